@@ -1,0 +1,1 @@
+"""The generator: from YAML specs to kernels, wrappers and tests."""

@@ -1,0 +1,1 @@
+"""Expression graphs: primitives, simplification, derivatives and evaluation."""

@@ -1,0 +1,96 @@
+"""The expression graph. Nodes are interned, so equal sub-expressions are one object."""
+
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+
+REDUCTIONS = ("sum", "max", "min", "prod")
+
+
+class Level(IntEnum):
+    """How often a value changes."""
+
+    CONSTANT = 0
+    CALL = 1
+    ROW = 2
+    ELEMENT = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """`kind` is "constant", "symbol", one of `REDUCTIONS`, or a key of the primitive table."""
+
+    kind: str
+    args: tuple[Node, ...]
+    level: Level
+    depth: int
+    """How many sweeps over the row must finish before this value is known."""
+    name: str = ""
+    value: float = 0.0
+
+
+_interned: weakref.WeakValueDictionary[tuple[object, ...], Node] = weakref.WeakValueDictionary()
+_interning = threading.Lock()
+
+
+def _intern(node: Node) -> Node:
+    key = (node.kind, node.args, node.level, node.name, node.value.hex())
+    with _interning:
+        return _interned.setdefault(key, node)
+
+
+def constant(value: float) -> Node:
+    return _intern(Node("constant", (), Level.CONSTANT, 0, value=float(value)))
+
+
+def symbol(name: str, level: Level) -> Node:
+    return _intern(Node("symbol", (), level, 0, name=name))
+
+
+def apply(kind: str, *args: Node) -> Node:
+    """A primitive or a reduction of `args`, exactly as given."""
+    depth = max(arg.depth for arg in args)
+    if kind in REDUCTIONS:
+        return _intern(Node(kind, args, Level.ROW, depth + 1))
+    return _intern(Node(kind, args, max(arg.level for arg in args), depth))
+
+
+ROW_SIZE = symbol("row_size", Level.CALL)
+ROW_INDEX = symbol("row_index", Level.ELEMENT)
+
+
+def walk(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda node: False) -> list[Node]:
+    """Every node under `roots`, arguments first. Nodes where `stop` holds count as leaves."""
+    done: dict[Node, None] = {}
+    pending = [(root, False) for root in reversed(list(roots))]
+    while pending:
+        node, expanded = pending.pop()
+        if node in done:
+            continue
+        if expanded or stop(node):
+            done[node] = None
+        else:
+            pending.append((node, True))
+            pending.extend((arg, False) for arg in reversed(node.args))
+    return list(done)
+
+
+def rewrite(
+    roots: Iterable[Node],
+    replacements: Mapping[Node, Node],
+    build: Callable[..., Node] = apply,
+) -> dict[Node, Node]:
+    """What each node under `roots` becomes once `replacements` are made."""
+    images: dict[Node, Node] = {}
+    for node in walk(roots, replacements.__contains__):
+        if node in replacements:
+            images[node] = replacements[node]
+        elif node.args:
+            images[node] = build(node.kind, *(images[arg] for arg in node.args))
+        else:
+            images[node] = node
+    return images

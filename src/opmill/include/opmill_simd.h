@@ -1,0 +1,182 @@
+/* Vectors of reals and their basic operations, on GCC and Clang vector types.
+ *
+ * OPMILL_BITS picks the precision: 32, 64, or 0 for long double, which has one lane.
+ * Compile with -ffp-contract=off: a formula must round alike in every sweep that repeats it.
+ */
+#ifndef OPMILL_SIMD_H
+#define OPMILL_SIMD_H
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+
+#define OM_INLINE static inline __attribute__((always_inline, unused))
+
+#if OPMILL_BITS == 0
+
+typedef long double real;
+typedef long double vec;
+typedef int mask;
+#define OM_LANES 1
+#define OM_TINY LDBL_MIN
+#define OM_EPSILON LDBL_EPSILON
+
+OM_INLINE vec om_splat(real x) { return x; }
+OM_INLINE vec om_load(const real *at) { return *at; }
+OM_INLINE void om_store(real *at, vec x) { *at = x; }
+OM_INLINE vec om_where(mask condition, vec a, vec b) { return condition ? a : b; }
+OM_INLINE vec om_keep(mask condition, vec x) { return condition ? x : 0; }
+OM_INLINE mask om_logical_not(mask a) { return !a; }
+OM_INLINE int om_any(mask a) { return a; }
+OM_INLINE vec om_abs(vec x) { return fabsl(x); }
+OM_INLINE vec om_copysign(vec x, vec sign) { return copysignl(x, sign); }
+OM_INLINE vec om_sqrt(vec x) { return sqrtl(x); }
+OM_INLINE vec om_muladd(vec a, vec b, vec c) { return a * b + c; }
+OM_INLINE vec om_or_nan(mask condition, vec x) { return condition ? NAN : x; }
+
+#else
+
+#ifndef OM_BYTES
+#if defined(__AVX512F__)
+#define OM_BYTES 64
+#elif defined(__AVX2__)
+#define OM_BYTES 32
+#else
+#define OM_BYTES 16
+#endif
+#endif
+
+#if OPMILL_BITS == 32
+typedef float real;
+typedef int32_t om_int;
+#define OM_TINY FLT_MIN
+#define OM_EPSILON FLT_EPSILON
+#define OM_BY_PRECISION(single, double_) single
+#else
+typedef double real;
+typedef int64_t om_int;
+#define OM_TINY DBL_MIN
+#define OM_EPSILON DBL_EPSILON
+#define OM_BY_PRECISION(single, double_) double_
+#endif
+
+#define OM_LANES (OM_BYTES * 8 / OPMILL_BITS)
+typedef real vec __attribute__((vector_size(OM_BYTES)));
+typedef real om_unaligned __attribute__((vector_size(OM_BYTES), aligned(sizeof(real))));
+typedef om_int mask __attribute__((vector_size(OM_BYTES)));
+
+#if defined(__SSE2__) && OM_BYTES == 16
+#include <emmintrin.h>
+#define OM_X86(name) OM_BY_PRECISION(_mm_##name##_ps, _mm_##name##_pd)
+#elif defined(__AVX2__) && OM_BYTES == 32
+#include <immintrin.h>
+#define OM_X86(name) OM_BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
+#elif defined(__AVX512F__) && OM_BYTES == 64
+#include <immintrin.h>
+#define OM_X86(name) OM_BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
+#elif defined(__aarch64__) && OM_BYTES == 16
+#include <arm_neon.h>
+#define OM_NEON(name) OM_BY_PRECISION(name##_f32, name##_f64)
+#endif
+
+#if (defined(OM_X86) && defined(__FMA__)) || defined(OM_NEON)
+#define OM_FUSED 1
+#else
+#define OM_FUSED 0
+#endif
+
+OM_INLINE vec om_splat(real x) { return x - (vec){0}; }
+OM_INLINE vec om_load(const real *at) { return *(const om_unaligned *)at; }
+OM_INLINE void om_store(real *at, vec x) { *(om_unaligned *)at = x; }
+OM_INLINE vec om_keep(mask condition, vec x) { return (vec)(condition & (mask)x); }
+OM_INLINE vec om_or_nan(mask condition, vec x) { return (vec)(condition | (mask)x); }
+OM_INLINE mask om_logical_not(mask a) { return ~a; }
+OM_INLINE vec om_abs(vec x) { return om_keep(~(mask)om_splat(-0.0), x); }
+
+OM_INLINE vec om_where(mask condition, vec a, vec b) {
+#if defined(OM_X86) && OM_BYTES == 32
+    return OM_X86(blendv)(b, a, (vec)condition);
+#else
+    return (vec)((condition & (mask)a) | (~condition & (mask)b));
+#endif
+}
+
+OM_INLINE vec om_copysign(vec x, vec sign) {
+    return (vec)((mask)om_abs(x) | ((mask)sign & (mask)om_splat(-0.0)));
+}
+
+OM_INLINE int om_any(mask a) {
+#if defined(OM_X86) && OM_BYTES < 64
+    return OM_X86(movemask)((vec)a) != 0;
+#else
+    om_int found = 0;
+    for (int lane = 0; lane < OM_LANES; lane++) found |= a[lane];
+    return found != 0;
+#endif
+}
+
+OM_INLINE vec om_sqrt(vec x) {
+#if defined(OM_X86)
+    return OM_X86(sqrt)(x);
+#elif defined(OM_NEON)
+    return OM_NEON(vsqrtq)(x);
+#else
+    for (int lane = 0; lane < OM_LANES; lane++) x[lane] = OM_BY_PRECISION(sqrtf, sqrt)(x[lane]);
+    return x;
+#endif
+}
+
+/* a * b + c, rounded once where OM_FUSED. */
+OM_INLINE vec om_muladd(vec a, vec b, vec c) {
+#if OM_FUSED && defined(OM_X86)
+    return OM_X86(fmadd)(a, b, c);
+#elif OM_FUSED
+    return OM_NEON(vfmaq)(c, a, b);
+#else
+    return a * b + c;
+#endif
+}
+
+#endif
+
+OM_INLINE mask om_less(vec a, vec b) { return (mask)(a < b); }
+OM_INLINE mask om_less_equal(vec a, vec b) { return (mask)(a <= b); }
+OM_INLINE mask om_greater(vec a, vec b) { return (mask)(a > b); }
+OM_INLINE mask om_greater_equal(vec a, vec b) { return (mask)(a >= b); }
+OM_INLINE mask om_equal(vec a, vec b) { return (mask)(a == b); }
+OM_INLINE mask om_not_equal(vec a, vec b) { return (mask)(a != b); }
+OM_INLINE mask om_logical_and(mask a, mask b) { return a & b; }
+OM_INLINE mask om_logical_or(mask a, mask b) { return a | b; }
+OM_INLINE mask om_isnan(vec x) { return om_not_equal(x, x); }
+OM_INLINE mask om_isinf(vec x) { return om_equal(om_abs(x), om_splat(INFINITY)); }
+OM_INLINE mask om_isfinite(vec x) { return om_less(om_abs(x), om_splat(INFINITY)); }
+
+/* These two give b if either is NaN, as x86 does in one instruction. */
+#ifdef OM_X86
+OM_INLINE vec om_larger(vec a, vec b) { return OM_X86(max)(a, b); }
+OM_INLINE vec om_smaller(vec a, vec b) { return OM_X86(min)(a, b); }
+#else
+OM_INLINE vec om_larger(vec a, vec b) { return om_where(om_greater(a, b), a, b); }
+OM_INLINE vec om_smaller(vec a, vec b) { return om_where(om_less(a, b), a, b); }
+#endif
+
+OM_INLINE vec om_maximum(vec a, vec b) { return om_or_nan(om_isnan(b), om_larger(b, a)); }
+OM_INLINE vec om_minimum(vec a, vec b) { return om_or_nan(om_isnan(b), om_smaller(b, a)); }
+OM_INLINE vec om_clip(vec x, vec low, vec high) { return om_minimum(om_maximum(x, low), high); }
+
+/* weight * x, and 0 wherever the weight is 0. */
+OM_INLINE vec om_weigh(vec weight, vec x) {
+    return om_keep(om_not_equal(weight, om_splat(0)), weight * x);
+}
+
+OM_INLINE vec om_sign(vec x) {
+    vec unit = om_keep(om_not_equal(x, om_splat(0)), om_copysign(om_splat(1), x));
+    return om_or_nan(om_isnan(x), unit);
+}
+
+OM_INLINE vec om_heaviside(vec x, vec at_zero) {
+    vec step = om_or_nan(om_isnan(x), om_keep(om_greater(x, om_splat(0)), om_splat(1)));
+    return om_where(om_equal(x, om_splat(0)), at_zero, step);
+}
+
+#endif
