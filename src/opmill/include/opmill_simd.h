@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #define OM_INLINE static inline __attribute__((always_inline, unused))
+#define OM_OUTLINE static __attribute__((noinline, unused))
 
 #if OPMILL_BITS == 0
 

@@ -1,0 +1,337 @@
+/* Written by `python -m tools.vector_maths.derive`. Do not edit.
+ *
+ * An error is that of the fit with its coefficients rounded, relative to the function that it
+ * serves, in units of half the machine epsilon.
+ */
+#ifndef OPMILL_COEFFICIENTS_H
+#define OPMILL_COEFFICIENTS_H
+
+#include "opmill_simd.h"
+
+#define OM_LONG_PI 3.14159265358979323846264338327950288L
+#define OM_DIGAMMA_ROOT_HIGH (0x1.762d86356be3fp+0)
+#define OM_DIGAMMA_ROOT_LOW (0x1.b86a722197829p-54)
+
+/* B(2 * k) / (2 * k) from k = 1, of the Bernoulli numbers B. */
+#define OM_BERNOULLI_COUNT 10
+#define OM_BERNOULLI_TERMS \
+    1.0L / 12, \
+    -1.0L / 120, \
+    1.0L / 252, \
+    -1.0L / 240, \
+    5.0L / 660, \
+    -691.0L / 32760, \
+    7.0L / 84, \
+    -3617.0L / 8160, \
+    43867.0L / 14364, \
+    -174611.0L / 6600
+
+OM_INLINE vec om_line(vec x, real constant, real slope) {
+    return om_muladd(x, om_splat(slope), om_splat(constant));
+}
+
+#if OPMILL_BITS == 32
+
+#define OM_LN2 (0x1.62e43p-1f)
+#define OM_LN2_HIGH (0x1.62e4p-1f)
+#define OM_LN2_LOW (0x1.7f7d1cp-20f)
+#define OM_LOG2_E (0x1.715476p+0f)
+#define OM_SQRT_HALF (0x1.6a09e6p-1f)
+#define OM_RSQRT_PI (0x1.20dd76p-1f)
+#define OM_TWELFTH_HIGH (0x1.555556p-4f)
+#define OM_TWELFTH_LOW (-0x1.555556p-29f)
+#define OM_ERF_HIGHEST (0x1.0508e6p+2f)
+#define OM_ERFC_HIGHEST (0x1.476118p+3f)
+#define OM_ERFCX_LOWEST (-0x1.2d6abep+3f)
+#define OM_ERFCX_FAR (0x1p+13f)
+
+/* exp(x) / 2 ** 24, from -0.347 to 0.347. Error 1.6. */
+OM_INLINE vec om_unlifted_exp_series(vec x) {
+    vec p0 = om_line(x, 0x1p-24f, 0x1.fffff6p-25f);
+    vec p2 = om_line(x, 0x1.fffdc4p-26f, 0x1.555a6cp-27f);
+    vec p4 = om_line(x, 0x1.573a84p-29f, 0x1.0fa814p-31f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+
+/* (expm1(x) - x) / x ** 2, from -0.347 to 0.347. Error 0.29. */
+OM_INLINE vec om_expm1_series(vec x) {
+    vec p0 = om_line(x, 0x1.fffffep-2f, 0x1.5554bp-3f);
+    vec p2 = om_line(x, 0x1.555674p-5f, 0x1.122784p-7f);
+    vec p4 = om_splat(0x1.6bebfep-10f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+
+/* (log1p(x) - x) / x ** 2, from -0.293 to 0.414. Error 0.59. */
+OM_INLINE vec om_log1p_series(vec x) {
+    vec p0 = om_line(x, -0x1.fffffap-2f, 0x1.5556f4p-2f);
+    vec p2 = om_line(x, -0x1.00049ap-2f, 0x1.98d2c2p-3f);
+    vec p4 = om_line(x, -0x1.535d2ep-3f, 0x1.318514p-3f);
+    vec p6 = om_line(x, -0x1.25049cp-3f, 0x1.65c7bep-4f);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (log1p(x) - x) / x ** 2, from 0.000 to 1.000. Error 0.74. */
+OM_INLINE vec om_log1p_unit_series(vec x) {
+    vec p0 = om_line(x, -0x1.ffff14p-2f, 0x1.5535dap-2f);
+    vec p2 = om_line(x, -0x1.fd1322p-3f, 0x1.884454p-3f);
+    vec p4 = om_line(x, -0x1.19ad9p-3f, 0x1.446c0ap-4f);
+    vec p6 = om_line(x, -0x1.ec9936p-6f, 0x1.5f96f4p-8f);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0.000 to 0.118. Error 0.00017. */
+OM_INLINE vec om_power_series(vec x) {
+    vec p0 = om_line(x, 0x1.999ap-7f, 0x1.24529ap-9f);
+    vec p2 = om_splat(0x1.df9cc2p-12f);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+
+/* erf(a) / a - 1, for x = a ** 2, from 0.000 to 1.000. Error 0.071. */
+OM_INLINE vec om_erf_series(vec x) {
+    vec p0 = om_line(x, 0x1.06eba8p-3f, -0x1.81273ep-2f);
+    vec p2 = om_line(x, 0x1.ce2cf8p-4f, -0x1.b7f90cp-6f);
+    vec p4 = om_line(x, 0x1.5405bp-8f, -0x1.a3f6fap-11f);
+    vec p6 = om_splat(0x1.496a28p-14f);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 10.231. Error 0.17. */
+OM_INLINE vec om_erfc_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.be4508p-1f, 0x1.9c5ffap-1f);
+    vec p2 = om_line(x, 0x1.7732bcp-2f, 0x1.5ad4acp-4f);
+    vec p4 = om_splat(0x1.e72cc2p-8f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+OM_INLINE vec om_erfc_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0f, 0x1.3cce64p+0f);
+    vec p2 = om_line(x, 0x1.760d66p-1f, 0x1.d457d6p-3f);
+    vec p4 = om_splat(0x1.0b996p-5f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+
+/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 8153.835. Error 0.16. */
+OM_INLINE vec om_erfcx_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.be4518p-1f, 0x1.1417ep+0f);
+    vec p2 = om_line(x, 0x1.4c870cp-1f, 0x1.cb0604p-3f);
+    vec p4 = om_line(x, 0x1.61e55p-5f, 0x1.bd2ff6p-9f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+OM_INLINE vec om_erfcx_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0f, 0x1.8d02dp+0f);
+    vec p2 = om_line(x, 0x1.274a2ap+0f, 0x1.fd0256p-2f);
+    vec p4 = om_line(x, 0x1.fcf18p-4f, 0x1.e91e2p-7f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+
+#elif OPMILL_BITS == 64
+
+#define OM_LN2 (0x1.62e42fefa39efp-1)
+#define OM_LN2_HIGH (0x1.62e42fefa38p-1)
+#define OM_LN2_LOW (0x1.ef35793c7673p-45)
+#define OM_LOG2_E (0x1.71547652b82fep+0)
+#define OM_SQRT_HALF (0x1.6a09e667f3bcdp-1)
+#define OM_RSQRT_PI (0x1.20dd750429b6dp-1)
+#define OM_TWELFTH_HIGH (0x1.5555555555555p-4)
+#define OM_TWELFTH_LOW (0x1.5555555555555p-58)
+#define OM_ERF_HIGHEST (0x1.83e8e2149f688p+2)
+#define OM_ERFC_HIGHEST (0x1.b4f507b1e00c5p+4)
+#define OM_ERFCX_LOWEST (-0x1.aa4499161cd48p+4)
+#define OM_ERFCX_FAR (0x1p+27)
+
+/* exp(x) / 2 ** 53, from -0.347 to 0.347. Error 0.11. */
+OM_INLINE vec om_unlifted_exp_series(vec x) {
+    vec p0 = om_line(x, 0x1p-53, 0x1p-53);
+    vec p2 = om_line(x, 0x1.000000000000bp-54, 0x1.55555555554b3p-56);
+    vec p4 = om_line(x, 0x1.555555555016ap-58, 0x1.111111112f8efp-60);
+    vec p6 = om_line(x, 0x1.6c16c185642bbp-63, 0x1.a01a0111a6d7dp-66);
+    vec p8 = om_line(x, 0x1.a019974209f54p-69, 0x1.71df48f11e934p-72);
+    vec p10 = om_line(x, 0x1.28afaff4a934cp-75, 0x1.ad59780f8714cp-79);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (expm1(x) - x) / x ** 2, from -0.347 to 0.347. Error 0.31. */
+OM_INLINE vec om_expm1_series(vec x) {
+    vec p0 = om_line(x, 0x1.0000000000005p-1, 0x1.5555555555539p-3);
+    vec p2 = om_line(x, 0x1.55555555522aep-5, 0x1.1111111118fafp-7);
+    vec p4 = om_line(x, 0x1.6c16c17ede4fcp-10, 0x1.a01a017517396p-13);
+    vec p6 = om_line(x, 0x1.a019a766a9698p-16, 0x1.71de87f80156fp-19);
+    vec p8 = om_line(x, 0x1.28a1e918c0565p-22, 0x1.ae6bcf5eb23bp-26);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* 2 * (atanh(s) - s) / s ** 3, for x = s ** 2, from 0.000 to 0.029. Error 0.016. */
+OM_INLINE vec om_atanh_series(vec x) {
+    vec p0 = om_line(x, 0x1.5555555555592p-1, 0x1.999999997fdb8p-2);
+    vec p2 = om_line(x, 0x1.24924941f1185p-2, 0x1.c71c52096a807p-3);
+    vec p4 = om_line(x, 0x1.74663ee5496cdp-3, 0x1.39a1bb0eac9d5p-3);
+    vec p6 = om_splat(0x1.2f055febd0227p-3);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* 2 * (atanh(s) - s) / s ** 3, for x = s ** 2, from 0.000 to 0.111. Error 0.032. */
+OM_INLINE vec om_atanh_unit_series(vec x) {
+    vec p0 = om_line(x, 0x1.5555555555535p-1, 0x1.99999999a083fp-2);
+    vec p2 = om_line(x, 0x1.24924920857e4p-2, 0x1.c71c741f892c2p-3);
+    vec p4 = om_line(x, 0x1.745cb39bd7c81p-3, 0x1.3b1de31b01983p-3);
+    vec p6 = om_line(x, 0x1.1067691351911p-3, 0x1.efdd7b9862078p-4);
+    vec p8 = om_line(x, 0x1.559c713350eabp-4, 0x1.5c8a38606994ep-3);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0.000 to 0.118. Error 0.00013. */
+OM_INLINE vec om_power_series(vec x) {
+    vec p0 = om_line(x, 0x1.9999999999b3p-7, 0x1.2492492457db5p-9);
+    vec p2 = om_line(x, 0x1.c71c722d5df64p-12, 0x1.745ce9e668104p-14);
+    vec p4 = om_line(x, 0x1.3b1eeb7884681p-16, 0x1.0f7ff75cd1bc3p-18);
+    vec p6 = om_splat(0x1.0e42294c2d165p-20);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* erf(a) / a - 1, for x = a ** 2, from 0.000 to 1.000. Error 0.32. */
+OM_INLINE vec om_erf_series(vec x) {
+    vec p0 = om_line(x, 0x1.06eba8214db68p-3, -0x1.812746b0379bdp-2);
+    vec p2 = om_line(x, 0x1.ce2f21a040d15p-4, -0x1.b82ce311fa928p-6);
+    vec p4 = om_line(x, 0x1.565bccf92b0c6p-8, -0x1.c02db03dd2e37p-11);
+    vec p6 = om_line(x, 0x1.f9a2baa8ae20cp-14, -0x1.f4ca4d6b652fap-17);
+    vec p8 = om_line(x, 0x1.b97fd3bbbb2ecp-20, -0x1.5c072663115fap-23);
+    vec p10 = om_line(x, 0x1.d71b0c3c1d9p-27, -0x1.abae42f0b2a13p-31);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 27.309. Error 0.49. */
+OM_INLINE vec om_erfc_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.be4515f7ac979p-1, 0x1.a2c6f71e128ccp+0);
+    vec p2 = om_line(x, 0x1.89b6e39c415fbp+0, 0x1.d998755f2f458p-1);
+    vec p4 = om_line(x, 0x1.8c6e6941638fcp-2, 0x1.db6dff6394f76p-4);
+    vec p6 = om_line(x, 0x1.96bf323e1d21dp-6, 0x1.dd8ec9b4ffbe6p-9);
+    vec p8 = om_line(x, 0x1.5c228441f13e7p-12, 0x1.db7e191e7071ep-17);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+OM_INLINE vec om_erfc_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0, 0x1.185ae1d2ba557p+1);
+    vec p2 = om_line(x, 0x1.2fc7eaa2455f3p+1, 0x1.a23e3ed506aa9p+0);
+    vec p4 = om_line(x, 0x1.8f35a432dc051p-1, 0x1.10d3fbcdb81abp-2);
+    vec p6 = om_line(x, 0x1.0af93230d2ce7p-4, 0x1.69ed5576fef47p-7);
+    vec p8 = om_line(x, 0x1.36be1d99e1471p-10, 0x1.0534e82c62f7cp-14);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 1728283.105. Error 0.18. */
+OM_INLINE vec om_erfcx_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.be4515f7ac915p-1, 0x1.d74a97572b9c9p+0);
+    vec p2 = om_line(x, 0x1.f04b3ed210f1p+0, 0x1.50a5a698001e3p+0);
+    vec p4 = om_line(x, 0x1.4278a70cf07ffp-1, 0x1.c51bcb36cd3e1p-3);
+    vec p6 = om_line(x, 0x1.d765f457705fdp-5, 0x1.660f02b3f9807p-7);
+    vec p8 = om_line(x, 0x1.7bf1618a1b57cp-10, 0x1.fc4ccbdc6532bp-14);
+    vec p10 = om_splat(0x1.4362ce9e8bccep-18);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+OM_INLINE vec om_erfcx_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0, 0x1.367abc8b3344ap+1);
+    vec p2 = om_line(x, 0x1.74118e815ca28p+1, 0x1.1d768c2e2c31bp+1);
+    vec p4 = om_line(x, 0x1.340ed4786e855p+0, 0x1.e6c7f9ff8a628p-2);
+    vec p6 = om_line(x, 0x1.1cfd27f427df4p-3, 0x1.e9574e4e25fa2p-6);
+    vec p8 = om_line(x, 0x1.2840f53b0f7fap-8, 0x1.ccde6b570141ap-12);
+    vec p10 = om_splat(0x1.634c10052fc28p-16);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+#endif
+#endif

@@ -1,0 +1,72 @@
+/* The error functions, from erfc(a) = exp(-a * a) / (1 + 2 * a - a * shortfall(a)) for a >= 0.
+ *
+ * The rational function `shortfall` is a small part of that divisor, which damps its rounding errors.
+ */
+#ifndef OPMILL_ERF_H
+#define OPMILL_ERF_H
+
+#include "opmill_exp.h"
+
+/* a * b - n * log(2), for b = a or -a, without the rounding error of the product. */
+OM_INLINE vec om_square_less_octaves(vec a, vec b, vec n) {
+    vec octaves = n * om_splat(-OM_LN2_HIGH);
+#if OM_FUSED
+    return om_muladd(n, om_splat(-OM_LN2_LOW), om_muladd(a, b, octaves));
+#else
+    vec a_head = om_head(a), b_head = om_head(b);
+    vec small = (a - a_head) * (b + b_head) - n * om_splat(OM_LN2_LOW);
+    return (a_head * b_head + octaves) + small;
+#endif
+}
+
+/* exp(a * b) * 2 ** lift, for b = a or -a. */
+OM_INLINE vec om_exp_of_square(vec a, vec b, int lift) {
+    om_octave octave = om_nearest_octave(a * b, lift);
+    vec reduced = om_expm1_reduced(om_square_less_octaves(a, b, octave.n));
+    return om_muladd(reduced, octave.power, octave.power);
+}
+
+OM_INLINE vec om_erfc_of_size(vec size) {
+    vec a = om_at_most(size, OM_ERFC_HIGHEST);
+    vec shortfall = om_erfc_numerator(a) / om_erfc_denominator(a);
+    vec lift = om_splat(1 / OM_UNLIFT);
+    vec lifted = a * (lift + lift);
+    vec divisor = om_muladd(lifted, om_splat(-0.5) * shortfall, lift) + lifted;
+    return om_exp_of_square(a, -a, OM_LIFT) / divisor;
+}
+
+OM_INLINE vec om_erfc(vec x) {
+    vec tail = om_erfc_of_size(om_abs(x));
+    return om_where(om_less(x, om_splat(0)), om_splat(2) - tail, tail);
+}
+
+OM_INLINE vec om_erf(vec x) {
+    vec size = om_abs(x);
+    vec small = om_at_most(size, 1);
+    vec near = om_muladd(small, om_erf_series(small * small), small);
+    vec far = om_splat(1) - om_erfc_of_size(om_at_most(size, OM_ERF_HIGHEST));
+    return om_or_bits(om_where(om_less(size, om_splat(1)), near, far), om_sign_bit(x));
+}
+
+/* The divisor is halved so that it cannot overflow. */
+OM_INLINE vec om_erfcx_of_size(vec size) {
+    vec a = om_at_most(size, OM_ERFCX_FAR);
+    vec shortfall = om_erfcx_numerator(a) / om_erfcx_denominator(a);
+    vec near = om_muladd(a * om_splat(-0.5), shortfall, om_splat(0.5)) + a;
+    mask is_far = om_greater(size, om_splat(OM_ERFCX_FAR));
+    return om_where(is_far, om_splat(OM_RSQRT_PI), om_splat(0.5)) / om_where(is_far, size, near);
+}
+
+/* erfcx(-a) = 2 * exp(a * a) - erfcx(a). */
+OM_OUTLINE vec om_erfcx(vec x) {
+    vec mirrored = om_erfcx_of_size(om_abs(x));
+    mask negative = om_less(x, om_splat(0));
+    if (!om_any(negative)) return mirrored;
+
+    mask infinite = om_equal(x, om_splat(-INFINITY));
+    vec a = om_at_least(om_keep(negative & ~infinite, x), OM_ERFCX_LOWEST);
+    vec result = om_muladd(om_exp_of_square(a, a, -1), om_splat(4), -mirrored);
+    return om_where(infinite, -x, om_where(negative, result, mirrored));
+}
+
+#endif

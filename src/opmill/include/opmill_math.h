@@ -1,0 +1,64 @@
+/* The maths functions of kernels: vec om_<name>(vec), under NumPy's and SciPy's names.
+ *
+ * Each raises the overflow flag only if a finite argument's result overflows. The runtime relies on it.
+ */
+#ifndef OPMILL_MATH_H
+#define OPMILL_MATH_H
+
+#include "opmill_scalar.h"
+#include "opmill_simd.h"
+
+#if OPMILL_BITS == 0
+#define OM_LIBM(name) name##l
+#define OM_LANE_BY_LANE(name, function) \
+    OM_INLINE vec om_##name(vec x) { return function(x); }
+#else
+#define OM_LIBM(name) OM_BY_PRECISION(name##f, name)
+#define OM_LANE_BY_LANE(name, function)                                          \
+    OM_OUTLINE vec om_##name(vec x) {                                            \
+        real lanes[OM_LANES];                                                    \
+        om_store(lanes, x);                                                      \
+        for (int lane = 0; lane < OM_LANES; lane++) lanes[lane] = function(lanes[lane]); \
+        return om_load(lanes);                                                   \
+    }
+#endif
+
+OM_LANE_BY_LANE(sin, OM_LIBM(sin))
+OM_LANE_BY_LANE(cos, OM_LIBM(cos))
+OM_LANE_BY_LANE(tan, OM_LIBM(tan))
+OM_LANE_BY_LANE(sinh, OM_LIBM(sinh))
+OM_LANE_BY_LANE(cosh, OM_LIBM(cosh))
+OM_LANE_BY_LANE(arcsin, OM_LIBM(asin))
+OM_LANE_BY_LANE(arccos, OM_LIBM(acos))
+OM_LANE_BY_LANE(arctan, OM_LIBM(atan))
+OM_LANE_BY_LANE(arcsinh, OM_LIBM(asinh))
+OM_LANE_BY_LANE(arccosh, OM_LIBM(acosh))
+OM_LANE_BY_LANE(arctanh, OM_LIBM(atanh))
+OM_LANE_BY_LANE(lgamma, om_scalar_lgamma)
+OM_LANE_BY_LANE(digamma, om_scalar_digamma)
+OM_LANE_BY_LANE(trigamma, om_scalar_trigamma)
+OM_LANE_BY_LANE(tetragamma, om_scalar_tetragamma)
+OM_LANE_BY_LANE(pentagamma, om_scalar_pentagamma)
+
+#if OPMILL_BITS == 0
+OM_LANE_BY_LANE(floor, floorl)
+OM_LANE_BY_LANE(ceil, ceill)
+OM_LANE_BY_LANE(exp, expl)
+OM_LANE_BY_LANE(exp_nonpositive, expl)
+OM_LANE_BY_LANE(expm1, expm1l)
+OM_LANE_BY_LANE(tanh, tanhl)
+OM_LANE_BY_LANE(log, logl)
+OM_LANE_BY_LANE(log1p, log1pl)
+OM_LANE_BY_LANE(log1p_unit, log1pl)
+OM_LANE_BY_LANE(erf, erfl)
+OM_LANE_BY_LANE(erfc, erfcl)
+OM_LANE_BY_LANE(erfcx, om_scalar_erfcx)
+OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
+#else
+#include "opmill_erf.h"
+#include "opmill_exp.h"
+#include "opmill_log.h"
+#include "opmill_power.h"
+#endif
+
+#endif

@@ -1,0 +1,1 @@
+"""Derives the coefficients of the vector maths, and measures its error."""

@@ -1,0 +1,167 @@
+"""What the vector maths approximates, on which range, and to which degree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mpmath import mp
+
+from .remez import Function, Point, Real, chebyshev_grid
+
+mp.dps = 80
+
+
+@dataclass(frozen=True)
+class Precision:
+    bits: int
+    digits: int
+    bias: int
+
+    def pick(self, single: int, double: int) -> int:
+        return single if self.bits == 32 else double
+
+    def round(self, value: Real) -> Real:
+        with mp.workprec(self.digits):
+            return +mp.mpf(value)
+
+
+SINGLE = Precision(bits=32, digits=24, bias=127)
+DOUBLE = Precision(bits=64, digits=53, bias=1023)
+
+
+@dataclass(frozen=True)
+class Approximation:
+    """`weight` turns an error in `target` into the relative error of the function that it serves."""
+
+    name: str
+    meaning: str
+    target: Function
+    weight: Function
+    grid: Sequence[Real]
+    degree: int
+    denominator_degree: int = 0
+    constant_term: Real = None  # if given, the polynomial is scale * (this + x * fit)
+    scale: Real = 1
+
+    def points(self) -> list[Point]:
+        return [Point(x, self.target(x), self.weight(x)) for x in self.grid]
+
+
+def constants(precision: Precision) -> dict[str, Real]:
+    # The high part leaves room for any exponent, so that their product is exact.
+    step = mp.ldexp(1, (precision.bias + precision.digits).bit_length() - precision.digits)
+    ln2_high = mp.floor(mp.ln2 / step) * step
+    twelfth = mp.one / 12
+    return {
+        "LN2": mp.ln2,
+        "LN2_HIGH": ln2_high,
+        "LN2_LOW": mp.ln2 - ln2_high,
+        "LOG2_E": 1 / mp.ln2,
+        "SQRT_HALF": mp.sqrt(0.5),
+        "RSQRT_PI": 1 / mp.sqrt(mp.pi),
+        "TWELFTH_HIGH": twelfth,
+        "TWELFTH_LOW": twelfth - precision.round(twelfth),
+        "ERF_HIGHEST": mp.sqrt(precision.digits * mp.ln2),
+        "ERFC_HIGHEST": mp.sqrt((precision.bias + precision.digits) * mp.ln2),
+        "ERFCX_LOWEST": -mp.sqrt((precision.bias + 1) * mp.ln2),
+        "ERFCX_FAR": mp.ldexp(1, precision.digits // 2 + 1),
+    }
+
+
+def approximations(precision: Precision) -> list[Approximation]:
+    return [*_exponentials(precision), *_logarithms(precision), *_error_functions(precision)]
+
+
+def erfcx(x: Real) -> Real:
+    return mp.exp(x * x) * mp.erfc(x)
+
+
+def _exponentials(precision: Precision) -> list[Approximation]:
+    reach = mp.ln2 / 2 * mp.mpf("1.0002")  # n comes from a rounded product
+    grid = chebyshev_grid(-reach, reach)
+    return [
+        Approximation(
+            "unlifted_exp",
+            f"exp(x) / 2 ** {precision.digits}",
+            lambda x: mp.expm1(x) / x,
+            lambda x: abs(x) / mp.exp(x),
+            grid,
+            precision.pick(4, 10),
+            constant_term=1,
+            scale=mp.ldexp(1, -precision.digits),
+        ),
+        Approximation(
+            "expm1",
+            "(expm1(x) - x) / x ** 2",
+            lambda x: (mp.expm1(x) - x) / x**2,
+            lambda x: x**2 / abs(mp.expm1(x)),
+            grid,
+            precision.pick(4, 9),
+        ),
+    ]
+
+
+def _log1p(name: str, low: Real, high: Real, degree: int) -> Approximation:
+    return Approximation(
+        name,
+        "(log1p(x) - x) / x ** 2",
+        lambda x: (mp.log1p(x) - x) / x**2,
+        lambda x: x**2 / abs(mp.log1p(x)),
+        chebyshev_grid(low, high),
+        degree,
+    )
+
+
+def _atanh(name: str, highest_s: Real, degree: int) -> Approximation:
+    return Approximation(
+        name,
+        "2 * (atanh(s) - s) / s ** 3, for x = s ** 2",
+        lambda x: 2 * (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1) / x,
+        lambda x: x / 2,
+        chebyshev_grid(0, highest_s**2),
+        degree,
+    )
+
+
+def _logarithms(precision: Precision) -> list[Approximation]:
+    highest_s = (mp.sqrt(2) - 1) / (mp.sqrt(2) + 1)
+    power = Approximation(
+        "power",
+        "(2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2",
+        lambda x: (2 * mp.atanh(mp.sqrt(x) / 2) / mp.sqrt(x) - 1 - x / 12) / x**2,
+        lambda x: x**2,
+        chebyshev_grid(0, (2 * highest_s) ** 2),
+        precision.pick(2, 6),
+    )
+    if precision == SINGLE:
+        reduced = _log1p("log1p", mp.sqrt(0.5) - 1, mp.sqrt(2) - 1, 7)
+        return [reduced, _log1p("log1p_unit", 0, 1, 7), power]
+    return [_atanh("atanh", highest_s, 6), _atanh("atanh_unit", mp.one / 3, 9), power]
+
+
+def _shortfall(name: str, highest: Real, degree: int) -> Approximation:
+    """Its grid is even in x / (x + 3), where the function is about equally smooth throughout."""
+    return Approximation(
+        name,
+        "(1 + 2 * x - 1 / erfcx(x)) / x",
+        lambda x: (1 + 2 * x - 1 / erfcx(x)) / x,
+        lambda x: x * erfcx(x),
+        [3 * t / (1 - t) for t in chebyshev_grid(0, highest / (highest + 3))],
+        degree,
+        denominator_degree=degree,
+    )
+
+
+def _error_functions(precision: Precision) -> list[Approximation]:
+    limits = constants(precision)
+    return [
+        Approximation(
+            "erf",
+            "erf(a) / a - 1, for x = a ** 2",
+            lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1,
+            lambda x: mp.sqrt(x) / mp.erf(mp.sqrt(x)),
+            chebyshev_grid(0, 1),
+            precision.pick(6, 11),
+        ),
+        _shortfall("erfc", limits["ERFC_HIGHEST"], precision.pick(4, 9)),
+        _shortfall("erfcx", limits["ERFCX_FAR"], precision.pick(5, 10)),
+    ]

@@ -1,0 +1,120 @@
+"""Writes opmill_coefficients.h: `python -m tools.vector_maths.derive`."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from mpmath import bernfrac, mp
+
+from .approximations import DOUBLE, SINGLE, Approximation, Precision, approximations, constants
+from .remez import Rational, Real, minimax
+
+HEADER = Path(__file__).parents[2] / "src/opmill/include/opmill_coefficients.h"
+BERNOULLI_COUNT = 10
+
+LAYOUT = """\
+/* Written by `python -m tools.vector_maths.derive`. Do not edit.
+ *
+ * An error is that of the fit with its coefficients rounded, relative to the function that it
+ * serves, in units of half the machine epsilon.
+ */
+#ifndef OPMILL_COEFFICIENTS_H
+#define OPMILL_COEFFICIENTS_H
+
+#include "opmill_simd.h"
+
+{scalar}
+
+OM_INLINE vec om_line(vec x, real constant, real slope) {{
+    return om_muladd(x, om_splat(slope), om_splat(constant));
+}}
+
+#if OPMILL_BITS == 32
+
+{single}
+
+#elif OPMILL_BITS == 64
+
+{double}
+
+#endif
+#endif
+"""
+
+
+def literal(value: Real, precision: Precision) -> str:
+    digits = re.sub(r"\.?0*p", "p", float(precision.round(value)).hex())
+    return digits + ("f" if precision == SINGLE else "")
+
+
+def polynomial(name: str, coefficients: Sequence[str]) -> Iterator[str]:
+    """Estrin's scheme: terms pair up, then pairs do, so the chain's length is logarithmic."""
+    yield f"OM_INLINE vec om_{name}(vec x) {{"
+    terms = []
+    for start in range(0, len(coefficients), 2):
+        pair = ", ".join(coefficients[start : start + 2])
+        value = f"om_line(x, {pair})" if start + 1 < len(coefficients) else f"om_splat({pair})"
+        terms.append(f"p{start}")
+        yield f"    vec p{start} = {value};"
+    while len(terms) > 1:
+        yield "    x *= x;"
+        # Three terms take two steps either way, and this way need no higher power.
+        if len(terms) == 3:
+            yield f"    {terms[1]} = om_muladd(x, {terms[2]}, {terms[1]});"
+            terms.pop()
+        for low, high in zip(terms[::2], terms[1::2], strict=False):
+            yield f"    {low} = om_muladd(x, {high}, {low});"
+        terms = terms[::2]
+    yield "    return p0;"
+    yield "}"
+
+
+def fitted(approximation: Approximation, precision: Precision) -> Iterator[str]:
+    points = approximation.points()
+    exact = minimax(points, (approximation.degree, approximation.denominator_degree))
+    fit = Rational(
+        [precision.round(value) for value in exact.numerator],
+        [precision.round(value) for value in exact.denominator],
+    )
+    error = mp.ldexp(max(abs(fit.error(point)) for point in points), precision.digits)
+    span = f"{float(points[0].x):.3f} to {float(points[-1].x):.3f}"
+    yield f"\n/* {approximation.meaning}, from {span}. Error {float(error):.2g}. */"
+
+    parts = {"numerator": fit.numerator, "denominator": fit.denominator}
+    if not approximation.denominator_degree:
+        fixed = [] if approximation.constant_term is None else [approximation.constant_term]
+        parts = {"series": [approximation.scale * value for value in (*fixed, *fit.numerator)]}
+    for part, values in parts.items():
+        literals = [literal(value, precision) for value in values]
+        yield from polynomial(f"{approximation.name}_{part}", literals)
+
+
+def vector_section(precision: Precision) -> Iterator[str]:
+    for name, value in constants(precision).items():
+        yield f"#define OM_{name} ({literal(value, precision)})"
+    for approximation in approximations(precision):
+        yield from fitted(approximation, precision)
+
+
+def scalar_section() -> Iterator[str]:
+    root = mp.findroot(mp.digamma, 1.5)
+    yield f"#define OM_LONG_PI {mp.nstr(mp.pi, 36)}L"
+    yield f"#define OM_DIGAMMA_ROOT_HIGH ({literal(root, DOUBLE)})"
+    yield f"#define OM_DIGAMMA_ROOT_LOW ({literal(root - DOUBLE.round(root), DOUBLE)})"
+    yield "\n/* B(2 * k) / (2 * k) from k = 1, of the Bernoulli numbers B. */"
+    yield f"#define OM_BERNOULLI_COUNT {BERNOULLI_COUNT}"
+    yield "#define OM_BERNOULLI_TERMS \\"
+    fractions = ((k, *bernfrac(2 * k)) for k in range(1, BERNOULLI_COUNT + 1))
+    yield ", \\\n".join(f"    {above}.0L / {2 * k * below}" for k, above, below in fractions)
+
+
+def header_text() -> str:
+    return LAYOUT.format(
+        scalar="\n".join(scalar_section()),
+        single="\n".join(vector_section(SINGLE)),
+        double="\n".join(vector_section(DOUBLE)),
+    )
+
+
+if __name__ == "__main__":
+    HEADER.write_text(header_text(), encoding="utf-8")
