@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from mpmath import mp
 
 from .remez import Function, Point, Real, chebyshev_grid
 
-mp.dps = 80
+Choice = TypeVar("Choice")
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Precision:
     digits: int
     bias: int
 
-    def pick(self, single: int, double: int) -> int:
+    def pick(self, single: Choice, double: Choice) -> Choice:
         return single if self.bits == 32 else double
 
     def round(self, value: Real) -> Real:
@@ -30,7 +31,7 @@ DOUBLE = Precision(bits=64, digits=53, bias=1023)
 
 @dataclass(frozen=True)
 class Approximation:
-    """`weight` turns an error in `target` into the relative error of the function that it serves."""
+    """`weight` turns an error in `target` into the relative error of the function it serves."""
 
     name: str
     meaning: str
@@ -39,7 +40,7 @@ class Approximation:
     grid: Sequence[Real]
     degree: int
     denominator_degree: int = 0
-    constant_term: Real = None  # if given, the polynomial is scale * (this + x * fit)
+    constant_term: Real = None  # if given, the polynomial is this + x * fit
     scale: Real = 1
 
     def points(self) -> list[Point]:
@@ -138,16 +139,16 @@ def _logarithms(precision: Precision) -> list[Approximation]:
     return [_atanh("atanh", highest_s, 6), _atanh("atanh_unit", mp.one / 3, 9), power]
 
 
-def _shortfall(name: str, highest: Real, degree: int) -> Approximation:
+def _shortfall(name: str, highest: Real, degrees: tuple[int, int], lift: int) -> Approximation:
     """Its grid is even in x / (x + 3), where the function is about equally smooth throughout."""
     return Approximation(
         name,
-        "(1 + 2 * x - 1 / erfcx(x)) / x",
+        f"(1 + 2 * x - 1 / erfcx(x)) / x * 2 ** {lift}",
         lambda x: (1 + 2 * x - 1 / erfcx(x)) / x,
         lambda x: x * erfcx(x),
         [3 * t / (1 - t) for t in chebyshev_grid(0, highest / (highest + 3))],
-        degree,
-        denominator_degree=degree,
+        *degrees,
+        scale=mp.ldexp(1, lift),
     )
 
 
@@ -162,6 +163,8 @@ def _error_functions(precision: Precision) -> list[Approximation]:
             chebyshev_grid(0, 1),
             precision.pick(6, 11),
         ),
-        _shortfall("erfc", limits["ERFC_HIGHEST"], precision.pick(4, 9)),
-        _shortfall("erfcx", limits["ERFCX_FAR"], precision.pick(5, 10)),
+        _shortfall(
+            "lifted_erfc", limits["ERFC_HIGHEST"], precision.pick((4, 4), (9, 9)), precision.digits
+        ),
+        _shortfall("erfcx", limits["ERFCX_FAR"], precision.pick((5, 5), (10, 10)), 0),
     ]

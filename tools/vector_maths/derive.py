@@ -58,10 +58,10 @@ def polynomial(name: str, coefficients: Sequence[str]) -> Iterator[str]:
         yield f"    vec p{start} = {value};"
     while len(terms) > 1:
         yield "    x *= x;"
-        # Three terms take two steps either way, and this way need no higher power.
-        if len(terms) == 3:
-            yield f"    {terms[1]} = om_muladd(x, {terms[2]}, {terms[1]});"
-            terms.pop()
+        # A few terms go by Horner's rule, which saves a squaring that could underflow.
+        while 2 < len(terms) <= 4:
+            high = terms.pop()
+            yield f"    {terms[-1]} = om_muladd(x, {high}, {terms[-1]});"
         for low, high in zip(terms[::2], terms[1::2], strict=False):
             yield f"    {low} = om_muladd(x, {high}, {low});"
         terms = terms[::2]
@@ -77,13 +77,14 @@ def fitted(approximation: Approximation, precision: Precision) -> Iterator[str]:
         [precision.round(value) for value in exact.denominator],
     )
     error = mp.ldexp(max(abs(fit.error(point)) for point in points), precision.digits)
-    span = f"{float(points[0].x):.3f} to {float(points[-1].x):.3f}"
+    span = f"{round(float(points[0].x), 3):g} to {float(points[-1].x):.3g}"
     yield f"\n/* {approximation.meaning}, from {span}. Error {float(error):.2g}. */"
 
-    parts = {"numerator": fit.numerator, "denominator": fit.denominator}
-    if not approximation.denominator_degree:
-        fixed = [] if approximation.constant_term is None else [approximation.constant_term]
-        parts = {"series": [approximation.scale * value for value in (*fixed, *fit.numerator)]}
+    fixed = [] if approximation.constant_term is None else [approximation.constant_term]
+    scaled = [approximation.scale * value for value in (*fixed, *fit.numerator)]
+    parts: dict[str, Sequence[Real]] = {"series": scaled}
+    if approximation.denominator_degree:
+        parts = {"numerator": scaled, "denominator": fit.denominator}
     for part, values in parts.items():
         literals = [literal(value, precision) for value in values]
         yield from polynomial(f"{approximation.name}_{part}", literals)
@@ -109,11 +110,12 @@ def scalar_section() -> Iterator[str]:
 
 
 def header_text() -> str:
-    return LAYOUT.format(
-        scalar="\n".join(scalar_section()),
-        single="\n".join(vector_section(SINGLE)),
-        double="\n".join(vector_section(DOUBLE)),
-    )
+    with mp.workdps(80):
+        return LAYOUT.format(
+            scalar="\n".join(scalar_section()),
+            single="\n".join(vector_section(SINGLE)),
+            double="\n".join(vector_section(DOUBLE)),
+        )
 
 
 if __name__ == "__main__":

@@ -20,8 +20,13 @@ OM_INLINE vec om_sign_bit(vec x) { return (vec)((om_bits)x & om_bits_of(-0.0)); 
 OM_INLINE vec om_or_bits(vec a, vec b) { return (vec)((om_bits)a | (om_bits)b); }
 
 /* These keep a NaN. */
+#ifdef OM_NEON
+OM_INLINE vec om_at_least(vec x, real low) { return OM_NEON(vmaxq, x, om_splat(low)); }
+OM_INLINE vec om_at_most(vec x, real high) { return OM_NEON(vminq, x, om_splat(high)); }
+#else
 OM_INLINE vec om_at_least(vec x, real low) { return om_larger(om_splat(low), x); }
 OM_INLINE vec om_at_most(vec x, real high) { return om_smaller(om_splat(high), x); }
+#endif
 
 OM_INLINE vec om_floor(vec x) {
     vec size = om_abs(x);

@@ -74,28 +74,26 @@ OM_INLINE vec om_log1p_series(vec x) {
     vec p4 = om_line(x, -0x1.535d2ep-3f, 0x1.318514p-3f);
     vec p6 = om_line(x, -0x1.25049cp-3f, 0x1.65c7bep-4f);
     x *= x;
-    p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
-    x *= x;
-    p0 = om_muladd(x, p4, p0);
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
     return p0;
 }
 
-/* (log1p(x) - x) / x ** 2, from 0.000 to 1.000. Error 0.74. */
+/* (log1p(x) - x) / x ** 2, from 0 to 1. Error 0.74. */
 OM_INLINE vec om_log1p_unit_series(vec x) {
     vec p0 = om_line(x, -0x1.ffff14p-2f, 0x1.5535dap-2f);
     vec p2 = om_line(x, -0x1.fd1322p-3f, 0x1.884454p-3f);
     vec p4 = om_line(x, -0x1.19ad9p-3f, 0x1.446c0ap-4f);
     vec p6 = om_line(x, -0x1.ec9936p-6f, 0x1.5f96f4p-8f);
     x *= x;
-    p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
-    x *= x;
-    p0 = om_muladd(x, p4, p0);
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
     return p0;
 }
 
-/* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0.000 to 0.118. Error 0.00017. */
+/* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0 to 0.118. Error 0.00017. */
 OM_INLINE vec om_power_series(vec x) {
     vec p0 = om_line(x, 0x1.999ap-7f, 0x1.24529ap-9f);
     vec p2 = om_splat(0x1.df9cc2p-12f);
@@ -104,31 +102,30 @@ OM_INLINE vec om_power_series(vec x) {
     return p0;
 }
 
-/* erf(a) / a - 1, for x = a ** 2, from 0.000 to 1.000. Error 0.071. */
+/* erf(a) / a - 1, for x = a ** 2, from 0 to 1. Error 0.071. */
 OM_INLINE vec om_erf_series(vec x) {
     vec p0 = om_line(x, 0x1.06eba8p-3f, -0x1.81273ep-2f);
     vec p2 = om_line(x, 0x1.ce2cf8p-4f, -0x1.b7f90cp-6f);
     vec p4 = om_line(x, 0x1.5405bp-8f, -0x1.a3f6fap-11f);
     vec p6 = om_splat(0x1.496a28p-14f);
     x *= x;
-    p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
-    x *= x;
-    p0 = om_muladd(x, p4, p0);
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
     return p0;
 }
 
-/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 10.231. Error 0.17. */
-OM_INLINE vec om_erfc_numerator(vec x) {
-    vec p0 = om_line(x, 0x1.be4508p-1f, 0x1.9c5ffap-1f);
-    vec p2 = om_line(x, 0x1.7732bcp-2f, 0x1.5ad4acp-4f);
-    vec p4 = om_splat(0x1.e72cc2p-8f);
+/* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 24, from 0 to 10.2. Error 0.17. */
+OM_INLINE vec om_lifted_erfc_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.be4508p+23f, 0x1.9c5ffap+23f);
+    vec p2 = om_line(x, 0x1.7732bcp+22f, 0x1.5ad4acp+20f);
+    vec p4 = om_splat(0x1.e72cc2p+16f);
     x *= x;
     p2 = om_muladd(x, p4, p2);
     p0 = om_muladd(x, p2, p0);
     return p0;
 }
-OM_INLINE vec om_erfc_denominator(vec x) {
+OM_INLINE vec om_lifted_erfc_denominator(vec x) {
     vec p0 = om_line(x, 0x1p+0f, 0x1.3cce64p+0f);
     vec p2 = om_line(x, 0x1.760d66p-1f, 0x1.d457d6p-3f);
     vec p4 = om_splat(0x1.0b996p-5f);
@@ -138,7 +135,7 @@ OM_INLINE vec om_erfc_denominator(vec x) {
     return p0;
 }
 
-/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 8153.835. Error 0.16. */
+/* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 0, from 0 to 8.15e+03. Error 0.16. */
 OM_INLINE vec om_erfcx_numerator(vec x) {
     vec p0 = om_line(x, 0x1.be4518p-1f, 0x1.1417ep+0f);
     vec p2 = om_line(x, 0x1.4c870cp-1f, 0x1.cb0604p-3f);
@@ -207,21 +204,20 @@ OM_INLINE vec om_expm1_series(vec x) {
     return p0;
 }
 
-/* 2 * (atanh(s) - s) / s ** 3, for x = s ** 2, from 0.000 to 0.029. Error 0.016. */
+/* 2 * (atanh(s) - s) / s ** 3, for x = s ** 2, from 0 to 0.0294. Error 0.016. */
 OM_INLINE vec om_atanh_series(vec x) {
     vec p0 = om_line(x, 0x1.5555555555592p-1, 0x1.999999997fdb8p-2);
     vec p2 = om_line(x, 0x1.24924941f1185p-2, 0x1.c71c52096a807p-3);
     vec p4 = om_line(x, 0x1.74663ee5496cdp-3, 0x1.39a1bb0eac9d5p-3);
     vec p6 = om_splat(0x1.2f055febd0227p-3);
     x *= x;
-    p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
-    x *= x;
-    p0 = om_muladd(x, p4, p0);
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
     return p0;
 }
 
-/* 2 * (atanh(s) - s) / s ** 3, for x = s ** 2, from 0.000 to 0.111. Error 0.032. */
+/* 2 * (atanh(s) - s) / s ** 3, for x = s ** 2, from 0 to 0.111. Error 0.032. */
 OM_INLINE vec om_atanh_unit_series(vec x) {
     vec p0 = om_line(x, 0x1.5555555555535p-1, 0x1.99999999a083fp-2);
     vec p2 = om_line(x, 0x1.24924920857e4p-2, 0x1.c71c741f892c2p-3);
@@ -237,21 +233,20 @@ OM_INLINE vec om_atanh_unit_series(vec x) {
     return p0;
 }
 
-/* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0.000 to 0.118. Error 0.00013. */
+/* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0 to 0.118. Error 0.00013. */
 OM_INLINE vec om_power_series(vec x) {
     vec p0 = om_line(x, 0x1.9999999999b3p-7, 0x1.2492492457db5p-9);
     vec p2 = om_line(x, 0x1.c71c722d5df64p-12, 0x1.745ce9e668104p-14);
     vec p4 = om_line(x, 0x1.3b1eeb7884681p-16, 0x1.0f7ff75cd1bc3p-18);
     vec p6 = om_splat(0x1.0e42294c2d165p-20);
     x *= x;
-    p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
-    x *= x;
-    p0 = om_muladd(x, p4, p0);
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
     return p0;
 }
 
-/* erf(a) / a - 1, for x = a ** 2, from 0.000 to 1.000. Error 0.32. */
+/* erf(a) / a - 1, for x = a ** 2, from 0 to 1. Error 0.32. */
 OM_INLINE vec om_erf_series(vec x) {
     vec p0 = om_line(x, 0x1.06eba8214db68p-3, -0x1.812746b0379bdp-2);
     vec p2 = om_line(x, 0x1.ce2f21a040d15p-4, -0x1.b82ce311fa928p-6);
@@ -269,13 +264,13 @@ OM_INLINE vec om_erf_series(vec x) {
     return p0;
 }
 
-/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 27.309. Error 0.49. */
-OM_INLINE vec om_erfc_numerator(vec x) {
-    vec p0 = om_line(x, 0x1.be4515f7ac979p-1, 0x1.a2c6f71e128ccp+0);
-    vec p2 = om_line(x, 0x1.89b6e39c415fbp+0, 0x1.d998755f2f458p-1);
-    vec p4 = om_line(x, 0x1.8c6e6941638fcp-2, 0x1.db6dff6394f76p-4);
-    vec p6 = om_line(x, 0x1.96bf323e1d21dp-6, 0x1.dd8ec9b4ffbe6p-9);
-    vec p8 = om_line(x, 0x1.5c228441f13e7p-12, 0x1.db7e191e7071ep-17);
+/* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 53, from 0 to 27.3. Error 0.49. */
+OM_INLINE vec om_lifted_erfc_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.be4515f7ac979p+52, 0x1.a2c6f71e128ccp+53);
+    vec p2 = om_line(x, 0x1.89b6e39c415fbp+53, 0x1.d998755f2f458p+52);
+    vec p4 = om_line(x, 0x1.8c6e6941638fcp+51, 0x1.db6dff6394f76p+49);
+    vec p6 = om_line(x, 0x1.96bf323e1d21dp+47, 0x1.dd8ec9b4ffbe6p+44);
+    vec p8 = om_line(x, 0x1.5c228441f13e7p+41, 0x1.db7e191e7071ep+36);
     x *= x;
     p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
@@ -284,7 +279,7 @@ OM_INLINE vec om_erfc_numerator(vec x) {
     p0 = om_muladd(x, p4, p0);
     return p0;
 }
-OM_INLINE vec om_erfc_denominator(vec x) {
+OM_INLINE vec om_lifted_erfc_denominator(vec x) {
     vec p0 = om_line(x, 0x1p+0, 0x1.185ae1d2ba557p+1);
     vec p2 = om_line(x, 0x1.2fc7eaa2455f3p+1, 0x1.a23e3ed506aa9p+0);
     vec p4 = om_line(x, 0x1.8f35a432dc051p-1, 0x1.10d3fbcdb81abp-2);
@@ -299,7 +294,7 @@ OM_INLINE vec om_erfc_denominator(vec x) {
     return p0;
 }
 
-/* (1 + 2 * x - 1 / erfcx(x)) / x, from 0.000 to 1728283.105. Error 0.18. */
+/* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 0, from 0 to 1.73e+06. Error 0.18. */
 OM_INLINE vec om_erfcx_numerator(vec x) {
     vec p0 = om_line(x, 0x1.be4515f7ac915p-1, 0x1.d74a97572b9c9p+0);
     vec p2 = om_line(x, 0x1.f04b3ed210f1p+0, 0x1.50a5a698001e3p+0);

@@ -1,6 +1,6 @@
 /* The error functions, from erfc(a) = exp(-a * a) / (1 + 2 * a - a * shortfall(a)) for a >= 0.
  *
- * The rational function `shortfall` is a small part of that divisor, which damps its rounding errors.
+ * The rational function `shortfall` is a small part of that divisor, which damps its errors.
  */
 #ifndef OPMILL_ERF_H
 #define OPMILL_ERF_H
@@ -19,20 +19,20 @@ OM_INLINE vec om_square_less_octaves(vec a, vec b, vec n) {
 #endif
 }
 
-/* exp(a * b) * 2 ** lift, for b = a or -a. */
-OM_INLINE vec om_exp_of_square(vec a, vec b, int lift) {
+/* exp(a * b) * 2 ** lift / divisor, for b = a or -a. Dividing first shortens the chain. */
+OM_INLINE vec om_exp_of_square(vec a, vec b, int lift, vec divisor) {
     om_octave octave = om_nearest_octave(a * b, lift);
     vec reduced = om_expm1_reduced(om_square_less_octaves(a, b, octave.n));
-    return om_muladd(reduced, octave.power, octave.power);
+    vec scale = octave.power / divisor;
+    return om_muladd(reduced, scale, scale);
 }
 
 OM_INLINE vec om_erfc_of_size(vec size) {
+    const real lift = 1 / OM_UNLIFT;
     vec a = om_at_most(size, OM_ERFC_HIGHEST);
-    vec shortfall = om_erfc_numerator(a) / om_erfc_denominator(a);
-    vec lift = om_splat(1 / OM_UNLIFT);
-    vec lifted = a * (lift + lift);
-    vec divisor = om_muladd(lifted, om_splat(-0.5) * shortfall, lift) + lifted;
-    return om_exp_of_square(a, -a, OM_LIFT) / divisor;
+    vec shortfall = om_lifted_erfc_numerator(a) / om_lifted_erfc_denominator(a);
+    vec divisor = om_muladd(a, om_splat(2 * lift), om_muladd(-a, shortfall, om_splat(lift)));
+    return om_exp_of_square(a, -a, OM_LIFT, divisor);
 }
 
 OM_INLINE vec om_erfc(vec x) {
@@ -65,7 +65,7 @@ OM_OUTLINE vec om_erfcx(vec x) {
 
     mask infinite = om_equal(x, om_splat(-INFINITY));
     vec a = om_at_least(om_keep(negative & ~infinite, x), OM_ERFCX_LOWEST);
-    vec result = om_muladd(om_exp_of_square(a, a, -1), om_splat(4), -mirrored);
+    vec result = om_muladd(om_exp_of_square(a, a, -1, om_splat(1)), om_splat(4), -mirrored);
     return om_where(infinite, -x, om_where(negative, result, mirrored));
 }
 

@@ -1,4 +1,4 @@
-/* exp and its kin, from exp(x) = 2 ** n * exp(r), where x = n * log(2) + r and |r| <= log(2) / 2. */
+/* exp and its kin, from exp(x) = 2 ** n * exp(r), where r = x - n * log(2) is at most 0.35. */
 #ifndef OPMILL_EXP_H
 #define OPMILL_EXP_H
 
@@ -43,7 +43,7 @@ OM_INLINE vec om_scale_by_octave(vec unlifted, om_octave octave, vec x) {
     return unlifted * (vec)(om_bits_of(1) + excess) * (vec)((om_bits)octave.power - excess);
 }
 
-/* Only n is capped, not r: a large x overflows by itself, and inf passes without raising a flag. */
+/* Only n is capped, not r: a large x overflows by itself, and inf passes with no flag. */
 OM_INLINE vec om_exp(vec x) {
     x = om_at_least(x, OM_EXP_LOWEST);
     om_octave octave = om_nearest_octave(om_at_most(x, OM_EXP_HIGHEST), OM_LIFT);

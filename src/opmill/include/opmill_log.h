@@ -24,7 +24,7 @@ OM_INLINE vec om_log1p_unit(vec x) {
 
 typedef struct {
     vec n;
-    vec f;           /* from sqrt(1/2) - 1 to sqrt(2) - 1 */
+    vec f;            /* from sqrt(1/2) - 1 to sqrt(2) - 1 */
     om_bits exponent; /* n, placed in the exponent's field */
 } om_factors;
 
@@ -40,7 +40,8 @@ OM_INLINE om_factors om_factor_normal(vec x) {
 OM_INLINE om_factors om_factor(vec x) {
     vec size = om_abs(x);
     mask subnormal = om_less(size, om_splat(OM_TINY));
-    om_factors factors = om_factor_normal(size * om_where(subnormal, om_splat(OM_WHOLE), om_splat(1)));
+    vec scale = om_where(subnormal, om_splat(OM_WHOLE), om_splat(1));
+    om_factors factors = om_factor_normal(size * scale);
     factors.n -= om_keep(subnormal, om_splat(OM_FRACTION_BITS));
     return factors;
 }

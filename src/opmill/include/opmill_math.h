@@ -1,6 +1,7 @@
 /* The maths functions of kernels: vec om_<name>(vec), under NumPy's and SciPy's names.
  *
- * Each raises the overflow flag only if a finite argument's result overflows. The runtime relies on it.
+ * Each raises the overflow flag if and only if a finite argument's result overflows: the runtime
+ * relies on it. om_exp_nonpositive needs x <= 0 and om_log1p_unit 0 <= x <= 1; both pass on a NaN.
  */
 #ifndef OPMILL_MATH_H
 #define OPMILL_MATH_H
@@ -14,12 +15,13 @@
     OM_INLINE vec om_##name(vec x) { return function(x); }
 #else
 #define OM_LIBM(name) OM_BY_PRECISION(name##f, name)
-#define OM_LANE_BY_LANE(name, function)                                          \
-    OM_OUTLINE vec om_##name(vec x) {                                            \
-        real lanes[OM_LANES];                                                    \
-        om_store(lanes, x);                                                      \
-        for (int lane = 0; lane < OM_LANES; lane++) lanes[lane] = function(lanes[lane]); \
-        return om_load(lanes);                                                   \
+#define OM_LANE_BY_LANE(name, function)             \
+    OM_OUTLINE vec om_##name(vec x) {               \
+        real lanes[OM_LANES];                       \
+        om_store(lanes, x);                         \
+        for (int lane = 0; lane < OM_LANES; lane++) \
+            lanes[lane] = function(lanes[lane]);    \
+        return om_load(lanes);                      \
     }
 #endif
 

@@ -8,6 +8,10 @@
 /* With an exponent this large, every base but 1 overflows or underflows. */
 #define OM_EXPONENT_LIMIT (4096 * OM_WHOLE)
 
+OM_INLINE vec om_within(vec x, real low, real high) {
+    return om_at_most(om_at_least(x, low), high);
+}
+
 OM_INLINE om_pair om_pair_product(om_pair a, om_pair b) {
     om_pair product = om_exact_product(a.high, b.high);
     product.low = om_muladd(a.high, b.low, om_muladd(a.low, b.high, product.low));
@@ -30,7 +34,8 @@ OM_INLINE om_pair om_atanh_argument(vec f) {
     return (om_pair){quotient, remainder * inverse};
 }
 
-/* log |x| = n * log(2) + t + t ** 3 * (1 / 12 + t ** 2 * series(t ** 2)), for t = 2 * f / (2 + f). */
+/* log |x| = n * log(2) + t + t ** 3 * (1 / 12 + t ** 2 * series(t ** 2)),
+ * for t = 2 * f / (2 + f). */
 OM_INLINE om_pair om_log_pair(vec x) {
     om_factors factors = om_factor(x);
     om_pair t = om_atanh_argument(factors.f);
@@ -46,7 +51,7 @@ OM_INLINE om_pair om_log_pair(vec x) {
 
 /* Nearly all of its error is the last rounding, so that exact powers such as 3 ** 2 stay exact. */
 OM_INLINE vec om_exp_pair(om_pair x) {
-    vec high = om_at_most(om_at_least(x.high, OM_EXP_LOWEST), OM_EXP_HIGHEST + OM_LN2 / 4);
+    vec high = om_within(x.high, OM_EXP_LOWEST, OM_EXP_HIGHEST + OM_LN2 / 4);
     om_octave octave = om_nearest_octave(high, OM_LIFT);
     vec low = om_keep(om_equal(high, x.high), x.low);
     om_pair r = om_exact_sum(om_muladd(octave.n, om_splat(-OM_LN2_HIGH), high),
@@ -59,15 +64,17 @@ OM_INLINE vec om_exp_pair(om_pair x) {
 OM_INLINE mask om_is_whole(vec x) { return om_equal(om_floor(x), x); }
 
 /* |x| ** y where x is 0, or either is inf or NaN. */
-OM_INLINE vec om_power_limit(vec size, vec y) {
-    mask grows = ~(om_greater(size, om_splat(1)) ^ om_greater(y, om_splat(0)));
-    vec limit = om_or_nan(om_isnan(size) | om_isnan(y), om_keep(grows, om_splat(INFINITY)));
-    return om_where(om_equal(size, om_splat(1)) | om_equal(y, om_splat(0)), om_splat(1), limit);
+OM_INLINE vec om_power_limit(vec x, vec y) {
+    vec size = om_abs(x), zero = om_splat(0), one = om_splat(1);
+    mask grows = ~(om_greater(size, one) ^ om_greater(y, zero));
+    vec limit = om_where(om_equal(size, one), one, om_keep(grows, om_splat(INFINITY)));
+    limit = om_or_nan(om_isnan(x) | om_isnan(y), limit);
+    return om_where(om_equal(x, one) | om_equal(y, zero), one, limit);
 }
 
 /* |x| ** y where `wanted`. Other lanes give 1, and cannot overflow. */
 OM_INLINE vec om_power_of_size(vec x, vec y, mask wanted) {
-    vec exponent = om_at_most(om_at_least(om_keep(wanted, y), -OM_EXPONENT_LIMIT), OM_EXPONENT_LIMIT);
+    vec exponent = om_within(om_keep(wanted, y), -OM_EXPONENT_LIMIT, OM_EXPONENT_LIMIT);
     om_pair logarithm = om_log_pair(x);
     om_pair product = om_exact_product(exponent, logarithm.high);
     product.low = om_muladd(exponent, logarithm.low, product.low);
@@ -75,14 +82,13 @@ OM_INLINE vec om_power_of_size(vec x, vec y, mask wanted) {
 }
 
 OM_OUTLINE vec om_power(vec x, vec y) {
-    vec size = om_abs(x);
     mask ordinary = om_isfinite(x) & om_isfinite(y) & om_not_equal(x, om_splat(0));
     mask whole = om_is_whole(y);
     mask undefined = ordinary & om_less(x, om_splat(0)) & ~whole;
     vec result = om_power_of_size(x, y, ordinary & ~undefined);
     if (!om_any(~ordinary | om_less(x, om_splat(0)))) return result;
 
-    result = om_where(ordinary, result, om_power_limit(size, y));
+    result = om_where(ordinary, result, om_power_limit(x, y));
     mask odd = whole & ~om_is_whole(y * om_splat(0.5));
     return om_or_nan(undefined, om_or_bits(result, om_keep(odd, om_sign_bit(x))));
 }

@@ -24,6 +24,7 @@ static const om_wide OM_DIGAMMA_SERIES[] = {OM_BERNOULLI_TERMS};
 /* Strict ISO modes hide this declaration. */
 om_wide OM_LGAMMA_R(om_wide x, int *sign);
 
+/* SciPy gives -inf at -inf. */
 OM_OUTLINE om_wide om_scalar_lgamma(om_wide x) {
     int sign;
     return isinf(x) ? x : OM_LGAMMA_R(x, &sign);
@@ -39,7 +40,8 @@ OM_OUTLINE om_wide om_scalar_cotangent(om_wide x) {
 
 OM_INLINE om_wide om_digamma_large(om_wide x) {
     om_wide u = 1 / x, series = 0;
-    for (int k = OM_BERNOULLI_COUNT; k > 0; k--) series = (series + OM_DIGAMMA_SERIES[k - 1]) * u * u;
+    for (int k = OM_BERNOULLI_COUNT; k > 0; k--)
+        series = (series + OM_DIGAMMA_SERIES[k - 1]) * u * u;
     return OM_WIDE(log)(x) - (u / 2 + series);
 }
 

@@ -66,19 +66,7 @@ typedef real vec __attribute__((vector_size(OM_BYTES)));
 typedef real om_unaligned __attribute__((vector_size(OM_BYTES), aligned(sizeof(real))));
 typedef om_int mask __attribute__((vector_size(OM_BYTES)));
 
-#if defined(__SSE2__) && OM_BYTES == 16
-#include <emmintrin.h>
-#define OM_X86(name) OM_BY_PRECISION(_mm_##name##_ps, _mm_##name##_pd)
-#elif defined(__AVX2__) && OM_BYTES == 32
-#include <immintrin.h>
-#define OM_X86(name) OM_BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)
-#elif defined(__AVX512F__) && OM_BYTES == 64
-#include <immintrin.h>
-#define OM_X86(name) OM_BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)
-#elif defined(__aarch64__) && OM_BYTES == 16
-#include <arm_neon.h>
-#define OM_NEON(name) OM_BY_PRECISION(name##_f32, name##_f64)
-#endif
+#include "opmill_isa.h"
 
 #if (defined(OM_X86) && defined(__FMA__)) || defined(OM_NEON)
 #define OM_FUSED 1
@@ -96,7 +84,7 @@ OM_INLINE vec om_abs(vec x) { return om_keep(~(mask)om_splat(-0.0), x); }
 
 OM_INLINE vec om_where(mask condition, vec a, vec b) {
 #if defined(OM_X86) && OM_BYTES == 32
-    return OM_X86(blendv)(b, a, (vec)condition);
+    return OM_X86(blendv, b, a, (vec)condition);
 #else
     return (vec)((condition & (mask)a) | (~condition & (mask)b));
 #endif
@@ -108,7 +96,9 @@ OM_INLINE vec om_copysign(vec x, vec sign) {
 
 OM_INLINE int om_any(mask a) {
 #if defined(OM_X86) && OM_BYTES < 64
-    return OM_X86(movemask)((vec)a) != 0;
+    return OM_X86_SIGNS((vec)a) != 0;
+#elif defined(OM_NEON)
+    return vmaxvq_u32((uint32x4_t)a) != 0;
 #else
     om_int found = 0;
     for (int lane = 0; lane < OM_LANES; lane++) found |= a[lane];
@@ -118,9 +108,9 @@ OM_INLINE int om_any(mask a) {
 
 OM_INLINE vec om_sqrt(vec x) {
 #if defined(OM_X86)
-    return OM_X86(sqrt)(x);
+    return OM_X86(sqrt, x);
 #elif defined(OM_NEON)
-    return OM_NEON(vsqrtq)(x);
+    return OM_NEON(vsqrtq, x);
 #else
     for (int lane = 0; lane < OM_LANES; lane++) x[lane] = OM_BY_PRECISION(sqrtf, sqrt)(x[lane]);
     return x;
@@ -130,9 +120,9 @@ OM_INLINE vec om_sqrt(vec x) {
 /* a * b + c, rounded once where OM_FUSED. */
 OM_INLINE vec om_muladd(vec a, vec b, vec c) {
 #if OM_FUSED && defined(OM_X86)
-    return OM_X86(fmadd)(a, b, c);
+    return OM_X86_FMADD(a, b, c);
 #elif OM_FUSED
-    return OM_NEON(vfmaq)(c, a, b);
+    return OM_NEON(vfmaq, c, a, b);
 #else
     return a * b + c;
 #endif
@@ -140,12 +130,19 @@ OM_INLINE vec om_muladd(vec a, vec b, vec c) {
 
 #endif
 
-OM_INLINE mask om_less(vec a, vec b) { return (mask)(a < b); }
-OM_INLINE mask om_less_equal(vec a, vec b) { return (mask)(a <= b); }
-OM_INLINE mask om_greater(vec a, vec b) { return (mask)(a > b); }
-OM_INLINE mask om_greater_equal(vec a, vec b) { return (mask)(a >= b); }
-OM_INLINE mask om_equal(vec a, vec b) { return (mask)(a == b); }
-OM_INLINE mask om_not_equal(vec a, vec b) { return (mask)(a != b); }
+/* On SSE2, GCC takes float64 masks apart lane by lane if it can see the comparison behind them. */
+#if defined(OM_X86) && OM_BYTES == 16
+#define OM_COMPARE(a, operator, b, instruction) ((mask)OM_X86(instruction, a, b))
+#else
+#define OM_COMPARE(a, operator, b, instruction) ((mask)(a operator b))
+#endif
+
+OM_INLINE mask om_less(vec a, vec b) { return OM_COMPARE(a, <, b, cmplt); }
+OM_INLINE mask om_less_equal(vec a, vec b) { return OM_COMPARE(a, <=, b, cmple); }
+OM_INLINE mask om_equal(vec a, vec b) { return OM_COMPARE(a, ==, b, cmpeq); }
+OM_INLINE mask om_not_equal(vec a, vec b) { return OM_COMPARE(a, !=, b, cmpneq); }
+OM_INLINE mask om_greater(vec a, vec b) { return om_less(b, a); }
+OM_INLINE mask om_greater_equal(vec a, vec b) { return om_less_equal(b, a); }
 OM_INLINE mask om_logical_and(mask a, mask b) { return a & b; }
 OM_INLINE mask om_logical_or(mask a, mask b) { return a | b; }
 OM_INLINE mask om_isnan(vec x) { return om_not_equal(x, x); }
@@ -154,8 +151,8 @@ OM_INLINE mask om_isfinite(vec x) { return om_less(om_abs(x), om_splat(INFINITY)
 
 /* These two give b if either is NaN, as x86 does in one instruction. */
 #ifdef OM_X86
-OM_INLINE vec om_larger(vec a, vec b) { return OM_X86(max)(a, b); }
-OM_INLINE vec om_smaller(vec a, vec b) { return OM_X86(min)(a, b); }
+OM_INLINE vec om_larger(vec a, vec b) { return OM_X86(max, a, b); }
+OM_INLINE vec om_smaller(vec a, vec b) { return OM_X86(min, a, b); }
 #else
 OM_INLINE vec om_larger(vec a, vec b) { return om_where(om_greater(a, b), a, b); }
 OM_INLINE vec om_smaller(vec a, vec b) { return om_where(om_less(a, b), a, b); }

@@ -1,0 +1,64 @@
+/* The few instructions that vector types cannot spell, for each instruction set that has them.
+ *
+ * Only opmill_simd.h includes this, once it has chosen the width and the precision.
+ * GCC takes half a second to parse <immintrin.h>, so it calls the builtins behind it. Clang's
+ * builtins change between releases, so it takes the header.
+ */
+#ifndef OPMILL_ISA_H
+#define OPMILL_ISA_H
+
+#if defined(__SSE2__) && OM_BYTES == 16
+#define OM_X86_BYTES 16
+#elif defined(__AVX2__) && OM_BYTES == 32
+#define OM_X86_BYTES 32
+#elif defined(__AVX512F__) && OM_BYTES == 64
+#define OM_X86_BYTES 64
+#else
+#define OM_X86_BYTES 0
+#endif
+
+#if OM_X86_BYTES && defined(__clang__)
+
+#if OM_X86_BYTES == 16 && !defined(__FMA__)
+#include <emmintrin.h>
+#else
+#include <immintrin.h>
+#endif
+
+#if OM_X86_BYTES == 16
+#define OM_X86(name, ...) OM_BY_PRECISION(_mm_##name##_ps, _mm_##name##_pd)(__VA_ARGS__)
+#elif OM_X86_BYTES == 32
+#define OM_X86(name, ...) OM_BY_PRECISION(_mm256_##name##_ps, _mm256_##name##_pd)(__VA_ARGS__)
+#else
+#define OM_X86(name, ...) OM_BY_PRECISION(_mm512_##name##_ps, _mm512_##name##_pd)(__VA_ARGS__)
+#endif
+#define OM_X86_FMADD(a, b, c) OM_X86(fmadd, a, b, c)
+#define OM_X86_SIGNS(a) OM_X86(movemask, a)
+
+#elif OM_X86_BYTES
+
+#define OM_BUILTIN(name, width) \
+    OM_BY_PRECISION(__builtin_ia32_##name##ps##width, __builtin_ia32_##name##pd##width)
+#if OM_X86_BYTES == 16
+#define OM_X86(name, ...) OM_BUILTIN(name, )(__VA_ARGS__)
+#define OM_X86_FMADD(a, b, c) OM_X86(vfmadd, a, b, c)
+#elif OM_X86_BYTES == 32
+#define OM_X86(name, ...) OM_BUILTIN(name, 256)(__VA_ARGS__)
+#define OM_X86_FMADD(a, b, c) OM_X86(vfmadd, a, b, c)
+#else
+#define OM_ALL_LANES -1
+#define OM_CURRENT_ROUNDING 4
+#define OM_X86(name, ...) \
+    OM_BUILTIN(name, 512_mask)(__VA_ARGS__, (vec){0}, OM_ALL_LANES, OM_CURRENT_ROUNDING)
+#define OM_X86_FMADD(a, b, c) \
+    OM_BUILTIN(vfmadd, 512_mask)(a, b, c, OM_ALL_LANES, OM_CURRENT_ROUNDING)
+#endif
+#define OM_X86_SIGNS(a) OM_X86(movmsk, a)
+
+#elif defined(__aarch64__) && OM_BYTES == 16
+
+#include <arm_neon.h>
+#define OM_NEON(name, ...) OM_BY_PRECISION(name##_f32, name##_f64)(__VA_ARGS__)
+
+#endif
+#endif

@@ -1,0 +1,100 @@
+"""Limits, signed zeros, NaN and the overflow flag, against NumPy and SciPy."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+
+FROM_NUMPY = [
+    *("exp", "expm1", "log", "log1p", "tanh", "floor", "ceil", "sin", "cos", "tan", "sinh", "cosh"),
+    *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"),
+]
+ORACLES = {
+    **{name: getattr(np, name) for name in FROM_NUMPY},
+    **{name: getattr(special, name) for name in ("erf", "erfc", "erfcx", "digamma")},
+    # SciPy's overflows for subnormals.
+    "lgamma": lambda x: np.where(np.abs(x) < 1e-300, -np.log(np.abs(x)), special.gammaln(x)),
+    "trigamma": partial(special.polygamma, 1),
+    "tetragamma": partial(special.polygamma, 2),
+    "pentagamma": partial(special.polygamma, 3),
+    "exp_nonpositive": np.exp,
+    "log1p_unit": np.log1p,
+}
+OUTSIDE_DOMAIN = {
+    "exp_nonpositive": lambda x: x > 0,
+    "log1p_unit": lambda x: np.signbit(x) | (x > 1),
+}
+
+
+def awkward_values(dtype):
+    """Long double takes float64's, since SciPy has no wider type."""
+    info = np.finfo(np.float32 if dtype == np.float32 else np.float64)
+    sizes = [0, info.smallest_subnormal, info.tiny, 1e-20, 0.25, 1, 2, 3, 1e9, info.max, np.inf]
+    return np.array([*sizes, *np.negative(sizes), np.nan], np.float64)
+
+
+def is_pole(name, x):
+    if name.endswith("gamma"):
+        return (x <= 0) & (x == np.floor(x))
+    return np.isin(x, {"log": [0], "log1p": [-1], "arctanh": [-1, 1]}.get(name, []))
+
+
+def assert_same(found, exact, label):
+    """Close in value, and the same in every NaN, infinity and sign."""
+    info = np.finfo(np.float32 if found.dtype == np.float32 else np.float64)
+    found, expected = found.astype(info.dtype), exact.astype(info.dtype)
+    assert_allclose(found, expected, 16 * info.eps, info.smallest_subnormal, err_msg=label)
+    numbers = ~np.isnan(expected)
+    assert_array_equal(np.signbit(found[numbers]), np.signbit(expected[numbers]), err_msg=label)
+
+
+@pytest.fixture(autouse=True)
+def quiet_numpy():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def test_awkward_arguments_give_the_right_value_and_flag(om):
+    for name, oracle in ORACLES.items():
+        x = awkward_values(om.dtype)
+        if name in OUTSIDE_DOMAIN:
+            x = x[~OUTSIDE_DOMAIN[name](x)]
+        found, overflowed, _ = om.run(name, x)
+        assert_same(found, oracle(x), name)
+        should_overflow = np.isinf(found) & np.isfinite(x) & ~is_pole(name, x)
+        assert_array_equal(overflowed, should_overflow, err_msg=name)
+
+
+def test_power_follows_numpy_in_every_special_case(om):
+    values = np.append(awkward_values(om.dtype), [0.5, -0.5, 2**23 + 1, 2**24 - 1, 2**24])
+    x, y = (grid.ravel().astype(om.dtype) for grid in np.meshgrid(values, values))
+    found, overflowed, _ = om.run("power", x, y)
+    assert_same(found, np.power(x, y), "power")
+    assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
+
+
+@pytest.mark.parametrize("name", ["exp", "expm1"])
+def test_overflow_starts_at_the_right_argument(vector, name):
+    threshold = np.log(np.longdouble(np.finfo(vector.dtype).max))
+    nearest = vector.dtype(threshold)
+    x = nearest + np.spacing(nearest) * np.arange(-3, 4, dtype=vector.dtype)
+    found, overflowed, _ = vector.run(name, x)
+    assert_array_equal(np.isinf(found), x > threshold)
+    assert_array_equal(overflowed, x > threshold)
+
+
+@pytest.mark.parametrize("name", ["exp", "exp_nonpositive"])
+def test_masked_logits_never_touch_a_subnormal(vector, name):
+    found, _, underflowed = vector.run(name, [-np.inf, np.finfo(vector.dtype).min, -1e9, -1e4])
+    assert not found.any()
+    assert not underflowed.any()
+
+
+def test_a_lane_does_not_depend_on_its_neighbours(vector):
+    x = np.random.default_rng(0).permutation(np.tile(awkward_values(vector.dtype), 4))
+    lanes = int(vector("lanes", 0)[0])
+    for name in ("power", "erfcx"):  # the two that branch
+        alone = vector(name, np.repeat(x, lanes), np.repeat(x[::-1], lanes))[::lanes]
+        assert_array_equal(vector(name, x, x[::-1]), alone, err_msg=name)

@@ -1,0 +1,58 @@
+"""The basic operations against NumPy, on every combination of awkward values."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+VALUES = [-np.inf, -3, -0.5, -0.0, 0, 0.25, 1, 3, np.inf, np.nan]
+X, Y, Z = (grid.ravel() for grid in np.meshgrid(VALUES, VALUES, VALUES))
+
+with np.errstate(all="ignore"):
+    EXPECTED = {
+        **{name: getattr(np, name)(X) for name in ("abs", "sign", "isnan", "isinf", "isfinite")},
+        **{
+            name: getattr(np, name)(X, Y)
+            for name in (
+                *("less", "less_equal", "greater", "greater_equal", "equal", "not_equal"),
+                *("maximum", "minimum", "copysign", "heaviside"),
+            )
+        },
+        "larger": np.where(X > Y, X, Y),
+        "smaller": np.where(X < Y, X, Y),
+        "clip": np.clip(X, Y, Z),
+        "weigh": np.where(X == 0, 0, X * Y),
+        "muladd": X * Y + Z,
+        "where": np.where(X < Y, Y, Z),
+        "or_nan": np.where(X < Y, np.nan, Z),
+        "logical_and": (X < Y) & (Y < Z),
+        "logical_or": (X < Y) | (Y < Z),
+        "logical_not": ~(X < Y),
+    }
+
+
+def test_operations_match_numpy(om):
+    for name, expected in EXPECTED.items():
+        assert_array_equal(om(name, X, Y, Z), expected, err_msg=name)
+
+
+def test_sqrt_is_correctly_rounded(om):
+    x = np.linspace(0, 50, 101, dtype=om.dtype)
+    assert_array_equal(om("sqrt", x), np.sqrt(x))
+
+
+def test_any_sees_every_lane(om):
+    lanes = int(om("lanes", 0)[0])
+    one_lane_each_then_none = np.eye(lanes + 1, lanes).ravel()
+    assert om("any", 0, one_lane_each_then_none)[::lanes].tolist() == [1] * lanes + [0]
+
+
+@pytest.mark.parametrize("name", ["floor", "ceil"])
+def test_rounding_is_exact(om, name):
+    info = np.finfo(om.dtype)
+    centres = np.array([0, 0.5, 1, 1.5, 2.5, 0.5 / info.eps, 1 / info.eps, 2 / info.eps], om.dtype)
+    ends = np.array([info.max, np.inf], om.dtype)
+    sizes = np.concatenate([np.nextafter(centres, 0), centres, np.nextafter(centres, np.inf), ends])
+    x = np.concatenate([sizes, -sizes])
+    found, expected = om(name, x), getattr(np, name)(x)
+    assert_array_equal(found, expected)
+    assert_array_equal(np.signbit(found), np.signbit(expected))
