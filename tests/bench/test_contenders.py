@@ -1,0 +1,28 @@
+"""Each kind of case, made small, agrees with the NumPy reference, whose gradients are by hand."""
+
+from dataclasses import replace
+
+import pytest
+
+from tools.bench import _studies, _sweep, _worker
+from tools.bench._reference import Reference
+
+KINDS = [series.cases[0] for series in _sweep.all_series(seed=None)] + _studies.MODEL
+SHAPES = {1: (37,), 2: (6, 9), 3: (3, 5, 4)}
+CASES = [replace(case, shape=SHAPES[len(case.shape)]) for case in KINDS]
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+@pytest.mark.parametrize("contender", ["opmill", "numpy", "torch"])
+def test_results_match_the_reference(contender, case):
+    ways = _worker.load(contender, case)
+    assert ways
+    for results in ways:
+        Reference(case).check(results)
+
+
+@pytest.mark.parametrize("case", _studies.SCALING, ids=str)
+def test_the_scaling_cases_run(case):
+    small = replace(case, shape=SHAPES[len(case.shape)])
+    (results,) = _worker.load("opmill", small)
+    Reference(small).check(results)
