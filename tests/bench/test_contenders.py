@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-
 from tools.bench import _studies, _sweep, _worker
 from tools.bench._reference import Reference
 

@@ -3,7 +3,6 @@ import time
 
 import numpy as np
 import pytest
-
 from tools.bench import _process, _report, _studies, _sweep, _table
 from tools.bench.__main__ import main
 from tools.bench._cases import TABLE, Case, draw
@@ -120,7 +119,7 @@ def test_write_replaces_only_its_section(page):
     text = page.read_text("utf-8")
     assert text.startswith("a\n<!-- bench:cliffs -->\n| Case")
     assert text.endswith(".\n<!-- /bench:cliffs -->\nz\n")
-    assert float(cells(text, "l2_loss +g 37n float64")[0].replace(",", "")) > 0
+    assert float(cells(text, "l2_loss +g (37n) float64")[0].replace(",", "")) > 0
     assert "\nold\n" not in text
 
 

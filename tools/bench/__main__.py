@@ -1,11 +1,14 @@
 """Measure opmill's speed. Each command prints a Markdown table."""
 
 import argparse
+import sys
+import time
 
 from . import _process, _report, _studies, _sweep, _table
 from ._contenders import TITLES
 from ._options import Options
 
+_QUIET_LOAD = 0.05
 _COMMANDS = {
     "table": _table.table,
     "sweep": _sweep.sweep,
@@ -28,9 +31,11 @@ def main(argv: list[str] | None = None) -> None:
 
     contenders = [name for name in TITLES if name in args.contenders]
     options = Options(args.patterns, args.rounds, contenders, args.seed, args.count)
-    report = _COMMANDS[args.command](options)
-    text = f"{report.text}\n\n{_report.machine()}"
+    report, load = _run(args.command, options)
+    text = f"{report.text}\n\n{_report.machine()} Other processes took {load:.0%} of the CPU time."
     print(text)
+    if load > _QUIET_LOAD:
+        print("warning: the machine was busy, which stalls threaded calls", file=sys.stderr)
     if report.failed:
         raise SystemExit("some cases failed" + (", so nothing was written" if args.write else ""))
     if args.write:
@@ -39,6 +44,14 @@ def main(argv: list[str] | None = None) -> None:
         from . import _chart  # matplotlib is slow to import
 
         _chart.save(report.results, _report.PAGE.with_suffix(".svg"))
+
+
+def _run(command: str, options: Options) -> tuple[_report.Report, float]:
+    """The report, and the share of the CPUs that other processes took meanwhile."""
+    started, foreign_before = time.monotonic(), _process.foreign_cpu_seconds()
+    report = _COMMANDS[command](options)
+    foreign = max(0, _process.foreign_cpu_seconds() - foreign_before)
+    return report, foreign / (time.monotonic() - started) / _process.cpu_count()
 
 
 def _check_writable(

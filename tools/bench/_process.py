@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 _THREAD_SETTINGS = (
     "OMP_NUM_THREADS",
@@ -12,6 +13,7 @@ _THREAD_SETTINGS = (
 )
 # These would make OpenBLAS run kernels meant for another CPU.
 _CPU_OVERRIDES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_BUSY_COLUMNS = (0, 1, 2, 7)  # user, nice, system and steal, in /proc/stat
 
 
 def cpu_count() -> int:
@@ -21,6 +23,14 @@ def cpu_count() -> int:
 def keep_cpus(count: int) -> None:
     """Confine this process and its workers. JAX takes its thread count from nothing else."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:count])
+
+
+def foreign_cpu_seconds() -> float:
+    """A clock of the time that our CPUs give to anything but this process and its ended workers."""
+    lines = (line.split() for line in Path("/proc/stat").read_text().splitlines())
+    ticks = {name: counts for name, *counts in lines}
+    busy = sum(int(ticks[f"cpu{cpu}"][i]) for cpu in os.sched_getaffinity(0) for i in _BUSY_COLUMNS)
+    return busy / os.sysconf("SC_CLK_TCK") - sum(os.times()[:4])
 
 
 def start(threads: int | None) -> ProcessPoolExecutor:

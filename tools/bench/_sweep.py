@@ -22,10 +22,10 @@ _WEIGHTED = ("mean_squared_error", "huber_loss", "sigmoid_cross_entropy")
 _ANY_AXIS = ("norm2", "norm_max", "log_softmax")
 _LAST_AXIS = ("layer_norm", "softmax_cross_entropy", "sparse_softmax_cross_entropy")
 _LAYOUTS = {
-    "flat": f"{_FLAT_ROWS}n",
-    "rows": "mxn",
-    "columns": "nxm",
-    "middle": f"mxnx{_MIDDLE_INNER}",
+    "flat": f"({_FLAT_ROWS}n)",
+    "rows": "(m, n)",
+    "columns": "(n, m)",
+    "middle": f"(m, n, {_MIDDLE_INNER})",
 }
 
 
