@@ -1,0 +1,234 @@
+"""Compiling Cython modules, in parallel, and only where their content or flags have changed.
+
+This file needs only Cython and the standard library: a pack's project carries a copy of it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.metadata
+import os
+import platform
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+Progress = Callable[[str], None]
+
+SUFFIX: str = sysconfig.get_config_var("EXT_SUFFIX")
+BINARIES = "_compiled"
+
+INSTRUCTION_SETS = {
+    "baseline": (),
+    "avx2": ("-mavx2", "-mfma"),
+    "avx512": ("-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl", "-mavx512bw"),
+}
+_MACROS = {
+    "avx2": ("__AVX2__", "__FMA__"),
+    "avx512": ("__AVX512F__", "__AVX512DQ__", "__AVX512VL__", "__AVX512BW__"),
+}
+
+# Contraction is off so that a formula rounds alike in every sweep that repeats it.
+_FLAGS = ("-O2", "-g0", "-fPIC", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off")
+_GCC_INTERLEAVING = ("-fschedule-insns", "-fsched-pressure")
+_DIRECTIVES = "language_level=3,cdivision=True,boundscheck=False,wraparound=False,infer_types=True"
+
+
+class BuildError(RuntimeError):
+    """The compiler is missing, or refused the code."""
+
+
+@dataclass(frozen=True)
+class Binary:
+    path: Path
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Module:
+    """One .pyx file, and the binaries to make from it."""
+
+    name: str
+    source: Path
+    includes: tuple[Path, ...]
+    binaries: tuple[Binary, ...]
+
+
+def compiler_command() -> list[str]:
+    command = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
+    if shutil.which(command[0]) is None:
+        raise BuildError(
+            f"No C compiler: {command[0]!r} was not found. Install GCC or Clang "
+            "(Debian and Ubuntu: apt install build-essential; Fedora: dnf install gcc; "
+            "macOS: xcode-select --install), or set CC to one."
+        )
+    return command
+
+
+def _run(command: Sequence[str], text: str = "") -> subprocess.CompletedProcess[str]:
+    return subprocess.run(command, input=text, capture_output=True, text=True, errors="replace")
+
+
+@cache
+def _ask(*command: str) -> str:
+    return _run(command).stdout
+
+
+def compiler_version() -> str:
+    return _ask(*compiler_command(), "--version").partition("\n")[0]
+
+
+def instruction_sets() -> list[str]:
+    """The baseline and this machine's best, or what OPMILL_BUILD_ISA lists, or `all`."""
+    if platform.machine() not in ("x86_64", "AMD64"):
+        return ["baseline"]
+    wanted = os.environ.get("OPMILL_BUILD_ISA", "")
+    if wanted == "all":
+        return list(INSTRUCTION_SETS)
+    if wanted:
+        names = wanted.split(",")
+        if not set(names) <= set(INSTRUCTION_SETS):
+            raise BuildError(
+                f"OPMILL_BUILD_ISA is {wanted!r}; use all, or {list(INSTRUCTION_SETS)}"
+            )
+        return [name for name in INSTRUCTION_SETS if name in ("baseline", *names)]
+    defined = _ask(*compiler_command(), "-march=native", "-dM", "-E", "-x", "c", "-").split()
+    native = [name for name, macros in _MACROS.items() if set(macros) <= set(defined)]
+    return ["baseline", *native[-1:]]
+
+
+def openmp_flags() -> tuple[str, ...]:
+    """Empty if the compiler cannot build and link OpenMP, or OPMILL_OPENMP is 0."""
+    if os.environ.get("OPMILL_OPENMP") == "0":
+        return ()
+    probe = "#include <omp.h>\nint main(void) { return omp_pause_resource_all(omp_pause_soft); }"
+    command = [*compiler_command(), *_user_flags(), "-fopenmp", "-x", "c", "-", "-o", os.devnull]
+    return ("-fopenmp",) if _run(command, probe).returncode == 0 else ()
+
+
+def _user_flags() -> list[str]:
+    return shlex.split(f"{os.environ.get('CFLAGS', '')} {os.environ.get('LDFLAGS', '')}")
+
+
+def vector_binaries(package: Path, stem: str, flags: tuple[str, ...] = ()) -> tuple[Binary, ...]:
+    """A module's binaries: float32 and float64 for each instruction set, and one long double."""
+    is_gcc = "__clang__" not in _ask(*compiler_command(), "-dM", "-E", "-x", "c", "-")
+    variants = {"extended": ("-DOPMILL_BITS=0", "-O1")}
+    for name in instruction_sets():
+        tuning = _GCC_INTERLEAVING if is_gcc and name != "baseline" else ()
+        for bits in (32, 64):
+            own = (f"-DOPMILL_BITS={bits}", *INSTRUCTION_SETS[name], *tuning)
+            variants[f"{name}_{bits}"] = (*own, *flags)
+    return tuple(
+        Binary(package / BINARIES / variant / f"{stem}{SUFFIX}", own)
+        for variant, own in variants.items()
+    )
+
+
+def kernel_modules(sources: Path, target: Path, include: Path) -> list[Module]:
+    """The modules of the generated package at `sources`, to be built into the one at `target`."""
+    return [
+        Module(f"{sources.name}.{path.stem}", path, (include,), vector_binaries(target, path.stem))
+        for path in sorted(sources.glob("*.pyx"))
+    ]
+
+
+def _digest(*parts: str | bytes) -> str:
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(hashlib.sha256(part.encode() if isinstance(part, str) else part).digest())
+    return hasher.hexdigest()[:24]
+
+
+def _contents(folders: Iterable[Path], *suffixes: str) -> list[bytes]:
+    paths = (path for folder in folders for path in sorted(folder.iterdir()))
+    return [path.read_bytes() for path in paths if path.suffix in suffixes]
+
+
+def _make(target: Path, command: Sequence[str], what: str) -> None:
+    """Run a command whose last argument is its output, and publish that only once it is whole."""
+    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+        output = Path(scratch, f"output{target.suffix}")
+        done = _run([*command, "-o", str(output)])
+        if done.returncode != 0:
+            raise BuildError(f"{what} failed:\n{(done.stdout + done.stderr)[-4000:]}")
+        output.replace(target)
+
+
+def _translate(module: Module, store: Path) -> Path:
+    key = _digest(
+        module.name,
+        importlib.metadata.version("cython"),
+        _DIRECTIVES,
+        module.source.read_bytes(),
+        *_contents(module.includes, ".pxd", ".pxi"),
+    )
+    target = store / f"{module.source.stem}-{key}.c"
+    if not target.exists():
+        command = [sys.executable, "-m", "cython", "-X", _DIRECTIVES, "--module-name", module.name]
+        command += [f"-I{folder}" for folder in module.includes]
+        _make(target, [*command, str(module.source)], f"Cython on {module.source.name}")
+    return target
+
+
+def _compile(module: Module, translation: Path, binary: Binary, store: Path) -> Path:
+    shared = (
+        ("-bundle", "-undefined", "dynamic_lookup") if sys.platform == "darwin" else ("-shared",)
+    )
+    flags = [*_FLAGS, *binary.flags, *_user_flags(), *shared]
+    headers = _contents(module.includes, ".h")
+    key = _digest(translation.name, compiler_version(), SUFFIX, shlex.join(flags), *headers)
+    target = store / f"{module.source.stem}-{key}.so"
+    if not target.exists():
+        includes = [f"-I{folder}" for folder in (*module.includes, sysconfig.get_path("include"))]
+        command = [*compiler_command(), *includes, str(translation), *flags, "-lm"]
+        _make(target, command, f"The C compiler on {module.source.name}")
+    return target
+
+
+def _install(built: Path, path: Path) -> None:
+    if path.exists() and path.read_bytes() == built.read_bytes():
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # A process may have the old file mapped, so replace it, and never write into it.
+    fresh = path.with_name(f"{path.name}.{os.getpid()}")
+    shutil.copy(built, fresh)
+    fresh.replace(path)
+
+
+def build(modules: Sequence[Module], store: Path, progress: Progress = lambda line: None) -> None:
+    """Make the modules' binaries, and remove any others beside them. `store` keeps past results."""
+    compiler_command()
+    store.mkdir(parents=True, exist_ok=True)
+    modules = sorted(modules, key=lambda module: -module.source.stat().st_size)
+    pool = ThreadPoolExecutor(os.cpu_count())
+    try:
+        translations = [pool.submit(_translate, module, store) for module in modules]
+        jobs = []
+        for module, translation in zip(modules, translations, strict=True):
+            source = translation.result()
+            progress(f"[cython] {module.name}")
+            for binary in module.binaries:
+                jobs.append((module, binary, pool.submit(_compile, module, source, binary, store)))
+        for count, (module, binary, job) in enumerate(jobs, 1):
+            job.result()
+            progress(f"[{count}/{len(jobs)}] {module.name} ({binary.path.parent.name})")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for _, binary, job in jobs:
+        _install(job.result(), binary.path)
+    _remove_others({binary.path for _, binary, _ in jobs})
+
+
+def _remove_others(paths: set[Path]) -> None:
+    for folder in {path.parent.parent for path in paths if path.parent.parent.name == BINARIES}:
+        for stale in set(folder.glob(f"*/*{SUFFIX}")) - paths:
+            stale.unlink()

@@ -1,0 +1,157 @@
+"""One checked call of an op, and its derivatives."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from opmill._broadcast import run_and_sum
+from opmill._dtypes import gradient_dtype
+from opmill._engine import CheckFailed, empty_result, scalar_of
+from opmill._out import write_result
+from opmill._plan import Plan, shape_of
+from opmill._refusals import refusal
+from opmill._signature import Array, Operand
+from opmill._support import weight_totals
+
+
+class Call:
+    """Inputs are numbered as in the signature. The arrays are borrowed, not copied."""
+
+    __slots__ = ("attrs", "inputs", "plan")
+
+    def __init__(self, plan: Plan, inputs: tuple[Operand, ...], attrs: tuple[float, ...]) -> None:
+        self.plan, self.inputs, self.attrs = plan, inputs, attrs
+
+    def value(self, out: object = None) -> Any:
+        try:
+            if out is None:
+                return self.plan.forward.run(self.inputs, self.attrs)
+            write_result(self.plan, self.inputs, self.attrs, out)
+        except CheckFailed as failure:
+            raise refusal(self.plan, self.inputs, self.attrs, failure.args[0]) from None
+        return out
+
+    def gradient_dtype(self, index: int) -> np.dtype[Any]:
+        """Raises if this input can have no gradient."""
+        signature = self.plan.signature
+        spec = signature.inputs[index]
+        return gradient_dtype(signature.name, spec, self.inputs[index], self.plan.dtype)
+
+    def gradient(self, index: int, upstream: Any) -> Array:
+        """`upstream` has the result's shape, or is one number. `value` has run the checks."""
+        plan = self.plan
+        gradient = self._empty_gradient(index)
+        if plan.is_total:
+            self._total_gradient(index, float(upstream), gradient)
+        else:
+            self._run("grad", index, self._with_offset(index, upstream, 0.0), (gradient,))
+        return gradient
+
+    def value_and_gradient(self, index: int) -> tuple[Any, Array]:
+        """For a result of one number. A loss's scores take a single pass."""
+        plan = self.plan
+        if not (plan.is_total and self._is_fused(index)):
+            return self.value(), self.gradient(index, 1.0)
+        gradient = self._empty_gradient(index)
+        (total, _), divisor = self._total_gradient(index, 1.0, gradient)
+        return scalar_of(total / divisor if divisor else 0.0, plan.dtype), gradient
+
+    def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
+        """Of the sum of the weighted results. The Hessian is its diagonal."""
+        plan, spec = self.plan, self.plan.signature.inputs[index]
+        gradient, hessian = self._empty_gradient(index), self._empty_gradient(index)
+        if not plan.kernels.offers(f"hess:{spec.name}"):
+            raise ValueError(
+                f"{plan.signature.name}: there is no Hessian for {spec.name}; only the scores of "
+                "losses and of elementwise ops have one, and inputs that the spec gives a `hess`"
+            )
+        aligned = plan.at_full_rank(gradient, spec.per_row).shape
+        if not spec.per_row and any(aligned[a] != plan.extent.shape[a] for a in plan.extent.axes):
+            raise ValueError(
+                f"{plan.signature.name}: {spec.name} has shape {gradient.shape}, and so is "
+                f"broadcast along the row; its Hessian needs the shape {plan.extent.shape}"
+            )
+        self._run("hess", index, (), (gradient, hessian))
+        return gradient, hessian
+
+    def _empty_gradient(self, index: int) -> Array:
+        value = self.inputs[index]
+        return empty_result(shape_of(value), self.gradient_dtype(index), (value,))
+
+    def _full_size(self, index: int) -> int:
+        return self.plan.row_count if self.plan.signature.inputs[index].per_row else self.plan.size
+
+    def _is_fused(self, index: int) -> bool:
+        signature = self.plan.signature
+        is_score = signature.inputs[index].name in signature.scores
+        return is_score and math.prod(shape_of(self.inputs[index])) == self._full_size(index)
+
+    def _is_weights(self, index: int) -> bool:
+        return self.plan.signature.loss and index == len(self.inputs) - 1
+
+    def _with_offset(self, index: int, upstream: Operand, offset: float) -> tuple[Operand, ...]:
+        return (upstream, offset) if self._is_weights(index) else (upstream,)
+
+    def _total_gradient(
+        self, index: int, upstream: float, gradient: Array
+    ) -> tuple[tuple[float, ...], float]:
+        """Return the kernel's totals, and the divisor."""
+        plan = self.plan
+
+        def run(divisor: float) -> tuple[float, ...]:
+            extras = self._with_offset(index, scale_of(upstream, divisor), offset)
+            return self._run("grad", index, extras, (gradient,))
+
+        offset = self._mean() if plan.divisor == "weight" and self._is_weights(index) else 0.0
+        if plan.divisor != "count" or not self._is_fused(index):
+            divisor = self._divisor()
+            return run(divisor), divisor
+        # Guessing that no weight is 0 spares a pass over the weights. The kernel counts them too.
+        guess = self._divisor() if plan.saw_zero_weight else plan.examples
+        totals = run(guess)
+        count = totals[1]
+        plan.saw_zero_weight = count != plan.examples
+        return totals if count == guess else run(count), count
+
+    def _divisor(self) -> float:
+        plan, weights = self.plan, self.inputs[-1]
+        if isinstance(plan.divisor, int):
+            return plan.divisor
+        assert weights is not None
+        count, total = weight_totals(weights, plan.dtype)
+        repeats = plan.examples // max(np.size(weights), 1)
+        return (count if plan.divisor == "count" else total) * repeats
+
+    def _mean(self) -> float:
+        total, _, weight = self.plan.kernels["total"].run(self.plan.domain, self.inputs, self.attrs)
+        return float(total / weight) if weight else 0.0
+
+    def _run(
+        self, kind: str, index: int, extras: tuple[Operand, ...], outputs: tuple[Array, ...]
+    ) -> tuple[float, ...]:
+        plan, signature = self.plan, self.plan.signature
+        spec = signature.inputs[index]
+        kernel = plan.kernels[f"{kind}:{spec.name}"]
+        try:
+            if outputs[0].size == self._full_size(index):
+                return kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
+            per_row = [each.per_row for each in signature.inputs]
+            per_row += [signature.row_result] * len(extras)
+            operands = list(zip(self.inputs + extras, per_row, strict=True))
+            run_and_sum(plan, kernel, operands, self.attrs, outputs, spec.per_row)
+        except CheckFailed as failure:
+            raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
+        return ()
+
+
+def scale_of(upstream: float, divisor: float) -> Operand:
+    """upstream / divisor, in long double if a float cannot hold it. A zero divisor gives 0."""
+    if not divisor:
+        return 0.0
+    scale = upstream / divisor
+    if type(scale) is float and not math.isinf(scale):
+        return scale
+    return np.array(np.longdouble(upstream) / divisor)

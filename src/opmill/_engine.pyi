@@ -1,0 +1,89 @@
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from opmill._plan import Plan
+
+HAS_OPENMP: bool
+
+def processor_instruction_sets() -> list[str]: ...
+def thread_count() -> int: ...
+def choose_thread_count(count: int) -> None: ...
+def stop_threads() -> None: ...
+def empty_result(
+    shape: tuple[int, ...], dtype: np.dtype[Any], inputs: tuple[object, ...]
+) -> NDArray[Any]: ...
+def scalar_of(value: float, dtype: np.dtype[Any]) -> np.floating[Any]: ...
+
+class CheckFailed(Exception): ...
+
+class Domain:
+    shape: tuple[int, ...]
+    axes: tuple[int, ...]
+    dtype: np.dtype[Any]
+    def __init__(
+        self, shape: tuple[int, ...], axes: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> None: ...
+
+class Part:
+    def __init__(
+        self,
+        whole_shape: tuple[int, ...],
+        corner: tuple[int, ...],
+        reductions: NDArray[np.longdouble],
+        known: int,
+        pauses: bool,
+    ) -> None: ...
+
+class Kernel:
+    sweeps: tuple[str, ...]
+    checks_values: bool
+    def __init__(
+        self,
+        layout: Mapping[str, Any],
+        modules: tuple[ModuleType, ...],
+        executors: tuple[ModuleType, ...],
+    ) -> None: ...
+    def run(
+        self,
+        domain: Domain,
+        operands: tuple[object, ...],
+        attrs: tuple[float, ...],
+        part: Part | None = None,
+    ) -> tuple[float, ...]: ...
+    def run_in_place(
+        self, domain: Domain, operands: tuple[object, ...], attrs: tuple[float, ...]
+    ) -> bool: ...
+
+class Forward:
+    def __init__(
+        self,
+        kernel: Kernel,
+        domain: Domain,
+        shape: tuple[int, ...],
+        divisor: int | Literal["count", "weight"] | None,
+    ) -> None: ...
+    def run(self, inputs: tuple[object, ...], attrs: tuple[float, ...]) -> Any: ...
+
+class Dispatcher:
+    def find_plan(
+        self,
+        inputs: tuple[object, ...],
+        attrs: tuple[object, ...],
+        axis: object,
+        keepdims: object,
+        reduction: object,
+    ) -> Plan | None: ...
+    def call(
+        self,
+        inputs: tuple[object, ...],
+        attrs: tuple[object, ...],
+        axis: object,
+        keepdims: object,
+        reduction: object,
+        out: object,
+        /,
+    ) -> Any: ...

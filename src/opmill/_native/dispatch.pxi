@@ -1,0 +1,157 @@
+# The path of an ordinary call. Python plans each new combination of dtypes, shapes and options
+# once; after that a call finds its plan here and never leaves C.
+
+cdef enum:
+    KEY_WORDS = 96
+    MOST_PLANS = 512
+
+cdef enum Divisor:
+    BY_NOTHING  # the result is an array
+    BY_CONSTANT
+    BY_NONZERO_COUNT
+    BY_WEIGHT
+
+
+cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
+    """A new array, laid out like the first input of its shape."""
+    cdef cnp.npy_intp sizes[MAX_AXES]
+    cdef int rank = len(shape)
+    cdef cnp.ndarray array
+    for axis in range(rank):
+        sizes[axis] = shape[axis]
+    Py_INCREF(dtype)  # both constructors steal a reference
+    for value in inputs if rank > 1 else ():
+        if not cnp.PyArray_Check(value):
+            continue
+        array = <cnp.ndarray>value
+        if cnp.PyArray_NDIM(array) == rank and cnp.PyArray_CompareLists(cnp.PyArray_DIMS(array), sizes, rank):
+            if cnp.PyArray_IS_C_CONTIGUOUS(array):
+                break
+            if 0 not in value.strides:
+                return PyArray_NewLikeArray(array, NPY_KEEPORDER, dtype, False)
+    return PyArray_Empty(rank, sizes, dtype, False)
+
+
+cpdef object scalar_of(long double value, cnp.dtype dtype):
+    cdef float single
+    cdef double double_
+    if dtype.type_num == cnp.NPY_FLOAT:
+        single = value
+        return PyArray_Scalar(&single, dtype, NULL)
+    double_ = value
+    if dtype.type_num == cnp.NPY_DOUBLE:
+        return PyArray_Scalar(&double_, dtype, NULL)
+    with np.errstate(over="ignore"):
+        return (<object>dtype).type(double_)
+
+
+@cython.final
+cdef class Forward:
+    """Computes a planned call's value: an array of `shape`, or a loss's total over its divisor."""
+
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef tuple shape
+    cdef Divisor divisor
+    cdef double constant
+
+    def __init__(self, Kernel kernel not None, Domain domain not None, tuple shape, object divisor):
+        self.kernel, self.domain, self.shape = kernel, domain, shape
+        if isinstance(divisor, int):
+            self.divisor, self.constant = BY_CONSTANT, divisor
+        else:
+            self.divisor = {None: BY_NOTHING, "count": BY_NONZERO_COUNT, "weight": BY_WEIGHT}[divisor]
+
+    cpdef object run(self, tuple inputs, tuple attrs):
+        cdef Outcome outcome
+        cdef long double divisor = self.constant
+        if self.divisor == BY_NOTHING:
+            result = empty_result(self.shape, self.domain.dtype, inputs)
+            self.kernel.execute(self.domain, inputs, result, attrs, False, None, &outcome)
+            return result if self.shape else cnp.PyArray_ToScalar(cnp.PyArray_DATA(result), result)
+        self.kernel.execute(self.domain, inputs, None, attrs, False, None, &outcome)
+        if self.divisor != BY_CONSTANT:
+            divisor = outcome.totals[1 if self.divisor == BY_NONZERO_COUNT else 2]
+        return scalar_of(outcome.totals[0] / divisor if divisor != 0 else 0, self.domain.dtype)
+
+
+cdef int write_key(Py_ssize_t* key, tuple inputs, tuple attrs, object axis, object keepdims) except -2:
+    """Return the key's length, or -1 if an argument is not yet in its plainest form."""
+    cdef int length = 0, rank, overflow = 0
+    for value in attrs:
+        if type(value) is not float and type(value) is not int:
+            return -1
+    for value in inputs:
+        rank = cnp.PyArray_NDIM(value) if cnp.PyArray_CheckExact(value) else 0
+        if length + rank + 4 > KEY_WORDS:
+            return -1
+        if cnp.PyArray_CheckExact(value):
+            key[length] = cnp.PyArray_TYPE(value) * 128 + rank
+            memcpy(key + length + 1, cnp.PyArray_DIMS(value), rank * sizeof(Py_ssize_t))
+        elif value is None or type(value) is float:
+            key[length] = -1 if value is None else -2
+        elif type(value) is int and (PyLong_AsLongLongAndOverflow(value, &overflow), not overflow)[1]:
+            key[length] = -3
+        else:
+            return -1
+        length += rank + 1
+    if keepdims is not True and keepdims is not False:
+        return -1
+    key[length] = (keepdims is True) + 2 * (axis is None) + 4 * (axis is NON_BATCH)
+    length += 1
+    if axis is None or axis is NON_BATCH:
+        return length
+    for value in <tuple>axis if type(axis) is tuple else (axis,):
+        if type(value) is not int or length == KEY_WORDS:
+            return -1
+        key[length] = PyLong_AsLongLongAndOverflow(value, &overflow)
+        length += 1
+        if overflow:
+            return -1
+    return length
+
+
+cdef class Dispatcher:
+    """A subclass supplies `plan`, `call_generally` and `refusal`."""
+
+    cdef dict plans
+    cdef Py_ssize_t last_key[KEY_WORDS]
+    cdef int last_length
+    cdef object last_reduction, last_plan
+    cdef Forward last_forward
+
+    def __cinit__(self):
+        self.plans, self.last_length = {}, -1
+
+    cpdef object find_plan(self, tuple inputs, tuple attrs, object axis, object keepdims, object reduction):
+        """The plan of this call, or None if its arguments need converting first."""
+        cdef Py_ssize_t key[KEY_WORDS]
+        cdef int length = write_key(key, inputs, attrs, axis, keepdims)
+        cdef size_t size = length * sizeof(Py_ssize_t)
+        if length < 0 or not (reduction is None or type(reduction) is str):
+            return None
+        if length == self.last_length and reduction is self.last_reduction:
+            if memcmp(key, self.last_key, size) == 0:
+                return self.last_plan
+        name = ((<char*>key)[:size], reduction)
+        plan = self.plans.get(name)
+        if plan is None:
+            plan = self.plan(inputs, axis, keepdims, reduction)
+            if len(self.plans) >= MOST_PLANS:
+                self.plans.clear()
+            self.plans[name] = plan
+        forward = plan.forward
+        memcpy(self.last_key, key, size)
+        self.last_length, self.last_reduction = length, reduction
+        self.last_plan, self.last_forward = plan, forward
+        return plan
+
+    def call(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out, /):
+        plan = self.find_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
+        if plan is None:
+            return self.call_generally(inputs, attrs, axis, keepdims, reduction, out)
+        cdef Forward forward = self.last_forward
+        try:
+            return forward.run(inputs, attrs)
+        except CheckFailed as failure:
+            raise self.refusal(plan, inputs, attrs, failure.args[0]) from None

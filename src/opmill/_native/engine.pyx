@@ -1,0 +1,53 @@
+"""Plans a kernel's loops over NumPy arrays, and runs them on threads."""
+
+cimport cython
+cimport numpy as cnp
+from cpython.long cimport PyLong_AsLongLongAndOverflow
+from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
+from cpython.ref cimport Py_INCREF
+from cython.parallel cimport prange
+from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
+from libc.math cimport INFINITY, fabsl, ilogb, sqrt
+from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free, labs
+from libc.string cimport memcmp, memcpy, memset
+
+from plan cimport *
+
+import math
+import sys
+
+import numpy as np
+
+cdef extern from "numpy/arrayobject.h":
+    enum:
+        NPY_KEEPORDER
+    object PyArray_Scalar(void*, cnp.dtype, void*)
+    object PyArray_Empty(int, cnp.npy_intp*, cnp.dtype, int)
+    object PyArray_NewLikeArray(cnp.ndarray, int, cnp.dtype, int)
+
+cdef extern from "system.h" nogil:
+    enum:
+        OM_OPENMP
+    int thread_limit "om_thread_limit"()
+    void om_stop_threads()
+    int claim "om_claim"(int*)
+    double seconds "om_seconds"()
+    bint om_has_avx2()
+    bint om_has_avx512()
+
+cnp.import_array()
+
+cdef cnp.dtype LONG_DOUBLE = np.dtype(np.longdouble)
+cdef str NON_BATCH = sys.intern("non_batch")
+
+include "threads.pxi"
+include "axes.pxi"
+include "schedule.pxi"
+include "kernel.pxi"
+include "dispatch.pxi"
+
+
+def processor_instruction_sets():
+    """Those that this processor runs, the best last."""
+    return ["baseline"] + ["avx2"] * om_has_avx2() + ["avx512"] * om_has_avx512()

@@ -1,0 +1,157 @@
+"""Runs a kernel's stages over tiles of rows. Compiled once per instruction set and precision."""
+
+from cpython.pycapsule cimport PyCapsule_New
+from libc.stdint cimport uint64_t
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcmp
+
+from opmill_stage cimport PROD, SUM, Step, Stream, Tile, fold, mask, read, real, run, vec, write
+from plan cimport *
+
+cdef extern from "lanes.h" nogil:
+    enum:
+        LANES "OM_LANES"
+        MOST_WAYS "OM_MOST_WAYS"
+        PRECISION "OM_PRECISION"
+        FE_OVERFLOW
+        FE_UNDERFLOW
+    const real TINY "OM_TINY"
+    const real EPSILON "OM_EPSILON"
+    vec splat "om_splat"(real)
+    vec load "om_load"(const real*)
+    void store "om_store"(real*, vec)
+    vec where "om_where"(mask, vec, vec)
+    vec keep "om_keep"(mask, vec)
+    vec absolute "om_abs"(vec)
+    vec larger "om_larger"(vec, vec)
+    mask less "om_less"(vec, vec)
+    mask not_equal "om_not_equal"(vec, vec)
+    mask isfinite "om_isfinite"(vec)
+    bint any_lane "om_any"(mask)
+    vec identity "om_identity"(char)
+    vec combine "om_combine"(char, vec, vec)
+    real combine_lanes "om_combine_lanes"(char, vec)
+    vec count_from "om_count_from"(real)
+    int take_flags "om_take_flags"(int)
+
+cdef extern from "copy.h" nogil:
+    enum:
+        REAL_TYPE "OM_REAL_TYPE"
+    ctypedef struct Span "om_span":
+        Py_ssize_t count, array, tile
+    void gather "om_gather"(real*, char*, Span, Span, int, int) noexcept
+    void scatter "om_scatter"(real*, char*, Span, Span, int, int) noexcept
+
+ctypedef void (*StageFunction)(Tile*) noexcept nogil
+ctypedef void (*Flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
+
+cdef enum:
+    CACHE_LINE = 64
+
+include "work.pxi"
+include "folds.pxi"
+include "operands.pxi"
+include "sweeps.pxi"
+include "support.pxi"
+
+
+cdef void run_row_stage(Work* work, const Stage* stage, Window window, Outcome* outcome) noexcept nogil:
+    cdef const Slot* slots = work.plan.program.slots
+    cdef int slot
+    cdef real total
+    window.length = 1
+    for k in range(stage.read_count + stage.write_count):
+        slot = stage.reads[k] if k < stage.read_count else stage.writes[k - stage.read_count]
+        if slots[slot].role == ROW_VALUE:
+            work.views[slot] = View(work.buffers[slot], 0, False, False)
+        else:
+            bind(work, slot, window, True, work.row_width)
+    start_folds(work, stage, LANES)
+    work.tile.flush = flush_along
+    run_stage(work, stage, window.rows, 1, False)
+    for k in range(stage.fold_count):
+        finish_fold(work, stage, k, 1, False, &total)
+        watch_fold(work, stage, k, &total, 1)
+        outcome.totals[slots[stage.folds[k]].ordinal] = total
+    for k in range(stage.write_count):
+        slot = stage.writes[k]
+        if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
+            pad(work.buffers[slot], window.rows, work.sweep_width)
+    write_back(work, stage, window, True)
+
+
+cdef void exchange_reductions(Work* work, const Stage* stage, Window window, bint outward) noexcept nogil:
+    cdef const Plan* plan = work.plan
+    cdef const Operand* operand = &plan.operands[plan.program.operand_count]
+    window.length = 1
+    for k in range(stage.fold_count):
+        slot = stage.folds[k]
+        transfer(
+            plan, operand, operand.data + plan.program.slots[slot].ordinal * plan.reduction_stride,
+            window, work.buffers[slot], work.row_pitch, True, outward,
+        )
+
+
+cdef void run_tile(Work* work, Window window, Outcome* outcome) noexcept nogil:
+    cdef const Plan* plan = work.plan
+    cdef Py_ssize_t width = work.sweep_width if plan.lanes_across_rows else work.row_width
+    cdef const Stage* stage
+    cdef int sweeps = 0
+    for index in range(plan.program.stage_count):
+        stage = &plan.program.stages[index]
+        if not stage.is_sweep:
+            run_row_stage(work, stage, window, outcome)
+            continue
+        sweeps += 1
+        if sweeps <= plan.known:
+            exchange_reductions(work, stage, window, False)
+        elif not sweep(work, stage, window):
+            outcome.out_of_memory = True
+            return
+        for k in range(stage.fold_count):
+            watch_fold(work, stage, k, work.buffers[stage.folds[k]], window.rows)
+            pad(work.buffers[stage.folds[k]], window.rows, width)
+        if plan.pauses and sweeps > plan.known:
+            exchange_reductions(work, stage, window, True)
+            return
+
+
+cdef void run_rows(const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome) noexcept nogil:
+    """Add these rows' totals to `outcome`. A tile that outgrows `real` is redone in a wider type."""
+    cdef Window window = Window(start, 0, 0, plan.along.total)
+    cdef Outcome tile
+    cdef Work work
+    if not open_work(&work, plan):
+        outcome.out_of_memory = True
+        return
+    while window.row < stop and not outcome.out_of_memory:
+        window.rows = next_count(&plan.across, window.row, stop, plan.tile_rows, plan.cut_rows)
+        clear_outcome(&tile)
+        run_tile(&work, window, &tile)
+        if needs_wider_type(&work):
+            plan.executors[PRECISION + 1].run_rows(plan, window.row, window.row + window.rows, outcome)
+            take_flags(work.watched)
+            forget_tile(&work)
+        else:
+            tile.failed = work.tile.failed
+            add_outcome(outcome, &tile)
+            work.raised, work.tiny = 0, False
+        window.row += window.rows
+    free(work.memory)
+
+
+cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
+    """Work out the values that hold for a whole call, and return the code of a failed check."""
+    cdef Stream writes[MAX_SLOTS]
+    cdef vec results[MAX_SLOTS]
+    cdef Tile tile = Tile(1, 1, 1, <const real*>constants, NULL, writes, flush_nothing, 0)
+    for k in range(stage.write_count):
+        writes[k] = Stream(<real*>&results[k], 0, 0)
+    (<StageFunction>stage.run[PRECISION])(&tile)
+    for k in range(stage.write_count):
+        constants[stage.writes[k]] = writes[k].at[0]
+    return tile.failed
+
+
+cdef Executor executor = Executor(LANES, MOST_WAYS, REAL_TYPE, run_rows, prepare)
+EXECUTOR = PyCapsule_New(&executor, NULL, NULL)

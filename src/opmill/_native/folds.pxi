@@ -1,0 +1,105 @@
+# Combining the partial results of short blocks. Sums are compensated, so their error stays flat.
+
+
+cdef inline void fill(real* at, Py_ssize_t count, vec value) noexcept nogil:
+    cdef Py_ssize_t lane = 0
+    while lane < count:
+        store(at + lane, value)
+        lane += LANES
+
+
+cdef inline void merge(Work* work, char kind, Py_ssize_t index, vec partial) noexcept nogil:
+    cdef vec before = load(work.sums + index)
+    cdef vec after
+    if kind == SUM:
+        partial = partial + load(work.carries + index)
+        after = before + partial
+        store(work.carries + index, keep(isfinite(after), partial - (after - before)))
+    else:
+        after = combine(kind, before, partial)
+    store(work.sums + index, after)
+
+
+cdef inline vec counted(const Work* work, char kind, int way, vec partial) noexcept nogil:
+    """The partial result, less the lanes that are padding or were counted already."""
+    if work.first_lane == 0 and work.last_lane == work.ways * LANES - 1:
+        return partial
+    cdef vec lanes = count_from(way * LANES)
+    partial = where(less(lanes, splat(work.first_lane)), identity(kind), partial)
+    return where(less(splat(work.last_lane), lanes), identity(kind), partial)
+
+
+cdef void flush_along(Tile* tile, Py_ssize_t line, const vec* partials) noexcept nogil:
+    """All lanes belong to one result."""
+    cdef Work* work = <Work*>tile
+    cdef char kind
+    cdef vec partial
+    for k in range(work.stage.fold_count):
+        kind = work.stage.kinds[k]
+        partial = counted(work, kind, 0, partials[k * work.ways])
+        for way in range(1, work.ways):
+            partial = combine(kind, partial, counted(work, kind, way, partials[k * work.ways + way]))
+        merge(work, kind, k * work.fold_pitch + line * LANES, partial)
+
+
+cdef void flush_across(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
+    """Each lane is a row of its own."""
+    cdef Work* work = <Work*>tile
+    cdef Py_ssize_t first = work.lane_offset + group * work.ways * LANES
+    cdef char kind
+    for k in range(work.stage.fold_count):
+        kind = work.stage.kinds[k]
+        for way in range(work.ways):
+            merge(
+                work, kind, k * work.fold_pitch + first + way * LANES,
+                counted(work, kind, way, partials[k * work.ways + way]),
+            )
+
+
+cdef void flush_whole_rows(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
+    """Each lane is a row of one block, so its partial result is final."""
+    cdef Work* work = <Work*>tile
+    cdef Py_ssize_t first = work.lane_offset + group * work.ways * LANES
+    cdef real* results
+    for k in range(work.stage.fold_count):
+        results = work.buffers[work.stage.folds[k]] + first
+        for way in range(work.ways):
+            store(results + way * LANES, partials[k * work.ways + way])
+
+
+cdef void flush_nothing(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
+    pass
+
+
+cdef void start_folds(Work* work, const Stage* stage, Py_ssize_t count) noexcept nogil:
+    for k in range(stage.fold_count):
+        fill(work.sums + k * work.fold_pitch, count, identity(stage.kinds[k]))
+        fill(work.carries + k * work.fold_pitch, count, splat(0))
+
+
+cdef inline vec settled(const Work* work, int k, Py_ssize_t index) noexcept nogil:
+    index += k * work.fold_pitch
+    return load(work.sums + index) + load(work.carries + index)
+
+
+cdef void finish_fold(
+    const Work* work, const Stage* stage, int k, Py_ssize_t rows, bint across, real* results
+) noexcept nogil:
+    if across:
+        for vector in range(round_up(rows, LANES) // LANES):
+            store(results + vector * LANES, settled(work, k, vector * LANES))
+    else:
+        for row in range(rows):
+            results[row] = combine_lanes(stage.kinds[k], settled(work, k, row * LANES))
+
+
+cdef void watch_fold(
+    Work* work, const Stage* stage, int k, const real* results, Py_ssize_t count
+) noexcept nogil:
+    """Note a result that underflow may have spoilt: a sum near the least normal, or any product."""
+    if not work.plan.program.slots[stage.folds[k]].fragile:
+        return
+    cdef bint tiny = stage.kinds[k] == PROD
+    for index in range(count):
+        tiny |= (results[index] < TINY / EPSILON) & (results[index] > -TINY / EPSILON)
+    work.tiny |= tiny

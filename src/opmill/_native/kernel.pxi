@@ -1,0 +1,246 @@
+# A compiled kernel, and running it on arrays.
+
+cdef enum:
+    WORK_WITHOUT_GIL = 40000
+
+cdef dict ROLES = {
+    "unused": UNUSED,
+    "element input": ELEMENT_INPUT,
+    "element output": ELEMENT_OUTPUT,
+    "row input": ROW_INPUT,
+    "row output": ROW_OUTPUT,
+    "element value": ELEMENT_VALUE,
+    "row value": ROW_VALUE,
+    "total": TOTAL,
+}
+
+cdef struct Job:
+    Plan* plan
+    Outcome outcomes[MAX_TASKS]
+
+
+class CheckFailed(Exception):
+    """Its argument is the index of the op's check that does not hold."""
+
+
+@cython.final
+cdef class Part:
+    """Where a call's domain lies in rows that span several calls, and what is known of them.
+
+    `reductions` has one long double array of the rows' shape for each of the kernel's reductions.
+    Those of the first `known` sweeps are read. If `pauses`, the next sweep's are written, for this
+    part alone, and the run ends there.
+    """
+
+    cdef tuple whole_shape, corner
+    cdef cnp.ndarray reductions
+    cdef int known
+    cdef bint pauses
+
+    def __init__(self, tuple whole_shape, tuple corner, cnp.ndarray reductions not None, int known, bint pauses):
+        self.whole_shape, self.corner = whole_shape, corner
+        self.reductions, self.known, self.pauses = reductions, known, pauses
+
+
+cdef void run_task(void* context, int index) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Plan* plan = job.plan
+    cdef Py_ssize_t start = index * plan.task_rows
+    clear_outcome(&job.outcomes[index])
+    plan.executors[plan.precision].run_rows(
+        plan, start, min(start + plan.task_rows, plan.across.total), &job.outcomes[index]
+    )
+
+
+cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
+    cdef Job job
+    job.plan = plan
+    if plan.tasks == 1:
+        run_task(&job, 0)
+    else:
+        share(run_task, &job, plan.tasks, plan.work)
+    for index in range(plan.tasks):
+        add_outcome(outcome, &job.outcomes[index])
+
+
+cdef inline bint beyond_float(long double value) noexcept:
+    return 0 < fabsl(value) < FLT_MIN or FLT_MAX < fabsl(value) < INFINITY
+
+
+cdef object python_number(long double value):
+    """A float, or a NumPy long double for a value beyond a float's range."""
+    if 0 < fabsl(value) < DBL_MIN or DBL_MAX < fabsl(value) < INFINITY:
+        return PyArray_Scalar(&value, LONG_DOUBLE, NULL)
+    return <double>value
+
+
+cdef int read_stage(Stage* stage, dict layout, tuple modules) except -1:
+    for precision, module in enumerate(modules):
+        capsule = module.__pyx_capi__[layout["function"]]
+        stage.run[precision] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
+    stage.is_sweep, stage.ways = layout["over"] == "elements", layout["ways"]
+    stage.read_count = copy_slots(stage.reads, layout.get("reads", []))
+    stage.write_count = copy_slots(stage.writes, layout.get("writes", []))
+    stage.fold_count = copy_slots(stage.folds, layout.get("folds", []))
+    copy_slots(<unsigned char*>stage.kinds, layout.get("kinds", "").encode())
+    stage.replays = sum([1 << <object>index for index in layout.get("replays", [])])
+    return 0
+
+
+cdef int copy_slots(unsigned char* slots, object numbers) except -1:
+    for place, number in enumerate(numbers):
+        slots[place] = number
+    return len(numbers)
+
+
+@cython.final
+cdef class Kernel:
+    """Its operands are the call's inputs, then its outputs. `row_index` comes from the engine."""
+
+    cdef Program program
+    cdef Stage preparation
+    cdef const Executor* executors[PRECISIONS]
+    cdef bint prepares
+    cdef int check_count, position_slot, given_count, reduction_count
+    cdef readonly tuple sweeps
+    cdef readonly bint checks_values
+
+    def __init__(self, dict layout, tuple modules, tuple executors):
+        cdef Program* program = &self.program
+        for precision, executor in enumerate(executors):
+            self.executors[precision] = <Executor*>PyCapsule_GetPointer(executor.EXECUTOR, NULL)
+        program.slot_count, program.constant_count = len(layout["slots"]), layout["constants"]
+        program.element_cost, program.row_cost = layout["cost"]
+        for slot, role in enumerate(layout["slots"]):
+            program.slots[slot].role = ROLES[role]
+            program.slots[slot].exact = slot in layout.get("exact", ())
+            program.slots[slot].fragile = slot in layout.get("fragile", ())
+        program.has_fragile_fold = "fragile" in layout
+        program.keeps_values = "element value" in layout["slots"]
+        self.given_count = layout["operands"]
+        self.position_slot = layout.get("row_index", -1)
+        program.operand_count = self.given_count + (self.position_slot >= 0)
+        self.check_count, self.checks_values = layout.get("checks", 0), layout.get("checks_values", False)
+        self.prepares = "preparation" in layout
+        if self.prepares:
+            read_stage(&self.preparation, layout["preparation"], modules)
+        self.read_stages(layout["stages"], modules)
+        self.sweeps = tuple([s.get("kinds", "") for s in layout["stages"] if s["over"] == "elements"])
+
+    cdef int read_stages(self, list layouts, tuple modules) except -1:
+        cdef Program* program = &self.program
+        cdef Stage* stage
+        program.stages = <Stage*>calloc(len(layouts), sizeof(Stage))
+        if program.stages == NULL:
+            raise MemoryError
+        program.stage_count = len(layouts)
+        program.sweep_ways = program.row_ways = 1
+        for index in range(program.stage_count):
+            stage = &program.stages[index]
+            read_stage(stage, layouts[index], modules)
+            program.most_folds = max(program.most_folds, stage.fold_count)
+            if stage.is_sweep:
+                program.sweep_count += 1
+                program.sweep_ways = stage.ways
+            else:
+                program.row_ways = stage.ways
+            for k in range(stage.fold_count):
+                program.slots[stage.folds[k]].ordinal = self.reduction_count if stage.is_sweep else k
+                self.reduction_count += stage.is_sweep
+                program.total_count += not stage.is_sweep
+        return 0
+
+    def __dealloc__(self):
+        free(self.program.stages)
+
+    def run(self, Domain domain not None, tuple operands, tuple attrs, Part part=None):
+        """Fill the outputs, and return the kernel's totals."""
+        cdef Outcome outcome
+        self.execute(domain, operands, None, attrs, False, part, &outcome)
+        return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
+
+    def run_in_place(self, Domain domain not None, tuple operands, tuple attrs):
+        """Run with an output that is also an input. For too long a row, do nothing and say False."""
+        cdef Outcome outcome
+        return self.execute(domain, operands, None, attrs, True, None, &outcome)
+
+    cdef int set_constants(self, Plan* plan, tuple attrs, Py_ssize_t row_size) except -1:
+        cdef int failed = 0
+        for index in range(len(attrs)):
+            plan.constants[index] = attrs[index]
+        plan.constants[len(attrs)] = row_size
+        if self.prepares:
+            failed = self.executors[1].prepare(&self.preparation, plan.constants)
+        if failed:
+            raise CheckFailed(self.check_count - failed)
+        for index in range(self.program.constant_count):
+            plan.precision |= beyond_float(plan.constants[index])
+        return 0
+
+    cdef int set_operands(
+        self, Plan* plan, Domain domain, tuple operands, object output, Number* numbers
+    ) except -1:
+        cdef Operand* operand
+        cdef Role role
+        if len(operands) + (output is not None) != self.given_count:
+            raise TypeError(f"the kernel takes {self.given_count} operands")
+        for slot in range(self.given_count):
+            operand, role = &plan.operands[slot], self.program.slots[slot].role
+            value = 0.0 if role == UNUSED else operands[slot] if slot < len(operands) else output
+            describe(operand, value, &numbers[slot], domain, role in (ROW_INPUT, ROW_OUTPUT))
+            if operand.data == <char*>&numbers[slot] and operand.type == OM_DOUBLE:
+                plan.precision |= beyond_float(numbers[slot].real)
+        return 0
+
+    cdef int set_part(self, Plan* plan, Domain domain, Part part) except -1:
+        if len(part.reductions) != self.reduction_count:
+            raise ValueError(f"the kernel has {self.reduction_count} reductions")
+        plan.known, plan.pauses = part.known, part.pauses
+        plan.reduction_stride = cnp.PyArray_STRIDE(part.reductions, 0)
+        first = part.reductions[0, ...] if self.reduction_count else 0.0
+        return describe(&plan.operands[self.program.operand_count], first, &no_number, domain, True)
+
+    cdef bint execute(
+        self, Domain domain, tuple operands, object output, tuple attrs,
+        bint in_place, Part part, Outcome* outcome,
+    ) except -1:
+        cdef Plan plan
+        cdef Number numbers[MAX_OPERANDS]
+        cdef Py_ssize_t row_size = domain.row_size
+        cdef int count = self.program.operand_count, leader
+        plan.program, plan.executors, plan.share = &self.program, self.executors, share
+        plan.precision, plan.in_place = domain.precision, in_place
+        plan.known = plan.pauses = 0
+        self.set_operands(&plan, domain, operands, output, numbers)
+        if part is not None:
+            row_size = math.prod([part.whole_shape[axis] for axis in domain.axes])
+            self.set_part(&plan, domain, part)
+            count += 1
+        if self.position_slot >= 0:
+            describe_positions(
+                &plan.operands[self.position_slot], domain,
+                None if part is None else part.whole_shape, None if part is None else part.corner,
+            )
+        self.set_constants(&plan, attrs, row_size)
+        leader = fullest_operand(&plan, domain)
+        merge_axes(&plan, count, domain, leader, True)
+        merge_axes(&plan, count, domain, leader, False)
+        clear_outcome(outcome)
+        if plan.across.total == 0:
+            return True
+        schedule(&plan, leader)
+        if in_place and plan.piece < plan.along.total:
+            return False
+        if plan.work < WORK_WITHOUT_GIL:
+            run_plan(&plan, outcome)
+        else:
+            with nogil:
+                run_plan(&plan, outcome)
+        if outcome.out_of_memory:
+            raise MemoryError
+        if outcome.failed:
+            raise CheckFailed(self.check_count - outcome.failed)
+        return True
+
+
+cdef Number no_number

@@ -1,0 +1,38 @@
+/* What the executor needs from the processor beyond a kernel's own operations. */
+#ifndef OPMILL_LANES_H
+#define OPMILL_LANES_H
+
+#include <fenv.h>
+
+#include "opmill_stage.h"
+
+#define OM_PRECISION (OPMILL_BITS == 32 ? 0 : OPMILL_BITS == 64 ? 1 : 2)
+
+/* The lanes of `x`, combined pairwise. */
+OM_INLINE real om_combine_lanes(char kind, vec x) {
+#if OPMILL_BITS == 0
+    return x;
+#else
+    _Pragma("GCC unroll 4") for (int distance = OM_LANES / 2; distance > 0; distance /= 2) {
+        vec partner = x;
+        OM_EACH(lane, OM_LANES) partner[lane] = x[lane ^ distance];
+        x = om_combine(kind, x, partner);
+    }
+    return x[0];
+#endif
+}
+
+/* first, first + 1, ... */
+OM_INLINE vec om_count_from(real first) {
+    static const real offsets[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return om_load(offsets) + om_splat(first);
+}
+
+/* Which of the `watched` exceptions were raised since the last call. Clearing is the slow part. */
+OM_INLINE int om_take_flags(int watched) {
+    int raised = fetestexcept(watched);
+    if (raised) feclearexcept(raised);
+    return raised;
+}
+
+#endif

@@ -1,0 +1,148 @@
+# Showing a stage a window of an operand: in place where it can be, else through a small copy.
+
+cdef struct Box:
+    # The leading part of a range of positions that is `outer` runs of `inner` elements.
+    Py_ssize_t offset
+    Span outer, inner
+
+
+cdef Box box_at(
+    const Axes* axes, const Strides* strides, Py_ssize_t start, Py_ssize_t count, Py_ssize_t pitch
+) noexcept nogil:
+    cdef Box box
+    cdef int last = axes.count - 1
+    cdef Py_ssize_t run = axes.sizes[last], position = start
+    box.outer = Span(1, 0, 0)
+    if strides.flat != NOT_FLAT:
+        box.offset, box.inner = start * strides.flat, Span(count, strides.flat, pitch)
+        return box
+    box.offset = 0
+    for axis in range(last, -1, -1):
+        box.offset += position % axes.sizes[axis] * strides.each[axis]
+        position //= axes.sizes[axis]
+    box.inner = Span(min(count, run - start % run), strides.each[last], pitch)
+    if box.inner.count == run and last > 0:
+        box.outer = Span(
+            min(count // run, axes.sizes[last - 1] - start // run % axes.sizes[last - 1]),
+            strides.each[last - 1],
+            run * pitch,
+        )
+    return box
+
+
+cdef void copy_boxes(
+    const Operand* operand, real* tile, char* array, Box* a, Box* b, bint outward
+) noexcept nogil:
+    """Of the four spans, the two longest make the inner copy."""
+    cdef Span spans[4]
+    spans[0], spans[1], spans[2], spans[3] = a.outer, b.outer, a.inner, b.inner
+    for i in range(2):
+        for j in range(2, 4):
+            if spans[i].count > spans[j].count:
+                spans[i], spans[j] = spans[j], spans[i]
+    for first in range(spans[0].count):
+        for second in range(spans[1].count):
+            (scatter if outward else gather)(
+                tile + first * spans[0].tile + second * spans[1].tile,
+                array + first * spans[0].array + second * spans[1].array,
+                spans[2], spans[3], operand.type, operand.swapped,
+            )
+
+
+cdef void transfer(
+    const Plan* plan, const Operand* operand, char* data, Window window,
+    real* tile, Py_ssize_t pitch, bint lanes_are_rows, bint outward,
+) noexcept nogil:
+    cdef Py_ssize_t row_pitch = 1 if lanes_are_rows else pitch
+    cdef Py_ssize_t element_pitch = pitch if lanes_are_rows else 1
+    cdef Py_ssize_t row = 0, element
+    cdef Box rows, elements
+    while row < window.rows:
+        rows = box_at(&plan.across, &operand.across, window.row + row, window.rows - row, row_pitch)
+        element = 0
+        while element < window.length:
+            elements = box_at(
+                &plan.along, &operand.along,
+                window.start + element, window.length - element, element_pitch,
+            )
+            copy_boxes(
+                operand, tile + row * row_pitch + element * element_pitch,
+                data + rows.offset + elements.offset, &rows, &elements, outward,
+            )
+            element += elements.outer.count * elements.inner.count
+        row += rows.outer.count * rows.inner.count
+
+
+cdef inline Py_ssize_t stride_of(const Box* box, Py_ssize_t count) noexcept nogil:
+    return box.inner.array if box.inner.count == count else NOT_FLAT
+
+
+cdef void bind(
+    Work* work, int slot, Window window, bint lanes_are_rows, Py_ssize_t width
+) noexcept nogil:
+    """Set the slot's view to the window. An input that cannot be read in place is copied in."""
+    cdef const Plan* plan = work.plan
+    cdef const Operand* operand = &plan.operands[slot]
+    cdef View* view = &work.views[slot]
+    cdef bint is_input = plan.program.slots[slot].role in (ELEMENT_INPUT, ROW_INPUT)
+    if operand.across.flat == 0:
+        window.row = 0
+    if memcmp(&window, &work.bound[slot], sizeof(Window)) == 0:
+        return
+    work.bound[slot] = window
+
+    cdef Box rows = box_at(&plan.across, &operand.across, window.row, window.rows, 0)
+    cdef Box elements = box_at(&plan.along, &operand.along, window.start, window.length, 0)
+    cdef Py_ssize_t* lanes = &window.rows if lanes_are_rows else &window.length
+    cdef Py_ssize_t* lines = &window.length if lanes_are_rows else &window.rows
+    cdef Py_ssize_t lane_stride = stride_of(&rows if lanes_are_rows else &elements, lanes[0])
+    cdef Py_ssize_t line_stride = stride_of(&elements if lanes_are_rows else &rows, lines[0])
+    if (
+        operand.type == REAL_TYPE and operand.aligned and not operand.swapped
+        and lane_stride == sizeof(real) and line_stride != NOT_FLAT and lanes[0] >= width
+        and (is_input or not plan.in_place)
+    ):
+        view.at = <real*>(operand.data + rows.offset + elements.offset)
+        view.pitch = line_stride // <Py_ssize_t>sizeof(real)
+        view.repeats = view.staged = False
+        return
+
+    view.at, view.staged = work.buffers[slot], True
+    view.repeats = is_input and lane_stride == 0
+    if view.repeats:
+        lanes[0] = 1
+    view.pitch = pitch_for(lanes[0], width)
+    if not is_input:
+        return
+    if line_stride == 0:
+        lines[0] = 1
+    transfer(plan, operand, operand.data, window, view.at, view.pitch, lanes_are_rows, False)
+    for line in range(lines[0]):
+        if view.repeats:
+            fill(view.at + line * view.pitch, width, splat(view.at[line * view.pitch]))
+        else:
+            pad(view.at + line * view.pitch, lanes[0], round_up(max(lanes[0], width), LANES))
+    if plan.program.slots[slot].exact:
+        work.rounded |= may_be_rounded(view.at, lines[0] * view.pitch)
+    if line_stride == 0:
+        view.pitch = 0
+
+
+cdef bint may_be_rounded(const real* integers, Py_ssize_t count) noexcept nogil:
+    cdef vec largest = splat(0)
+    for vector in range(count // LANES):
+        largest = larger(absolute(load(integers + vector * LANES)), largest)
+    return any_lane(less(splat(1 / EPSILON), largest))
+
+
+cdef void write_back(Work* work, const Stage* stage, Window window, bint lanes_are_rows) noexcept nogil:
+    cdef const Operand* operand
+    cdef const View* view
+    for k in range(stage.write_count):
+        slot = stage.writes[k]
+        view = &work.views[slot]
+        # The tile's next try still needs the input, which an output may share memory with.
+        if slot < work.plan.program.operand_count and view.staged and not needs_wider_type(work):
+            operand = &work.plan.operands[slot]
+            transfer(work.plan, operand, operand.data, window, view.at, view.pitch, lanes_are_rows, True)
+            take_flags(work.watched)

@@ -1,0 +1,119 @@
+# What the engine hands to an executor: a kernel's stages, its operands, and how to cut the work.
+
+from libc.stdint cimport uint64_t
+
+cdef enum:
+    MAX_AXES = 64
+    MAX_OPERANDS = 64
+    MAX_SLOTS = 256
+    MAX_TOTALS = 3
+    MAX_TASKS = 256
+    SHORT_BLOCK = 32  # steps that are added plainly
+    PRECISIONS = 3  # float, double, long double
+    NOT_FLAT = -0x7FFFFFFF  # an operand with this very stride is merely copied the slow way
+
+cdef enum Role:
+    UNUSED
+    ELEMENT_INPUT
+    ELEMENT_OUTPUT
+    ROW_INPUT
+    ROW_OUTPUT
+    ELEMENT_VALUE
+    ROW_VALUE
+    TOTAL
+
+cdef struct Slot:
+    Role role
+    bint exact  # holds integers that must not be rounded
+    bint fragile  # a fold whose underflow would show in the result
+    int ordinal  # among the reductions, or among the totals
+
+cdef struct Stage:
+    void* run[PRECISIONS]
+    bint is_sweep
+    int ways
+    int read_count, write_count, fold_count
+    unsigned char reads[MAX_SLOTS]
+    unsigned char writes[MAX_SLOTS]
+    unsigned char folds[MAX_SLOTS]
+    char kinds[MAX_SLOTS]
+    uint64_t replays  # the earlier stages whose element values this one reads
+
+cdef struct Program:
+    Stage* stages
+    int stage_count, sweep_count, slot_count, operand_count, constant_count, total_count
+    int most_folds, sweep_ways, row_ways
+    int element_cost, row_cost
+    bint keeps_values, has_fragile_fold
+    Slot slots[MAX_SLOTS]
+
+cdef struct Axes:
+    int count
+    Py_ssize_t total
+    Py_ssize_t sizes[MAX_AXES]
+
+cdef struct Strides:
+    Py_ssize_t flat  # the one stride that walks all these axes, or NOT_FLAT
+    Py_ssize_t each[MAX_AXES]
+
+cdef struct Operand:
+    char* data
+    int type
+    bint swapped, aligned
+    Strides across  # from row to row
+    Strides along  # within a row
+
+cdef struct Outcome:
+    long double totals[MAX_TOTALS]
+    int failed
+    bint out_of_memory
+
+ctypedef void (*Task)(void* context, int index) noexcept nogil
+
+cdef struct Executor:
+    int lanes, most_ways, type
+    void (*run_rows)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
+    int (*prepare)(const Stage*, double* constants) noexcept nogil
+
+cdef struct Plan:
+    const Program* program
+    const Executor* executors[PRECISIONS]
+    void (*share)(Task, void* context, int tasks, double work) noexcept nogil
+    int precision
+    double constants[MAX_SLOTS]
+    Axes across, along
+    Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
+
+    bint lanes_across_rows, in_place, cut_rows, cut_pieces
+    Py_ssize_t tile_rows, piece, block, task_rows, chunk_length
+    int tasks, chunks
+    double work
+
+    # For a row that spans several calls: the first `known` sweeps' results are read from
+    # `reductions`, and if `pauses`, the next sweep's are written there and the run ends.
+    int known
+    bint pauses
+    Py_ssize_t reduction_stride
+
+
+cdef extern from "types.h":
+    enum:
+        OM_BOOL, OM_INT8, OM_INT16, OM_INT32, OM_INT64, OM_UINT8, OM_UINT16, OM_UINT32, OM_UINT64
+        OM_HALF, OM_FLOAT, OM_DOUBLE, OM_LONG_DOUBLE, OM_POSITION
+
+
+cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
+    return (count + unit - 1) // unit * unit
+
+
+cdef inline void clear_outcome(Outcome* outcome) noexcept nogil:
+    for k in range(MAX_TOTALS):
+        outcome.totals[k] = 0
+    outcome.failed = outcome.out_of_memory = 0
+
+
+cdef inline void add_outcome(Outcome* outcome, const Outcome* part) noexcept nogil:
+    for k in range(MAX_TOTALS):
+        outcome.totals[k] += part.totals[k]
+    outcome.failed = max(outcome.failed, part.failed)
+    outcome.out_of_memory |= part.out_of_memory

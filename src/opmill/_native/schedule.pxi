@@ -1,0 +1,150 @@
+# Choosing the schedule and the sizes of tiles, chunks and tasks.
+# Only shapes and layouts decide, never the thread count, so neither can a result's bits.
+
+cdef enum:
+    STAGING_BYTES = 16384  # one buffer of a tile that should stay in the first-level cache
+    STREAMING_BYTES = 131072  # a tile that is read once and in place
+    KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
+    COLUMN_BYTES = 4096  # how wide a strip of columns is
+    SHORT_ROW = 64  # below this, turning rows into lanes is cheaper than folding each row's lanes
+    LONG_RUN = 512  # a contiguous run that is worth a tile of its own
+    STRIDED_BLOCK = 8  # as many far-apart streams as prefetchers follow well
+    FEW_TILES = 32
+    SHORTEST_CHUNK = 128
+    TASK_WORK = 24000  # in vector instructions: a few microseconds
+
+cdef struct Sizes:
+    Py_ssize_t item, width, rows, length
+    bint in_place
+
+
+cdef bint reads_in_place(const Plan* plan, bint along, Py_ssize_t item) noexcept:
+    """Whether no operand that grows with the tile has to be copied, when lanes run this way."""
+    cdef const Operand* operand
+    cdef Py_ssize_t stride
+    cdef Role role
+    for slot in range(plan.program.operand_count):
+        operand, role = &plan.operands[slot], plan.program.slots[slot].role
+        if role == UNUSED or (plan.program.sweep_count and role in (ROW_INPUT, ROW_OUTPUT)):
+            continue
+        stride = operand.along.flat if along else operand.across.flat
+        if stride != 0 and not (
+            stride == item and operand.type == plan.executors[plan.precision].type
+            and operand.aligned and not operand.swapped
+        ):
+            return False
+    return not plan.in_place
+
+
+cdef inline Py_ssize_t whole_steps(Py_ssize_t count, Py_ssize_t width) noexcept:
+    return max(count & -width, width)
+
+
+cdef void size_map(Plan* plan, Sizes sizes) noexcept:
+    plan.tile_rows = (STREAMING_BYTES if sizes.in_place else STAGING_BYTES // 2) // sizes.item
+    plan.piece = 1
+
+
+cdef void size_rows(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
+    cdef bint streams = sizes.in_place and plan.program.sweep_count == 1
+    cdef Py_ssize_t elements = (STREAMING_BYTES if streams else STAGING_BYTES) // sizes.item
+    if not rows_contiguous:
+        plan.tile_rows = min(sizes.rows, SHORT_ROW)
+        plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
+        return
+    plan.tile_rows = max(elements // max(sizes.length, sizes.width), 1)
+    if plan.program.keeps_values and sizes.length * sizes.item <= KEPT_ROW_BYTES:
+        plan.piece = sizes.length
+    elif sizes.in_place and not plan.program.keeps_values:
+        plan.piece = STREAMING_BYTES // sizes.item
+    else:
+        plan.piece = elements
+
+
+cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
+    cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
+    cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, sizes.rows)
+    if rows_contiguous or sizes.length <= STRIDED_BLOCK:
+        plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
+        plan.piece = sizes.length
+        return
+    if plan.program.sweep_count > 1 and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
+        plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 2 // row_bytes, 2 * sizes.width))
+        plan.piece = sizes.length
+    else:
+        plan.tile_rows = strip
+        plan.piece = whole_steps(
+            (STREAMING_BYTES if sizes.in_place else STAGING_BYTES) // (strip * sizes.item), STRIDED_BLOCK
+        )
+    if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
+        plan.block = STRIDED_BLOCK
+
+
+cdef Py_ssize_t task_count(double work) noexcept:
+    """More for more work, so that threads stay balanced, yet ever larger ones."""
+    cdef double most = work / TASK_WORK
+    if most < 2:
+        return 1
+    return 2 * <Py_ssize_t>min(sqrt(most / 2), MAX_TASKS // 2)
+
+
+cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
+    cdef Py_ssize_t tasks = task_count(plan.work)
+    cdef Py_ssize_t tiles = (sizes.rows + plan.tile_rows - 1) // plan.tile_rows
+    cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows or not plan.program.sweep_count else 1
+    cdef Py_ssize_t chunks = 1
+    plan.chunks, plan.tasks, plan.task_rows = 1, 1, sizes.rows
+    if tasks == 1:
+        return
+    if plan.piece < sizes.length and tiles < FEW_TILES:
+        chunks = min(task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK)
+    if chunks > 1 and (chunks > tiles or tiles % 2):
+        plan.chunk_length = round_up((sizes.length + chunks - 1) // chunks, SHORTEST_CHUNK)
+        plan.chunks = (sizes.length + plan.chunk_length - 1) // plan.chunk_length
+        return
+    if tiles >= tasks or (plan.lanes_across_rows and plan.block == STRIDED_BLOCK and tiles > 1):
+        unit = plan.tile_rows
+    plan.task_rows = round_up((sizes.rows + tasks - 1) // tasks, unit)
+    plan.tasks = (sizes.rows + plan.task_rows - 1) // plan.task_rows
+    plan.tile_rows = min(plan.tile_rows, plan.task_rows)
+
+
+cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexcept:
+    return labs(strides.each[axes.count - 1])
+
+
+cdef void schedule(Plan* plan, int leader) noexcept:
+    cdef const Program* program = plan.program
+    cdef const Executor* executor = plan.executors[plan.precision]
+    cdef Sizes sizes
+    sizes.item = 4 << plan.precision
+    sizes.rows, sizes.length = plan.across.total, plan.along.total
+    sizes.width = executor.lanes * min(max(program.sweep_ways, program.row_ways), executor.most_ways)
+    cdef bint rows_contiguous = sizes.rows == 1 or (
+        innermost(&plan.along, &plan.operands[leader].along)
+        <= innermost(&plan.across, &plan.operands[leader].across)
+    )
+    if rows_contiguous or sizes.length < sizes.width:
+        plan.lanes_across_rows = sizes.length < SHORT_ROW and 2 * sizes.rows >= sizes.width
+    else:
+        plan.lanes_across_rows = sizes.rows >= sizes.width
+    plan.block = SHORT_BLOCK
+    sizes.in_place = reads_in_place(plan, program.sweep_count and not plan.lanes_across_rows, sizes.item)
+    if program.sweep_count == 0:
+        size_map(plan, sizes)
+    elif plan.lanes_across_rows:
+        size_columns(plan, sizes, rows_contiguous)
+    else:
+        size_rows(plan, sizes, rows_contiguous)
+    plan.tile_rows = min(plan.tile_rows, sizes.rows)
+    plan.piece = max(min(plan.piece, sizes.length), 1)
+
+    cdef Py_ssize_t row_run = plan.across.sizes[plan.across.count - 1]
+    cdef Py_ssize_t element_run = plan.along.sizes[plan.along.count - 1]
+    plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
+        row_run >= sizes.width or (rows_contiguous and not plan.lanes_across_rows)
+    )
+    plan.cut_pieces = plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
+    plan.work = <double>sizes.rows * (<double>sizes.length * program.element_cost + program.row_cost)
+    plan.work /= executor.lanes
+    divide_work(plan, sizes)

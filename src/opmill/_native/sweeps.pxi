@@ -1,0 +1,141 @@
+# One sweep over a tile's rows: piece by piece, and for long rows in chunks that threads share.
+
+cdef struct Split:
+    const Work* owner
+    const Stage* stage
+    Window window
+    real* partials
+    int raised[MAX_TASKS]
+    int failed[MAX_TASKS]
+    bint rounded, out_of_memory
+
+
+cdef inline Py_ssize_t next_count(
+    const Axes* axes, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t most, bint cut
+) noexcept nogil:
+    cdef Py_ssize_t run = axes.sizes[axes.count - 1]
+    return min(stop - start, most, run - start % run if cut else most)
+
+
+cdef void show_row_value(Work* work, const Work* owner, int slot, Py_ssize_t rows) noexcept nogil:
+    cdef const real* values = owner.buffers[slot]
+    if work.plan.lanes_across_rows:
+        work.views[slot] = View(<real*>values, 0, False, False)
+        return
+    for row in range(rows):
+        fill(work.spreads[slot] + row * work.sweep_width, work.sweep_width, splat(values[row]))
+    work.views[slot] = View(work.spreads[slot], work.sweep_width, True, False)
+
+
+cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, Window window) noexcept nogil:
+    cdef const Slot* slots = work.plan.program.slots
+    cdef bint across = work.plan.lanes_across_rows
+    cdef Py_ssize_t lanes = window.rows if across else window.length
+    for k in range(stage.read_count):
+        slot = stage.reads[k]
+        if slots[slot].role == ELEMENT_INPUT:
+            bind(work, slot, window, across, work.sweep_width)
+        elif slots[slot].role == ROW_VALUE:
+            show_row_value(work, owner, slot, window.rows)
+    for k in range(stage.write_count):
+        slot = stage.writes[k]
+        if slots[slot].role == ELEMENT_OUTPUT:
+            bind(work, slot, window, across, work.sweep_width)
+        else:
+            work.views[slot] = View(work.buffers[slot], pitch_for(lanes, work.sweep_width), False, False)
+    run_stage(work, stage, lanes, window.length if across else window.rows, across)
+    write_back(work, stage, window, across)
+
+
+cdef void sweep_range(
+    Work* work, const Work* owner, const Stage* stage, Window window, Flush flush
+) noexcept nogil:
+    cdef const Plan* plan = work.plan
+    cdef Py_ssize_t stop = window.start + window.length
+    # Element values outlive their sweep only if the whole row is one piece of this very call.
+    cdef uint64_t replays = stage.replays if plan.piece < plan.along.total or plan.known else 0
+    while window.start < stop:
+        window.length = next_count(&plan.along, window.start, stop, plan.piece, plan.cut_pieces)
+        work.tile.flush = flush_nothing
+        for index in range(stage - plan.program.stages if replays else 0):
+            if replays >> index & 1:
+                sweep_piece(work, owner, &plan.program.stages[index], window)
+        work.tile.flush = flush
+        sweep_piece(work, owner, stage, window)
+        window.start += window.length
+
+
+cdef void fold_range(Work* work, const Work* owner, const Stage* stage, Window window) noexcept nogil:
+    if work.plan.lanes_across_rows:
+        start_folds(work, stage, pitch_for(window.rows, work.sweep_width))
+        sweep_range(work, owner, stage, window, flush_across)
+    else:
+        start_folds(work, stage, window.rows * LANES)
+        sweep_range(work, owner, stage, window, flush_along)
+
+
+cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
+    cdef Split* split = <Split*>context
+    cdef const Plan* plan = split.owner.plan
+    cdef Window window = split.window
+    cdef Work work
+    if not open_work(&work, plan):
+        split.out_of_memory = True
+        return
+    window.start = chunk * plan.chunk_length
+    window.length = min(plan.chunk_length, plan.along.total - window.start)
+    fold_range(&work, split.owner, split.stage, window)
+    for k in range(split.stage.fold_count):
+        finish_fold(
+            &work, split.stage, k, window.rows, plan.lanes_across_rows,
+            split.partials + (chunk * split.stage.fold_count + k) * work.row_pitch,
+        )
+    split.raised[chunk] = work.raised | take_flags(work.watched)
+    split.failed[chunk] = work.tile.failed
+    if work.rounded:
+        split.rounded = True
+    free(work.memory)
+
+
+cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept nogil:
+    """The chunks are fixed by the shape and merged in order, whatever the thread count."""
+    cdef const Plan* plan = work.plan
+    cdef Split split
+    cdef const real* partials
+    split.owner, split.stage, split.window = work, stage, window
+    split.rounded = split.out_of_memory = False
+    split.partials = <real*>calloc(plan.chunks * stage.fold_count * work.row_pitch + 1, sizeof(real))
+    if split.partials == NULL:
+        return False
+    work.raised |= take_flags(work.watched)
+    plan.share(sweep_chunk, &split, plan.chunks, plan.work * window.rows / plan.across.total)
+    work.rounded |= split.rounded
+    start_folds(work, stage, window.rows)
+    for chunk in range(0 if split.out_of_memory else plan.chunks):
+        work.raised |= split.raised[chunk]
+        work.tile.failed = max(work.tile.failed, split.failed[chunk])
+        for k in range(stage.fold_count):
+            partials = split.partials + (chunk * stage.fold_count + k) * work.row_pitch
+            for vector in range(round_up(window.rows, LANES) // LANES):
+                merge(
+                    work, stage.kinds[k], k * work.fold_pitch + vector * LANES,
+                    load(partials + vector * LANES),
+                )
+    free(split.partials)
+    return not split.out_of_memory
+
+
+cdef bint sweep(Work* work, const Stage* stage, Window window) noexcept nogil:
+    """Leave the sweep's reductions in their slots. False means out of memory."""
+    cdef const Plan* plan = work.plan
+    cdef bint across = plan.lanes_across_rows
+    if across and 0 < plan.along.total <= min(plan.block, plan.piece):
+        sweep_range(work, work, stage, window, flush_whole_rows)
+        return True
+    if plan.chunks == 1:
+        fold_range(work, work, stage, window)
+    elif not fold_chunks(work, stage, window):
+        return False
+    for k in range(stage.fold_count):
+        finish_fold(work, stage, k, window.rows, across or plan.chunks > 1, work.buffers[stage.folds[k]])
+    return True

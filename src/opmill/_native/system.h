@@ -1,0 +1,36 @@
+/* What the engine asks of the processor, the clock and OpenMP, which may be absent. */
+#ifndef OPMILL_SYSTEM_H
+#define OPMILL_SYSTEM_H
+
+#include <time.h>
+
+#ifdef _OPENMP
+#include <omp.h>
+#define OM_OPENMP 1
+#define om_thread_limit() omp_get_max_threads()
+#define om_stop_threads() ((void)omp_pause_resource_all(omp_pause_soft))
+#else
+#define OM_OPENMP 0
+#define om_thread_limit() 1
+#define om_stop_threads() ((void)0)
+#endif
+
+#ifdef __x86_64__
+#define om_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+#define om_has_avx512()                                                          \
+    (om_has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") \
+     && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+#else
+#define om_has_avx2() 0
+#define om_has_avx512() 0
+#endif
+
+#define om_claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+
+static inline double om_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec + 1e-9 * now.tv_nsec;
+}
+
+#endif

@@ -1,0 +1,81 @@
+"""All that follows from a call's dtypes, shapes and options. It is worked out once, and cached."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from opmill._dtypes import result_dtype
+from opmill._engine import Domain, Forward
+from opmill._pack import Kernels
+from opmill._shapes import extent_of
+from opmill._signature import Array, Operand, Shape, Signature
+
+REDUCTIONS = ("none", "sum", "mean", "mean_by_weight", "mean_by_nonzero_weight_count")
+
+
+def shape_of(value: Operand) -> Shape:
+    return value.shape if isinstance(value, np.ndarray) else ()
+
+
+class Plan:
+    """Making one checks the call. It reads only the inputs' `dtype` and `shape`."""
+
+    def __init__(
+        self,
+        signature: Signature,
+        kernels: Kernels,
+        inputs: tuple[Operand, ...],
+        axis: Any,
+        keepdims: bool,
+        reduction: str | None,
+    ) -> None:
+        if signature.loss and reduction not in REDUCTIONS:
+            raise ValueError(
+                f"{signature.name}: reduction is {reduction!r}; it must be one of {REDUCTIONS}"
+            )
+        self.signature, self.kernels, self.reduction = signature, kernels, reduction
+        self.dtype = result_dtype(signature, inputs)
+        self.extent = extent_of(signature, tuple(map(shape_of, inputs)), axis)
+        self.domain = Domain(self.extent.shape, self.extent.axes, self.dtype)
+        self.is_total = signature.loss and reduction != "none"
+        self.is_weighted = signature.loss and inputs[-1] is not None
+        unreduced = self.extent.rows(keepdims) if signature.row_result else self.extent.shape
+        self.examples = math.prod(unreduced)
+        self.shape: Shape = () if self.is_total else unreduced
+        self.row_count, self.size = math.prod(self.extent.rows(False)), math.prod(self.extent.shape)
+        # A hint for the next gradient, which need not count the weights first if none is 0.
+        self.saw_zero_weight = False
+
+    @cached_property
+    def divisor(self) -> int | Literal["count", "weight"] | None:
+        """What a loss's total is divided by: a number, or one of the weights' own totals."""
+        if not self.is_total:
+            return None
+        if self.reduction == "sum":
+            return 1
+        if self.reduction == "mean" or not self.is_weighted:
+            return self.examples
+        return "weight" if self.reduction == "mean_by_weight" else "count"
+
+    @property
+    def value_kernel(self) -> str:
+        if not self.is_total:
+            return "value"
+        return "total" if self.is_weighted else "unweighted_total"
+
+    @cached_property
+    def forward(self) -> Forward:
+        return Forward(self.kernels[self.value_kernel], self.domain, self.shape, self.divisor)
+
+    def at_full_rank(self, value: Array | float, per_row: bool) -> Array:
+        """A view with one axis for each of the extent's."""
+        array, rank = np.asarray(value), len(self.extent.shape)
+        if array.size == 1:
+            return array.reshape((1,) * rank)
+        if per_row and array.ndim != rank:
+            return np.expand_dims(array, self.extent.axes)
+        return array[(np.newaxis,) * (rank - array.ndim)]

@@ -1,0 +1,55 @@
+"""The runtime's own two kernels, which belong to no op."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from opmill import _pack
+from opmill._engine import Domain, Kernel
+from opmill._signature import Array
+
+_LAYOUTS: dict[str, dict[str, Any]] = {
+    "add_up": {
+        "slots": ["element input", "row output", "row value"],
+        "operands": 2,
+        "constants": 1,
+        "cost": [4, 30],
+        "stages": [
+            {"function": "add_up", "over": "elements", "ways": 4, "reads": [0]}
+            | {"folds": [2], "kinds": "+"},
+            {"function": "pass_on", "over": "rows", "ways": 1, "reads": [2], "writes": [1]},
+        ],
+    },
+    "weight_totals": {
+        "slots": ["row input", "total", "total"],
+        "operands": 1,
+        "constants": 1,
+        "cost": [0, 6],
+        "stages": [
+            {"function": "weight_totals", "over": "rows", "ways": 4, "reads": [0]}
+            | {"folds": [1, 2], "kinds": "++"},
+        ],
+    },
+}
+
+
+@cache
+def _kernel(name: str) -> Kernel:
+    executors = _pack.executors(_pack.INSTRUCTION_SETS[-1])
+    return Kernel(_LAYOUTS[name], executors, executors)
+
+
+def add_up(terms: Array, out: Array) -> None:
+    """Sum `terms` over the axes along which `out` would broadcast to them."""
+    padded = (1,) * (terms.ndim - out.ndim) + out.shape
+    axes = tuple([axis for axis, length in enumerate(padded) if length == 1])
+    domain = Domain(terms.shape, axes, terms.dtype)
+    _kernel("add_up").run(domain, (terms, out.reshape(padded)), ())
+
+
+def weight_totals(weights: Array | float, dtype: np.dtype[Any]) -> tuple[float, ...]:
+    """How many weights are not 0, and their sum."""
+    return _kernel("weight_totals").run(Domain(np.shape(weights), (), dtype), (weights,), ())

@@ -1,0 +1,119 @@
+/* The loop around a generated formula, and all that a kernel and the runtime share.
+ * A change here that old binaries would not survive needs a new ABI number in opmill._abi.
+ */
+#ifndef OPMILL_STAGE_H
+#define OPMILL_STAGE_H
+
+#include <stddef.h>
+
+#include "opmill_math.h"
+
+/* A step runs the formula on several vectors, its "ways", so that their latencies overlap.
+ * The fallback builds take one, which makes them much quicker to compile. */
+#if OPMILL_BITS == 0 || (defined(__x86_64__) && !defined(__AVX2__))
+#define OM_MOST_WAYS 1
+#else
+#define OM_MOST_WAYS 4
+#endif
+
+typedef struct {
+    real *at;
+    ptrdiff_t step, group;
+} om_stream;
+
+/* Each group folds its steps, and hands `flush` the partial results of every `block` steps. */
+typedef struct om_tile {
+    ptrdiff_t groups, steps, block;
+    const real *constants;
+    const om_stream *reads, *writes;
+    void (*flush)(struct om_tile *tile, ptrdiff_t group, const vec *partials);
+    int failed;
+} om_tile;
+
+typedef struct {
+    const om_tile *tile;
+    ptrdiff_t group, step;
+    int way;
+    vec *results, *folds, *failed;
+} om_step;
+
+enum { OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
+
+OM_INLINE vec om_identity(char kind) {
+    return om_splat(kind == OM_SUM ? 0 : kind == OM_PROD ? 1 : kind == OM_MAX ? -INFINITY : INFINITY);
+}
+
+OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
+    switch (kind) {
+    case OM_SUM: return so_far + x;
+    case OM_PROD: return so_far * x;
+    case OM_MAX: return om_maximum(so_far, x);
+    default: return om_minimum(so_far, x);
+    }
+}
+
+OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t group, ptrdiff_t step, int way) {
+    return stream->at + group * stream->group + step * stream->step + way * OM_LANES;
+}
+
+OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->tile->constants[index]); }
+
+OM_INLINE vec om_read(const om_step *s, int index) {
+    return om_load(om_address(&s->tile->reads[index], s->group, s->step, s->way));
+}
+
+OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
+
+OM_INLINE void om_fold(om_step *s, int index, char kind, vec x) {
+    s->folds[index] = om_combine(kind, s->folds[index], x);
+}
+
+/* Of the checks that fail, the one with the highest code is reported. */
+OM_INLINE void om_require(om_step *s, int code, mask holds) {
+    *s->failed = om_larger(om_keep(om_logical_not(holds), om_splat(code)), *s->failed);
+}
+
+static __attribute__((noinline, unused)) void om_report(om_tile *tile, vec failed) {
+    real codes[OM_LANES];
+    om_store(codes, failed);
+    for (int lane = 0; lane < OM_LANES; lane++)
+        if (codes[lane] > tile->failed) tile->failed = (int)codes[lane];
+}
+
+#define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
+
+/* A macro, so that every count is a literal and the small arrays become registers.
+ * A step's stores come after all its loads, or the compiler could not interleave the ways. */
+#define om_run(tile_, formula, ways_, write_count, kinds)                                       \
+    do {                                                                                        \
+        enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                        \
+        enum { WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };                             \
+        om_tile *const t = (tile_);                                                             \
+        vec failed = om_splat(0);                                                               \
+        for (ptrdiff_t start = 0; start < t->steps; start += t->block) {                        \
+            const ptrdiff_t stop = start + t->block < t->steps ? start + t->block : t->steps;   \
+            for (ptrdiff_t group = 0; group < t->groups; group++) {                             \
+                vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1], partials[FOLDS + 1][WAYS]; \
+                OM_EACH(way, WAYS) OM_EACH(k, FOLDS) folds[way][k] = om_identity(kinds[k]);     \
+                for (ptrdiff_t step = start; step < stop; step++) {                             \
+                    OM_EACH(way, WAYS) {                                                        \
+                        om_step s = {t, group, step, way, results[way], folds[way], &failed};   \
+                        formula(&s);                                                            \
+                    }                                                                           \
+                    OM_EACH(k, WRITES) OM_EACH(way, WAYS)                                       \
+                        om_store(om_address(&t->writes[k], group, step, way), results[way][k]); \
+                }                                                                               \
+                OM_EACH(way, WAYS) OM_EACH(k, FOLDS) partials[k][way] = folds[way][k];          \
+                if (FOLDS > 0) t->flush(t, group, partials[0]);                                 \
+            }                                                                                   \
+        }                                                                                       \
+        if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                      \
+    } while (0)
+
+/* Cython's `inline` is only a hint, and a formula must be inlined once for each way. */
+#ifdef CYTHON_INLINE
+#undef CYTHON_INLINE
+#define CYTHON_INLINE inline __attribute__((always_inline))
+#endif
+
+#endif

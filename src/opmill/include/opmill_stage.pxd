@@ -1,0 +1,40 @@
+# Cython sees a vector as a C number, and so passes `a * b + c` through to the C compiler.
+
+cdef extern from "opmill_stage.h" nogil:
+    ctypedef double real
+    ctypedef double vec
+    ctypedef int mask
+
+    ctypedef struct Stream "om_stream":
+        real* at
+        Py_ssize_t step, group
+
+    ctypedef struct Tile "om_tile":
+        Py_ssize_t groups, steps, block
+        const real* constants
+        const Stream* reads
+        const Stream* writes
+        void (*flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
+        int failed
+
+    ctypedef struct Step "om_step":
+        pass
+
+    enum:
+        SUM "OM_SUM"
+        PROD "OM_PROD"
+        MAX "OM_MAX"
+        MIN "OM_MIN"
+
+    const double INFINITY
+    const double NAN
+
+    vec number "om_splat"(double)
+    vec constant "om_constant"(Step*, int)
+    vec read "om_read"(Step*, int)
+    void write "om_write"(Step*, int, vec)
+    void fold "om_fold"(Step*, int, int, vec)
+    void require "om_require"(Step*, int, mask)
+    void run "om_run"(
+        Tile*, void (*formula)(Step*) noexcept nogil, int ways, int writes, const char* folds
+    )
