@@ -1,0 +1,172 @@
+"""Which kernels an op has, and what each computes. Weighting a loss is one rewrite, made here."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol
+from opmill_codegen.algebra.simplify import build
+from opmill_codegen.model import Input, OpSpec
+
+ZERO, ONE = constant(0), constant(1)
+
+
+@dataclass(frozen=True)
+class Output:
+    node: Node
+    level: Level
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    summary: str
+    operands: tuple[Node, ...]
+    outputs: tuple[Output, ...] = ()
+    totals: tuple[Node, ...] = ()
+    """Summed over the whole call."""
+    checks: tuple[Node, ...] = ()
+    """Either all of the op's, in order, or none, for a kernel that only ever follows another."""
+    names: Mapping[Node, str] = field(default_factory=dict)
+    is_hot: bool = True
+    """Whether its speed is worth a longer compilation."""
+
+
+def kernels_of(op: OpSpec) -> list[Kernel]:
+    return list(_LossKernels(op).all() if op.loss else _plain_kernels(op))
+
+
+def _level_of(spec: Input) -> Level:
+    return spec.node.level
+
+
+def _names(op: OpSpec) -> dict[Node, str]:
+    return {op.forward: "out", **op.value_names}
+
+
+def _with_dout(op: OpSpec, kernel: Kernel, dout: Node) -> Kernel:
+    images = rewrite([output.node for output in kernel.outputs], {op.dout: dout}, build)
+    renamed = {images[node]: name for node, name in kernel.names.items() if node in images}
+    return replace(
+        kernel,
+        outputs=tuple(Output(images[out.node], out.level) for out in kernel.outputs),
+        names={dout: "dout", **renamed, **kernel.names},
+    )
+
+
+def _gradient(op: OpSpec, base: Kernel, spec: Input) -> Kernel:
+    output = Output(op.gradients[spec.name].formula, _level_of(spec))
+    summary = f"the gradient of {spec.name}"
+    return replace(base, name=f"grad:{spec.name}", summary=summary, outputs=(output,))
+
+
+def _hessians(op: OpSpec, base: Kernel, weights: Node) -> Iterator[Kernel]:
+    for spec in op.inputs:
+        if spec.name in op.hessians and spec.name in op.gradients:
+            formulas = (op.gradients[spec.name].formula, op.hessians[spec.name].formula)
+            kernel = replace(
+                base,
+                name=f"hess:{spec.name}",
+                summary=f"the gradient and the Hessian of {spec.name}",
+                outputs=tuple(Output(formula, _level_of(spec)) for formula in formulas),
+                is_hot=op.loss,
+            )
+            yield _with_dout(op, kernel, weights)
+
+
+def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
+    inputs = tuple(spec.node for spec in op.inputs)
+    checks = tuple(check.condition for check in op.checks)
+    result = Output(op.forward, op.result_level)
+    value = Kernel("value", "the value", inputs, (result,), checks=checks, names=_names(op))
+    yield value
+    for spec in op.inputs:
+        if spec.name in op.gradients:
+            yield _gradient(op, replace(value, operands=(*inputs, op.dout), checks=()), spec)
+    yield from _hessians(op, value, ONE)
+
+
+class _LossKernels:
+    def __init__(self, op: OpSpec) -> None:
+        self.op = op
+        self.weights = symbol("weights", op.result_level)
+        self.upstream = symbol("<upstream>", op.result_level)
+        self.counts = build("not_equal", self.weights, ZERO)
+        self.weighted = build(
+            "where", self.counts, build("multiply", self.weights, op.forward), ZERO
+        )
+        self.base = Kernel(
+            "value",
+            "the weighted losses",
+            (*(spec.node for spec in op.inputs), self.weights),
+            checks=tuple(self._unless_masked(check.condition) for check in op.checks),
+            names={self.counts: "counts", self.weighted: "weighted", **_names(op)},
+        )
+
+    def all(self) -> Iterator[Kernel]:
+        op, base = self.op, self.base
+        yield replace(base, outputs=(Output(self.weighted, op.result_level),))
+        yield replace(
+            base,
+            name="unweighted_total",
+            summary="the sum of the losses",
+            totals=(self._total(op.forward),),
+            checks=tuple(check.condition for check in op.checks),
+        )
+        yield replace(
+            base,
+            name="total",
+            summary="the sum of the weighted losses, and the divisors",
+            totals=(*self._total_and_count(), self._total(self.weights)),
+        )
+        yield from (self._input_gradient(spec) for spec in op.inputs if spec.name in op.gradients)
+        yield self._weights_gradient()
+        yield from _hessians(op, base, self.weights)
+
+    def _unless_masked(self, condition: Node) -> Node:
+        if condition.level < Level.ROW:
+            return condition
+        return build("logical_or", condition, build("logical_not", self.counts))
+
+    def _total(self, node: Node) -> Node:
+        """Totals add up rows, so a loss with rows and a value per element sums each row first."""
+        per_element = self.op.axis is not None and self.op.result_level is Level.ELEMENT
+        return build("sum", node) if per_element else node
+
+    def _total_and_count(self) -> tuple[Node, Node]:
+        return self._total(self.weighted), self._total(build("where", self.counts, ONE, ZERO))
+
+    def _input_gradient(self, spec: Input) -> Kernel:
+        matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
+        dout = build("where", matters, build("multiply", self.weights, self.upstream), ZERO)
+        base = replace(self.base, operands=(*self.base.operands, self.upstream))
+        kernel = _with_dout(self.op, _gradient(self.op, base, spec), dout)
+        if spec.name not in self.op.scores:
+            return replace(kernel, checks=(), is_hot=False)
+        summary = f"{kernel.summary}, fused with the sum of the weighted losses"
+        return replace(kernel, summary=summary, totals=self._total_and_count())
+
+    def _weights_gradient(self) -> Kernel:
+        """`offset` is the loss itself when the weights' sum divides it, and otherwise 0."""
+        op = self.op
+        offset = symbol("<offset>", op.result_level)
+        sound = build("isfinite", op.forward)
+        for check in op.checks:
+            sound = build("logical_and", sound, self._for_example(check.condition))
+        keeps = build("logical_or", self.counts, sound)
+        slope = build("where", keeps, build("subtract", op.forward, offset), ZERO)
+        return replace(
+            self.base,
+            name="grad:weights",
+            summary="the gradient of the weights",
+            operands=(*self.base.operands, self.upstream, offset),
+            outputs=(Output(build("weigh", self.upstream, slope), op.result_level),),
+            checks=(),
+            is_hot=False,
+        )
+
+    def _for_example(self, condition: Node) -> Node:
+        if condition.level <= self.op.result_level:
+            return condition
+        return build("equal", build("sum", build("where", condition, ZERO, ONE)), ZERO)

@@ -1,0 +1,153 @@
+"""Giving each value that crosses a stage's edge a slot: the table that the runtime runs from."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from opmill._errors import SpecError
+from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
+from opmill_codegen.lowering.kernels import Kernel
+from opmill_codegen.lowering.ranges import fragile_reductions
+from opmill_codegen.lowering.stages import Stage, stages_of
+from opmill_codegen.model import OpSpec
+
+FOLD_CODES = {"sum": "+", "prod": "*", "max": ">", "min": "<"}
+
+# These mirror the sizes of the runtime's tables.
+LIMITS = {
+    "inputs": 56,
+    "options and values made from them": 255,
+    "stored values": 128,
+    "stages": 64,
+}
+
+_MOST_COST_FOR_WAYS = {4: 24, 2: 160}
+_COST_OF_OPERAND = 2
+_COST_OF_ROW = 60
+
+
+class Layout:
+    def __init__(self, op: OpSpec, kernel: Kernel) -> None:
+        self.op, self.kernel = op, kernel
+        self.stages = stages_of(kernel, has_rows=op.axis is not None)
+        self.constants = [*(attr.node for attr in op.attrs), ROW_SIZE]
+        self.roles: list[str] = []
+        self._slots: dict[Node, int] = {}
+        taken = {node for stage in self.stages for node in stage.takes}
+        for node in kernel.operands:
+            self._add(f"{self._each(node.level)} input" if node in taken else "unused", node)
+        for output in kernel.outputs:
+            self._add(f"{self._each(output.level)} output")
+        if ROW_INDEX in taken:
+            self._add("element input", ROW_INDEX)
+        self._stored: dict[tuple[Stage | None, Node], int] = {}
+        self._totals = [self._add("total") for _ in kernel.totals]
+        for stage in self.stages:
+            self._store_results(stage)
+        self._check_limits()
+
+    def _each(self, level: Level) -> str:
+        return "element" if level is Level.ELEMENT and self.op.axis is not None else "row"
+
+    def _add(self, role: str, node: Node | None = None) -> int:
+        self.roles.append(role)
+        if node is not None:
+            self._slots[node] = len(self.roles) - 1
+        return len(self.roles) - 1
+
+    def _store_results(self, stage: Stage) -> None:
+        for node in stage.reductions:
+            self._add("row value", node)
+        for node in stage.passes_on:
+            if stage.level is Level.CALL:
+                self.constants.append(node)
+            else:
+                self._stored[stage, node] = self._add(f"{self._each(stage.level)} value")
+
+    def _check_limits(self) -> None:
+        stored = len(self.roles) - len(self.kernel.operands)
+        counts = (len(self.op.inputs), len(self.constants), stored, len(self.stages))
+        for (what, limit), count in zip(LIMITS.items(), counts, strict=True):
+            if count > limit:
+                at = self.op.location
+                raise SpecError(
+                    f"{at.file}:{at.line}:{at.column}: {self.op.name}: computing "
+                    f"{self.kernel.summary} needs {count} {what}, and the limit is {limit}"
+                )
+
+    def reads(self, stage: Stage) -> list[Node]:
+        return [node for node in stage.takes if node not in self.constants]
+
+    def ways(self, stage: Stage) -> int:
+        """Cheap formulas run on more vectors at once. All of a kernel's sweeps must agree."""
+        innermost = max(each.level for each in self.stages)
+        if stage.level is not innermost or not self.kernel.is_hot:
+            return 1
+        cost = max(each.cost() for each in self.stages if each.level is innermost)
+        return next((ways for ways, most in _MOST_COST_FOR_WAYS.items() if cost <= most), 1)
+
+    def fold_codes(self, stage: Stage) -> str:
+        return "".join(FOLD_CODES[node.kind] for node in stage.reductions) + "+" * len(stage.totals)
+
+    def table(self, functions: Mapping[Stage, str]) -> dict[str, Any]:
+        """The description that the runtime's Kernel takes. Entries with nothing to say are absent."""
+        kernel = self.kernel
+        preparations = [stage for stage in self.stages if stage.level is Level.CALL]
+        running = self.stages[len(preparations) :]
+        integers = [spec.node for spec in self.op.inputs if spec.dtype == "integer"]
+        fragile = fragile_reductions(root for stage in self.stages for root in stage.roots())
+        table = {
+            "operands": len(kernel.operands) + len(kernel.outputs),
+            "constants": len(self.constants),
+            "slots": self.roles,
+            "cost": [self._cost(Level.ELEMENT), self._cost(Level.ROW)],
+            "row_index": self._slots.get(ROW_INDEX),
+            "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
+            "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
+            "checks": len(kernel.checks),
+            "checks_values": any(stage.checks for stage in running),
+            "preparation": next((self._entry(s, functions[s], []) for s in preparations), None),
+            "stages": [self._entry(stage, functions[stage], running) for stage in running],
+        }
+        return {key: value for key, value in table.items() if value}
+
+    def _cost(self, level: Level) -> int:
+        cost = sum(stage.cost() for stage in self.stages if stage.level is level)
+        each = "element" if level is Level.ELEMENT else "row"
+        operands = sum(role in (f"{each} input", f"{each} output") for role in self.roles)
+        sweeps = sum(stage.level is Level.ELEMENT for stage in self.stages)
+        return cost + _COST_OF_OPERAND * operands + _COST_OF_ROW * sweeps * (level is Level.ROW)
+
+    def _entry(self, stage: Stage, function: str, running: list[Stage]) -> dict[str, Any]:
+        if stage.level is Level.CALL:
+            stores = [self.constants.index(node) for node in stage.passes_on]
+        else:
+            stores = [self._stored[stage, node] for node in stage.passes_on]
+        entry = {
+            "function": function,
+            "over": {Level.CALL: "call", Level.ROW: "rows", Level.ELEMENT: "elements"}[stage.level],
+            "ways": self.ways(stage),
+            "reads": [self._slot_read(stage, node) for node in self.reads(stage)],
+            "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
+            "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],
+            "kinds": self.fold_codes(stage),
+            "replays": sorted(running.index(source) for source in _sweeps_behind(stage)),
+        }
+        return {key: value for key, value in entry.items() if value}
+
+    def _slot_read(self, stage: Stage, node: Node) -> int:
+        source = stage.takes[node]
+        return self._slots[node] if source is None else self._stored[source, node]
+
+
+def _sweeps_behind(stage: Stage) -> set[Stage]:
+    """The sweeps whose element values this one needs, directly or not."""
+    found: set[Stage] = set()
+    pending = [stage]
+    while pending:
+        for source in pending.pop().takes.values():
+            if source is not None and source.level is Level.ELEMENT and source not in found:
+                found.add(source)
+                pending.append(source)
+    return found

@@ -1,0 +1,79 @@
+"""What can be proved about values' sizes: where a cheaper function will do, and where underflow hurts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from opmill_codegen.algebra.graph import Node, walk
+
+Range = tuple[float, float]
+ANYTHING: Range = (-math.inf, math.inf)
+
+NARROW_VARIANTS: dict[str, tuple[str, Range]] = {
+    "exp": ("exp_nonpositive", (-math.inf, 0)),
+    "log1p": ("log1p_unit", (0, 1)),
+}
+
+_MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
+_KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maximum", "minimum")
+
+
+def narrow_variants(roots: Iterable[Node]) -> dict[Node, str]:
+    """The nodes whose argument provably suits a cheaper function, and that function's name."""
+    ranges: dict[Node, Range] = {}
+    variants = {}
+    for node in walk(roots):
+        ranges[node] = _range_of(node, [ranges[arg] for arg in node.args])
+        if node.kind in NARROW_VARIANTS:
+            name, (least, most) = NARROW_VARIANTS[node.kind]
+            low, high = ranges[node.args[0]]
+            if least <= low and high <= most:
+                variants[node] = name
+    return variants
+
+
+def _range_of(node: Node, args: list[Range]) -> Range:
+    """Bounds on the values that are not NaN."""
+    match node.kind, args:
+        case "constant", [] if not math.isnan(node.value):
+            return node.value, node.value
+        case "negative", [(low, high)]:
+            return -high, -low
+        case (("abs" | "sqrt"), _):
+            return 0, math.inf
+        case "exp", [(_, high)]:
+            return 0, 1 if high <= 0 else math.inf
+        case "subtract", _ if node.args[1].kind == "max" and node.args[1].args == node.args[:1]:
+            return -math.inf, 0
+        case "where", [_, (low, high), (other_low, other_high)]:
+            return min(low, other_low), max(high, other_high)
+        case (("minimum" | "maximum"), [(low, high), (other_low, other_high)]):
+            pick = min if node.kind == "minimum" else max
+            return pick(low, other_low), pick(high, other_high)
+        case "multiply", _ if node.args[0] is node.args[1]:
+            return 0, math.inf
+        case "multiply", [first, second] if _sign(first) and _sign(second):
+            return (0, math.inf) if _sign(first) == _sign(second) else (-math.inf, 0)
+    return ANYTHING
+
+
+def _sign(bounds: Range) -> int:
+    return 1 if bounds[0] >= 0 else -1 if bounds[1] <= 0 else 0
+
+
+def fragile_reductions(roots: Iterable[Node]) -> set[Node]:
+    """Products, and sums that feed a root, a logarithm or a divisor while they may be tiny."""
+    nodes = walk(roots)
+    magnified = [
+        n.args[_MAGNIFIED_ARGUMENT[n.kind]] for n in nodes if n.kind in _MAGNIFIED_ARGUMENT
+    ]
+    reached = walk(magnified, lambda node: not _may_stay_tiny(node))
+    sums = {node for node in reached if node.kind == "sum"}
+    return sums | {node for node in nodes if node.kind == "prod"}
+
+
+def _may_stay_tiny(node: Node) -> bool:
+    if node.kind in ("add", "subtract"):
+        return not any(arg.kind == "constant" and arg.value for arg in node.args)
+    return node.kind in _KEEPS_SMALL

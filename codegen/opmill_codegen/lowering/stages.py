@@ -1,0 +1,142 @@
+"""Dividing a kernel's graph into stages, by how often each value changes and when it is known.
+
+The preparation runs once per call. Then row stages and sweeps take turns: row stage n works out,
+once per row, what follows from the first n sweeps, and sweep n + 1 walks the row's elements.
+An op without rows has one row stage, for which every element is a row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
+from opmill_codegen.algebra.primitives import PRIMITIVES
+from opmill_codegen.algebra.simplify import is_condition
+from opmill_codegen.lowering.kernels import Kernel
+
+WORTH_KEEPING = 12
+"""The cost above which storing a value for a later stage beats computing it again."""
+
+_FLOAT32_RANGE = (2.0**-126, 3.4e38)
+
+
+@dataclass(eq=False)
+class Stage:
+    level: Level
+    number: int
+    outputs: dict[int, Node] = field(default_factory=dict)
+    checks: dict[int, Node] = field(default_factory=dict)
+    reductions: list[Node] = field(default_factory=list)
+    totals: list[Node] = field(default_factory=list)
+    passes_on: list[Node] = field(default_factory=list)
+    """Values that it stores for later stages."""
+    takes: dict[Node, Stage | None] = field(default_factory=dict)
+    """Values that it does not compute, and the stage that does, if any."""
+    computes: list[Node] = field(default_factory=list)
+
+    def roots(self) -> list[Node]:
+        summands = [reduction.args[0] for reduction in self.reductions]
+        results = [*self.outputs.values(), *self.totals, *self.passes_on]
+        return [*summands, *results, *self.checks.values()]
+
+    def cost(self) -> int:
+        return sum(map(_own_cost, self.computes)) + len(self.takes) + len(self.roots())
+
+
+def is_literal(node: Node) -> bool:
+    """A number that float32 cannot hold is not: as a call's constant, it widens the call."""
+    low, high = _FLOAT32_RANGE
+    size = abs(node.value)
+    return node.kind == "constant" and not (0 < size < low or high < size < float("inf"))
+
+
+def _own_cost(node: Node) -> int:
+    return PRIMITIVES[node.kind].cost if node.kind in PRIMITIVES else 0
+
+
+def stages_of(kernel: Kernel, has_rows: bool) -> list[Stage]:
+    """The stages in running order, from the preparation on. Those with no work are left out."""
+    return _Divider(kernel, has_rows).divide()
+
+
+class _Divider:
+    def __init__(self, kernel: Kernel, has_rows: bool) -> None:
+        self.kernel, self.has_rows = kernel, has_rows
+        self.stages: dict[tuple[Level, int], Stage] = {}
+
+    def divide(self) -> list[Stage]:
+        self._place_results()
+        for level in (Level.ELEMENT, Level.ROW, Level.CALL):
+            stages = sorted((s for s in self.stages.values() if s.level is level), key=_turn)
+            computed: dict[Node, tuple[Stage, int]] = {}
+            for stage in stages:
+                self._fill(stage, computed)
+        return sorted(self.stages.values(), key=_turn)
+
+    def _stage(self, level: Level, number: int) -> Stage:
+        return self.stages.setdefault((level, number), Stage(level, number))
+
+    def _level(self, level: Level) -> Level:
+        return max(level if self.has_rows else min(level, Level.ROW), Level.CALL)
+
+    def _home(self, node: Node) -> Stage:
+        level = self._level(node.level)
+        return self._stage(level, node.depth + (level is Level.ELEMENT))
+
+    def _place_results(self) -> None:
+        kernel = self.kernel
+        results = [*(output.node for output in kernel.outputs), *kernel.totals]
+        nodes = walk([*results, *kernel.checks])
+        for node in nodes:
+            if node.kind in REDUCTIONS:
+                self._stage(Level.ELEMENT, node.depth).reductions.append(node)
+        for index, check in enumerate(kernel.checks):
+            self._home(check).checks[index] = check
+        # Outputs wait for the last stage of their kind, which no later stage ever replays.
+        depth = max(node.depth for node in nodes)
+        last_sweep = max([depth, *(output.node.depth + 1 for output in kernel.outputs)])
+        for index, output in enumerate(kernel.outputs):
+            level = self._level(output.level)
+            stage = self._stage(level, last_sweep if level is Level.ELEMENT else depth)
+            stage.outputs[index] = output.node
+        if kernel.totals:
+            self._stage(Level.ROW, depth).totals.extend(kernel.totals)
+
+    def _fill(self, stage: Stage, computed: dict[Node, tuple[Stage, int]]) -> None:
+        """`computed` says which earlier stage of this level has each value, and at what cost."""
+
+        def is_kept(node: Node) -> bool:
+            return node in computed and computed[node][1] >= WORTH_KEEPING
+
+        def is_taken(node: Node) -> bool:
+            if is_condition(node) or is_literal(node):
+                return False
+            is_given = node.kind in ("symbol", *REDUCTIONS)
+            return is_given or self._level(node.level) < stage.level or is_kept(node)
+
+        for node in walk(stage.roots(), is_taken):
+            if not is_taken(node):
+                stage.computes.append(node)
+            elif node.kind in REDUCTIONS or self._is_operand_of(node, stage):
+                stage.takes[node] = None
+            else:
+                source = computed[node][0] if is_kept(node) else self._home(node)
+                stage.takes[node] = source
+                if node not in source.passes_on:
+                    source.passes_on.append(node)
+        for node in stage.computes:
+            cost = _own_cost(node) + _inherited_cost(node.args, computed)
+            computed.setdefault(node, (stage, min(cost, WORTH_KEEPING)))
+
+    def _is_operand_of(self, node: Node, stage: Stage) -> bool:
+        return node.kind == "symbol" and self._level(node.level) in (Level.CALL, stage.level)
+
+
+def _inherited_cost(args: Iterable[Node], computed: dict[Node, tuple[Stage, int]]) -> int:
+    return sum(computed[arg][1] for arg in dict.fromkeys(args) if arg in computed)
+
+
+def _turn(stage: Stage) -> tuple[int, int]:
+    order = {Level.CALL: -1, Level.ELEMENT: 0, Level.ROW: 1}
+    return stage.number, order[stage.level]

@@ -1,0 +1,1 @@
+"""From stages and specs to the text of generated files."""

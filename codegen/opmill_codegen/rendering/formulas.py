@@ -1,0 +1,111 @@
+"""One stage's formula as lines of Cython."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from opmill_codegen.algebra.graph import REDUCTIONS, Node
+from opmill_codegen.algebra.primitives import PRIMITIVES
+from opmill_codegen.algebra.simplify import is_condition
+from opmill_codegen.lowering.layout import Layout
+from opmill_codegen.lowering.ranges import NARROW_VARIANTS, narrow_variants
+from opmill_codegen.lowering.stages import Stage
+from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
+
+_STAGE_WORDS = "step tile number constant read write fold require run vec mask real Step Tile"
+RESERVED = frozenset(
+    [
+        *CYTHON_WORDS,
+        *_STAGE_WORDS.split(),
+        *(kind.upper() for kind in REDUCTIONS),
+        *("INFINITY", "NAN"),
+        *PRIMITIVES,
+        *(name for name, _ in NARROW_VARIANTS.values()),
+    ]
+)
+
+_PRECEDENCE = {"add": 1, "subtract": 1, "multiply": 2, "divide": 2, "negative": 3}
+_ATOM = 4
+_LONGEST_EXPRESSION = 56
+
+
+class _Text(NamedTuple):
+    code: str
+    precedence: int = _ATOM
+
+    def within(self, precedence: int) -> str:
+        return self.code if self.precedence >= precedence else f"({self.code})"
+
+
+def _type_of(node: Node) -> str:
+    return "mask" if is_condition(node) else "vec"
+
+
+def _number(value: float) -> str:
+    if math.isnan(value):
+        return "number(NAN)"
+    return f"number({repr(value).replace('inf', 'INFINITY')})"
+
+
+class Formula:
+    """Its `lines`, and the `declarations` of the C functions that they call."""
+
+    def __init__(self, layout: Layout, stage: Stage) -> None:
+        self.lines: list[str] = []
+        self.declarations: set[str] = set()
+        self._names = layout.kernel.names
+        self._namer = Namer(RESERVED)
+        self._texts: dict[Node, _Text] = {}
+        self._variants = narrow_variants(stage.roots())
+        self._take(layout, stage)
+        self._compute(stage)
+        self._deliver(layout, stage)
+
+    def _assign(self, node: Node, code: str) -> None:
+        wish = node.name or self._names.get(node) or ("holds" if is_condition(node) else "term")
+        name = self._namer.claim(wish)
+        self.lines.append(f"cdef {_type_of(node)} {name} = {code}")
+        self._texts[node] = _Text(name)
+
+    def _take(self, layout: Layout, stage: Stage) -> None:
+        for index, node in enumerate(layout.constants):
+            if node in stage.takes:
+                self._assign(node, f"constant(step, {index})")
+        for index, node in enumerate(layout.reads(stage)):
+            self._assign(node, f"read(step, {index})")
+
+    def _compute(self, stage: Stage) -> None:
+        uses = Counter([*(arg for node in stage.computes for arg in node.args), *stage.roots()])
+        for node in stage.computes:
+            text = self._texts[node] = self._expression(node)
+            stands_out = (
+                node in self._names or uses[node] > 1 or len(text.code) > _LONGEST_EXPRESSION
+            )
+            if node.args and stands_out:
+                self._assign(node, text.code)
+
+    def _expression(self, node: Node) -> _Text:
+        if node.kind == "constant":
+            return _Text(_number(node.value))
+        args = [self._texts[arg] for arg in node.args]
+        if node.kind in _PRECEDENCE:
+            own, symbol = _PRECEDENCE[node.kind], PRIMITIVES[node.kind].symbol
+            if len(args) == 1:
+                return _Text(f"{symbol}{args[0].within(_ATOM)}", own)
+            return _Text(f"{args[0].within(own)} {symbol} {args[1].within(own + 1)}", own)
+        function = self._variants.get(node, node.kind)
+        parameters = ", ".join(map(_type_of, node.args))
+        self.declarations.add(f'{_type_of(node)} {function} "om_{function}"({parameters})')
+        return _Text(f"{function}({', '.join(arg.code for arg in args)})")
+
+    def _deliver(self, layout: Layout, stage: Stage) -> None:
+        for index, check in stage.checks.items():
+            code = len(layout.kernel.checks) - index
+            self.lines.append(f"require(step, {code}, {self._texts[check].code})")
+        for index, node in enumerate([*stage.outputs.values(), *stage.passes_on]):
+            self.lines.append(f"write(step, {index}, {self._texts[node].code})")
+        folds = [(node.kind.upper(), node.args[0]) for node in stage.reductions]
+        for index, (kind, node) in enumerate(folds + [("SUM", node) for node in stage.totals]):
+            self.lines.append(f"fold(step, {index}, {kind}, {self._texts[node].code})")

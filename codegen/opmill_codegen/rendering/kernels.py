@@ -1,0 +1,92 @@
+"""A spec file's kernels as one Cython module."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+from opmill_codegen.algebra.graph import Level
+from opmill_codegen.lowering.kernels import kernels_of
+from opmill_codegen.lowering.layout import Layout
+from opmill_codegen.lowering.stages import Stage
+from opmill_codegen.model import SpecFile
+from opmill_codegen.rendering.formulas import RESERVED, Formula
+from opmill_codegen.rendering.names import Namer
+from opmill_codegen.rendering.templating import render
+
+
+class _Function(NamedTuple):
+    name: str
+    formula: str
+    lines: list[str]
+    ways: int
+    writes: int
+    folds: str
+
+
+class _Section(NamedTuple):
+    title: str
+    functions: list[_Function]
+
+
+class KernelModule:
+    """Its `text`, and a `digest` by which the wrappers recognise a binary of it."""
+
+    def __init__(self, file: SpecFile) -> None:
+        self._namer = Namer(RESERVED)
+        self._declarations: set[str] = set()
+        self._sections: list[_Section] = []
+        tables = {
+            op.name: {kernel.name: self._add(Layout(op, kernel)) for kernel in kernels_of(op)}
+            for op in file.ops
+        }
+        contents = repr((self._sections, tables)).encode()
+        self.digest = hashlib.sha256(contents).hexdigest()[:16]
+        self.text = render(
+            "kernels.pyx",
+            source=file.name,
+            declarations=sorted(self._declarations),
+            sections=self._sections,
+            layouts=_json_lines(tables, depth=2),
+            digest=self.digest,
+        )
+
+    def _add(self, layout: Layout) -> dict[str, Any]:
+        functions = {stage: self._function(layout, stage) for stage in layout.stages}
+        title = f"{layout.op.name}: {layout.kernel.summary}"
+        self._sections.append(_Section(title, list(functions.values())))
+        return layout.table({stage: function.name for stage, function in functions.items()})
+
+    def _function(self, layout: Layout, stage: Stage) -> _Function:
+        formula = Formula(layout, stage)
+        self._declarations |= formula.declarations
+        name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
+        return _Function(
+            name,
+            self._namer.claim(f"{name} formula"),
+            formula.lines,
+            layout.ways(stage),
+            len(stage.outputs) + len(stage.passes_on),
+            layout.fold_codes(stage),
+        )
+
+
+def _role(layout: Layout, stage: Stage) -> str:
+    if stage.level is Level.CALL:
+        return "preparation"
+    if layout.op.axis is None:
+        return "map"
+    return f"{'sweep' if stage.level is Level.ELEMENT else 'rows'} {stage.number}"
+
+
+def _json_lines(value: Any, depth: int, indent: str = "") -> str:
+    """JSON that is spread over lines down to `depth`, so that a change makes a small diff."""
+    if depth == 0:
+        return json.dumps(value)
+    inner = indent + "  "
+    entries = [
+        f"{inner}{json.dumps(key)}: {_json_lines(item, depth - 1, inner)}"
+        for key, item in value.items()
+    ]
+    return "{\n" + ",\n".join(entries) + f"\n{indent}}}"
