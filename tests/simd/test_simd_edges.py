@@ -24,7 +24,7 @@ ORACLES = {
 }
 OUTSIDE_DOMAIN = {
     "exp_nonpositive": lambda x: x > 0,
-    "log1p_unit": lambda x: np.signbit(x) | (x > 1),
+    "log1p_unit": lambda x: (x < 0) | (x > 1),
 }
 
 

@@ -36,7 +36,7 @@ OM_INLINE vec om_exp_nonpositive(vec x) {
     return om_unlifted_exp_series(om_less_octaves(x, octave.n)) * octave.power;
 }
 
-/* unlifted * 2 ** (n + OM_LIFT). Where x > 0 that power may not fit, and is applied in two steps. */
+/* unlifted * 2 ** (n + OM_LIFT). Where x > 0 that power may not fit, so it takes two steps. */
 OM_INLINE vec om_scale_by_octave(vec unlifted, om_octave octave, vec x) {
     om_bits excess = (om_bits)om_keep(om_greater(x, om_splat(0)),
                                       (vec)(om_bits_of(2 / OM_UNLIFT) - om_bits_of(1)));

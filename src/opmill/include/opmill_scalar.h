@@ -41,7 +41,7 @@ OM_OUTLINE om_wide om_scalar_cotangent(om_wide x) {
 OM_INLINE om_wide om_digamma_large(om_wide x) {
     om_wide u = 1 / x, series = 0;
     for (int k = OM_BERNOULLI_COUNT; k > 0; k--)
-        series = (series + OM_DIGAMMA_SERIES[k - 1]) * u * u;
+        series = (series + OM_DIGAMMA_SERIES[k - 1]) * (u * u);
     return OM_WIDE(log)(x) - (u / 2 + series);
 }
 
@@ -82,7 +82,7 @@ OM_OUTLINE om_wide om_hurwitz_zeta(int s, om_wide x) {
     for (int k = OM_BERNOULLI_COUNT; k > 0; k--) {
         om_wide binomial = 1;
         for (int i = 0; i < s - 1; i++) binomial = binomial * (2 * k + i) / (i + 1);
-        series = (series + binomial * OM_DIGAMMA_SERIES[k - 1]) * u * u;
+        series = (series + binomial * OM_DIGAMMA_SERIES[k - 1]) * (u * u);
     }
     om_wide sum = om_whole_power(u, s - 1) * ((om_wide)1 / (s - 1) + (u / 2 + series));
     while (steps--) sum += om_whole_power(1 / (x + steps), s);
