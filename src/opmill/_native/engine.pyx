@@ -29,6 +29,7 @@ cdef extern from "numpy/arrayobject.h":
 cdef extern from "system.h" nogil:
     enum:
         OM_OPENMP
+    bint works_alone "om_works_alone"
     int thread_limit "om_thread_limit"()
     void om_stop_threads()
     int claim "om_claim"(int*)

@@ -25,6 +25,8 @@
 #define om_has_avx512() 0
 #endif
 
+static _Thread_local int om_works_alone;
+
 #define om_claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
 
 static inline double om_seconds(void) {

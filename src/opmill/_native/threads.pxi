@@ -30,6 +30,8 @@ HAS_OPENMP = bool(OM_OPENMP)
 
 cpdef int thread_count() noexcept nogil:
     """The chosen count, unless something such as threadpoolctl has changed OpenMP's since."""
+    if works_alone:
+        return 1
     cdef int limit = thread_limit()
     return chosen_threads if limit == limit_at_import or limit == limit_when_chosen else limit
 
@@ -39,6 +41,14 @@ def choose_thread_count(int count):
     chosen_threads = count if OM_OPENMP else 1
     limit_when_chosen = thread_limit()
     memset(accounts, 0, sizeof(accounts))
+
+
+def work_alone(bint alone):
+    """Keep the calling thread's kernels to itself, or stop doing so. Returns the earlier setting."""
+    global works_alone
+    cdef bint before = works_alone
+    works_alone = alone
+    return before
 
 
 def stop_threads():
