@@ -24,7 +24,7 @@ def _built_for(folder: str, module: str) -> list[str]:
 
 
 def _usable_instruction_sets() -> list[str]:
-    built = _built_for(os.path.dirname(__file__), "executor")
+    built = _built_for(os.path.dirname(__file__), "_executor")
     wanted = os.environ.get("OPMILL_ISA")
     if not wanted:
         return built
@@ -51,7 +51,7 @@ def variants(package: str, module: str, instruction_set: str) -> tuple[ModuleTyp
 
 @cache
 def executors(instruction_set: str) -> tuple[ModuleType, ...]:
-    return variants("opmill", "executor", instruction_set)
+    return variants("opmill", "_executor", instruction_set)
 
 
 class Library:
