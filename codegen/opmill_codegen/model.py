@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
+from opmill_codegen.algebra.calls import Function
+from opmill_codegen.algebra.derivatives import final_derived_gradient
 from opmill_codegen.algebra.graph import Level, Node, symbol
 
 DtypeClass = Literal["float", "numeric", "integer", "bool"]
@@ -97,6 +99,8 @@ class OpSpec:
     written_forward: str
     names: Mapping[str, str]
     examples: tuple[Example, ...]
+    definition: Function
+    """The formulas with their calls still in place, from which derivatives are taken."""
 
     @property
     def dout(self) -> Node:
@@ -125,3 +129,9 @@ def score_inputs(inputs: tuple[Input, ...], loss: bool) -> tuple[str, ...]:
     if floats:
         return floats if loss else floats[:1]
     return tuple(spec.name for spec in inputs if spec.dtype == "numeric")[:1]
+
+
+def derived_gradient(spec: OpSpec, name: str) -> Node:
+    """The gradient of the input `name` as derived from `forward`, even if the spec writes one."""
+    (parameter,) = (entry.node for entry in spec.inputs if entry.name == name)
+    return final_derived_gradient(spec.definition, parameter)

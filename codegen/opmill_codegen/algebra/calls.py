@@ -1,0 +1,149 @@
+"""Calls between ops. They stay in a graph until it is differentiated, and are then inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from opmill_codegen.algebra.graph import Level, Node, rewrite, symbol, walk
+from opmill_codegen.algebra.simplify import build, fold
+from opmill_codegen.algebra.syntax import FormulaError
+
+MAX_NODES = 20_000
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Call(Node):
+    function: Function
+
+
+@dataclass(eq=False, repr=False)
+class Function:
+    """An op as the algebra sees it. Its graphs may hold calls, in `written_*` even to itself."""
+
+    parameters: tuple[Node, ...]
+    body: Node
+    has_rows: bool = False
+    written_gradients: dict[Node, Node] = field(default_factory=dict)
+    written_hessians: dict[Node, Node] = field(default_factory=dict)
+    names: dict[Node, str] = field(default_factory=dict)
+    pullbacks: dict[Node, Node] = field(default_factory=dict)
+    """The differentiator's cache."""
+    _calls: dict[tuple[Node, ...], Call] = field(default_factory=dict)
+    _inlined: tuple[Node, Mapping[Node, str]] | None = None
+
+    @property
+    def result_level(self) -> Level:
+        per_row = self.has_rows and self.body.level < Level.ELEMENT
+        return Level.ROW if per_row else Level.ELEMENT
+
+    @property
+    def mixes_elements(self) -> bool:
+        """Whether one element of an input can reach several elements of the result."""
+        return self.has_rows and self.result_level is Level.ELEMENT
+
+    @property
+    def dout(self) -> Node:
+        return symbol("dout", self.result_level)
+
+    def __call__(self, *args: Node) -> Node:
+        if args not in self._calls:
+            level = self.result_level if self.has_rows else max(arg.level for arg in args)
+            self._calls[args] = Call("call", args, level, 0, function=self)
+        return self._calls[args]
+
+    def bind(self, args: Sequence[Node]) -> dict[Node, Node]:
+        return dict(zip(self.parameters, args, strict=True))
+
+    def inlined(self) -> tuple[Node, Mapping[Node, str]]:
+        """The body in primitives, and the names of its values."""
+        if self._inlined is None:
+            inliner = Inliner(self.names)
+            self._inlined = inliner.inline(self.body), inliner.names
+        return self._inlined
+
+
+def check_size(count: int) -> None:
+    if count > MAX_NODES:
+        raise FormulaError(
+            f"with its calls and derivatives written out, this passes the limit of "
+            f"{MAX_NODES:,} operations"
+        )
+
+
+def rebuild(node: Node, args: Sequence[Node]) -> Node:
+    if tuple(args) == node.args:
+        return node
+    return node.function(*args) if isinstance(node, Call) else fold(node.kind, *args)
+
+
+def transform(root: Node, step: Callable[[Node, list[Node]], Node]) -> Node:
+    """Rebuilds a graph from its leaves up. `step` gets each node and its new arguments."""
+    images: dict[Node, Node] = {}
+    order = walk([root])
+    check_size(len(order))
+    for node in order:
+        images[node] = step(node, [images[arg] for arg in node.args])
+    return images[root]
+
+
+def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
+    return transform(root, lambda node, args: replacements.get(node) or rebuild(node, args))
+
+
+def dependents(root: Node, source: Node) -> set[Node]:
+    """The nodes under `root` that read `source`, itself included."""
+    found = {source}
+    for node in walk([root]):
+        if not found.isdisjoint(node.args):
+            found.add(node)
+    return found
+
+
+def open_calls(root: Node, chosen: Callable[[Call], bool]) -> Node:
+    """Replaces the chosen calls by their bodies, and the chosen calls in those in turn."""
+
+    def step(node: Node, args: list[Node]) -> Node:
+        image = rebuild(node, args)
+        if isinstance(image, Call) and chosen(image):
+            return substitute(image.function.body, image.function.bind(args))
+        return image
+
+    while (opened := transform(root, step)) is not root:
+        root = opened
+    return root
+
+
+class Inliner:
+    """Turns graphs with calls into graphs of primitives, carrying the names of values along."""
+
+    def __init__(self, names: Mapping[Node, str]) -> None:
+        self.names: dict[Node, str] = {}
+        self._own_names = names
+        self._images: dict[Node, Node] = {}
+        self._size = 0
+
+    def inline(self, root: Node) -> Node:
+        for node in walk([root], self._images.__contains__):
+            if node not in self._images:
+                image = self._images[node] = self._image(node)
+                if node in self._own_names:
+                    self.names[image] = self._own_names[node]
+        return self._images[root]
+
+    def _image(self, node: Node) -> Node:
+        args = [self._images[arg] for arg in node.args]
+        if not isinstance(node, Call):
+            self._spend(1)
+            return build(node.kind, *args) if args else node
+        body, names = node.function.inlined()
+        images = rewrite([body], node.function.bind(args), build)
+        self._spend(len(images))
+        for named, name in names.items():
+            if named in images:
+                self.names.setdefault(images[named], name)
+        return images[body]
+
+    def _spend(self, count: int) -> None:
+        self._size += count
+        check_size(self._size)

@@ -1,0 +1,151 @@
+"""The arithmetic of the chain rule: it drops structural zeros and guards against 0 * inf."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+from opmill_codegen.algebra.calls import Call
+from opmill_codegen.algebra.graph import Level, Node, constant, walk
+from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.primitives import PRIMITIVES
+from opmill_codegen.algebra.simplify import (
+    ONE,
+    ZERO,
+    fold,
+    is_condition,
+    is_constant,
+    is_finite_constant,
+    is_zero,
+)
+
+
+@dataclass(frozen=True)
+class Adjoint:
+    """The derivative of the result with respect to some node."""
+
+    node: Node
+    switched: bool = False
+    """Whether it may be 0 because the result ignores that node, which could then hold anything."""
+
+    def __add__(self, other: Adjoint) -> Adjoint:
+        # The result ignores a node only if each of its uses does.
+        return Adjoint(plus(self.node, other.node), self._can_be_off and other._can_be_off)
+
+    @property
+    def _can_be_off(self) -> bool:
+        return self.switched or _is_selection(self.node)
+
+    def summed(self) -> Adjoint:
+        coefficient, rest = _split(self.node)
+        return Adjoint(_join(coefficient, fold("sum", rest)), self._can_be_off)
+
+    def times(self, partial: Node, *, switches: bool = False) -> Adjoint:
+        """`switches` says that where `partial` is 0, so is the product."""
+        if _is_indicator(partial):
+            branches = (_join(arg.value, self.node) for arg in partial.args[1:])
+            return Adjoint(fold("where", partial.args[0], *branches), self._can_be_off)
+        if _is_selection(self.node):
+            # The selection moves outwards, where it guards every later factor at no cost.
+            branches = (self._product(arg, partial, switches) for arg in self.node.args[1:])
+            product = fold("where", self.node.args[0], *branches)
+        else:
+            product = self._product(self.node, partial, switches)
+        return Adjoint(product, switches or self.switched)
+
+    def _product(self, adjoint: Node, partial: Node, switches: bool) -> Node:
+        left_coefficient, left = _split(adjoint)
+        right_coefficient, right = _split(partial)
+        coefficient = left_coefficient * right_coefficient
+        if coefficient == 0:
+            return ZERO
+        if ONE in (left, right):
+            return _join(coefficient, fold("multiply", left, right))
+        if switches and not is_tame(left):
+            if self.switched:
+                right = formula("0 if isnan(b) and a == 0 else b", a=left, b=right)
+            return _join(coefficient, fold("weigh", right, left))
+        kind = "weigh" if self.switched or not is_tame(right) else "multiply"
+        if left.level < right.level:
+            return fold(kind, _join(coefficient, left), right)
+        return _join(coefficient, fold(kind, left, right))
+
+
+def plus(left: Node, right: Node) -> Node:
+    if is_zero(left) or is_zero(right):
+        return right if is_zero(left) else left
+    if left.kind == right.kind == "where" and left.args[0] is right.args[0]:
+        pairs = list(zip(left.args[1:], right.args[1:], strict=True))
+        if all(ZERO in pair for pair in pairs):
+            return fold("where", left.args[0], *(plus(*pair) for pair in pairs))
+    left_coefficient, left_rest = _split(left)
+    right_coefficient, right_rest = _split(right)
+    if left_rest is right_rest:
+        return _join(left_coefficient + right_coefficient, left_rest)
+    return fold("add", left, right)
+
+
+def _is_selection(node: Node) -> bool:
+    return node.kind == "where" and ZERO in node.args[1:]
+
+
+def _is_indicator(node: Node) -> bool:
+    return node.kind == "where" and node.args[1:] in ((ONE, ZERO), (ZERO, ONE))
+
+
+def _split(node: Node) -> tuple[float, Node]:
+    """`node` as a finite constant times the rest."""
+    coefficient = 1.0
+    while True:
+        if is_finite_constant(node):
+            return coefficient * node.value, ONE
+        if node.kind == "negative":
+            coefficient, node = -coefficient, node.args[0]
+        elif node.kind == "multiply" and _is_moderate(node.args[0]):
+            coefficient, node = coefficient * node.args[0].value, node.args[1]
+        else:
+            return coefficient, node
+
+
+def _is_moderate(node: Node) -> bool:
+    # An extreme factor is there to keep something in range, so it stays where it was put.
+    return is_constant(node) and 1e-6 < abs(node.value) < 1e6
+
+
+def _join(coefficient: float, rest: Node) -> Node:
+    if coefficient == 0 or is_zero(rest):
+        return ZERO
+    return fold("multiply", constant(coefficient), rest)
+
+
+_tame: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()
+
+
+def is_tame(root: Node) -> bool:
+    """Whether inputs of ordinary size always give a finite value."""
+    for node in walk([root], _tame.__contains__):
+        if node not in _tame:
+            _tame[node] = _stays_finite(node)
+    return _tame[root]
+
+
+def _stays_finite(node: Node) -> bool:
+    if is_condition(node) or node.level <= Level.CALL:
+        return not is_constant(node) or is_finite_constant(node)
+    if isinstance(node, Call):
+        return is_tame(node.function.inlined()[0]) and all(_tame[arg] for arg in node.args)
+    primitive = PRIMITIVES.get(node.kind)
+    if primitive and primitive.bounded:
+        return True
+    if primitive and primitive.explosive and not _is_harmless(node):
+        return False
+    return all(_tame[arg] for arg in node.args)
+
+
+def _is_harmless(node: Node) -> bool:
+    last = node.args[-1]
+    if node.kind == "divide":
+        return last.level <= Level.CALL
+    if node.kind == "power":
+        return is_constant(last) and last.value > 0 and last.value.is_integer()
+    return False

@@ -1,0 +1,72 @@
+"""What a graph means: its value in float64, by NumPy."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from opmill_codegen.algebra.graph import REDUCTIONS, ROW_INDEX, ROW_SIZE, Node, walk
+from opmill_codegen.algebra.primitives import PRIMITIVES
+
+_IDENTITIES = {"sum": 0.0, "prod": 1.0, "max": -np.inf, "min": np.inf}
+
+
+def evaluate(
+    node: Node,
+    values: Mapping[str, ArrayLike],
+    axes: tuple[int, ...],
+    shape: tuple[int, ...],
+) -> NDArray[Any]:
+    """The value of `node` (booleans for a condition), in a shape that broadcasts to `shape`.
+
+    Row values, given and returned, keep the reduced axes as 1.
+    """
+    axes = tuple(sorted(axis % len(shape) for axis in axes))
+    order = walk([node])
+    uses = Counter(arg for step in order for arg in step.args)
+    known: dict[Node, NDArray[Any]] = {}
+    with np.errstate(all="ignore"):
+        for step in order:
+            if step.args:
+                known[step] = _compute(step.kind, [known[arg] for arg in step.args], axes, shape)
+            else:
+                known[step] = _leaf(step, values, axes, shape)
+            for arg in step.args:
+                uses[arg] -= 1
+                if not uses[arg]:
+                    del known[arg]
+    return _real(known[node])
+
+
+def _real(array: NDArray[Any]) -> NDArray[Any]:
+    return array.astype(np.float64) if array.dtype.kind in "iu" else array
+
+
+def _leaf(
+    node: Node, values: Mapping[str, ArrayLike], axes: tuple[int, ...], shape: tuple[int, ...]
+) -> NDArray[Any]:
+    if node.kind == "constant":
+        return np.asarray(node.value)
+    if node in (ROW_SIZE, ROW_INDEX):
+        row_shape = [size if axis in axes else 1 for axis, size in enumerate(shape)]
+        row_size = np.prod(row_shape, dtype=np.int64)
+        return np.asarray(row_size) if node is ROW_SIZE else np.arange(row_size).reshape(row_shape)
+    array = np.asarray(values[node.name])
+    return array if array.dtype.kind in "iu" else array.astype(np.float64, copy=False)
+
+
+def _compute(
+    kind: str, args: list[NDArray[Any]], axes: tuple[int, ...], shape: tuple[int, ...]
+) -> NDArray[Any]:
+    if kind in REDUCTIONS:
+        elements = np.broadcast_to(_real(args[0]), shape)
+        reduce = getattr(np, kind)
+        return np.asarray(reduce(elements, axis=axes, keepdims=True, initial=_IDENTITIES[kind]))
+    primitive = PRIMITIVES[kind]
+    # Integers compare exactly, and are reals to everything else.
+    operands = args if primitive.is_condition else map(_real, args)
+    return np.asarray(primitive.numpy(*operands))

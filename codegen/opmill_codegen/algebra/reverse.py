@@ -1,0 +1,112 @@
+"""Reverse-mode differentiation, through reductions, broadcasting and calls."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from opmill_codegen.algebra.calls import Call, Function, check_size, dependents, substitute
+from opmill_codegen.algebra.chain import Adjoint
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
+from opmill_codegen.algebra.masking import mask_products
+from opmill_codegen.algebra.partials import partial, switches
+from opmill_codegen.algebra.shifts import idle_shifts
+from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_condition, is_zero
+
+UNIT = Adjoint(ONE)
+
+
+def gradient(root: Node, target: Node, frozen: set[Node], seed: Adjoint = UNIT) -> Node:
+    """The derivative of sum(seed * root) by each element of `target`, `frozen` held constant."""
+    adjoints = propagate(root, target, seed, frozen.__contains__, sums=True)
+    return adjoints[target].node if target in adjoints else ZERO
+
+
+def propagate(
+    root: Node, target: Node, seed: Adjoint, stop: Callable[[Node], bool], *, sums: bool
+) -> dict[Node, Adjoint]:
+    """The adjoints of the nodes that read `target`, going no further than `stop`.
+
+    With `sums`, what flows from a row's elements into a value of the whole row is summed.
+    """
+    active = dependents(root, target)
+    check_size(len(active))
+    adjoints = {root: seed} if root in active else {}
+    unsummed: dict[Node, Adjoint] = {}
+    for node in reversed(walk([root], stop)):
+        if node in unsummed:
+            _accumulate(adjoints, node, unsummed[node].summed())
+        if node not in adjoints or stop(node):
+            continue
+        for position, arg in enumerate(node.args):
+            if arg in active and not is_condition(arg):
+                spreads = sums and arg.level < _argument_level(node, position)
+                flow = _flow(node, position, adjoints[node])
+                _accumulate(unsummed if spreads else adjoints, arg, flow)
+    return adjoints
+
+
+def _accumulate(adjoints: dict[Node, Adjoint], node: Node, flow: Adjoint) -> None:
+    if not is_zero(flow.node):
+        adjoints[node] = adjoints[node] + flow if node in adjoints else flow
+
+
+def _argument_level(node: Node, position: int) -> Level:
+    """The level to which `node` broadcasts that argument."""
+    if isinstance(node, Call) and node.function.has_rows:
+        return node.function.parameters[position].level
+    return Level.ELEMENT if node.kind in REDUCTIONS else node.level
+
+
+def _flow(node: Node, position: int, adjoint: Adjoint) -> Adjoint:
+    if not isinstance(node, Call):
+        return adjoint.times(partial(node, position), switches=switches(node, position))
+    function = node.function
+    local = pullback(function, function.parameters[position])
+    bindings = function.bind(node.args)
+    if function.mixes_elements:
+        return Adjoint(substitute(local, {**bindings, function.dout: adjoint.node}), switched=True)
+    selects = _can_ignore_arguments(function)
+    return adjoint.times(substitute(local, bindings), switches=selects)
+
+
+def _can_ignore_arguments(function: Function) -> bool:
+    nodes = walk([function.inlined()[0]])
+    return any(switches(node, position) for node in nodes for position in range(len(node.args)))
+
+
+def pullback(function: Function, parameter: Node) -> Node:
+    """The gradient that callers use: for a `dout` of 1, unless the function mixes elements."""
+    if parameter not in function.pullbacks:
+        function.pullbacks[parameter] = _with_written_hessian(
+            function, parameter, _pullback(function, parameter)
+        )
+    return function.pullbacks[parameter]
+
+
+def derived_pullback(function: Function, parameter: Node) -> Node:
+    seed = Adjoint(function.dout, switched=True) if function.mixes_elements else UNIT
+    return gradient(function.body, parameter, idle_shifts(function.body), seed)
+
+
+def summed_for(parameter: Node, derivative: Node) -> Node:
+    """A written derivative of a per-row input may leave the sum over the row to us."""
+    return fold("sum", derivative) if parameter.level < derivative.level else derivative
+
+
+def _pullback(function: Function, parameter: Node) -> Node:
+    written = function.written_gradients.get(parameter)
+    if written is None:
+        return derived_pullback(function, parameter)
+    if function.mixes_elements:
+        return summed_for(parameter, mask_products(written, function.dout))
+    return summed_for(parameter, substitute(written, {function.dout: ONE}))
+
+
+def _with_written_hessian(function: Function, parameter: Node, slope: Node) -> Node:
+    """Makes the slope a call of its own, whose derivative is the function's `hess`."""
+    hessian = function.written_hessians.get(parameter)
+    if hessian is None or function.has_rows:
+        return slope
+    derivative = Function(function.parameters, slope, names=function.names)
+    derivative.pullbacks[parameter] = hessian
+    return derivative(*function.parameters)
