@@ -144,7 +144,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     """Work out the values that hold for a whole call, and return the code of a failed check."""
     cdef Stream writes[MAX_SLOTS]
     cdef vec results[MAX_SLOTS]
-    cdef Tile tile = Tile(1, 1, 1, <const real*>constants, NULL, writes, flush_nothing, 0)
+    cdef Tile tile = Tile(1, 1, 1, <const real*>constants, NULL, &writes[0], flush_nothing, 0)
     for k in range(stage.write_count):
         writes[k] = Stream(<real*>&results[k], 0, 0)
     (<StageFunction>stage.run[PRECISION])(&tile)
