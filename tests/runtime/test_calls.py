@@ -1,0 +1,153 @@
+"""Arguments, dtypes, reductions and error messages."""
+
+import functools
+import inspect
+import pickle
+
+import numpy as np
+import pytest
+from numpy.exceptions import AxisError
+
+import opmill
+from opmill import ops
+
+F16, F32, F64 = (np.ones(3, dtype) for dtype in (np.float16, np.float32, np.float64))
+INTEGERS = np.ones(3, np.int32)
+MATRIX = np.ones((2, 3))
+
+
+@pytest.mark.parametrize(
+    ("call", "dtype"),
+    [
+        (lambda: ops.huber_loss(F64, F32, F64), np.float32),
+        (lambda: ops.huber_loss(INTEGERS, F16), np.float16),
+        (lambda: ops.huber_loss(F32, [1, 2, 3]), np.float64),
+        (lambda: ops.huber_loss(np.float32(1), 2), np.float32),
+        (lambda: ops.huber_loss(1, 2), np.float64),
+        (lambda: ops.norm2(INTEGERS), np.float64),
+        (lambda: ops.norm2(F32 > 0), np.float64),
+        (lambda: ops.norm2(F32.astype(">f4")), np.float32),
+    ],
+)
+def test_a_full_reduction_is_a_scalar_of_the_right_dtype(call, dtype):
+    assert type(call()) is dtype
+
+
+def test_a_gradient_has_its_arguments_dtype():
+    gradients = opmill.grad(ops.huber_loss, wrt=(0, "predictions", "weights"))(F64, F32, F16)
+    assert [gradient.dtype for gradient in gradients] == [np.float64, np.float32, np.float16]
+    np.testing.assert_array_equal(opmill.grad(ops.norm2)([3, 4]), [0.6, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("reduction", "divisor"),
+    [("sum", 1), ("mean", 6), ("mean_by_weight", 10), ("mean_by_nonzero_weight_count", 4)],
+)
+def test_reductions(reduction, divisor):
+    x, weights = np.array([[2.0, np.nan, 4], [6, np.inf, 8]]), np.array([[2.0, 0, 3]])
+    both = opmill.value_and_grad(ops.l2_loss, wrt=("x", "weights"))
+    value, (dx, d_weights) = both(x, weights, reduction=reduction)
+    assert value == ops.l2_loss(x, weights, reduction=reduction) == 160 / divisor
+    np.testing.assert_allclose(dx * divisor, [[4, 0, 12], [12, 0, 24]])
+    offset = 2 * value * (reduction == "mean_by_weight")
+    np.testing.assert_allclose(d_weights * divisor, [[20 - offset, 0, 40 - offset]])
+
+
+def test_the_gradient_does_not_depend_on_earlier_calls():
+    gradient = opmill.grad(ops.mean_squared_error)
+    labels, predictions = np.zeros(4), np.ones(4)
+    for weights in ([1, 1, 1, 1], [1, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1]):
+        want = 2 * np.array(weights) / max(sum(weights), 1)
+        np.testing.assert_array_equal(gradient(labels, predictions, np.array(weights)), want)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "weight"),
+    [(np.float32, 3e38), (np.float32, 1e-44), (np.float64, 1e308), (np.float64, 1e-320)],
+)
+def test_the_scale_of_the_weights_cancels_in_their_mean(dtype, weight):
+    x, weights = np.full(100, 0.3, dtype), np.full(100, weight, dtype)
+    value, gradient = opmill.value_and_grad(ops.l2_loss)(x, weights, reduction="mean_by_weight")
+    tolerance = 20 * np.finfo(dtype).eps
+    np.testing.assert_allclose(value, 0.045, rtol=tolerance)
+    np.testing.assert_allclose(gradient, 0.003, rtol=tolerance)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_mean_loss_survives_an_overflowing_term(dtype):
+    x = np.zeros(100_000, dtype)
+    x[70_000] = 100 * np.sqrt(np.finfo(dtype).max)
+    want = np.finfo(dtype).max / 10
+    np.testing.assert_allclose(ops.mean_squared_error(x * 0, x), want, rtol=1e-6)
+
+
+def test_a_masked_weights_gradient_is_zero_for_an_invalid_example():
+    gradient = opmill.grad(ops.hinge_loss, wrt="weights")
+    d_weights = gradient([1, 1, 5], [0, -1, 0], [1, 0, 0], reduction="sum")
+    np.testing.assert_array_equal(d_weights, [1, 2, 0])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: ops.norm2(F64 * 1j), TypeError, "norm2: x has dtype complex128"),
+        (lambda: ops.norm2(["a"]), TypeError, "norm2: x has dtype <U1"),
+        (lambda: ops.norm2(F64.astype(object)), TypeError, "norm2: x has dtype object"),
+        (lambda: ops.norm2(None), TypeError, "norm2: x is None"),
+        (lambda: ops.norm2(np.ma.array(F64)), TypeError, "norm2: x is a masked array"),
+        (lambda: ops.norm2([[1], [1, 2]]), ValueError, "norm2: x cannot be read as an array"),
+        (lambda: ops.log_softmax(INTEGERS), TypeError, "log_softmax: x has dtype int32"),
+        (lambda: ops.norm2(F64, axis=1), AxisError, "norm2: axis 1 is out of bounds"),
+        (lambda: ops.norm2(F64, axis=(0, -1)), AxisError, "norm2: .* twice"),
+        (lambda: ops.norm2(F64, axis=0.0), TypeError, "norm2: axis is 0.0"),
+        (lambda: ops.norm2(F64, keepdims="no"), TypeError, "norm2: keepdims is 'no'"),
+        (lambda: ops.l2_loss(F64, reduction="avg"), ValueError, "l2_loss: reduction is 'avg'"),
+        (lambda: ops.l2_loss(F64, reduction=None), ValueError, "l2_loss: reduction is None"),
+        (lambda: ops.l2_loss(F64, F64 * 1j), TypeError, "l2_loss: weights has dtype complex"),
+        (lambda: ops.l2_loss(MATRIX, F64), ValueError, r"l2_loss: .*weights.reshape\(1, 3\)"),
+        (lambda: ops.huber_loss(F64, F64[:, None]), ValueError, r"huber_loss: .*\(3, 1\).*equal"),
+        (lambda: ops.huber_loss(F64, F64, delta="1"), TypeError, "huber_loss: delta is a str"),
+        (lambda: ops.huber_loss(F64, F64, delta=F64), TypeError, "huber_loss: delta is a ndarray"),
+        (lambda: ops.huber_loss([], [], delta=0), ValueError, "needs delta > 0, but delta is 0"),
+        (lambda: ops.hinge_loss([1, 0, 3], F64), ValueError, r"labels is 3 at \[2\]"),
+        (lambda: ops.sparse_softmax_cross_entropy(MATRIX, [0, 3]), ValueError, "row_size is 3"),
+        (lambda: ops.sparse_softmax_cross_entropy(MATRIX, [0]), ValueError, "one value per row"),
+        (lambda: ops.sparse_softmax_cross_entropy(F64, 1.0), TypeError, "labels is 1.0"),
+        (lambda: opmill.grad(ops.log_softmax)(F64), ValueError, "log_softmax: .* scalar"),
+        (lambda: opmill.grad(ops.norm2)(INTEGERS), TypeError, "only floats have gradients"),
+        (lambda: opmill.grad(ops.norm2, wrt="y")(F64), LookupError, "norm2: wrt is 'y'"),
+        (lambda: opmill.grad(ops.l2_loss, wrt="weights")(F64), ValueError, "none were given"),
+        (lambda: opmill.vjp(ops.log_softmax, F64)[1](MATRIX), ValueError, "upstream gradient has"),
+        (lambda: opmill.lookup("reduce_normax"), LookupError, "did you mean 'reduce_normmax'"),
+        (lambda: opmill.lookup("L2Loss", framework="onnx"), LookupError, "in onnx"),
+    ],
+)
+def test_errors_name_the_op_and_the_argument(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
+
+
+def test_numpy_scalars_serve_as_options():
+    assert ops.norm2(MATRIX, axis=np.int64(1), keepdims=np.True_).shape == (2, 1)
+    assert ops.huber_loss(0, 4, delta=np.float32(2)) == 6
+
+
+def test_lookup():
+    assert opmill.lookup("reduce_normmax") is ops.norm_max
+    assert opmill.lookup("L2Loss", framework="tensorflow") is ops.l2_loss
+    assert opmill.lookup("log_poisson_loss") is ops.log_poisson
+    assert ops.norm2.names["onnx"] == "ReduceL2"
+
+
+def test_ops_are_ordinary_functions():
+    parameters = inspect.signature(ops.huber_loss).parameters
+    assert list(parameters) == ["labels", "predictions", "weights", "delta", "reduction", "out"]
+    assert pickle.loads(pickle.dumps(ops.huber_loss)) is ops.huber_loss
+
+
+def test_a_decorated_op_is_not_mistaken_for_the_op():
+    @functools.wraps(ops.l2_loss)
+    def doubled(x):
+        return 2 * ops.l2_loss(x)
+
+    np.testing.assert_array_equal(opmill.grad(doubled)(F64), 2 * F64)

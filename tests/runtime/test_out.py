@@ -1,0 +1,80 @@
+"""`out` acts as if the inputs had been copied first."""
+
+import numpy as np
+import pytest
+
+from opmill import ops
+
+OVERLAPS = {
+    "itself": lambda x: x[1:],
+    "shifted": lambda x: x[:-1],
+    "reversed": lambda x: x[:0:-1],
+}
+
+
+@pytest.mark.parametrize("overlap", OVERLAPS)
+@pytest.mark.parametrize("shape", [(4, 3), (71, 45), (301, 1000), (3, 200_000)])
+@pytest.mark.parametrize("axis", [0, 1, None])
+def test_a_row_op_into_its_input(overlap, shape, axis):
+    memory = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    want = ops.log_softmax(memory[1:].copy(), axis=axis)
+    got = ops.log_softmax(memory[1:], axis=axis, out=OVERLAPS[overlap](memory))
+    np.testing.assert_allclose(got, want, rtol=1e-6)
+
+
+@pytest.mark.parametrize("overlap", OVERLAPS)
+@pytest.mark.parametrize("length", [2, 38, 100_001])
+def test_an_elementwise_op_into_its_input(overlap, length):
+    memory = np.arange(float(length))
+    want = memory[1:] ** 2 / 2
+    np.testing.assert_array_equal(
+        ops.l2_loss(memory[1:], reduction="none", out=OVERLAPS[overlap](memory)), want
+    )
+
+
+def test_in_place_when_a_tile_is_redone_in_a_wider_type():
+    x = np.full(10_000, 2, np.float32)
+    x[5000] = 1e25
+    weights = np.full(x.shape, 1e-25, np.float32)
+    want = x.astype(np.float64) ** 2 / 2 * weights
+    np.testing.assert_allclose(ops.l2_loss(x, weights, reduction="none", out=x), want, rtol=1e-6)
+
+
+def test_a_reduction_into_its_input():
+    x = np.tile([3.0, 4.0], (500, 1))
+    np.testing.assert_array_equal(ops.norm2(x, axis=1, out=x[::-1, 0]), np.full(500, 5))
+
+
+def test_a_total_into_an_array_of_no_dimensions():
+    out = np.empty(())
+    assert ops.l2_loss([3.0, 4.0], out=out) is out
+    assert out == 12.5
+
+
+def test_a_failed_check_leaves_the_inputs_whole():
+    labels, predictions = np.ones(100_000), np.zeros(100_000)
+    labels[-1] = 2
+    with pytest.raises(ValueError, match="hinge_loss"):
+        ops.hinge_loss(labels, predictions, reduction="none", out=predictions)
+    assert not predictions.any()
+
+
+@pytest.mark.parametrize(
+    ("out", "error", "words"),
+    [
+        ([0.0, 0.0], TypeError, "out is a list"),
+        (np.empty(2, np.float32), TypeError, "out has dtype float32"),
+        (np.empty((1, 2)), ValueError, r"out has shape \(1, 2\)"),
+        (np.broadcast_to(0.0, 2), ValueError, "out is read-only"),
+    ],
+)
+def test_an_unfit_out_is_refused(out, error, words):
+    with pytest.raises(error, match=f"log_softmax: {words}"):
+        ops.log_softmax([1.0, 2.0], out=out)
+
+
+def test_results_share_no_memory():
+    x = np.ones((600, 1000))
+    first, second = ops.norm_max(x, axis=()), ops.norm_max(x, axis=())
+    assert not np.shares_memory(first, x)
+    assert not np.shares_memory(first, second)

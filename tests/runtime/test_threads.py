@@ -1,0 +1,167 @@
+import os
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import opmill
+from opmill import _engine, ops
+from opmill._threads import container_quota
+
+needs_openmp = pytest.mark.skipif(not _engine.HAS_OPENMP, reason="built without OpenMP")
+
+
+@pytest.fixture(autouse=True)
+def _restore_thread_count():
+    count = opmill.get_num_threads()
+    yield
+    opmill.set_num_threads(count)
+
+
+def run_python(code, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(code)]
+    done = subprocess.run(command, env=os.environ | environment, capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode().strip()
+
+
+def results(x):
+    weights = np.abs(x) * (x > -1)
+    yield from opmill.value_and_grad(ops.sigmoid_cross_entropy)(x > 0.5, x, weights)
+    yield opmill.grad(ops.l2_loss, wrt="weights")(x, weights[:1])
+    for axis in (0, 1, None):
+        yield ops.norm2(x, axis=axis)
+        yield ops.log_softmax(x, axis=axis)
+        yield from opmill.value_and_grad(ops.softmax_cross_entropy)(weights, x, axis=axis)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(700, 900), (200_001, 3), (3, 200_001)])
+def test_the_same_bits_at_every_thread_count(dtype, shape):
+    x = np.random.default_rng(0).normal(size=shape).astype(dtype)
+    outcomes = set()
+    for count in (1, 2, 3, 7):
+        outcome = []
+        opmill.set_num_threads(count)
+        for result in results(x):
+            outcome.append(result.tobytes())
+            opmill.set_num_threads(count)  # ends any rest that a stall has earned the threads
+        outcomes.add(tuple(outcome))
+    assert len(outcomes) == 1
+
+
+def test_calls_from_several_python_threads():
+    rng = np.random.default_rng(0)
+    arrays = [rng.normal(size=(rows, 300)) for rows in (1, 7, 200, 500)] * 6
+
+    def outcome(x):
+        return [result.tobytes() for result in results(x)]
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(outcome, arrays)) == list(map(outcome, arrays))
+
+
+def test_a_child_forked_after_a_threaded_call():
+    printed = run_python("""
+        import os, signal, numpy as np, opmill
+        opmill.set_num_threads(2)
+        x = np.ones(4_000_000)
+        opmill.ops.norm2(x)
+        if os.fork() == 0:
+            signal.alarm(60)
+            opmill.set_num_threads(2)
+            os._exit(int(opmill.ops.norm2(x) != 2000))
+        print(os.wait()[1], opmill.ops.norm2(x))
+    """)
+    assert printed == "0 2000.0"
+
+
+@needs_openmp
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_omp_num_threads_sets_how_many_threads_run():
+    printed = run_python(
+        """
+        import os, numpy as np, opmill
+        before = len(os.listdir("/proc/self/task"))
+        opmill.ops.norm2(np.ones(4_000_000))
+        print(opmill.get_num_threads(), len(os.listdir("/proc/self/task")) - before + 1)
+        """,
+        OMP_NUM_THREADS="3",
+    )
+    assert printed == "3 3"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets the affinity")
+def test_the_default_follows_the_affinity():
+    printed = run_python("""
+        import os
+        os.environ.pop("OMP_NUM_THREADS", None)
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        import opmill
+        print(opmill.get_num_threads())
+    """)
+    assert printed == "1"
+
+
+@needs_openmp
+def test_threadpoolctl_limits_the_threads():
+    printed = run_python(
+        """
+        import opmill, threadpoolctl
+        opmill.set_num_threads(5)
+        with threadpoolctl.threadpool_limits(1):
+            print(opmill.get_num_threads())
+        print(opmill.get_num_threads())
+        """,
+        OMP_NUM_THREADS="2",
+    )
+    assert printed.split() == ["1", "5"]
+
+
+@needs_openmp
+def test_the_count_holds_in_other_python_threads():
+    opmill.set_num_threads(3)
+    with ThreadPoolExecutor(1) as pool:
+        assert pool.submit(opmill.get_num_threads).result() == 3
+
+
+@pytest.mark.parametrize(
+    ("texts", "count"),
+    [
+        (["150000 100000\n"], 2),
+        (["max 100000\n"], None),
+        (["50000", "100000"], 1),
+        (["-1", "9"], None),
+    ],
+)
+def test_a_container_quota_is_read(tmp_path, texts, count):
+    paths = [tmp_path / str(index) for index in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text)
+    assert container_quota(((str(tmp_path / "absent"),), tuple(map(str, paths)))) == count
+
+
+def test_a_count_below_one_is_refused():
+    with pytest.raises(ValueError, match="at least 1"):
+        opmill.set_num_threads(0)
+
+
+def test_importing_changes_no_floating_point_mode():
+    printed = run_python("""
+        import numpy as np, opmill
+        opmill.ops.norm2(np.ones(4_000_000, np.float32))
+        print(float("5e-324") * 2, np.float32(1e-40) * np.float32(2) > 0, 1 + float("1e-17"))
+    """)
+    assert printed == "1e-323 True 1.0"
+
+
+def test_calling_an_op_imports_nothing_of_the_generator():
+    printed = run_python("""
+        import sys, opmill
+        opmill.ops.norm2([3, 4])
+        print({"Cython", "jinja2", "yaml", "scipy", "opmill_codegen"} & set(sys.modules))
+    """)
+    assert printed == "set()"
