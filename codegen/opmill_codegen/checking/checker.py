@@ -1,0 +1,150 @@
+"""Checks an op's derivatives against differences, and its examples against its formula."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+
+import numpy as np
+from numpy.random import Generator
+
+from opmill._differences import Mismatch, worst_mismatch
+from opmill_codegen.algebra.graph import Level
+from opmill_codegen.algebra.printing import format_formula
+from opmill_codegen.algebra.syntax import FormulaError
+from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
+from opmill_codegen.checking.references import reference
+from opmill_codegen.checking.sampling import NoSampleError, sample_arguments, sample_attrs
+from opmill_codegen.model import Example, Input, Location, OpSpec, derived_gradient
+
+_ROW_LENGTHS = (5, 3, 4, 2, 6, 8, 1, 10, 16)
+_POINTS = 3
+_OPTIONS = ("keepdims", "weights", "reduction")
+_EXAMPLE_TOLERANCE = 1e-5
+
+
+def check_op(spec: OpSpec) -> list[str]:
+    """The op's problems, each ready to print. Empty if it is sound."""
+    rng = np.random.default_rng(0)
+    try:
+        frames = _frames(spec, rng)
+    except NoSampleError as error:
+        return [f"{_at(spec.location)}: {error}"]
+    problems = [_check_input(spec, entry, frames, rng) for entry in spec.inputs]
+    problems += [_check_example(spec, example) for example in spec.examples]
+    return [problem for problem in problems if problem]
+
+
+def _at(location: Location) -> str:
+    return f"{location.file}:{location.line}:{location.column}"
+
+
+def _frames(spec: OpSpec, rng: Generator) -> list[Frame]:
+    """Valid points: the first with the default attrs, which can hide a missing factor."""
+    frames: list[Frame] = []
+    failures = []
+    axes = () if spec.axis is None else (1,)
+    for length in _ROW_LENGTHS:
+        try:
+            attrs = sample_attrs(spec, rng, defaults=not frames, row_size=length)
+            arguments = sample_arguments(spec, (3, length), axes, rng, attrs)
+            frames.append(frame_of(spec, arguments, axes))
+        except NoSampleError as error:
+            failures.append(error)
+        if len(frames) == _POINTS:
+            break
+    if not frames:
+        raise failures[0]
+    return frames
+
+
+def _check_input(spec: OpSpec, entry: Input, frames: list[Frame], rng: Generator) -> str | None:
+    if entry.name not in spec.gradients:
+        return None
+    for point in frames:
+        frame = point.having({"dout": rng.normal(size=point.shape_at(spec.result_level))})
+        if mismatch := _gradient_mismatch(spec, entry, frame):
+            return _describe(spec, entry, frame, mismatch, "gradient") + _derived(spec, entry)
+        if entry.name in spec.hessians and (mismatch := _hessian_mismatch(spec, entry, frame)):
+            return _describe(spec, entry, frame, mismatch, "Hessian")
+    return None
+
+
+def _gradient_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | None:
+    def forward(x: Array) -> Array:
+        return frame.having({entry.name: x}).evaluate(spec.forward, spec.result_level)
+
+    gradient = frame.evaluate(spec.gradients[entry.name].formula, entry.node.level)
+    return worst_mismatch(forward, frame.values[entry.name], frame.values["dout"], gradient)
+
+
+def _hessian_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | None:
+    point, level = frame.values[entry.name], entry.node.level
+
+    def moved_gradient(x: Array) -> Array:
+        """Only the elements of the gradient whose own input has moved, which gives the diagonal."""
+        moved = frame.having({entry.name: x}).evaluate(formula, level)
+        return np.where(x == point, gradient, moved)
+
+    formula = spec.gradients[entry.name].formula
+    gradient = frame.evaluate(formula, level)
+    hessian = frame.evaluate(spec.hessians[entry.name].formula, level)
+    return worst_mismatch(moved_gradient, point, 1.0, hessian)
+
+
+def _describe(spec: OpSpec, entry: Input, frame: Frame, mismatch: Mismatch, what: str) -> str:
+    written = (spec.gradients if what == "gradient" else spec.hessians)[entry.name].written
+    verdict = "cannot be confirmed" if math.isnan(mismatch.numerical) else "is wrong"
+    # Rows run along the last axis.
+    index = mismatch.index if spec.axis is None else mismatch.index[:-1]
+    point = ", ".join(
+        f"{name} = {_format(value[index] if np.ndim(value) else value)}"
+        for name, value in frame.values.items()
+    )
+    source = f"`{written}`" if written else "the derived formula"
+    element = "" if spec.axis is None else f" (element {mismatch.index[-1]} of the row)"
+    return (
+        f"{_at(spec.location)}: {spec.name}: the {what} of `{entry.name}` {verdict}\n"
+        f"    at {point}{element}\n"
+        f"    {source} gives {mismatch.analytic:.9g}\n"
+        f"    the numerical value is {mismatch.numerical:.9g}"
+    )
+
+
+def _format(value: object) -> str:
+    return np.array2string(np.asarray(value), precision=6, separator=", ", threshold=20)
+
+
+def _derived(spec: OpSpec, entry: Input) -> str:
+    try:
+        text = format_formula(derived_gradient(spec, entry.name), spec.value_names)
+    except FormulaError:
+        return ""
+    return f"\n    the derived formula is\n{textwrap.indent(text, ' ' * 8)}"
+
+
+def _check_example(spec: OpSpec, example: Example) -> str | None:
+    arguments: Arguments = dict(example.arguments)
+    axis = arguments.pop("axis", "default")
+    options = {key: arguments.pop(key) for key in _OPTIONS if key in arguments}
+    heading = f"{_at(example.location)}: {spec.name}: this example"
+    try:
+        frame = frame_of(spec, arguments, axis)
+        result = reference(spec, arguments, axis, **options)
+    except ValueError as error:
+        return f"{heading} has shapes or axes that do not fit: {error}"
+    for entry in spec.inputs:
+        if entry.rank not in (None, np.ndim(arguments.get(entry.name, 0))):
+            return f"{heading} must give `{entry.name}` rank {entry.rank}"
+    may_be_masked = not np.all(options.get("weights", 1))
+    for check in spec.checks:
+        level = check.condition.level
+        skipped = may_be_masked and level > Level.CALL
+        if not skipped and not frame.evaluate(check.condition, level).all():
+            return f"{heading} fails the check `{check.text}`"
+    expected = np.asarray(example.out, dtype=np.float64)
+    if expected.shape == result.shape:
+        floor = np.where(expected == 0, 1e-12, 0)
+        if np.allclose(result, expected, _EXAMPLE_TOLERANCE, floor, equal_nan=True):
+            return None
+    return f"{heading} expects {expected.tolist()}, but the formula gives {result.tolist()}"
