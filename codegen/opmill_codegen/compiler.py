@@ -15,8 +15,10 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -40,6 +42,10 @@ _MACROS = {
 _FLAGS = ("-O2", "-g0", "-fPIC", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off")
 _GCC_INTERLEAVING = ("-fschedule-insns", "-fsched-pressure")
 _DIRECTIVES = "language_level=3,cdivision=True,boundscheck=False,wraparound=False,infer_types=True"
+
+STORE_BYTES = 256 << 20
+"""Past this, the store drops what has been unused for longest."""
+_IN_USE_SECONDS = 1800
 
 
 class BuildError(RuntimeError):
@@ -118,11 +124,13 @@ def _user_flags() -> list[str]:
     return shlex.split(f"{os.environ.get('CFLAGS', '')} {os.environ.get('LDFLAGS', '')}")
 
 
-def vector_binaries(package: Path, stem: str, flags: tuple[str, ...] = ()) -> tuple[Binary, ...]:
+def vector_binaries(
+    package: Path, stem: str, flags: tuple[str, ...] = (), sets: Sequence[str] = ()
+) -> tuple[Binary, ...]:
     """A module's binaries: float32 and float64 for each instruction set, and one long double."""
     is_gcc = "__clang__" not in _ask(*compiler_command(), "-dM", "-E", "-x", "c", "-")
     variants = {"extended": ("-DOPMILL_BITS=0", "-O1")}
-    for name in instruction_sets():
+    for name in sets or instruction_sets():
         tuning = _GCC_INTERLEAVING if is_gcc and name != "baseline" else ()
         for bits in (32, 64):
             own = (f"-DOPMILL_BITS={bits}", *INSTRUCTION_SETS[name], *tuning)
@@ -133,12 +141,15 @@ def vector_binaries(package: Path, stem: str, flags: tuple[str, ...] = ()) -> tu
     )
 
 
-def kernel_modules(sources: Path, target: Path, include: Path) -> list[Module]:
+def kernel_modules(
+    sources: Path, target: Path, include: Path, sets: Sequence[str] = ()
+) -> list[Module]:
     """The modules of the generated package at `sources`, to be built into the one at `target`."""
-    return [
-        Module(f"{sources.name}.{path.stem}", path, (include,), vector_binaries(target, path.stem))
-        for path in sorted(sources.glob("*.pyx"))
-    ]
+    modules = []
+    for path in sorted(sources.glob("*.pyx")):
+        binaries = vector_binaries(target, path.stem, sets=sets)
+        modules.append(Module(f"{sources.name}.{path.stem}", path, (include,), binaries))
+    return modules
 
 
 def _digest(*parts: str | bytes) -> str:
@@ -153,30 +164,39 @@ def _contents(folders: Iterable[Path], *suffixes: str) -> list[bytes]:
     return [path.read_bytes() for path in paths if path.suffix in suffixes]
 
 
-def _make(target: Path, command: Sequence[str], what: str) -> None:
-    """Run a command whose last argument is its output, and publish that only once it is whole."""
-    with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-        output = Path(scratch, f"output{target.suffix}")
-        done = _run([*command, "-o", str(output)])
-        if done.returncode != 0:
-            raise BuildError(f"{what} failed:\n{(done.stdout + done.stderr)[-4000:]}")
-        output.replace(target)
+def _stored(place: Callable[[], Path], command: Sequence[str], what: str) -> Path:
+    """The command's output, at the path that `place` works out from the content of its sources."""
+    while not _renew(target := place()):
+        with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+            output = Path(scratch, f"output{target.suffix}")
+            done = _run([*command, "-o", str(output)])
+            if done.returncode != 0:
+                raise BuildError(f"{what} failed:\n{(done.stdout + done.stderr)[-4000:]}")
+            # A source that was edited meanwhile must not be stored under its old content's key.
+            if place() == target:
+                output.replace(target)
+    return target
+
+
+def _renew(path: Path) -> bool:
+    """Mark a stored file as in use, if there is one."""
+    try:
+        os.utime(path)
+    except FileNotFoundError:
+        return False
+    return True
 
 
 def _translate(module: Module, store: Path) -> Path:
-    key = _digest(
-        module.name,
-        importlib.metadata.version("cython"),
-        _DIRECTIVES,
-        module.source.read_bytes(),
-        *_contents(module.includes, ".pxd", ".pxi"),
-    )
-    target = store / f"{module.source.stem}-{key}.c"
-    if not target.exists():
-        command = [sys.executable, "-m", "cython", "-X", _DIRECTIVES, "--module-name", module.name]
-        command += [f"-I{folder}" for folder in module.includes]
-        _make(target, [*command, str(module.source)], f"Cython on {module.source.name}")
-    return target
+    settings = (module.name, importlib.metadata.version("cython"), _DIRECTIVES)
+
+    def place() -> Path:
+        sources = (module.source.read_bytes(), *_contents(module.includes, ".pxd", ".pxi"))
+        return store / f"{module.source.stem}-{_digest(*settings, *sources)}.c"
+
+    command = [sys.executable, "-P", "-m", "cython", "-X", _DIRECTIVES]
+    command += ["--module-name", module.name, *(f"-I{folder}" for folder in module.includes)]
+    return _stored(place, [*command, str(module.source)], f"Cython on {module.source.name}")
 
 
 def _compile(module: Module, translation: Path, binary: Binary, store: Path) -> Path:
@@ -184,14 +204,25 @@ def _compile(module: Module, translation: Path, binary: Binary, store: Path) -> 
         ("-bundle", "-undefined", "dynamic_lookup") if sys.platform == "darwin" else ("-shared",)
     )
     flags = [*_FLAGS, *binary.flags, *_user_flags(), *shared]
-    headers = _contents(module.includes, ".h")
-    key = _digest(translation.name, compiler_version(), SUFFIX, shlex.join(flags), *headers)
-    target = store / f"{module.source.stem}-{key}.so"
-    if not target.exists():
-        includes = [f"-I{folder}" for folder in (*module.includes, sysconfig.get_path("include"))]
-        command = [*compiler_command(), *includes, str(translation), *flags, "-lm"]
-        _make(target, command, f"The C compiler on {module.source.name}")
-    return target
+    settings = (translation.name, compiler_version(), SUFFIX, shlex.join(flags))
+
+    def place() -> Path:
+        key = _digest(*settings, *_contents(module.includes, ".h"))
+        return store / f"{module.source.stem}-{key}.so"
+
+    includes = [f"-I{folder}" for folder in (*module.includes, _python_headers())]
+    command = [*compiler_command(), *includes, str(translation), *flags, "-lm"]
+    return _stored(place, command, f"The C compiler on {module.source.name}")
+
+
+def _python_headers() -> Path:
+    folder = Path(sysconfig.get_path("include"))
+    if not (folder / "Python.h").exists():
+        raise BuildError(
+            f"Python.h is not in {folder}. Install Python's headers "
+            "(Debian and Ubuntu: apt install python3-dev; Fedora: dnf install python3-devel)."
+        )
+    return folder
 
 
 def _install(built: Path, path: Path) -> None:
@@ -199,9 +230,8 @@ def _install(built: Path, path: Path) -> None:
         return
     path.parent.mkdir(parents=True, exist_ok=True)
     # A process may have the old file mapped, so replace it, and never write into it.
-    fresh = path.with_name(f"{path.name}.{os.getpid()}")
-    shutil.copy(built, fresh)
-    fresh.replace(path)
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        os.replace(shutil.copy(built, scratch), path)
 
 
 def build(modules: Sequence[Module], store: Path, progress: Progress = lambda line: None) -> None:
@@ -226,9 +256,23 @@ def build(modules: Sequence[Module], store: Path, progress: Progress = lambda li
     for _, binary, job in jobs:
         _install(job.result(), binary.path)
     _remove_others({binary.path for _, binary, _ in jobs})
+    prune(store)
 
 
 def _remove_others(paths: set[Path]) -> None:
     for folder in {path.parent.parent for path in paths if path.parent.parent.name == BINARIES}:
         for stale in set(folder.glob(f"*/*{SUFFIX}")) - paths:
-            stale.unlink()
+            stale.unlink(missing_ok=True)
+
+
+def prune(store: Path, limit: int = STORE_BYTES) -> None:
+    """Drop the least recently used files past `limit`, but none that a running build may need."""
+    entries = []
+    for path in (*store.glob("*.c"), *store.glob("*.so")):
+        with suppress(FileNotFoundError):
+            entries.append((path.stat(), path))
+    total = 0
+    for status, path in sorted(entries, key=lambda entry: -entry[0].st_mtime):
+        total += status.st_size
+        if total > limit and time.time() - status.st_mtime > _IN_USE_SECONDS:
+            path.unlink(missing_ok=True)

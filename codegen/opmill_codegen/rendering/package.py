@@ -2,18 +2,37 @@
 
 from __future__ import annotations
 
+import keyword
+import sys
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from opmill_codegen.compiler import BINARIES
+from opmill_codegen.errors import UsageError
 from opmill_codegen.model import SpecFile
 from opmill_codegen.rendering.kernels import KernelModule
 from opmill_codegen.rendering.names import Namer
 from opmill_codegen.rendering.templating import render
 from opmill_codegen.rendering.wrappers import wrapper_module
 
+CATALOGUE_PACKAGE = "opmill_ops"
+
+_OWN_PACKAGES = ("opmill", "opmill_build", "opmill_codegen", CATALOGUE_PACKAGE, "tests")
+_NEEDED_PACKAGES = ("cython", "filelock", "jinja2", "numpy", "platformdirs", "scipy", "yaml")
+
+
+def check_package_name(name: str) -> None:
+    if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+        raise UsageError(
+            f"{name!r} cannot name a package: use ASCII letters, digits and underscores, "
+            "with no digit first, and no Python keyword."
+        )
+    if name.lower() in (*_OWN_PACKAGES, *_NEEDED_PACKAGES, *sys.stdlib_module_names):
+        raise UsageError(f"{name!r} cannot name a pack: opmill or Python uses that name already.")
+
 
 def module_stems(files: Sequence[SpecFile]) -> dict[str, SpecFile]:
-    namer = Namer()
+    namer = Namer(reserved=[BINARIES.lstrip("_")])
     return {namer.claim(PurePosixPath(file.name).stem.lower()): file for file in files if file.ops}
 
 
