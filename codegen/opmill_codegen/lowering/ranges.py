@@ -13,6 +13,7 @@ ANYTHING: Range = (-math.inf, math.inf)
 NARROW_VARIANTS: dict[str, tuple[str, Range]] = {
     "exp": ("exp_nonpositive", (-math.inf, 0)),
     "log1p": ("log1p_unit", (0, 1)),
+    "erfcx": ("erfcx_of_size", (0, math.inf)),
 }
 
 _MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}

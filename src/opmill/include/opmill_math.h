@@ -1,7 +1,8 @@
 /* The maths functions of kernels: vec om_<name>(vec), under NumPy's and SciPy's names.
  *
  * Each raises the overflow flag if and only if a finite argument's result overflows: the runtime
- * relies on it. om_exp_nonpositive needs x <= 0 and om_log1p_unit 0 <= x <= 1; both pass on a NaN.
+ * relies on it. om_exp_nonpositive needs x <= 0, om_log1p_unit 0 <= x <= 1 and om_erfcx_of_size
+ * x >= 0; all three pass on a NaN.
  */
 #ifndef OPMILL_MATH_H
 #define OPMILL_MATH_H
@@ -55,6 +56,7 @@ OM_LANE_BY_LANE(log1p_unit, log1pl)
 OM_LANE_BY_LANE(erf, erfl)
 OM_LANE_BY_LANE(erfc, erfcl)
 OM_LANE_BY_LANE(erfcx, om_scalar_erfcx)
+OM_LANE_BY_LANE(erfcx_of_size, om_scalar_erfcx)
 OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 #else
 #include "opmill_erf.h"
