@@ -6,10 +6,10 @@
 from opmill_stage cimport *
 
 cdef extern from "opmill_math.h" nogil:
-    mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask isfinite "om_isfinite"(vec)
     mask isnan "om_isnan"(vec)
+    mask less_equal "om_less_equal"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
@@ -437,7 +437,8 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
     cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
     cdef vec slope = clip(error, term, delta)
-    cdef vec term_2 = where(isnan(slope), slope, where(equal(slope, error), number(1.0), number(0.0)))
+    cdef mask holds = logical_and(less_equal(term, error), less_equal(error, delta))
+    cdef vec term_2 = where(holds, number(1.0), where(isnan(slope), slope, number(0.0)))
     write(step, 0, weigh(weights, slope))
     write(step, 1, weigh(weights, term_2))
 
@@ -532,7 +533,7 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_hess_x_map_formula, ways=4, writes=2, folds="")
 
 
-DIGEST = "e111f44927670d01"
+DIGEST = "fdf447b29b072700"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -559,7 +560,7 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 43], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "l2_loss": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
