@@ -85,7 +85,7 @@ def _gradients(op: Declaration, callee: Callee, inliner: Inliner) -> dict[str, D
             advice = "; write it under `grad`, or `null` for none"
             with _explaining(op, f"derive the gradient of `{entry.name}`", advice):
                 formula = final_gradient(callee.function, entry.node, inliner)
-            gradients[entry.name] = Derivative(formula, written and one_line(written))
+            gradients[entry.name] = Derivative(formula, one_line(written) if written else None)
     return gradients
 
 
@@ -107,7 +107,7 @@ def _hessians(
             if op.loss or written:
                 raise
         else:
-            hessians[entry.name] = Derivative(formula, written and one_line(written))
+            hessians[entry.name] = Derivative(formula, one_line(written) if written else None)
     return hessians
 
 

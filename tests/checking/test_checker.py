@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from opmill._differences import worst_mismatch
+from opmill_codegen.checking import (
+    check_op,
+    reference,
+    reference_vjp,
+    sample_arguments,
+    violating_arguments,
+)
+from opmill_codegen.spec.schema import LOSS_REDUCTIONS
+from spec_helpers import load_op
+
+
+@pytest.mark.parametrize(
+    "wrong", ["2 * x", "dout * x", "dout * 2.002 * x", "dout * 2 * abs(x)", "dout * sqrt(-1)"]
+)
+def test_planted_gradients_are_rejected(wrong):
+    (problem,) = check_op(load_op("x * x", f"grad: {{x: {wrong}}}"))
+    for part in ("f: the gradient of `x` is wrong", "at x = ", wrong, "weigh(dout, 2 * x)"):
+        assert part in problem
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["x * x", "hess: {x: 2.01}"], "the Hessian of `x` is wrong"),
+        (["k * x", "attrs: {k: 1}", "grad: {x: dout}"], "is wrong"),
+        (["x * x", "examples: [{x: 3, out: 8}]"], "expects 8.0, but the formula gives 9.0"),
+        (["log(-1 - x * x)"], "give the inputs a `sample"),
+    ],
+)
+def test_other_mistakes_are_rejected(lines, expected):
+    (problem,) = check_op(load_op(*lines))
+    assert expected in problem
+
+
+def test_differences_step_around_kinks_but_never_pass_vacuously():
+    assert worst_mismatch(np.abs, [0, 1e-6, -1], 1, [0.3, 1, -1]) is None
+    assert worst_mismatch(np.abs, [0.0], 1, [0]) is not None
+    assert worst_mismatch(lambda x: 1 + 1e-6 * x, [0.5], 1, [0]).index == (0,)
+
+
+@pytest.mark.parametrize(
+    ("check", "holds"),
+    [
+        ("x == 0 or x == 1", lambda x: np.isin(x, (0, 1))),
+        ("x > 100", lambda x: x > 100),
+        ("0 <= x <= 1", lambda x: (x >= 0) & (x <= 1)),
+    ],
+)
+def test_samples_pass_checks_and_violations_fail_them(check, holds):
+    op = load_op("x", inputs=f"{{x: {{dtype: float, check: {check}}}}}")
+    rng = np.random.default_rng(0)
+    assert holds(sample_arguments(op, (100, 100), (), rng)["x"]).all()
+    assert not holds(violating_arguments(op, op.checks[0], (3,), (), rng)["x"]).all()
+
+
+@pytest.mark.parametrize(
+    ("reduction", "expected"),
+    zip(LOSS_REDUCTIONS, [[10, 0, 75], 85, 85 / 3, 17, 42.5], strict=True),
+)
+def test_the_reference_weighs_and_reduces(reduction, expected):
+    op = load_op("sum(x * x)", "axis: -1", "loss: true")
+    x, weights = np.array([[1.0, 2], [5, 6], [3, 4]]), np.array([2.0, 0, 3])
+
+    def call(x, weights):
+        return reference(op, {"x": x}, weights=weights, reduction=reduction)
+
+    def vjp(name, weights):
+        return reference_vjp(op, {"x": x}, name, 0.7, weights=weights, reduction=reduction)
+
+    assert_allclose(call(x, weights), expected)
+    assert worst_mismatch(lambda x: call(x, weights), x, 0.7, vjp("x", weights)) is None
+    assert (
+        worst_mismatch(lambda w: call(x, w), weights + 1, 0.7, vjp("weights", weights + 1)) is None
+    )

@@ -1,0 +1,90 @@
+import jsonschema
+import pytest
+import yaml
+
+from opmill._errors import SpecError
+from opmill_codegen.spec.schema import json_schema
+from spec_helpers import CATALOGUE, load_op, load_text, op_text
+
+
+def chain(length, formula):
+    links = (op_text(formula.replace("g", f"g{n + 1}"), name=f"g{n}") for n in range(length))
+    return "".join(links) + op_text("sin(x)", name=f"g{length}")
+
+
+ALIAS_BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30))
+MISTAKES = {
+    "did you mean `forward`?": "f:\n  inputs: {x: float}\n  froward: x\n",
+    "did you mean `float`?": op_text("x", inputs="{x: flaot}"),
+    "ops.yaml:3:14: `^` is not a power": op_text("x ^ 2"),
+    "ops.yaml:5:7: unknown name `y`": op_text(">\n    x\n    + y"),
+    "did you mean `sqrt`?": op_text("sqr(x)"),
+    "did you mean `maximum`?": op_text("max(x, 0)"),
+    "`forward` is repeated from line 3": op_text("x", "forward: x"),
+    "`f` is repeated": op_text("x") * 2,
+    "needs an `axis`": op_text("sum(x)"),
+    "indent with spaces": "f:\n\tforward: x\n",
+    "f -> g -> f": op_text("g(x)") + op_text("f(x)", name="g"),
+    "only for `grad` and `hess`": op_text("a", "let: {a: out}"),
+    "is reserved": op_text("1", inputs="{out: float}"),
+    "no modules or methods": op_text("np.exp(x)"),
+    "no derivative of `pentagamma`": op_text("pentagamma(x)"),
+    "upgrade opmill": "$format: 2\n",
+    "not UTF-8": "f: é".encode("latin-1"),
+    "limit of 1,000,000 bytes": "#" * 1_000_001,
+    "limit of 40 levels": "[" * 100_000,
+    "limit of 500,000 values": ALIAS_BOMB,
+    "limit of 150": op_text("x" + "+x" * 4000),
+    "limit of 20,000 operations": chain(18, "g(g(x))"),
+    "nest deeper than the limit of 20": chain(30, "g(x)"),
+}
+
+
+@pytest.mark.parametrize("expected", MISTAKES)
+def test_a_mistake_is_explained(expected):
+    with pytest.raises(SpecError) as caught:
+        load_text(MISTAKES[expected])
+    assert expected in str(caught.value)
+
+
+def test_all_problems_come_together_with_carets():
+    with pytest.raises(SpecError) as caught:
+        load_text(op_text("x + y", "los: true") + op_text("exp(x, x)", name="g"))
+    lines = str(caught.value).splitlines()
+    assert len(lines) == 9
+    assert lines[1:3] == ["      forward: x + y", "                   ^"]
+
+
+def test_a_spec_saved_on_windows_means_the_same():
+    text = op_text("é * 1e-7 + int", "doc: 'Größe {a} \\ \"'", inputs="{é: float, int: float}")
+    clean, saved = (load_text(it)["f"] for it in (text, "\ufeff" + text.replace("\n", "\r\n")))
+    assert saved.forward is clean.forward
+    assert saved.doc == 'Größe {a} \\ "'
+
+
+def test_a_formula_at_the_depth_limit_loads():
+    assert load_op("sin(" * 145 + "x" + ")" * 145).forward.kind == "sin"
+
+
+def test_a_callees_checks_run_unless_they_always_hold():
+    callee = op_text("k * x", "attrs: {k: {default: 1, check: k > 0}}", name="g")
+    op = load_text(callee + op_text("g(x) + g(x, k=a)", "attrs: {a: 2}"))["f"]
+    assert [(check.text, check.subjects) for check in op.checks] == [("k > 0 (in g)", ("a",))]
+
+
+def test_an_op_that_calls_its_own_name_means_the_primitive():
+    assert load_text(op_text("exp(x)", name="exp"))["exp"].forward.kind == "exp"
+
+
+def test_the_catalogue_is_callable_and_ignores_the_packs_names():
+    caller = op_text("softmax_cross_entropy(x, x)", "axis: -1")
+    alone = load_text(caller, catalogue=True)["f"]
+    beside = load_text(caller + op_text("x", name="log_softmax"), catalogue=True)["f"]
+    assert beside.forward is alone.forward
+
+
+def test_the_schema_accepts_the_catalogue_and_refuses_a_misspelt_key():
+    validator = jsonschema.Draft7Validator(json_schema())
+    for path in CATALOGUE.glob("*.yaml"):
+        validator.validate(yaml.safe_load(path.read_text(encoding="utf-8")))
+    assert not validator.is_valid(yaml.safe_load(op_text("x", "los: true")))

@@ -1,0 +1,32 @@
+"""Loads specs from text, for the generator's tests."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from opmill_codegen.checking.frame import frame_of
+from opmill_codegen.spec.loader import load_specs
+
+CATALOGUE = Path(__file__).parents[1] / "specs"
+
+
+def load_text(text, *, catalogue=False):
+    with tempfile.TemporaryDirectory(prefix="my specs ") as folder:
+        path = Path(folder, "ops.yaml")
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        (file,) = load_specs([path], catalogue=catalogue)
+    return {op.name: op for op in file.ops}
+
+
+def op_text(forward, *lines, inputs="{x: float}", name="f"):
+    return "\n  ".join([f"{name}:", f"inputs: {inputs}", f"forward: {forward}", *lines]) + "\n"
+
+
+def load_op(forward, *lines, **options):
+    return load_text(op_text(forward, *lines, **options))["f"]
+
+
+def value_at(op, node, dout=1.0, **arguments):
+    frame = frame_of(op, arguments, "default").having({"dout": np.asarray(dout, float)})
+    return frame.evaluate(node, op.inputs[0].node.level)
