@@ -37,6 +37,10 @@ def test_other_mistakes_are_rejected(lines, expected):
     assert expected in problem
 
 
+def test_a_right_gradient_with_kinks_is_accepted():
+    assert check_op(load_op("abs(x) + floor(9 * x)", "grad: {x: dout * sign(x)}")) == []
+
+
 def test_differences_step_around_kinks_but_never_pass_vacuously():
     assert worst_mismatch(np.abs, [0, 1e-6, -1], 1, [0.3, 1, -1]) is None
     assert worst_mismatch(np.abs, [0.0], 1, [0]) is not None
@@ -60,7 +64,7 @@ def test_samples_pass_checks_and_violations_fail_them(check, holds):
 
 @pytest.mark.parametrize(
     ("reduction", "expected"),
-    zip(LOSS_REDUCTIONS, [[10, 0, 75], 85, 85 / 3, 17, 42.5], strict=True),
+    list(zip(LOSS_REDUCTIONS, [[10, 0, 75], 85, 85 / 3, 17, 42.5], strict=True)),
 )
 def test_the_reference_weighs_and_reduces(reduction, expected):
     op = load_op("sum(x * x)", "axis: -1", "loss: true")

@@ -32,7 +32,7 @@ MISTAKES = {
     "upgrade opmill": "$format: 2\n",
     "not UTF-8": "f: é".encode("latin-1"),
     "limit of 1,000,000 bytes": "#" * 1_000_001,
-    "limit of 40 levels": "[" * 100_000,
+    "limit of 40 levels": "a:\n" + "- " * 100_000,
     "limit of 500,000 values": ALIAS_BOMB,
     "limit of 150": op_text("x" + "+x" * 4000),
     "limit of 20,000 operations": chain(18, "g(g(x))"),

@@ -3,22 +3,41 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
 
 from opmill_codegen.algebra.graph import ROW_SIZE, Level, Node, apply, walk
 from opmill_codegen.algebra.simplify import is_finite_constant
-from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of, sum_to
+from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
 from opmill_codegen.model import Check, Input, OpSpec
 
 _DEFAULT_RANGE = (-2.0, 2.0)
 _ROUNDS = 200
-_ROUNDS_PER_STRATEGY = 4
+_PATIENCE = 6
 
 
 class NoSampleError(ValueError):
     """No valid point was found."""
+
+
+@dataclass
+class _Search:
+    """Keeps to one strategy of drawing for as long as it mends a condition's failures."""
+
+    strategy: int = 0
+    failures: float = np.inf
+    stalls: int = 0
+
+    def next_strategy(self, failures: int) -> int:
+        # Among many elements, one round without progress is not bad luck.
+        cost = _PATIENCE if failures > 200 else 1
+        self.stalls = 0 if failures < 0.95 * self.failures else self.stalls + cost
+        self.failures = failures
+        if self.stalls >= _PATIENCE:
+            self.strategy, self.stalls = self.strategy + 1, 0
+        return self.strategy
 
 
 def sample_attrs(
@@ -70,15 +89,18 @@ def sample_arguments(
     if 0 in shape:
         conditions = []
     landmarks = [0.0, 1.0, *_landmarks([check.condition for check in spec.checks])]
-    for attempt in range(_ROUNDS):
+    searches = {condition: _Search() for condition in conditions}
+    for _ in range(_ROUNDS):
         failure = _first_failure(frame, conditions)
         if failure is None:
             return options | {it.name: _for_caller(it, inputs[it.name], axes) for it in spec.inputs}
         condition, failed = failure
+        strategy = searches[condition].next_strategy(int(np.count_nonzero(failed)))
         for entry in spec.inputs:
             if entry.name in _names(condition):
-                fresh = _draw(entry, frame, attempt // _ROUNDS_PER_STRATEGY, landmarks, rng)
-                np.copyto(inputs[entry.name], fresh, where=sum_to(failed, fresh.shape) > 0)
+                fresh = _draw(entry, frame, strategy, landmarks, rng)
+                spoilt = failed.any(axes, keepdims=True) if entry.per_row else failed
+                np.copyto(inputs[entry.name], fresh, where=spoilt)
     raise NoSampleError(
         f"{spec.name}: found no point of shape {shape} that passes the checks with a finite "
         "result; give the inputs a `sample: [low, high]`"

@@ -17,7 +17,7 @@ from opmill_codegen.spec.declaration import Declaration
 from opmill_codegen.spec.examples import read_examples
 from opmill_codegen.spec.formulas import one_line
 from opmill_codegen.spec.scope import Callee
-from opmill_codegen.spec.source import Problem, Problems
+from opmill_codegen.spec.source import AlreadyReported, Problem, Problems
 
 
 def elaborate(op: Declaration, callee: Callee, problems: Problems) -> OpSpec:
@@ -28,6 +28,9 @@ def elaborate(op: Declaration, callee: Callee, problems: Problems) -> OpSpec:
     with _explaining(op, "inline its calls"):
         forward = inliner.inline(function.body)
         checks = _checks(op, callee, inliner)
+    if problems.failures:
+        # Nothing will be built, so the refusal need not wait for derivatives.
+        raise AlreadyReported
     gradients = _gradients(op, callee, inliner)
     hessians = _hessians(op, callee, inliner, gradients)
     derivatives = [entry.formula for entry in (*gradients.values(), *hessians.values())]
