@@ -9,7 +9,7 @@ from pathlib import Path
 
 from opmill._errors import SpecError
 from opmill_codegen.model import SpecFile
-from opmill_codegen.spec.pack import Pack
+from opmill_codegen.spec.pack import Pack, is_private
 from opmill_codegen.spec.source import Problems, read_source
 
 _SUFFIXES = (".yaml", ".yml")
@@ -30,7 +30,8 @@ def load_specs(paths: Sequence[Path], *, catalogue: bool = True) -> tuple[SpecFi
         for name in names:
             with problems.collect():
                 ops.append(pack.spec(name))
-        files.append(SpecFile(source.path.name, source.text, tuple(ops)))
+        public = tuple(op for op in ops if not is_private(op.name))
+        files.append(SpecFile(source.path.name, source.text, public))
     problems.raise_any()
     if not any(file.ops for file in files):
         raise SpecError(f"no op is defined in {', '.join(map(str, paths)) or 'an empty list'}")

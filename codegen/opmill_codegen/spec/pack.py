@@ -31,6 +31,11 @@ MAX_CALL_NESTING = 20
 _ALWAYS_PRIMITIVE = (*ROW_CALLS, "where")
 
 
+def is_private(name: str) -> bool:
+    """A private op serves its own pack's formulas, and gets no kernels."""
+    return name.startswith("_")
+
+
 class Pack:
     def __init__(self, problems: Problems, catalogue: Callable[[], Pack] | None = None) -> None:
         self._problems = problems
@@ -119,7 +124,7 @@ class Pack:
         """The pack whose op a call means, if it means an op."""
         if name in self._items and name != caller and name not in _ALWAYS_PRIMITIVE:
             return self
-        if name in BUILTIN_ARITIES or self._catalogue is None:
+        if name in BUILTIN_ARITIES or is_private(name) or self._catalogue is None:
             return None
         catalogue = self._catalogue()
         return catalogue if name in catalogue._items else None
@@ -134,7 +139,7 @@ class Pack:
     def _all_names(self) -> Iterator[str]:
         yield from self._items
         if self._catalogue is not None:
-            yield from self._catalogue()._items
+            yield from (name for name in self._catalogue()._items if not is_private(name))
 
 
 def _calls(op: Declaration) -> Iterator[tuple[Scalar, str, int]]:

@@ -16,7 +16,7 @@ DTYPE_CLASSES: tuple[DtypeClass, ...] = get_args(DtypeClass)
 NAMED_AXES = ("all", "non_batch")
 DEFAULT_REDUCTION = "mean_by_nonzero_weight_count"
 LOSS_REDUCTIONS = ("none", "sum", "mean", "mean_by_weight", DEFAULT_REDUCTION)
-OP_NAME_PATTERN = "^[A-Za-z][A-Za-z0-9_]{0,99}$"
+OP_NAME_PATTERN = "^_?[A-Za-z][A-Za-z0-9_]{0,99}$"
 NUMBER_PATTERN = r"^[-+]?(([0-9][0-9_]*\.?[0-9_]*|\.[0-9]+)([eE][-+]?[0-9]+)?|\.?(inf|Inf|INF))$"
 RESERVED_NAMES = (
     *("out", "dout", "axis", "keepdims", "weights", "reduction", "wrt"),
