@@ -10,10 +10,10 @@ from ._arithmetic import (
     identity,
 )
 from ._binary_losses import (
-    hinge_loss,
     log_loss,
     sigmoid_cross_entropy,
     weighted_cross_entropy_with_logits,
+    sigmoid_focal_loss,
 )
 from ._class_losses import (
     softmax_cross_entropy,
@@ -22,6 +22,13 @@ from ._class_losses import (
 from ._count_losses import (
     log_poisson,
     log_poisson_full,
+    gamma_loss,
+    tweedie_loss,
+)
+from ._distribution_losses import (
+    pinball_loss,
+    expectile_loss,
+    gaussian_nll,
 )
 from ._exponentials import (
     exp,
@@ -37,6 +44,13 @@ from ._gated_activations import (
     gelu_tanh,
     silu,
     mish,
+)
+from ._hinge_losses import (
+    hinge_loss,
+    squared_hinge_loss,
+)
+from ._negative_binomial import (
+    negative_binomial_loss,
 )
 from ._norms import (
     norm2,
@@ -62,6 +76,11 @@ from ._regression_losses import (
     mean_squared_error,
     huber_loss,
     l2_loss,
+)
+from ._robust_losses import (
+    pseudo_huber_loss,
+    log_cosh_loss,
+    cauchy_loss,
 )
 from ._row_losses import (
     cosine_distance,
@@ -101,6 +120,7 @@ __all__ = [
     "abs",
     "absolute_difference",
     "add",
+    "cauchy_loss",
     "clip",
     "cos",
     "cosine_distance",
@@ -110,7 +130,10 @@ __all__ = [
     "erf",
     "erfc",
     "exp",
+    "expectile_loss",
     "expm1",
+    "gamma_loss",
+    "gaussian_nll",
     "gelu",
     "gelu_tanh",
     "hard_tanh",
@@ -122,6 +145,7 @@ __all__ = [
     "lgamma",
     "log",
     "log1p",
+    "log_cosh_loss",
     "log_loss",
     "log_ndtr",
     "log_poisson",
@@ -136,10 +160,13 @@ __all__ = [
     "mish",
     "multiply",
     "negative",
+    "negative_binomial_loss",
     "norm2",
     "norm_max",
     "old_log_softmax",
+    "pinball_loss",
     "power",
+    "pseudo_huber_loss",
     "reciprocal",
     "relu",
     "relu6",
@@ -147,6 +174,7 @@ __all__ = [
     "selu",
     "sigmoid",
     "sigmoid_cross_entropy",
+    "sigmoid_focal_loss",
     "sign",
     "silu",
     "sin",
@@ -157,8 +185,10 @@ __all__ = [
     "sqrt",
     "square",
     "squared_difference",
+    "squared_hinge_loss",
     "subtract",
     "tanh",
+    "tweedie_loss",
     "weighted_cross_entropy_with_logits",
     "where",
     "xlogy",

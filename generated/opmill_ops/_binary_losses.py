@@ -4,49 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="ff78286e88d1027a")
-
-
-_hinge_loss_op = _rt.Op(
-    _library,
-    _rt.Signature(
-        name="hinge_loss",
-        inputs=(
-            _rt.Input("labels", "numeric"),
-            _rt.Input("predictions", "float"),
-            _rt.Input("weights", "numeric"),
-        ),
-        scores=("predictions",),
-        checks=(
-            _rt.Check("labels == 0 or labels == 1", ("labels",)),
-        ),
-        loss=True,
-        names={"nd4j": "hinge_loss"},
-    ),
-)
-
-
-@_hinge_loss_op.attach
-def hinge_loss(
-    labels: _rt.ArrayLike,
-    predictions: _rt.ArrayLike,
-    weights: _rt.ArrayLike | None = None,
-    *,
-    reduction: _rt.Reduction = "mean_by_nonzero_weight_count",
-    out: _rt.Array | None = None,
-) -> _rt.Result:
-    """The margin loss of a support vector machine, for labels of 0 and 1.
-
-        side = 2 * labels - 1
-        shortfall = 1 - side * predictions
-        active = heaviside(shortfall, 0)
-        loss = maximum(shortfall, 0)
-
-    Inputs: labels (numeric), predictions (float).
-    Needs: labels == 0 or labels == 1.
-    Also known as: hinge_loss (ND4J).
-    """
-    return _hinge_loss_op.call((labels, predictions, weights), (), (), False, reduction, out)
+_library = _rt.Library(__name__, __file__, abi=1, digest="005b4bff799cb536")
 
 
 _log_loss_op = _rt.Op(
@@ -168,7 +126,7 @@ def weighted_cross_entropy_with_logits(
     """Binary cross-entropy of logits, with the positive class's term scaled by `pos_weight`.
 
         odds = exp(-abs(logits))
-        positive = pos_weight * targets
+        positive = weigh(targets, pos_weight)
         negative = 1 - targets
         positive_loss = maximum(-logits, 0) + log1p(odds)
         negative_loss = maximum(logits, 0) + log1p(odds)
@@ -178,3 +136,60 @@ def weighted_cross_entropy_with_logits(
     Also known as: weighted_cross_entropy_with_logits (ND4J).
     """
     return _weighted_cross_entropy_with_logits_op.call((targets, logits, pos_weight, weights), (), (), False, reduction, out)
+
+
+_sigmoid_focal_loss_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="sigmoid_focal_loss",
+        inputs=(
+            _rt.Input("labels", "numeric"),
+            _rt.Input("logits", "float"),
+            _rt.Input("weights", "numeric"),
+        ),
+        scores=("logits",),
+        attrs=("gamma", "alpha"),
+        checks=(
+            _rt.Check("0 <= gamma < inf", ("gamma",)),
+            _rt.Check("0 <= alpha <= 1", ("alpha",)),
+        ),
+        loss=True,
+    ),
+)
+
+
+@_sigmoid_focal_loss_op.attach
+def sigmoid_focal_loss(
+    labels: _rt.ArrayLike,
+    logits: _rt.ArrayLike,
+    weights: _rt.ArrayLike | None = None,
+    *,
+    gamma: _rt.Real = 2.0,
+    alpha: _rt.Real = 0.25,
+    reduction: _rt.Reduction = "mean_by_nonzero_weight_count",
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """`sigmoid_cross_entropy` that plays down easy examples, the more so as `gamma` grows. `alpha` weights the positive class, and `1 - alpha` the negative.
+
+        odds = exp(-abs(logits))
+        likely = 1 / (1 + odds)
+        unlikely = odds * likely
+        share = where(logits < 0, labels, 1 - labels)
+        cross_entropy = weigh(share, abs(logits)) + log1p(odds)
+        residual = where(logits < 0, unlikely - share, share - unlikely)
+        balance = alpha * labels + (1 - alpha) * (1 - labels)
+        miss = share * likely + (1 - share) * unlikely
+        miss_by_logit = (1 - 2 * labels) * likely * where(miss == 0, 1, unlikely / miss)
+        miss_by_label = -tanh(logits / 2) / miss
+        focus = miss ** gamma
+        factor = balance * focus
+        pull = gamma * miss_by_logit
+        bend = (gamma - 1) * miss_by_logit - tanh(logits / 2)
+        factor_by_label = 2 * alpha - 1 + where(miss == 0, 0, balance * gamma * miss_by_label)
+        linear_by_label = factor_by_label * share - balance * sign(logits)
+        loss = weigh(factor, cross_entropy)
+
+    Inputs: labels (numeric), logits (float).
+    Needs: 0 <= gamma < inf; 0 <= alpha <= 1.
+    """
+    return _sigmoid_focal_loss_op.call((labels, logits, weights), (gamma, alpha), (), False, reduction, out)

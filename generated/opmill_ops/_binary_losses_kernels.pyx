@@ -12,156 +12,18 @@ cdef extern from "opmill_math.h" nogil:
     mask less "om_less"(vec, vec)
     mask less_equal "om_less_equal"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
-    mask logical_not "om_logical_not"(mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
-    vec heaviside "om_heaviside"(vec, vec)
     vec log "om_log"(vec)
     vec log1p_unit "om_log1p_unit"(vec)
     vec maximum "om_maximum"(vec, vec)
+    vec power "om_power"(vec, vec)
+    vec sign "om_sign"(vec)
+    vec tanh "om_tanh"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
-
-
-# hinge_loss: the weighted losses
-
-cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
-    require(step, 1, logical_or(holds, logical_not(counts)))
-    write(step, 0, weighted)
-
-cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_value_map_formula, ways=4, writes=1, folds="")
-
-
-# hinge_loss: the sum of the losses
-
-cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec labels = read(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
-    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
-    require(step, 1, holds)
-    fold(step, 0, SUM, out)
-
-cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
-
-
-# hinge_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
-    require(step, 1, logical_or(holds, logical_not(counts)))
-    fold(step, 0, SUM, weighted)
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
-    fold(step, 2, SUM, weights)
-
-cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_total_map_formula, ways=2, writes=0, folds="+++")
-
-
-# hinge_loss: the gradient of labels
-
-cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec upstream = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec predictions = read(step, 3)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * weigh(active, predictions), number(0.0))
-    write(step, 0, term)
-
-cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
-
-
-# hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec upstream = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec predictions = read(step, 3)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), -dout * side * active, number(0.0))
-    cdef vec out = maximum(shortfall, number(0.0))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
-    require(step, 1, logical_or(holds, logical_not(counts)))
-    write(step, 0, term)
-    fold(step, 0, SUM, weighted)
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
-
-cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
-
-
-# hinge_loss: the gradient of the weights
-
-cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
-    cdef vec upstream = read(step, 0)
-    cdef vec weights = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec predictions = read(step, 3)
-    cdef vec offset = read(step, 4)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
-    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
-    cdef vec term = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term))
-
-cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
-
-
-# hinge_loss: the gradient and the Hessian of predictions
-
-cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec active = heaviside(shortfall, number(0.0))
-    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
-    require(step, 1, logical_or(holds, logical_not(counts)))
-    write(step, 0, where(counts, -weights * side * active, number(0.0)))
-    write(step, 1, number(0.0))
-
-cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
 
 
 # log_loss: the weighted losses
@@ -298,18 +160,17 @@ cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogi
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec term = number(1.0) - labels
     cdef vec miss = number(1.0) - predictions + epsilon
-    cdef vec term_2 = where(equal(labels, number(1.0)), number(0.0), term / miss)
     cdef vec hit = predictions + epsilon
-    cdef vec term_3 = where(equal(labels, number(0.0)), number(0.0), labels / hit)
+    cdef vec term_2 = weigh(term, number(1.0) / miss) - weigh(labels, number(1.0) / hit)
     cdef mask holds = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
-    cdef vec term_4 = where(holds, (predictions - hit + epsilon) / hit, number(0.0))
-    cdef vec log_hit = log(hit) + term_4
+    cdef vec term_3 = where(holds, (predictions - hit + epsilon) / hit, number(0.0))
+    cdef vec log_hit = log(hit) + term_3
     cdef mask holds_2 = logical_and(less(number(0.5), miss), less(miss, number(2.0)))
-    cdef vec term_5 = where(holds_2, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
-    cdef vec log_miss = log(miss) + term_5
+    cdef vec term_4 = where(holds_2, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
+    cdef vec log_miss = log(miss) + term_4
     cdef vec out = -weigh(labels, log_hit) - weigh(term, log_miss)
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, weigh(dout, term_2 - term_3))
+    write(step, 0, weigh(dout, term_2))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -358,16 +219,15 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
-    cdef mask holds = equal(labels, number(1.0))
+    cdef vec term = number(1.0) - labels
     cdef vec miss = number(1.0) - predictions + epsilon
-    cdef vec term = (number(1.0) - labels) / miss
-    cdef mask holds_2 = equal(labels, number(0.0))
+    cdef vec term_2 = number(1.0) / miss
     cdef vec hit = predictions + epsilon
-    cdef vec term_2 = labels / hit
-    cdef vec term_3 = where(holds, number(0.0), term) - where(holds_2, number(0.0), term_2)
-    cdef vec term_4 = where(holds_2, number(0.0), term_2 / hit) + where(holds, number(0.0), term / miss)
-    write(step, 0, weigh(weights, term_3))
-    write(step, 1, weigh(weights, term_4))
+    cdef vec term_3 = number(1.0) / hit
+    cdef vec term_4 = weigh(weights, weigh(term, term_2) - weigh(labels, term_3))
+    cdef vec term_5 = weigh(weights, weigh(labels, term_3 / hit) + weigh(term, term_2 / miss))
+    write(step, 0, term_4)
+    write(step, 1, term_5)
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
@@ -592,11 +452,11 @@ cdef api void sigmoid_cross_entropy_hess_logits_map(Tile* tile) noexcept nogil:
 
 cdef inline void weighted_cross_entropy_with_logits_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec pos_weight = read(step, 1)
-    cdef vec targets = read(step, 2)
+    cdef vec targets = read(step, 1)
+    cdef vec pos_weight = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec positive = pos_weight * targets
+    cdef vec positive = weigh(targets, pos_weight)
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
     cdef vec positive_loss = maximum(-logits, number(0.0)) + term
@@ -613,10 +473,10 @@ cdef api void weighted_cross_entropy_with_logits_value_map(Tile* tile) noexcept 
 # weighted_cross_entropy_with_logits: the sum of the losses
 
 cdef inline void weighted_cross_entropy_with_logits_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec pos_weight = read(step, 0)
-    cdef vec targets = read(step, 1)
+    cdef vec targets = read(step, 0)
+    cdef vec pos_weight = read(step, 1)
     cdef vec logits = read(step, 2)
-    cdef vec positive = pos_weight * targets
+    cdef vec positive = weigh(targets, pos_weight)
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
     cdef vec positive_loss = maximum(-logits, number(0.0)) + term
@@ -633,11 +493,11 @@ cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile
 
 cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec pos_weight = read(step, 1)
-    cdef vec targets = read(step, 2)
+    cdef vec targets = read(step, 1)
+    cdef vec pos_weight = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec positive = pos_weight * targets
+    cdef vec positive = weigh(targets, pos_weight)
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
     cdef vec positive_loss = maximum(-logits, number(0.0)) + term
@@ -685,7 +545,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec negative_ = number(1.0) - targets
     cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec positive = pos_weight * targets
+    cdef vec positive = weigh(targets, pos_weight)
     cdef vec term = where(less(logits, number(0.0)), negative_ * odds - positive, negative_ - positive * odds)
     cdef vec term_2 = where(not_equal(dout, number(0.0)), dout * term / (number(1.0) + odds), number(0.0))
     cdef vec term_3 = log1p_unit(odds)
@@ -723,12 +583,12 @@ cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile)
 cdef inline void weighted_cross_entropy_with_logits_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec pos_weight = read(step, 2)
-    cdef vec targets = read(step, 3)
+    cdef vec targets = read(step, 2)
+    cdef vec pos_weight = read(step, 3)
     cdef vec logits = read(step, 4)
     cdef vec offset = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec positive = pos_weight * targets
+    cdef vec positive = weigh(targets, pos_weight)
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
     cdef vec positive_loss = maximum(-logits, number(0.0)) + term
@@ -752,7 +612,7 @@ cdef inline void weighted_cross_entropy_with_logits_hess_logits_map_formula(Step
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec negative_ = number(1.0) - targets
     cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec positive = pos_weight * targets
+    cdef vec positive = weigh(targets, pos_weight)
     cdef vec term = where(less(logits, number(0.0)), negative_ * odds - positive, negative_ - positive * odds)
     cdef vec term_2 = number(1.0) + odds
     cdef vec term_3 = weigh(weights, (positive + negative_) * odds / (term_2 * term_2))
@@ -763,17 +623,313 @@ cdef api void weighted_cross_entropy_with_logits_hess_logits_map(Tile* tile) noe
     run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula, ways=2, writes=2, folds="")
 
 
-DIGEST = "ff78286e88d1027a"
+# sigmoid_focal_loss: the weighted losses
+
+cdef inline void sigmoid_focal_loss_value_preparation_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
+    require(step, 2, holds)
+    require(step, 1, holds_2)
+    write(step, 0, number(1.0) - alpha)
+
+cdef api void sigmoid_focal_loss_value_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_value_preparation_formula, ways=1, writes=1, folds="")
+
+cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec term_2 = number(1.0) - labels
+    cdef vec balance = alpha * labels + term * term_2
+    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
+    cdef vec term_3 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec factor = balance * focus
+    cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
+    cdef vec out = weigh(factor, cross_entropy)
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, weighted)
+
+cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_value_map_formula, ways=2, writes=1, folds="")
+
+
+# sigmoid_focal_loss: the sum of the losses
+
+cdef inline void sigmoid_focal_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
+    require(step, 2, holds)
+    require(step, 1, holds_2)
+    write(step, 0, number(1.0) - alpha)
+
+cdef api void sigmoid_focal_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula, ways=1, writes=1, folds="")
+
+cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec labels = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec term_2 = number(1.0) - labels
+    cdef vec balance = alpha * labels + term * term_2
+    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
+    cdef vec term_3 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec factor = balance * focus
+    cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
+    cdef vec out = weigh(factor, cross_entropy)
+    fold(step, 0, SUM, out)
+
+cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+
+
+# sigmoid_focal_loss: the sum of the weighted losses, and the divisors
+
+cdef inline void sigmoid_focal_loss_total_preparation_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
+    require(step, 2, holds)
+    require(step, 1, holds_2)
+    write(step, 0, number(1.0) - alpha)
+
+cdef api void sigmoid_focal_loss_total_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_total_preparation_formula, ways=1, writes=1, folds="")
+
+cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec term_2 = number(1.0) - labels
+    cdef vec balance = alpha * labels + term * term_2
+    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
+    cdef vec term_3 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec factor = balance * focus
+    cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
+    cdef vec out = weigh(factor, cross_entropy)
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    fold(step, 0, SUM, weighted)
+    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold(step, 2, SUM, weights)
+
+cdef api void sigmoid_focal_loss_total_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_total_map_formula, ways=2, writes=0, folds="+++")
+
+
+# sigmoid_focal_loss: the gradient of labels
+
+cdef inline void sigmoid_focal_loss_grad_labels_preparation_formula(Step* step) noexcept nogil:
+    cdef vec alpha = constant(step, 1)
+    write(step, 0, number(2.0) * alpha - number(1.0))
+    write(step, 1, number(1.0) - alpha)
+
+cdef api void sigmoid_focal_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_grad_labels_preparation_formula, ways=1, writes=2, folds="")
+
+cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec term_3 = number(1.0) - labels
+    cdef vec share = where(less(logits, number(0.0)), labels, term_3)
+    cdef vec term_4 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_4)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec balance = alpha * labels + term_2 * term_3
+    cdef vec miss_by_label = -tanh(number(0.5) * logits) / miss
+    cdef vec term_5 = where(equal(miss, number(0.0)), number(0.0), balance * gamma * miss_by_label)
+    cdef vec factor_by_label = term + term_5
+    cdef vec linear_by_label = factor_by_label * share - balance * sign(logits)
+    cdef vec term_6 = factor_by_label * log1p_unit(odds) + weigh(linear_by_label, term_4)
+    write(step, 0, weigh(dout, weigh(focus, term_6)))
+
+cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+
+
+# sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
+
+cdef inline void sigmoid_focal_loss_grad_logits_preparation_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
+    require(step, 2, holds)
+    require(step, 1, holds_2)
+    write(step, 0, number(1.0) - alpha)
+
+cdef api void sigmoid_focal_loss_grad_logits_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_grad_logits_preparation_formula, ways=1, writes=1, folds="")
+
+cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec term_2 = number(1.0) - labels
+    cdef vec balance = alpha * labels + term * term_2
+    cdef mask holds = less(logits, number(0.0))
+    cdef vec share = where(holds, labels, term_2)
+    cdef vec term_3 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec factor = balance * focus
+    cdef vec term_4 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
+    cdef vec miss_by_logit = (number(1.0) - number(2.0) * labels) * likely * term_4
+    cdef vec pull = gamma * miss_by_logit
+    cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
+    cdef vec residual = where(holds, unlikely - share, share - unlikely)
+    cdef vec term_5 = where(not_equal(dout, number(0.0)), dout * factor * (weigh(pull, cross_entropy) + residual), number(0.0))
+    cdef vec out = weigh(factor, cross_entropy)
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, term_5)
+    fold(step, 0, SUM, weighted)
+    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+
+cdef api void sigmoid_focal_loss_grad_logits_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_grad_logits_map_formula, ways=1, writes=1, folds="++")
+
+
+# sigmoid_focal_loss: the gradient of the weights
+
+cdef inline void sigmoid_focal_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
+    cdef vec alpha = constant(step, 1)
+    write(step, 0, number(1.0) - alpha)
+
+cdef api void sigmoid_focal_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_grad_weights_preparation_formula, ways=1, writes=1, folds="")
+
+cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec upstream = read(step, 0)
+    cdef vec weights = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec offset = read(step, 4)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec term_2 = number(1.0) - labels
+    cdef vec balance = alpha * labels + term * term_2
+    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
+    cdef vec term_3 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec factor = balance * focus
+    cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
+    cdef vec out = weigh(factor, cross_entropy)
+    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
+    cdef mask holds_3 = logical_or(counts, logical_and(logical_and(isfinite(out), holds), holds_2))
+    cdef vec term_4 = weigh(upstream, where(holds_3, out - offset, number(0.0)))
+    write(step, 0, term_4)
+
+cdef api void sigmoid_focal_loss_grad_weights_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+
+
+# sigmoid_focal_loss: the gradient and the Hessian of logits
+
+cdef inline void sigmoid_focal_loss_hess_logits_preparation_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
+    require(step, 2, holds)
+    require(step, 1, holds_2)
+    write(step, 0, number(1.0) - alpha)
+    write(step, 1, gamma - number(1.0))
+
+cdef api void sigmoid_focal_loss_hess_logits_preparation(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_hess_logits_preparation_formula, ways=1, writes=2, folds="")
+
+cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec term_3 = number(1.0) - labels
+    cdef vec balance = alpha * labels + term * term_3
+    cdef mask holds = less(logits, number(0.0))
+    cdef vec share = where(holds, labels, term_3)
+    cdef vec term_4 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_4)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    cdef vec focus = power(miss, gamma)
+    cdef vec factor = balance * focus
+    cdef vec term_5 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
+    cdef vec miss_by_logit = (number(1.0) - number(2.0) * labels) * likely * term_5
+    cdef vec pull = gamma * miss_by_logit
+    cdef vec cross_entropy = weigh(share, term_4) + log1p_unit(odds)
+    cdef vec residual = where(holds, unlikely - share, share - unlikely)
+    cdef vec term_6 = weights * factor * (weigh(pull, cross_entropy) + residual)
+    cdef vec bend = term_2 * miss_by_logit - tanh(number(0.5) * logits)
+    cdef vec term_7 = weigh(pull, bend * cross_entropy + number(2.0) * residual)
+    write(step, 0, where(counts, term_6, number(0.0)))
+    write(step, 1, weigh(weights, factor * (term_7 + likely * unlikely)))
+
+cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_focal_loss_hess_logits_map_formula, ways=1, writes=2, folds="")
+
+
+DIGEST = "005b4bff799cb536"
 LAYOUTS = br"""{
-  "hinge_loss": {
-    "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 18], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 51], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 35], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
-  },
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 91], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_unweighted_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
@@ -781,7 +937,7 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 97], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 132], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 113], "stages": [{"function": "log_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 58], "checks": 1, "preparation": {"function": "log_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
   "sigmoid_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 66], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
@@ -793,13 +949,22 @@ LAYOUTS = br"""{
     "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "weighted_cross_entropy_with_logits": {
-    "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 2, 0, 1], "writes": [4]}]},
-    "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 66], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_unweighted_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 77], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 2, 0, 1], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 77], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 0, 2, 1], "writes": [4]}]},
+    "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 68], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 2, 1], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 79], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 0, 2, 1], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
-    "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 104], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
+    "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 106], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
     "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 70], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 0, 1], "writes": [5]}]},
-    "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 86], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 0, 1, 5], "writes": [6]}]},
-    "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 64], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 2, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
+    "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 88], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 0, 2, 1, 5], "writes": [6]}]},
+    "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 2, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
+  },
+  "sigmoid_focal_loss": {
+    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 207], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 191], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_grad_logits_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 172], "preparation": {"function": "sigmoid_focal_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }
 }"""

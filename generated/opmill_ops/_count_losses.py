@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="4020423b43d627a9")
+_library = _rt.Library(__name__, __file__, abi=1, digest="1b6b22a52c41fc13")
 
 
 _log_poisson_op = _rt.Op(
@@ -70,7 +70,7 @@ def log_poisson_full(
 ) -> _rt.Result:
     """`log_poisson` plus Stirling's approximation of log(labels!), where labels exceed 1.
 
-        log_count = log(labels)
+        log_count = log(maximum(labels, 1))
         log_ratio = predictions - log_count
         deviance = where(log_ratio == inf, inf, labels * (expm1(log_ratio) - log_ratio))
         loss = where(labels > 1, deviance + (log(2 * pi) + log_count) / 2, log_poisson(labels, predictions))
@@ -79,3 +79,80 @@ def log_poisson_full(
     Also known as: log_poisson_loss (ND4J).
     """
     return _log_poisson_full_op.call((labels, predictions, weights), (), (), False, reduction, out)
+
+
+_gamma_loss_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="gamma_loss",
+        inputs=(
+            _rt.Input("labels", "numeric"),
+            _rt.Input("predictions", "float"),
+            _rt.Input("weights", "numeric"),
+        ),
+        scores=("predictions",),
+        loss=True,
+    ),
+)
+
+
+@_gamma_loss_op.attach
+def gamma_loss(
+    labels: _rt.ArrayLike,
+    predictions: _rt.ArrayLike,
+    weights: _rt.ArrayLike | None = None,
+    *,
+    reduction: _rt.Reduction = "mean_by_nonzero_weight_count",
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The gamma negative log-likelihood at unit shape. `predictions` is the log of the mean.
+
+        half = exp(-predictions / 2)
+        ratio = where(labels == 0 and half == inf, 0, labels * half * half)
+        loss = where(isinf(ratio), ratio, predictions + ratio)
+
+    Inputs: labels (numeric), predictions (float).
+    """
+    return _gamma_loss_op.call((labels, predictions, weights), (), (), False, reduction, out)
+
+
+_tweedie_loss_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="tweedie_loss",
+        inputs=(
+            _rt.Input("labels", "numeric"),
+            _rt.Input("predictions", "float"),
+            _rt.Input("weights", "numeric"),
+        ),
+        scores=("predictions",),
+        attrs=("power",),
+        checks=(
+            _rt.Check("1 < power < 2", ("power",)),
+        ),
+        loss=True,
+    ),
+)
+
+
+@_tweedie_loss_op.attach
+def tweedie_loss(
+    labels: _rt.ArrayLike,
+    predictions: _rt.ArrayLike,
+    weights: _rt.ArrayLike | None = None,
+    *,
+    power: _rt.Real = 1.5,
+    reduction: _rt.Reduction = "mean_by_nonzero_weight_count",
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The Tweedie negative log-likelihood less its constant, for amounts that are often exactly 0. `predictions` is the log of the mean, and the variance grows as the mean to the `power`.
+
+        rising = exp((2 - power) * predictions)
+        decay = exp((1 - power) * predictions)
+        falling = weigh(labels, decay)
+        loss = rising * (1 / (2 - power)) + falling * (1 / (power - 1))
+
+    Inputs: labels (numeric), predictions (float).
+    Needs: 1 < power < 2.
+    """
+    return _tweedie_loss_op.call((labels, predictions, weights), (power,), (), False, reduction, out)

@@ -9,12 +9,15 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask isfinite "om_isfinite"(vec)
+    mask isinf "om_isinf"(vec)
+    mask less "om_less"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec exp "om_exp"(vec)
     vec expm1 "om_expm1"(vec)
     vec log "om_log"(vec)
+    vec maximum "om_maximum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
 
@@ -139,7 +142,7 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log(labels)
+    cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
@@ -158,7 +161,7 @@ cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
-    cdef vec log_count = log(labels)
+    cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
@@ -178,7 +181,7 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log(labels)
+    cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
@@ -203,7 +206,7 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec log_count = log(labels)
+    cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec term = where(greater(labels, number(1.0)), number(0.5) / labels - log_ratio, -predictions)
     write(step, 0, weigh(dout, term))
@@ -222,7 +225,7 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec rate = exp(predictions)
-    cdef vec log_count = log(labels)
+    cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
@@ -246,7 +249,7 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log(labels)
+    cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
@@ -274,7 +277,370 @@ cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_hess_predictions_map_formula, ways=2, writes=2, folds="")
 
 
-DIGEST = "4020423b43d627a9"
+# gamma_loss: the weighted losses
+
+cdef inline void gamma_loss_value_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, weighted)
+
+cdef api void gamma_loss_value_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_value_map_formula, ways=2, writes=1, folds="")
+
+
+# gamma_loss: the sum of the losses
+
+cdef inline void gamma_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
+    cdef vec labels = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
+    fold(step, 0, SUM, out)
+
+cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+
+
+# gamma_loss: the sum of the weighted losses, and the divisors
+
+cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    fold(step, 0, SUM, weighted)
+    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold(step, 2, SUM, weights)
+
+cdef api void gamma_loss_total_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_total_map_formula, ways=2, writes=0, folds="+++")
+
+
+# gamma_loss: the gradient of labels
+
+cdef inline void gamma_loss_grad_labels_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef vec term = where(not_equal(dout, number(0.0)), dout * half * half, number(0.0))
+    write(step, 0, term)
+
+cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+
+
+# gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
+
+cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec predictions = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, weigh(dout, number(1.0) - ratio))
+    fold(step, 0, SUM, weighted)
+    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+
+cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+
+
+# gamma_loss: the gradient of the weights
+
+cdef inline void gamma_loss_grad_weights_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = read(step, 0)
+    cdef vec weights = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec predictions = read(step, 3)
+    cdef vec offset = read(step, 4)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
+    cdef vec term = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term))
+
+cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+
+
+# gamma_loss: the gradient and the Hessian of predictions
+
+cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    write(step, 0, weigh(weights, number(1.0) - ratio))
+    write(step, 1, weigh(weights, ratio))
+
+cdef api void gamma_loss_hess_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+
+
+# tweedie_loss: the weighted losses
+
+cdef inline void tweedie_loss_value_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef vec term = number(2.0) - power_
+    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
+    require(step, 1, holds)
+    write(step, 0, term)
+    write(step, 1, number(1.0) / term)
+    write(step, 2, number(1.0) - power_)
+    write(step, 3, number(1.0) / (power_ - number(1.0)))
+
+cdef api void tweedie_loss_value_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_value_preparation_formula, ways=1, writes=4, folds="")
+
+cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec term_3 = constant(step, 4)
+    cdef vec term_4 = constant(step, 5)
+    cdef vec weights = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec rising = exp(term * predictions)
+    cdef vec decay = exp(term_3 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    cdef vec out = rising * term_2 + falling * term_4
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, weighted)
+
+cdef api void tweedie_loss_value_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_value_map_formula, ways=2, writes=1, folds="")
+
+
+# tweedie_loss: the sum of the losses
+
+cdef inline void tweedie_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef vec term = number(2.0) - power_
+    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
+    require(step, 1, holds)
+    write(step, 0, term)
+    write(step, 1, number(1.0) / term)
+    write(step, 2, number(1.0) - power_)
+    write(step, 3, number(1.0) / (power_ - number(1.0)))
+
+cdef api void tweedie_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_unweighted_total_preparation_formula, ways=1, writes=4, folds="")
+
+cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec term_3 = constant(step, 4)
+    cdef vec term_4 = constant(step, 5)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec rising = exp(term * predictions)
+    cdef vec decay = exp(term_3 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    cdef vec out = rising * term_2 + falling * term_4
+    fold(step, 0, SUM, out)
+
+cdef api void tweedie_loss_unweighted_total_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+
+
+# tweedie_loss: the sum of the weighted losses, and the divisors
+
+cdef inline void tweedie_loss_total_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef vec term = number(2.0) - power_
+    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
+    require(step, 1, holds)
+    write(step, 0, term)
+    write(step, 1, number(1.0) / term)
+    write(step, 2, number(1.0) - power_)
+    write(step, 3, number(1.0) / (power_ - number(1.0)))
+
+cdef api void tweedie_loss_total_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_total_preparation_formula, ways=1, writes=4, folds="")
+
+cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec term_3 = constant(step, 4)
+    cdef vec term_4 = constant(step, 5)
+    cdef vec weights = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec rising = exp(term * predictions)
+    cdef vec decay = exp(term_3 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    cdef vec out = rising * term_2 + falling * term_4
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    fold(step, 0, SUM, weighted)
+    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold(step, 2, SUM, weights)
+
+cdef api void tweedie_loss_total_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_total_map_formula, ways=2, writes=0, folds="+++")
+
+
+# tweedie_loss: the gradient of labels
+
+cdef inline void tweedie_loss_grad_labels_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    write(step, 0, number(1.0) - power_)
+    write(step, 1, power_ - number(1.0))
+
+cdef api void tweedie_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_grad_labels_preparation_formula, ways=1, writes=2, folds="")
+
+cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec decay = exp(term * predictions)
+    cdef vec term_3 = where(not_equal(dout, number(0.0)), dout * decay / term_2, number(0.0))
+    write(step, 0, term_3)
+
+cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+
+
+# tweedie_loss: the gradient of predictions, fused with the sum of the weighted losses
+
+cdef inline void tweedie_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef vec term = number(2.0) - power_
+    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
+    require(step, 1, holds)
+    write(step, 0, term)
+    write(step, 1, number(1.0) - power_)
+    write(step, 2, number(1.0) / term)
+    write(step, 3, number(1.0) / (power_ - number(1.0)))
+
+cdef api void tweedie_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_grad_predictions_preparation_formula, ways=1, writes=4, folds="")
+
+cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec term_3 = constant(step, 4)
+    cdef vec term_4 = constant(step, 5)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec rising = exp(term * predictions)
+    cdef vec decay = exp(term_2 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    cdef vec out = rising * term_3 + falling * term_4
+    cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, weigh(dout, rising - falling))
+    fold(step, 0, SUM, weighted)
+    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+
+cdef api void tweedie_loss_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+
+
+# tweedie_loss: the gradient of the weights
+
+cdef inline void tweedie_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef vec term = number(2.0) - power_
+    write(step, 0, term)
+    write(step, 1, number(1.0) / term)
+    write(step, 2, number(1.0) - power_)
+    write(step, 3, number(1.0) / (power_ - number(1.0)))
+
+cdef api void tweedie_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_grad_weights_preparation_formula, ways=1, writes=4, folds="")
+
+cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec term_3 = constant(step, 4)
+    cdef vec term_4 = constant(step, 5)
+    cdef vec upstream = read(step, 0)
+    cdef vec weights = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef vec offset = read(step, 4)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec rising = exp(term * predictions)
+    cdef vec decay = exp(term_3 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    cdef vec out = rising * term_2 + falling * term_4
+    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
+    cdef vec term_5 = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_5))
+
+cdef api void tweedie_loss_grad_weights_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+
+
+# tweedie_loss: the gradient and the Hessian of predictions
+
+cdef inline void tweedie_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec power_ = constant(step, 0)
+    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
+    require(step, 1, holds)
+    write(step, 0, number(2.0) - power_)
+    write(step, 1, number(1.0) - power_)
+    write(step, 2, power_ - number(1.0))
+
+cdef api void tweedie_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_hess_predictions_preparation_formula, ways=1, writes=3, folds="")
+
+cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec term_3 = constant(step, 4)
+    cdef vec weights = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec rising = exp(term * predictions)
+    cdef vec decay = exp(term_2 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    write(step, 0, weigh(weights, rising - falling))
+    write(step, 1, weigh(weights, term * rising + term_3 * falling))
+
+cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+
+
+DIGEST = "1b6b22a52c41fc13"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
@@ -286,12 +652,30 @@ LAYOUTS = br"""{
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 36], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "log_poisson_full": {
-    "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 91], "stages": [{"function": "log_poisson_full_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 82], "fragile": [3], "stages": [{"function": "log_poisson_full_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 93], "fragile": [3], "stages": [{"function": "log_poisson_full_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 107], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 102], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 94], "stages": [{"function": "log_poisson_full_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 85], "fragile": [3], "stages": [{"function": "log_poisson_full_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 96], "fragile": [3], "stages": [{"function": "log_poisson_full_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 60], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 110], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 105], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 36], "stages": [{"function": "log_poisson_full_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+  },
+  "gamma_loss": {
+    "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "gamma_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 33], "fragile": [3], "stages": [{"function": "gamma_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 58], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "gamma_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 44], "stages": [{"function": "gamma_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+  },
+  "tweedie_loss": {
+    "value": {"operands": 4, "constants": 6, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 56], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 47], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 44], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 72], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 72], "preparation": {"function": "tweedie_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 61], "checks": 1, "preparation": {"function": "tweedie_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "tweedie_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }
 }"""

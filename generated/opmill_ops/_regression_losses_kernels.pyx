@@ -77,7 +77,8 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
-    write(step, 0, weigh(-dout, sign(error)))
+    cdef vec term = where(not_equal(dout, number(0.0)), -weigh(sign(error), dout), number(0.0))
+    write(step, 0, term)
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_labels_map_formula, ways=1, writes=1, folds="")
@@ -93,9 +94,10 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
+    cdef vec term = where(not_equal(dout, number(0.0)), weigh(sign(error), dout), number(0.0))
     cdef vec out = abs(error)
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, weigh(dout, sign(error)))
+    write(step, 0, term)
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -127,8 +129,9 @@ cdef inline void absolute_difference_hess_predictions_map_formula(Step* step) no
     cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
-    write(step, 0, weigh(weights, sign(error)))
+    write(step, 0, where(counts, weigh(sign(error), weights), number(0.0)))
     write(step, 1, number(0.0))
 
 cdef api void absolute_difference_hess_predictions_map(Tile* tile) noexcept nogil:
@@ -533,16 +536,16 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_hess_x_map_formula, ways=4, writes=2, folds="")
 
 
-DIGEST = "fdf447b29b072700"
+DIGEST = "d15d375e546599d7"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "absolute_difference_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "absolute_difference_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 23], "stages": [{"function": "absolute_difference_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 26], "stages": [{"function": "absolute_difference_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "mean_squared_error": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "mean_squared_error_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

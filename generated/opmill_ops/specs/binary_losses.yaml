@@ -1,21 +1,3 @@
-hinge_loss:
-  doc: The margin loss of a support vector machine, for labels of 0 and 1.
-  loss: true
-  inputs:
-    labels: {dtype: numeric, check: labels == 0 or labels == 1}
-    predictions: float
-  let:
-    side: 2 * labels - 1
-    shortfall: 1 - side * predictions
-    active: heaviside(shortfall, 0)
-  forward: maximum(shortfall, 0)
-  grad:
-    predictions: -dout * side * active
-    labels: -2 * dout * weigh(active, predictions)
-  names: {nd4j: hinge_loss}
-  examples:
-    - {labels: [1, 0, 1], predictions: [0.25, 0.5, 3], reduction: none, out: [0.75, 1.5, 0]}
-
 log_loss:
   doc: Binary cross-entropy of probabilities. `epsilon` keeps the logarithms finite.
   loss: true
@@ -32,7 +14,7 @@ log_loss:
     log_miss: log(miss) + where(0.5 < miss < 2, (1 - miss - predictions + epsilon) / miss, 0)
   forward: -weigh(labels, log_hit) - weigh(1 - labels, log_miss)
   grad:
-    predictions: dout * (where(labels == 1, 0, (1 - labels) / miss) - where(labels == 0, 0, labels / hit))
+    predictions: dout * (weigh(1 - labels, 1 / miss) - weigh(labels, 1 / hit))
     labels: dout * (log_miss - log_hit)
   names: {nd4j: log_loss}
   examples:
@@ -71,7 +53,7 @@ weighted_cross_entropy_with_logits:
     pos_weight: {dtype: numeric, broadcast: true, sample: [0.5, 3]}
   let:
     odds: exp(-abs(logits))
-    positive: pos_weight * targets
+    positive: weigh(targets, pos_weight)
     negative: 1 - targets
     positive_loss: maximum(-logits, 0) + log1p(odds)
     negative_loss: maximum(logits, 0) + log1p(odds)
@@ -85,3 +67,42 @@ weighted_cross_entropy_with_logits:
   names: {nd4j: weighted_cross_entropy_with_logits}
   examples:
     - {targets: [1, 0], logits: [0, 0], pos_weight: 2, out: [1.3862943611198906, 0.6931471805599453]}
+
+sigmoid_focal_loss:
+  doc: >
+    `sigmoid_cross_entropy` that plays down easy examples, the more so as `gamma` grows.
+    `alpha` weights the positive class, and `1 - alpha` the negative.
+  loss: true
+  inputs:
+    labels: {dtype: numeric, sample: [0, 1]}
+    logits: float
+  attrs:
+    gamma: {default: 2.0, check: 0 <= gamma < inf}
+    alpha: {default: 0.25, check: 0 <= alpha <= 1}
+  let:
+    odds: exp(-abs(logits))
+    likely: 1 / (1 + odds)
+    unlikely: odds * likely
+    share: where(logits < 0, labels, 1 - labels)
+    cross_entropy: weigh(share, abs(logits)) + log1p(odds)
+    residual: where(logits < 0, unlikely - share, share - unlikely)
+    balance: alpha * labels + (1 - alpha) * (1 - labels)
+    # The probability of a wrong answer, and the slopes of its logarithm.
+    miss: share * likely + (1 - share) * unlikely
+    miss_by_logit: (1 - 2 * labels) * likely * where(miss == 0, 1, unlikely / miss)
+    miss_by_label: -tanh(logits / 2) / miss
+    focus: miss ** gamma
+    factor: balance * focus
+    pull: gamma * miss_by_logit
+    bend: (gamma - 1) * miss_by_logit - tanh(logits / 2)
+    # The labels' gradient is gathered by powers of the logit, which may be infinite.
+    factor_by_label: 2 * alpha - 1 + where(miss == 0, 0, balance * gamma * miss_by_label)
+    linear_by_label: factor_by_label * share - balance * sign(logits)
+  forward: weigh(factor, cross_entropy)
+  grad:
+    logits: dout * factor * (weigh(pull, cross_entropy) + residual)
+    labels: dout * weigh(focus, factor_by_label * log1p(odds) + weigh(linear_by_label, abs(logits)))
+  hess:
+    logits: factor * (weigh(pull, bend * cross_entropy + 2 * residual) + likely * unlikely)
+  examples:
+    - {labels: [1, 0], logits: [0, 0], reduction: none, out: [0.04332169878499658, 0.12996509635498973]}

@@ -8,8 +8,8 @@ absolute_difference:
     error: predictions - labels
   forward: abs(error)
   grad:
-    predictions: dout * sign(error)
-    labels: -dout * sign(error)
+    predictions: weigh(sign(error), dout)
+    labels: -weigh(sign(error), dout)
   names: {nd4j: absolute_difference_loss}
   examples:
     - {labels: [1, 2], predictions: [2, -1], out: 2}
