@@ -61,21 +61,25 @@ class Call:
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
-        plan, spec = self.plan, self.plan.signature.inputs[index]
         gradient, hessian = self._empty_gradient(index), self._empty_gradient(index)
+        self._check_hessian(index)
+        self._run("hess", index, (), (gradient, hessian))
+        return gradient, hessian
+
+    def _check_hessian(self, index: int) -> None:
+        plan, spec = self.plan, self.plan.signature.inputs[index]
         if not plan.kernels.offers(f"hess:{spec.name}"):
             raise ValueError(
                 f"{plan.signature.name}: there is no Hessian for {spec.name}; only the scores of "
                 "losses and of elementwise ops have one, and inputs that the spec gives a `hess`"
             )
-        aligned = plan.at_full_rank(gradient, spec.per_row).shape
+        shape = shape_of(self.inputs[index])
+        aligned = (1,) * (len(plan.extent.shape) - len(shape)) + shape
         if not spec.per_row and any(aligned[a] != plan.extent.shape[a] for a in plan.extent.axes):
             raise ValueError(
-                f"{plan.signature.name}: {spec.name} has shape {gradient.shape}, and so is "
+                f"{plan.signature.name}: {spec.name} has shape {shape}, and so is "
                 f"broadcast along the row; its Hessian needs the shape {plan.extent.shape}"
             )
-        self._run("hess", index, (), (gradient, hessian))
-        return gradient, hessian
 
     def _empty_gradient(self, index: int) -> Array:
         value = self.inputs[index]

@@ -61,6 +61,11 @@ def plain_array(op: str, name: str, value: Any) -> Array:
         raise ValueError(f"{op}: {name} cannot be read as an array: {error}") from None
 
 
+def is_lazy(value: object) -> bool:
+    """Whether this is a Dask array, which nobody has without importing Dask."""
+    return isinstance(value, getattr(sys.modules.get("dask.array"), "Array", ()))
+
+
 def _is_masked(value: object) -> bool:
     # Naming np.ma would import it, and nobody who has not imported it can have such an array.
     return "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray)

@@ -9,7 +9,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from opmill._call import Call
 from opmill._engine import Dispatcher
-from opmill._intake import plain_arguments
+from opmill._intake import is_lazy, plain_arguments
 from opmill._pack import Kernels, Library
 from opmill._plan import Plan
 from opmill._refusals import refusal
@@ -58,6 +58,10 @@ class Op(Dispatcher):
     def prepare(self, arguments: Arguments) -> Call:
         """Convert and check the arguments, and compute nothing yet."""
         plan = self.find_plan(*arguments[:5])
+        if plan is None and any(map(is_lazy, arguments.inputs)):
+            from opmill._dask.call import LazyCall
+
+            return LazyCall(self, arguments)
         if plan is None:
             arguments = plain_arguments(self.signature, arguments)
             plan = self.find_plan(*arguments[:5]) or self.plan(arguments.inputs, *arguments[2:5])

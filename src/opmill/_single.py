@@ -9,9 +9,9 @@ import numpy as np
 
 from opmill._call import Call
 from opmill._dtypes import check_dtype
-from opmill._intake import plain_input
+from opmill._intake import is_lazy, plain_input
 from opmill._op import Op
-from opmill._signature import Arguments, Array, Input, Operand
+from opmill._signature import Arguments, Array, Input
 
 Wrt = int | str | tuple[int | str, ...] | None
 
@@ -76,8 +76,13 @@ def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any]
     return call.value(), pullback
 
 
-def _checked_upstream(call: Call, upstream: Any) -> Operand:
+def _checked_upstream(call: Call, upstream: Any) -> Any:
     name, shape = call.plan.signature.name, call.plan.shape
+    if is_lazy(upstream):
+        from opmill._dask.call import upstream_stand_in
+
+        _checked_upstream(call, upstream_stand_in(call, upstream))
+        return upstream
     plain = plain_input(name, _UPSTREAM, upstream)
     check_dtype(name, _UPSTREAM, plain)
     if isinstance(plain, np.ndarray) and plain.shape not in (shape, ()):

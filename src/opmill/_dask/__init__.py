@@ -1,0 +1,1 @@
+"""Ops on Dask arrays. Nothing imports this package until an op is given one."""
