@@ -29,6 +29,8 @@ MISTAKES = {
     "is reserved": op_text("1", inputs="{out: float}"),
     "no modules or methods": op_text("np.exp(x)"),
     "no derivative of `pentagamma`": op_text("pentagamma(x)"),
+    "Markdown fence": "```yaml\n" + op_text("x"),
+    "no-break space": op_text("x").replace("inputs: ", "doc:\xa0a\n  inputs: "),
     "upgrade opmill": "$format: 2\n",
     "not UTF-8": "f: é".encode("latin-1"),
     "limit of 1,000,000 bytes": "#" * 1_000_001,
@@ -70,6 +72,11 @@ def test_a_callees_checks_run_unless_they_always_hold():
     callee = op_text("k * x", "attrs: {k: {default: 1, check: k > 0}}", name="g")
     op = load_text(callee + op_text("g(x) + g(x, k=a)", "attrs: {a: 2}"))["f"]
     assert [(check.text, check.subjects) for check in op.checks] == [("k > 0 (in g)", ("a",))]
+
+
+def test_an_input_inherits_the_rank_that_a_callee_wants():
+    callee = op_text("x", inputs="{x: {dtype: float, rank: 2}}", name="g")
+    assert load_text(callee + op_text("g(x)"))["f"].inputs[0].rank == 2
 
 
 def test_an_op_that_calls_its_own_name_means_the_primitive():

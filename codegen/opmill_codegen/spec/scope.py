@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from opmill_codegen.algebra.calls import Function, substitute
 from opmill_codegen.algebra.graph import REDUCTIONS, ROW_INDEX, ROW_SIZE, Level, Node, constant
@@ -121,7 +121,18 @@ class OpScope(Scope):
         if entry.dtype == "integer" and not self._is_integer(node):
             message = "must be an `integer` input, `row_index` or a whole number"
             raise FormulaError(f"`{entry.name}` of `{name}` {message}")
+        if entry.rank is not None:
+            self._inherit_rank(name, entry.rank, node)
         return as_number(as_condition(node) if entry.dtype == "bool" else node)
+
+    def _inherit_rank(self, name: str, rank: int, node: Node) -> None:
+        for position, own in enumerate(self._op.inputs):
+            if own.node is node:
+                if own.rank not in (None, rank):
+                    raise FormulaError(
+                        f"`{name}` needs rank {rank}, but `{own.name}` has {own.rank}"
+                    )
+                self._op.inputs[position] = replace(own, rank=rank)
 
     def _is_integer(self, node: Node) -> bool:
         integers = [entry.node for entry in self._op.inputs if entry.dtype == "integer"]

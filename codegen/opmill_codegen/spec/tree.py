@@ -15,6 +15,10 @@ MAX_NESTING = 40
 MAX_VALUES = 500_000
 
 _NULLS = ("", "~", "null", "Null", "NULL")
+_PASTING_SLIPS = (
+    (r" *\t", "YAML does not allow a tab here; indent with spaces"),
+    ("```", "this is a Markdown fence, not YAML; remove the line"),
+)
 
 
 @dataclass(eq=False)
@@ -74,8 +78,11 @@ def read_tree(source: Source, problems: Problems) -> Item | None:
 def _syntax_problem(source: Source, error: yaml.MarkedYAMLError) -> Problem:
     index = error.problem_mark.index if error.problem_mark else 0
     line = source.text[source.text.rfind("\n", 0, index) + 1 :].partition("\n")[0]
-    if re.match(r" *\t", line):
-        return Problem(Place(source, index), "YAML does not allow a tab here; indent with spaces")
+    for pattern, cause in _PASTING_SLIPS:
+        if re.match(pattern, line):
+            return Problem(Place(source, index), cause)
+    if (stray := source.text.rfind(":\xa0", 0, index + 2)) >= 0:
+        return Problem(Place(source, stray + 1), "this is a no-break space; YAML needs a plain one")
     message = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" ({error.context}, from line {error.context_mark.line + 1})"
