@@ -12,8 +12,10 @@ import opmill
 from opmill_codegen import compiler
 from opmill_codegen.errors import UsageError
 from opmill_codegen.model import OpSpec, SpecFile
+from opmill_codegen.packs.checks import check_specs
+from opmill_codegen.packs.scaffold import start_project
 from opmill_codegen.project import SCHEMA, Project
-from opmill_codegen.rendering.package import CATALOGUE_PACKAGE
+from opmill_codegen.rendering.package import CATALOGUE_PACKAGE, check_package_name
 from opmill_codegen.rendering.reference import description, listing
 from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.spec.source import suggest
@@ -21,6 +23,26 @@ from opmill_codegen.spec.source import suggest
 
 def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def check(specs: list[Path]) -> None:
+    files = load_specs(specs)
+    check_specs(files, print)
+    print(f"No problems in {_counted(sum(len(file.ops) for file in files), 'op')}.")
+
+
+def build(specs: list[Path], package: str, out: Path) -> None:
+    from opmill_codegen.packs.building import build_package
+
+    check_package_name(package)
+    build_package(specs, out / package, print)
+    print(f"Built {out / package}. Its tests are in {out / 'tests'}.")
+
+
+def new(folder: Path) -> None:
+    project = start_project(folder)
+    print(f"Started {project.root}. Edit specs/ops.yaml there, then:")
+    print("  opmill generate\n  pip install .\n  pytest")
 
 
 def generate(check: bool) -> None:

@@ -14,6 +14,7 @@ from opmill_codegen.errors import UsageError
 from opmill_codegen.model import SpecFile
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE, check_package_name, package_files
 from opmill_codegen.rendering.reference import reference_page
+from opmill_codegen.rendering.tests import pytest_files
 from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.spec.schema import json_schema
 
@@ -56,7 +57,7 @@ class Project:
 
     def _texts(self, files: Sequence[SpecFile]) -> dict[str, str]:
         package = package_files(files) | {SCHEMA: json.dumps(json_schema(), indent=2) + "\n"}
-        return _under(self.package, package)
+        return _under(self.package, package) | _under("tests", pytest_files(self.package, files))
 
     def _build_tools(self) -> dict[str, str]:
         """All that `pip wheel` needs of opmill, which its isolated environment does not have."""

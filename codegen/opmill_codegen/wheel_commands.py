@@ -13,12 +13,13 @@ from typing import Any
 from . import compiler
 
 DIGEST_FILE = "specs.sha256"
+_SUFFIXES = (".yaml", ".yml")
 _HERE = Path(__file__).resolve().parent
 
 
 def specs_digest(folder: Path) -> str:
     """The same whichever line ends the checkout has."""
-    paths = (path for path in sorted(folder.iterdir()) if path.suffix in (".yaml", ".yml"))
+    paths = (path for path in sorted(folder.iterdir()) if path.suffix.lower() in _SUFFIXES)
     lines = [path.read_bytes().splitlines() for path in paths if not path.name.startswith(".")]
     return hashlib.sha256(repr(lines).encode()).hexdigest()
 

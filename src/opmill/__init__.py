@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from opmill import ops
     from opmill._errors import SpecError
+    from opmill._load import load
     from opmill._lookup import lookup
     from opmill._threads import get_num_threads, set_num_threads
     from opmill._transforms import grad, grad_and_hess, value_and_grad, vjp
@@ -19,6 +20,7 @@ __all__ = [
     "get_num_threads",
     "grad",
     "grad_and_hess",
+    "load",
     "lookup",
     "ops",
     "set_num_threads",
@@ -32,6 +34,7 @@ _HOMES = {
     "get_num_threads": "_threads",
     "grad": "_transforms",
     "grad_and_hess": "_transforms",
+    "load": "_load",
     "lookup": "_lookup",
     "set_num_threads": "_threads",
     "value_and_grad": "_transforms",

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from opmill._errors import SpecError
+from opmill._spec_files import read_spec
 from opmill_codegen.model import Location
 
-MAX_FILE_BYTES = 1_000_000
 MAX_PROBLEMS = 50
 _SHOWN_WIDTH = 120
 
@@ -90,15 +90,7 @@ class Problems:
 
 
 def read_source(path: Path) -> Source:
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SpecError(f"{path}: larger than the limit of {MAX_FILE_BYTES:,} bytes; split it")
-        return Source(path, path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise SpecError(f"{path}:{line}: not UTF-8 text; save the file as UTF-8") from None
-    except OSError as error:
-        raise SpecError(f"{path}: {error.strerror}") from None
+    return Source(path, read_spec(path))
 
 
 def quote(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Packs outside the checkout: building, publishing and starting them."""

@@ -1,0 +1,20 @@
+"""Checking a whole pack with NumPy, as `check` does, and as builds do before they compile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opmill._errors import SpecError
+from opmill_codegen.checking import check_op
+from opmill_codegen.compiler import Progress
+from opmill_codegen.model import SpecFile
+
+
+def check_specs(files: Sequence[SpecFile], progress: Progress) -> None:
+    problems = []
+    for op in (op for file in files for op in file.ops):
+        found = check_op(op)
+        progress(f"[check] {op.name}: {'failed' if found else 'ok'}")
+        problems += found
+    if problems:
+        raise SpecError("\n".join(problems))

@@ -1,0 +1,250 @@
+"""Tests of one compiled op against its spec."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+from unittest import SkipTest
+
+import numpy as np
+
+import opmill
+from opmill._differences import Mismatch, worst_mismatch
+from opmill_codegen.checking import reference, reference_vjp
+from opmill_codegen.checking.frame import Array
+from opmill_codegen.model import OpSpec
+from opmill_codegen.rendering.package import CATALOGUE_PACKAGE
+from opmill_codegen.rendering.planned_tests import differentiable_inputs, inputs_with_hessians
+from opmill_codegen.spec.loader import load_specs
+from opmill_codegen.testing import layouts
+from opmill_codegen.testing.cases import Case, Cases
+from opmill_codegen.testing.rounding import MEAN_ERROR, Reference, Rounding
+
+_EXAMPLE_TOLERANCE = 1e-5
+_WRONG_DTYPES = {"float": np.int64, "numeric": complex, "integer": float, "bool": float}
+
+Result = tuple[str, Array, Reference]
+"""What it is, what the kernel gave, and how NumPy works it out."""
+
+
+@cache
+def _specs_in(package: Path) -> dict[str, OpSpec]:
+    files = load_specs([package / "specs"], catalogue=package.name != CATALOGUE_PACKAGE)
+    return {op.name: op for file in files for op in file.ops}
+
+
+class Tester:
+    """Each method raises AssertionError if the op fails it. `folder` holds the package."""
+
+    __test__ = False
+
+    def __init__(self, package: str, name: str, folder: Path | None = None) -> None:
+        self._package, self._name, self._folder = package, name, folder
+
+    @cached_property
+    def _module(self) -> Any:
+        if self._folder is not None and str(self._folder) not in sys.path:
+            sys.path.insert(0, str(self._folder))
+        return importlib.import_module(self._package)
+
+    @cached_property
+    def function(self) -> Any:
+        return getattr(self._module, self._name)
+
+    @cached_property
+    def spec(self) -> OpSpec:
+        return _specs_in(Path(self._module.__file__).parent)[self._name]
+
+    def kernels(self) -> None:
+        """Values, gradients and Hessians match NumPy's, in both dtypes and every schedule."""
+        rng = _seeded()
+        cases, rounding = Cases(self.spec, rng), Rounding(self.spec, rng)
+        chosen = [
+            *self._tiny_cases(),
+            *cases.valid(layouts.threshold_layouts(self.spec)),
+            *cases.valid(layouts.large_layouts(self.spec), broadcast=False),
+        ]
+        for case in chosen:
+            for dtype in (np.float32, np.float64):
+                self._compare(case.in_dtype(dtype), dtype, rounding)
+
+    def gradient(self, name: str) -> None:
+        """The gradient matches central differences of the op, for a random upstream gradient."""
+        rng = _seeded()
+
+        def mismatch(case: Case) -> Mismatch | None:
+            def moved(point: Array) -> Any:
+                return self.function(**case.having(name, point).keywords)
+
+            value, pullback = opmill.vjp(self.function, wrt=name, **case.keywords)
+            upstream = rng.normal(size=np.shape(value))
+            return worst_mismatch(moved, case.keywords[name], upstream, pullback(upstream))
+
+        cases = [case for case in self._tiny_cases(rounds=3) if case.keywords[name] is not None]
+        self._confirm(f"the gradient of {name}", cases, mismatch)
+
+    def hessian(self, name: str) -> None:
+        """The Hessian's diagonal matches central differences of the gradient."""
+
+        def mismatch(case: Case) -> Mismatch | None:
+            def moved_elements(point: Array) -> Any:
+                moved = self._gradient_and_hessian(name, case.having(name, point))[0]
+                return np.where(point == case.keywords[name], gradient, moved)
+
+            gradient, hessian = self._gradient_and_hessian(name, case)
+            return worst_mismatch(moved_elements, case.keywords[name], 1.0, hessian)
+
+        cases = [case for case in self._tiny_cases() if self._has_hessian(name, case)]
+        if not cases:
+            raise SkipTest(f"{name} is always broadcast, and so has no Hessian")
+        self._confirm(f"the Hessian of {name}", cases, mismatch)
+
+    def example(self, index: int) -> None:
+        example = self.spec.examples[index]
+        result, expected = self.function(**example.arguments), np.asarray(example.out, float)
+        floor = np.where(expected == 0, 1e-12, 0)
+        if np.shape(result) != expected.shape or not np.allclose(
+            result, expected, _EXAMPLE_TOLERANCE, floor, equal_nan=True
+        ):
+            raise self._failure(f"example {index + 1} expects {expected}, but got {result}")
+
+    def failed_check(self, index: int) -> None:
+        check = self.spec.checks[index]
+        cases = list(Cases(self.spec, _seeded()).violating(check, layouts.tiny_layouts(self.spec)))
+        if not cases:
+            raise SkipTest(f"no arguments were found that fail `{check.text}`")
+        for case in cases:
+            with self._refusal(ValueError, " needs ", case):
+                self.function(**case.keywords)
+
+    def wrong_dtypes(self) -> None:
+        valid = self._tiny_cases()[0]
+        for spec in self.spec.inputs:
+            wrong = valid.arguments[spec.name].astype(_WRONG_DTYPES[spec.dtype])
+            case = valid.having(spec.name, wrong)
+            with self._refusal(TypeError, f"{spec.name} has dtype", case):
+                self.function(**case.keywords)
+
+    def wrong_rank(self, name: str) -> None:
+        valid = self._tiny_cases()[0]
+        case = valid.having(name, valid.arguments[name][np.newaxis])
+        with self._refusal(ValueError, "must have rank", case):
+            self.function(**case.keywords)
+
+    def no_gradient(self, name: str) -> None:
+        case = self._tiny_cases()[0]
+        with self._refusal(TypeError, f"{name} has no gradient", case):
+            opmill.vjp(self.function, wrt=name, **case.keywords)
+
+    def _tiny_cases(self, rounds: int = 1) -> list[Case]:
+        cases = Cases(self.spec, _seeded())
+        found = list(cases.valid(layouts.tiny_layouts(self.spec) * rounds))
+        found = found or list(cases.valid(layouts.unusual_layouts()))
+        if not found:
+            raise self._failure("no valid call was found; give the inputs a `sample: [low, high]`")
+        return found
+
+    def _compare(self, case: Case, dtype: Any, rounding: Rounding) -> None:
+        try:
+            results = list(self._results(case, dtype))
+        except ValueError as error:
+            if rounding.may_fail_a_check(case, dtype):
+                return
+            raise self._failure(f"a valid call was refused: {error}", case) from error
+        for what, actual, expected in results:
+            if (problem := rounding.problem(actual, expected, case, dtype)) is not None:
+                raise self._failure(f"in {dtype.__name__}, {what} {problem}", case)
+
+    def _results(self, case: Case, dtype: Any) -> Iterator[Result]:
+        value = self.function(**case.keywords)
+        yield "the value", value, _value_reference
+        upstream = np.asarray(_seeded().normal(size=np.shape(value)), dtype)
+        for name in differentiable_inputs(self.spec):
+            if case.keywords[name] is not None:
+                pullback = opmill.vjp(self.function, wrt=name, **case.keywords)[1]
+                yield f"the gradient of {name}", pullback(upstream), _vjp_reference(name, upstream)
+        for name in set(self.spec.scores) & set(self.spec.gradients) if not value.ndim else ():
+            fused = opmill.value_and_grad(self.function, name)(**case.keywords)[0]
+            yield "the value that comes with the gradient", fused, _value_reference
+        for name in inputs_with_hessians(self.spec):
+            if self._has_hessian(name, case):
+                gradient, hessian = self._gradient_and_hessian(name, case)
+                yield f"grad_and_hess's gradient of {name}", gradient, _sum_reference(name)
+                yield f"the Hessian of {name}", hessian, _sum_reference(name, second=True)
+
+    def _has_hessian(self, name: str, case: Case) -> bool:
+        """An input that is broadcast along the row has none."""
+        frame = case.frame(self.spec)
+        shape = np.broadcast_shapes(frame.values[name].shape, (1,) * len(frame.shape))
+        per_row = any(spec.per_row for spec in self.spec.inputs if spec.name == name)
+        return per_row or all(shape[axis] == frame.shape[axis] for axis in frame.axes)
+
+    def _gradient_and_hessian(self, name: str, case: Case) -> tuple[Any, Any]:
+        return opmill.grad_and_hess(self.function, name)(**_summed(self.spec, case).keywords)
+
+    def _confirm(
+        self, what: str, cases: Iterable[Case], mismatch_of: Callable[[Case], Mismatch | None]
+    ) -> None:
+        """A case may lie wholly on kinks, where differences say nothing, but not every case."""
+        confirmed = False
+        for case in cases:
+            mismatch = mismatch_of(case)
+            if mismatch is not None and not math.isnan(mismatch.numerical):
+                raise self._failure(f"{what} is wrong: {mismatch}", case)
+            confirmed |= mismatch is None
+        if not confirmed:
+            raise self._failure(f"{what} cannot be confirmed: no point was smooth and finite")
+
+    @contextmanager
+    def _refusal(self, kind: type[Exception], words: str, case: Case) -> Iterator[None]:
+        try:
+            yield
+        except kind as error:
+            if self._name not in str(error) or words not in str(error):
+                raise self._failure(f"the refusal has the wrong cause: {error}", case) from error
+        else:
+            raise self._failure(f"no {kind.__name__} was raised", case)
+
+    def _failure(self, problem: str, case: Case | None = None) -> AssertionError:
+        return AssertionError(f"{self._name}: {problem}" + (f"\n    for {case}" if case else ""))
+
+
+def _seeded() -> np.random.Generator:
+    return np.random.default_rng(0)
+
+
+def _summed(op: OpSpec, case: Case) -> Case:
+    return case.having("reduction", "sum") if op.loss else case
+
+
+def _value_reference(op: OpSpec, case: Case) -> Array:
+    return reference(op, case.arguments, **case.options)
+
+
+def _vjp_reference(name: str, upstream: Array) -> Reference:
+    def gradient(op: OpSpec, case: Case) -> Any:
+        exact = reference_vjp(op, case.arguments, name, upstream, **case.options)
+        if name != "weights" or case.options["reduction"] != "mean_by_weight":
+            return exact
+        # Kernels subtract the mean, rounded once, from each example's loss.
+        error = case.arguments.get(MEAN_ERROR, 0) * _value_reference(op, case)
+        return exact + upstream * error / case.options["weights"].sum()
+
+    return gradient
+
+
+def _sum_reference(name: str, *, second: bool = False) -> Reference:
+    """The first or second derivative of the sum of the weighted results."""
+
+    def derivative(op: OpSpec, case: Case) -> Array:
+        formulas = replace(op, gradients=op.hessians) if second else op
+        return reference_vjp(formulas, case.arguments, name, 1.0, **_summed(op, case).options)
+
+    return derivative
