@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from opmill_codegen.algebra.graph import Node, walk
+from opmill_codegen.algebra.graph import Node, apply, constant, walk
 
 Range = tuple[float, float]
 ANYTHING: Range = (-math.inf, math.inf)
@@ -45,7 +45,7 @@ def _range_of(node: Node, args: list[Range]) -> Range:
             return 0, math.inf
         case "exp", [(_, high)]:
             return 0, 1 if high <= 0 else math.inf
-        case "subtract", _ if node.args[1].kind == "max" and node.args[1].args == node.args[:1]:
+        case "subtract", _ if _is_ceiling(node.args[1], node.args[0]):
             return -math.inf, 0
         case "where", [_, (low, high), (other_low, other_high)]:
             return min(low, other_low), max(high, other_high)
@@ -59,19 +59,35 @@ def _range_of(node: Node, args: list[Range]) -> Range:
     return ANYTHING
 
 
+def _is_ceiling(bound: Node, value: Node) -> bool:
+    """Whether `bound` is max(value), or where(max(value) == -inf, anything, max(value))."""
+    top = apply("max", value)
+    is_masked = apply("equal", top, constant(-math.inf))
+    return bound is top or (bound.kind == "where" and bound.args[::2] == (is_masked, top))
+
+
 def _sign(bounds: Range) -> int:
     return 1 if bounds[0] >= 0 else -1 if bounds[1] <= 0 else 0
 
 
 def fragile_reductions(roots: Iterable[Node]) -> set[Node]:
-    """Products, and sums that feed a root, a logarithm or a divisor while they may be tiny."""
+    """Products, sums of products, and tiny sums that feed a root, a logarithm or a divisor."""
     nodes = walk(roots)
     magnified = [
         n.args[_MAGNIFIED_ARGUMENT[n.kind]] for n in nodes if n.kind in _MAGNIFIED_ARGUMENT
     ]
     reached = walk(magnified, lambda node: not _may_stay_tiny(node))
-    sums = {node for node in reached if node.kind == "sum"}
-    return sums | {node for node in nodes if node.kind == "prod"}
+    sums = {node for node in reached if node.kind == "sum" and not _is_count(node)}
+    return sums | set(filter(_multiplies, nodes))
+
+
+def _is_count(total: Node) -> bool:
+    term = total.args[0]
+    return term.kind == "where" and all(arg.kind == "constant" for arg in term.args[1:])
+
+
+def _multiplies(node: Node) -> bool:
+    return node.kind == "prod" or (node.kind == "sum" and node.args[0].kind == "multiply")
 
 
 def _may_stay_tiny(node: Node) -> bool:
