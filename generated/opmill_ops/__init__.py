@@ -25,6 +25,12 @@ from ._count_losses import (
     gamma_loss,
     tweedie_loss,
 )
+from ._distances import (
+    vecdot,
+    cosine_similarity,
+    euclidean_distance,
+    manhattan_distance,
+)
 from ._distribution_losses import (
     pinball_loss,
     expectile_loss,
@@ -49,12 +55,29 @@ from ._hinge_losses import (
     hinge_loss,
     squared_hinge_loss,
 )
+from ._information import (
+    entropy,
+    kl_divergence,
+)
+from ._moments import (
+    var,
+    std,
+    layer_norm,
+)
 from ._negative_binomial import (
     negative_binomial_loss,
 )
+from ._normalizers import (
+    normalize,
+    rms_norm,
+    clip_by_norm,
+)
 from ._norms import (
+    norm1,
     norm2,
+    squared_norm,
     norm_max,
+    norm_p,
 )
 from ._powers import (
     square,
@@ -70,6 +93,13 @@ from ._rectifiers import (
     leaky_relu,
     elu,
     selu,
+)
+from ._reductions import (
+    sum,
+    mean,
+    prod,
+    max,
+    min,
 )
 from ._regression_losses import (
     absolute_difference,
@@ -101,8 +131,10 @@ from ._sigmoids import (
     softsign,
 )
 from ._softmax import (
+    softmax,
     log_softmax,
     old_log_softmax,
+    logsumexp,
 )
 from ._special_functions import (
     sin,
@@ -122,13 +154,17 @@ __all__ = [
     "add",
     "cauchy_loss",
     "clip",
+    "clip_by_norm",
     "cos",
     "cosine_distance",
+    "cosine_similarity",
     "digamma",
     "divide",
     "elu",
+    "entropy",
     "erf",
     "erfc",
+    "euclidean_distance",
     "exp",
     "expectile_loss",
     "expm1",
@@ -140,7 +176,9 @@ __all__ = [
     "hinge_loss",
     "huber_loss",
     "identity",
+    "kl_divergence",
     "l2_loss",
+    "layer_norm",
     "leaky_relu",
     "lgamma",
     "log",
@@ -153,23 +191,33 @@ __all__ = [
     "log_sigmoid",
     "log_softmax",
     "logaddexp",
+    "logsumexp",
+    "manhattan_distance",
+    "max",
     "maximum",
+    "mean",
     "mean_pairwise_squared_error",
     "mean_squared_error",
+    "min",
     "minimum",
     "mish",
     "multiply",
     "negative",
     "negative_binomial_loss",
+    "norm1",
     "norm2",
     "norm_max",
+    "norm_p",
+    "normalize",
     "old_log_softmax",
     "pinball_loss",
     "power",
+    "prod",
     "pseudo_huber_loss",
     "reciprocal",
     "relu",
     "relu6",
+    "rms_norm",
     "rsqrt",
     "selu",
     "sigmoid",
@@ -178,6 +226,7 @@ __all__ = [
     "sign",
     "silu",
     "sin",
+    "softmax",
     "softmax_cross_entropy",
     "softplus",
     "softsign",
@@ -186,9 +235,14 @@ __all__ = [
     "square",
     "squared_difference",
     "squared_hinge_loss",
+    "squared_norm",
+    "std",
     "subtract",
+    "sum",
     "tanh",
     "tweedie_loss",
+    "var",
+    "vecdot",
     "weighted_cross_entropy_with_logits",
     "where",
     "xlogy",

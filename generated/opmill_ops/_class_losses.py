@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="8fa5deedf1d62872")
+_library = _rt.Library(__name__, __file__, abi=1, digest="d42d46c02e49c0b0")
 
 
 _softmax_cross_entropy_op = _rt.Op(
@@ -42,18 +42,9 @@ def softmax_cross_entropy(
 ) -> _rt.Result:
     """Cross-entropy of logits against a weight for each class, which need not sum to 1.
 
-        top = max(logits)
-        shifted = where(logits == where(isinf(top), top, inf), 0, logits - top)
-        odds = exp(shifted)
-        ties = sum(logits == top)
-        others = sum(where(logits == top, 0, odds)) + (ties - 1)
-        log_total = where(top == -inf, inf, log1p(others))
-        scale = where(top == -inf, 0, 1 / (1 + others))
         targets = labels * (1 - label_smoothing) + label_smoothing / row_size
         mass = sum(targets)
-        other_mass = sum(where(logits == top, 0, targets))
-        alone = where(ties == 1 and top > -inf, top, inf - inf)
-        loss = weigh(mass, log_total) - sum(weigh(targets, shifted))
+        loss = mass * log1p(_other_odds(logits)) - sum(weigh(targets, _shifted(logits)))
 
     Inputs: labels (numeric), logits (float).
     Needs: 0 <= label_smoothing <= 1.
@@ -95,16 +86,15 @@ def sparse_softmax_cross_entropy(
 ) -> _rt.Result:
     """Cross-entropy of logits against the index of each row's class.
 
-        top = max(logits)
-        shifted = where(logits == where(isinf(top), top, inf), 0, logits - top)
+        is_label = row_index == labels
+        shifted = _shifted(logits)
         odds = exp(shifted)
-        others = sum(where(logits == top, 0, odds)) + (sum(logits == top) - 1)
-        log_total = where(top == -inf, inf, log1p(others))
-        scale = where(top == -inf, 0, 1 / (1 + others))
-        picked = sum(where(row_index == labels, logits, 0))
-        lead = where(picked == top and isinf(top), 0, top - picked)
-        label_slope = where(picked == top and others < 1, -others * scale, exp(-lead) * scale - 1)
-        loss = lead + log_total
+        picked = sum(where(is_label, shifted, 0))
+        wrong_odds = sum(where(is_label, 0, odds))
+        others = wrong_odds + expm1(picked)
+        scale = where(others == -1, 0, 1 / (1 + others))
+        miss = where(others == -1, 1, wrong_odds * scale)
+        loss = where(others == -1, inf, log1p(others) - picked)
 
     Inputs: logits (float), labels (integer, one per row).
     Needs: 0 <= labels < row_size.

@@ -9,15 +9,14 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask isfinite "om_isfinite"(vec)
-    mask isinf "om_isinf"(vec)
     mask less "om_less"(vec, vec)
     mask less_equal "om_less_equal"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_not "om_logical_not"(mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
-    vec exp "om_exp"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
+    vec expm1 "om_expm1"(vec)
     vec log1p "om_log1p"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -49,8 +48,9 @@ cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_1_formula, ways=2, writes=0, folds="+>")
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_1_formula, ways=1, writes=1, folds="")
@@ -60,14 +60,12 @@ cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcep
     cdef vec term_2 = constant(step, 3)
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec labels = read(step, 3)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term_3), number(0.0), logits - top)
+    cdef vec labels = read(step, 2)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
@@ -76,14 +74,13 @@ cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
-    cdef vec ties = read(step, 4)
-    cdef vec term_2 = read(step, 5)
+    cdef vec term_2 = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = weigh(mass, log_total) - term_2
+    cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_3)
+    cdef vec out = mass * log_total - term_2
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -117,8 +114,9 @@ cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcep
     run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula, ways=2, writes=0, folds="+>")
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
@@ -128,14 +126,12 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* st
     cdef vec term_2 = constant(step, 3)
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec labels = read(step, 3)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term_3), number(0.0), logits - top)
+    cdef vec labels = read(step, 2)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
@@ -143,13 +139,12 @@ cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcep
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
-    cdef vec top = read(step, 1)
+    cdef vec total = read(step, 1)
     cdef vec term = read(step, 2)
-    cdef vec ties = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = weigh(mass, log_total) - term_2
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_3)
+    cdef vec out = mass * log_total - term_2
     fold(step, 0, SUM, out)
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
@@ -182,8 +177,9 @@ cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_1_formula, ways=2, writes=0, folds="+>")
 
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_1_formula, ways=1, writes=1, folds="")
@@ -193,14 +189,12 @@ cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcep
     cdef vec term_2 = constant(step, 3)
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec labels = read(step, 3)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term_3), number(0.0), logits - top)
+    cdef vec labels = read(step, 2)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
@@ -209,14 +203,13 @@ cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
-    cdef vec ties = read(step, 4)
-    cdef vec term_2 = read(step, 5)
+    cdef vec term_2 = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = weigh(mass, log_total) - term_2
+    cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_3)
+    cdef vec out = mass * log_total - term_2
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -230,7 +223,7 @@ cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
-    write(step, 0, number(1.0) - label_smoothing)
+    write(step, 0, label_smoothing - number(1.0))
 
 cdef api void softmax_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_preparation_formula, ways=1, writes=1, folds="")
@@ -253,8 +246,9 @@ cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nog
     run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula, ways=1, writes=0, folds=">")
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_1_formula, ways=1, writes=1, folds="")
@@ -262,22 +256,19 @@ cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula, ways=1, writes=0, folds="++")
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
-    cdef vec ties = read(step, 2)
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
+    cdef vec term_2 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_2)
     write(step, 0, log_total)
 
 cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogil:
@@ -286,12 +277,11 @@ cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec dout = read(step, 0)
-    cdef vec log_total = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec top = read(step, 4)
-    cdef vec shifted = where(equal(logits, term_2), number(0.0), logits - top)
-    write(step, 0, weigh(dout, weigh(term, log_total - shifted)))
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec log_total = read(step, 3)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    write(step, 0, weigh(dout, weigh(term, shifted - log_total)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula, ways=1, writes=1, folds="")
@@ -315,7 +305,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) no
     cdef vec upstream = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    write(step, 0, dout)
+    write(step, 0, -dout)
 
 cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_0_formula, ways=1, writes=1, folds="")
@@ -333,8 +323,9 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nog
     run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_1_formula, ways=1, writes=1, folds="")
@@ -345,15 +336,14 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec term_3 = read(step, 3)
-    cdef mask holds = equal(logits, top)
-    cdef vec targets = labels * term + term_2
-    cdef vec shifted = where(equal(logits, term_3), number(0.0), logits - top)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
+    cdef mask holds = less(shifted, number(0.0))
+    cdef vec targets = labels * term + term_2
     write(step, 0, odds)
-    fold(step, 0, SUM, where(holds, number(1.0), number(0.0)))
-    fold(step, 1, SUM, where(holds, number(0.0), targets))
-    fold(step, 2, SUM, where(holds, number(0.0), odds))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(holds, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds, targets, number(0.0)))
     fold(step, 3, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
@@ -362,23 +352,21 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nog
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
-    cdef vec ties = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec other_mass = read(step, 6)
+    cdef vec term_2 = read(step, 4)
+    cdef vec term_3 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef mask holds = equal(top, number(-INFINITY))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(holds, number(INFINITY), log1p(others))
-    cdef vec out = weigh(mass, log_total) - term_2
+    cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_4)
+    cdef vec out = mass * log_total - term_2
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    cdef mask holds_2 = logical_and(equal(ties, number(1.0)), greater(top, number(-INFINITY)))
-    cdef vec alone = where(holds_2, top, number(NAN))
-    cdef vec scale = where(holds, number(0.0), number(1.0) / (number(1.0) + others))
-    write(step, 0, alone)
-    write(step, 1, (other_mass - (mass - other_mass) * others) * scale)
-    write(step, 2, mass * scale)
+    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec mass_per_odds = mass * scale
+    cdef vec at_leader = mass_per_odds * term_4 - term_3
+    write(step, 0, number(2.0) * term_4)
+    write(step, 1, at_leader)
+    write(step, 2, mass_per_odds)
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -388,16 +376,15 @@ cdef api void softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec dout = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec alone = read(step, 2)
-    cdef vec term_3 = read(step, 3)
-    cdef vec odds = read(step, 4)
-    cdef vec term_4 = read(step, 5)
-    cdef vec labels = read(step, 6)
+    cdef vec term_3 = read(step, 0)
+    cdef vec odds = read(step, 1)
+    cdef vec term_4 = read(step, 2)
+    cdef vec at_leader = read(step, 3)
+    cdef vec labels = read(step, 4)
+    cdef vec mass_per_odds = read(step, 5)
     cdef vec targets = labels * term + term_2
-    cdef vec term_5 = where(equal(logits, alone), term_3, odds * term_4 - targets)
-    write(step, 0, weigh(dout, term_5))
+    cdef vec term_5 = where(greater(odds, term_4), at_leader, targets - mass_per_odds * odds)
+    write(step, 0, weigh(term_3, term_5))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula, ways=2, writes=1, folds="")
@@ -427,8 +414,9 @@ cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept no
     run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula, ways=1, writes=0, folds="+>")
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
@@ -438,14 +426,12 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) 
     cdef vec term_2 = constant(step, 3)
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec labels = read(step, 3)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term_3), number(0.0), logits - top)
+    cdef vec labels = read(step, 2)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
@@ -456,18 +442,17 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) n
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
     cdef vec mass = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec total = read(step, 3)
     cdef vec term = read(step, 4)
-    cdef vec ties = read(step, 5)
-    cdef vec term_2 = read(step, 6)
-    cdef vec offset = read(step, 7)
+    cdef vec term_2 = read(step, 5)
+    cdef vec offset = read(step, 6)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = weigh(mass, log_total) - term_2
+    cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_3)
+    cdef vec out = mass * log_total - term_2
     cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    cdef vec term_3 = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term_3))
+    cdef vec term_4 = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_4))
 
 cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
@@ -488,10 +473,11 @@ cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    write(step, 0, weights)
+    write(step, 0, -weights)
+    write(step, 1, weights)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_rows_0_formula, ways=1, writes=2, folds="")
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -506,8 +492,9 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nog
     run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_1_formula, ways=1, writes=1, folds="")
@@ -518,60 +505,56 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
     cdef vec logits = read(step, 0)
     cdef vec top = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec term_3 = read(step, 3)
-    cdef mask holds = equal(logits, top)
-    cdef vec targets = labels * term + term_2
-    cdef vec shifted = where(equal(logits, term_3), number(0.0), logits - top)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
+    cdef mask holds = less(shifted, number(0.0))
+    cdef vec targets = labels * term + term_2
     write(step, 0, odds)
-    fold(step, 0, SUM, where(holds, number(1.0), number(0.0)))
-    fold(step, 1, SUM, where(holds, number(0.0), targets))
-    fold(step, 2, SUM, where(holds, number(0.0), odds))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(holds, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds, targets, number(0.0)))
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula, ways=2, writes=1, folds="+++")
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec ties = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec other_mass = read(step, 2)
-    cdef vec mass = read(step, 3)
-    cdef vec term = read(step, 4)
-    cdef mask holds = logical_and(equal(ties, number(1.0)), greater(top, number(-INFINITY)))
-    cdef vec alone = where(holds, top, number(NAN))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec term_2 = number(1.0) + others
-    cdef vec scale = where(equal(top, number(-INFINITY)), number(0.0), number(1.0) / term_2)
-    cdef vec term_3 = mass * scale
-    write(step, 0, alone)
-    write(step, 1, (other_mass - (mass - other_mass) * others) * scale)
-    write(step, 2, term_3)
-    write(step, 3, term_3 * scale)
-    write(step, 4, others)
-    write(step, 5, term_2)
+    cdef vec total = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec mass = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec mass_per_odds = mass * scale
+    cdef vec at_leader = mass_per_odds * term_3 - term_2
+    write(step, 0, number(2.0) * term_3)
+    write(step, 1, at_leader)
+    write(step, 2, mass_per_odds)
+    write(step, 3, scale)
+    write(step, 4, term_3 * scale)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_rows_2_formula, ways=1, writes=6, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_rows_2_formula, ways=1, writes=5, folds="")
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec alone = read(step, 2)
-    cdef vec term_3 = read(step, 3)
-    cdef vec odds = read(step, 4)
-    cdef vec term_4 = read(step, 5)
-    cdef vec labels = read(step, 6)
-    cdef vec term_5 = read(step, 7)
-    cdef vec top = read(step, 8)
-    cdef vec others = read(step, 9)
-    cdef vec term_6 = read(step, 10)
+    cdef vec term_3 = read(step, 0)
+    cdef vec odds = read(step, 1)
+    cdef vec term_4 = read(step, 2)
+    cdef vec at_leader = read(step, 3)
+    cdef vec labels = read(step, 4)
+    cdef vec mass_per_odds = read(step, 5)
+    cdef vec weights = read(step, 6)
+    cdef vec mass = read(step, 7)
+    cdef vec scale = read(step, 8)
+    cdef vec term_5 = read(step, 9)
+    cdef mask holds = greater(odds, term_4)
     cdef vec targets = labels * term + term_2
-    cdef vec term_7 = where(equal(logits, alone), term_3, odds * term_4 - targets)
-    cdef vec term_8 = term_5 * odds * where(equal(logits, top), others, term_6 - odds)
-    write(step, 0, weigh(weights, term_7))
-    write(step, 1, weigh(weights, term_8))
+    cdef vec term_6 = weigh(term_3, where(holds, at_leader, targets - mass_per_odds * odds))
+    cdef vec chance = odds * scale
+    cdef vec term_7 = mass * (chance * where(holds, term_5, number(1.0) - chance))
+    write(step, 0, term_6)
+    write(step, 1, weigh(weights, term_7))
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula, ways=2, writes=2, folds="")
@@ -592,46 +575,41 @@ cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nog
     run(tile, sparse_softmax_cross_entropy_value_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    fold(step, 0, SUM, where(equal(row_index, labels), logits, number(0.0)))
-    fold(step, 1, MAX, logits)
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec row_index = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(is_label, number(0.0), odds))
+    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula, ways=2, writes=0, folds="++")
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec picked = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec term_2 = read(step, 4)
+    cdef vec wrong_odds = read(step, 1)
+    cdef vec picked = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec lead = where(logical_and(equal(picked, top), isinf(top)), number(0.0), top - picked)
-    cdef vec others = term + (term_2 - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = lead + log_total
+    cdef vec others = wrong_odds + expm1(picked)
+    cdef vec out = where(equal(others, number(-1.0)), number(INFINITY), log1p(others) - picked)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -652,44 +630,39 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) n
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    fold(step, 0, SUM, where(equal(row_index, labels), logits, number(0.0)))
-    fold(step, 1, MAX, logits)
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec row_index = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(is_label, number(0.0), odds))
+    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula, ways=2, writes=0, folds="++")
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec picked = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec lead = where(logical_and(equal(picked, top), isinf(top)), number(0.0), top - picked)
-    cdef vec others = term + (term_2 - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = lead + log_total
+    cdef vec wrong_odds = read(step, 0)
+    cdef vec picked = read(step, 1)
+    cdef vec others = wrong_odds + expm1(picked)
+    cdef vec out = where(equal(others, number(-1.0)), number(INFINITY), log1p(others) - picked)
     fold(step, 0, SUM, out)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
@@ -711,46 +684,41 @@ cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nog
     run(tile, sparse_softmax_cross_entropy_total_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    fold(step, 0, SUM, where(equal(row_index, labels), logits, number(0.0)))
-    fold(step, 1, MAX, logits)
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec row_index = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(is_label, number(0.0), odds))
+    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula, ways=2, writes=0, folds="++")
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec picked = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec term_2 = read(step, 4)
+    cdef vec wrong_odds = read(step, 1)
+    cdef vec picked = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec lead = where(logical_and(equal(picked, top), isinf(top)), number(0.0), top - picked)
-    cdef vec others = term + (term_2 - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = lead + log_total
+    cdef vec others = wrong_odds + expm1(picked)
+    cdef vec out = where(equal(others, number(-1.0)), number(INFINITY), log1p(others) - picked)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -779,52 +747,46 @@ cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexce
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
-    cdef vec row_index = read(step, 1)
-    cdef vec labels = read(step, 2)
     fold(step, 0, MAX, logits)
-    fold(step, 1, SUM, where(equal(row_index, labels), logits, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec row_index = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     write(step, 0, odds)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(is_label, number(0.0), odds))
+    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula, ways=2, writes=1, folds="++")
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec picked = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec term_2 = read(step, 4)
+    cdef vec wrong_odds = read(step, 1)
+    cdef vec picked = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef mask holds = equal(picked, top)
-    cdef vec lead = where(logical_and(holds, isinf(top)), number(0.0), top - picked)
-    cdef mask holds_2 = equal(top, number(-INFINITY))
-    cdef vec others = term + (term_2 - number(1.0))
-    cdef vec log_total = where(holds_2, number(INFINITY), log1p(others))
-    cdef vec out = lead + log_total
+    cdef vec others = wrong_odds + expm1(picked)
+    cdef mask holds = equal(others, number(-1.0))
+    cdef vec out = where(holds, number(INFINITY), log1p(others) - picked)
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    cdef vec scale = where(holds_2, number(0.0), number(1.0) / (number(1.0) + others))
-    cdef vec label_slope = where(logical_and(holds, less(others, number(1.0))), -others * scale, exp(-lead) * scale - number(1.0))
-    write(step, 0, where(holds_2, number(-1.0), label_slope))
+    cdef vec scale = where(holds, number(0.0), number(1.0) / (number(1.0) + others))
+    cdef vec miss = where(holds, number(1.0), wrong_odds * scale)
+    write(step, 0, -miss)
     write(step, 1, scale)
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -839,8 +801,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* 
     cdef vec term = read(step, 3)
     cdef vec odds = read(step, 4)
     cdef vec scale = read(step, 5)
-    cdef vec term_2 = weigh(dout, where(equal(row_index, labels), term, odds * scale))
-    write(step, 0, term_2)
+    cdef mask is_label = equal(row_index, labels)
+    write(step, 0, weigh(dout, where(is_label, term, odds * scale)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula, ways=2, writes=1, folds="")
@@ -856,31 +818,30 @@ cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexc
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    fold(step, 0, SUM, where(equal(row_index, labels), logits, number(0.0)))
-    fold(step, 1, MAX, logits)
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula, ways=1, writes=0, folds="+>")
+    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula, ways=1, writes=0, folds=">")
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec row_index = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(is_label, number(0.0), odds))
+    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula, ways=1, writes=0, folds="++")
@@ -889,20 +850,16 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* 
     cdef vec row_size = constant(step, 0)
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec picked = read(step, 2)
-    cdef vec top = read(step, 3)
-    cdef vec term = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec labels = read(step, 6)
-    cdef vec offset = read(step, 7)
+    cdef vec wrong_odds = read(step, 2)
+    cdef vec picked = read(step, 3)
+    cdef vec labels = read(step, 4)
+    cdef vec offset = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec lead = where(logical_and(equal(picked, top), isinf(top)), number(0.0), top - picked)
-    cdef vec others = term + (term_2 - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
-    cdef vec out = lead + log_total
+    cdef vec others = wrong_odds + expm1(picked)
+    cdef vec out = where(equal(others, number(-1.0)), number(INFINITY), log1p(others) - picked)
     cdef mask holds = logical_and(less_equal(number(0.0), labels), less(labels, row_size))
-    cdef vec term_3 = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term_3))
+    cdef vec term = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term))
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
@@ -925,52 +882,52 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexce
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
-    cdef vec row_index = read(step, 1)
-    cdef vec labels = read(step, 2)
     fold(step, 0, MAX, logits)
-    fold(step, 1, SUM, where(equal(row_index, labels), logits, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(logits, top)
-    cdef vec shifted = where(equal(logits, term), number(0.0), logits - top)
+    cdef vec row_index = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     write(step, 0, odds)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(is_label, number(0.0), odds))
+    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
+    fold(step, 2, SUM, odds)
+    fold(step, 3, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula, ways=2, writes=1, folds="++")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula, ways=2, writes=1, folds="++++")
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
+    cdef vec wrong_odds = read(step, 0)
     cdef vec picked = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef mask holds = equal(top, number(-INFINITY))
-    cdef mask holds_2 = equal(picked, top)
-    cdef vec others = term + (term_2 - number(1.0))
-    cdef vec term_3 = number(1.0) + others
-    cdef vec scale = where(holds, number(0.0), number(1.0) / term_3)
-    cdef vec lead = where(logical_and(holds_2, isinf(top)), number(0.0), top - picked)
-    cdef vec label_slope = where(logical_and(holds_2, less(others, number(1.0))), -others * scale, exp(-lead) * scale - number(1.0))
-    write(step, 0, where(holds, number(-1.0), label_slope))
+    cdef vec total = read(step, 2)
+    cdef vec term = read(step, 3)
+    cdef vec others = wrong_odds + expm1(picked)
+    cdef mask holds = equal(others, number(-1.0))
+    cdef vec scale = where(holds, number(0.0), number(1.0) / (number(1.0) + others))
+    cdef vec miss = where(holds, number(1.0), wrong_odds * scale)
+    cdef vec scale_2 = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec term_2 = where(less(total, number(1.5)), term, total - number(1.0))
+    write(step, 0, -miss)
     write(step, 1, scale)
-    write(step, 2, scale * scale)
-    write(step, 3, others)
-    write(step, 4, term_3)
+    write(step, 2, scale_2)
+    write(step, 3, number(2.0) * term_2)
+    write(step, 4, term_2 * scale_2)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula, ways=1, writes=5, folds="")
@@ -982,37 +939,36 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* 
     cdef vec term = read(step, 3)
     cdef vec odds = read(step, 4)
     cdef vec scale = read(step, 5)
-    cdef vec term_2 = read(step, 6)
-    cdef vec logits = read(step, 7)
-    cdef vec top = read(step, 8)
-    cdef vec others = read(step, 9)
-    cdef vec term_3 = read(step, 10)
-    cdef vec term_4 = weigh(weights, where(equal(row_index, labels), term, odds * scale))
-    cdef vec term_5 = term_2 * odds * where(equal(logits, top), others, term_3 - odds)
-    write(step, 0, term_4)
-    write(step, 1, weigh(weights, term_5))
+    cdef vec scale_2 = read(step, 6)
+    cdef vec term_2 = read(step, 7)
+    cdef vec term_3 = read(step, 8)
+    cdef mask is_label = equal(row_index, labels)
+    cdef vec chance = odds * scale_2
+    cdef vec term_4 = where(greater(odds, term_2), term_3, number(1.0) - chance)
+    write(step, 0, weigh(weights, where(is_label, term, odds * scale)))
+    write(step, 1, weigh(weights, chance * term_4))
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula, ways=2, writes=2, folds="")
 
 
-DIGEST = "8fa5deedf1d62872"
+DIGEST = "d42d46c02e49c0b0"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "reads": [1, 5, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 162], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 5, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 173], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 7, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [6, 8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 10, 1, 7, 6], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [75, 265], "fragile": [5], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 8, 0, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 8, 13, 11, 14, 12], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 1, 16, 17, 15, 18, 0], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 187], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 7, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [87, 222], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [6, 7], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0, 8], "writes": [12], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 10, 7, 11], "writes": [13, 14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 1, 13, 14, 12, 15, 0, 16, 6, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 167], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 158], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 169], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 227], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 1, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [71, 256], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 183], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [83, 217], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 186], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [4, 5, 0], "folds": [6, 7], "kinds": "+>"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 7, 8], "folds": [9, 10], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 9, 10], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 173], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [3, 5, 0], "folds": [6, 7], "kinds": "+>"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [0, 7, 8], "folds": [9, 10], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 9, 10], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 188], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [3, 7, 0], "folds": [8, 9], "kinds": "+>"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [9], "writes": [10]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10], "folds": [11, 12], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 11, 12], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [57, 291], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0, 5, 8], "folds": [10, 11], "kinds": ">+"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [0, 10, 12], "writes": [15], "folds": [13, 14], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 11, 10, 13, 14], "writes": [16, 17], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 16, 15, 17], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 194], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [6, 7, 0], "folds": [8, 9], "kinds": "+>"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [9], "writes": [10]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [0, 9, 10], "folds": [11, 12], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 8, 9, 11, 12, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 253], "row_index": 5, "exact": [1, 5], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0, 5, 6], "folds": [8, 9], "kinds": ">+"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [0, 8, 10], "writes": [13], "folds": [11, 12], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 14, 13, 15, 16, 0, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 195], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "reads": [4, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 182], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [3, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 197], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "reads": [3, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [52, 279], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [5, 8, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 203], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [6, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 256], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [5, 6, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

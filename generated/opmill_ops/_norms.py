@@ -4,7 +4,39 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="6be86a198962e5d3")
+_library = _rt.Library(__name__, __file__, abi=1, digest="3c3e72c97a6bb2b8")
+
+
+_norm1_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="norm1",
+        inputs=(
+            _rt.Input("x", "numeric"),
+        ),
+        scores=("x",),
+        row_result=True,
+        names={"nd4j": "reduce_norm1", "onnx": "ReduceL1"},
+    ),
+)
+
+
+@_norm1_op.attach
+def norm1(
+    x: _rt.ArrayLike,
+    *,
+    axis: _rt.Axis = None,
+    keepdims: _rt.Flag = False,
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The sum of the absolute values.
+
+        out = sum(abs(x))
+
+    Inputs: x (numeric).
+    Also known as: reduce_norm1 (ND4J), ReduceL1 (ONNX).
+    """
+    return _norm1_op.call((x,), (), axis, keepdims, None, out)
 
 
 _norm2_op = _rt.Op(
@@ -39,6 +71,38 @@ def norm2(
     return _norm2_op.call((x,), (), axis, keepdims, None, out)
 
 
+_squared_norm_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="squared_norm",
+        inputs=(
+            _rt.Input("x", "numeric"),
+        ),
+        scores=("x",),
+        row_result=True,
+        names={"nd4j": "reduce_sqnorm", "onnx": "ReduceSumSquare"},
+    ),
+)
+
+
+@_squared_norm_op.attach
+def squared_norm(
+    x: _rt.ArrayLike,
+    *,
+    axis: _rt.Axis = None,
+    keepdims: _rt.Flag = False,
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The sum of the squares.
+
+        out = sum(x * x)
+
+    Inputs: x (numeric).
+    Also known as: reduce_sqnorm (ND4J), ReduceSumSquare (ONNX).
+    """
+    return _squared_norm_op.call((x,), (), axis, keepdims, None, out)
+
+
 _norm_max_op = _rt.Op(
     _library,
     _rt.Signature(
@@ -61,12 +125,50 @@ def norm_max(
     keepdims: _rt.Flag = False,
     out: _rt.Array | None = None,
 ) -> _rt.Result:
-    """The largest absolute value.
+    """The largest absolute value. Ties share the gradient evenly.
 
-        is_top = abs(x) == out
         out = maximum(max(abs(x)), 0)
 
     Inputs: x (numeric).
     Also known as: reduce_normmax (ND4J).
     """
     return _norm_max_op.call((x,), (), axis, keepdims, None, out)
+
+
+_norm_p_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="norm_p",
+        inputs=(
+            _rt.Input("x", "numeric"),
+        ),
+        scores=("x",),
+        attrs=("p",),
+        checks=(
+            _rt.Check("p >= 1", ("p",)),
+        ),
+        row_result=True,
+    ),
+)
+
+
+@_norm_p_op.attach
+def norm_p(
+    x: _rt.ArrayLike,
+    *,
+    p: _rt.Real,
+    axis: _rt.Axis = None,
+    keepdims: _rt.Flag = False,
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The p-norm, sum(|x| ** p) ** (1 / p). With p = inf it is `norm_max`.
+
+        top = norm_max(x)
+        total = where(top == 0, 1, sum(where(isinf(x), 1, abs(x) / top) ** p))
+        shortfall = where(isinf(x) or x == 0, 1, top / abs(x))
+        out = top * total ** (1 / p)
+
+    Inputs: x (numeric).
+    Needs: p >= 1.
+    """
+    return _norm_p_op.call((x,), (p,), axis, keepdims, None, out)

@@ -7,15 +7,54 @@ from opmill_stage cimport *
 
 cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
+    mask greater_equal "om_greater_equal"(vec, vec)
     mask isinf "om_isinf"(vec)
-    mask logical_and "om_logical_and"(mask, mask)
+    mask isnan "om_isnan"(vec)
+    mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
+    vec copysign "om_copysign"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
+    vec power "om_power"(vec, vec)
     vec sign "om_sign"(vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+
+
+# norm1: the value
+
+cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, SUM, abs(x))
+
+cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, norm1_value_sweep_1_formula, ways=4, writes=0, folds="+")
+
+cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec out = read(step, 0)
+    write(step, 0, out)
+
+cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
+    run(tile, norm1_value_rows_1_formula, ways=1, writes=1, folds="")
+
+
+# norm1: the gradient of x
+
+cdef inline void norm1_grad_x_rows_0_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    write(step, 0, dout)
+
+cdef api void norm1_grad_x_rows_0(Tile* tile) noexcept nogil:
+    run(tile, norm1_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+
+cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    write(step, 0, weigh(dout, sign(x)))
+
+cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, norm1_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
 
 
 # norm2: the value
@@ -48,28 +87,70 @@ cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, SUM, x * x)
+    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, norm2_grad_x_sweep_1_formula, ways=4, writes=0, folds="++")
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
+    cdef vec term_2 = read(step, 1)
     cdef vec out = sqrt(term)
-    write(step, 0, out)
+    cdef vec at_infinity = where(isnan(out), out, number(1.0) / sqrt(term_2))
+    write(step, 0, at_infinity)
+    write(step, 1, where(equal(out, number(0.0)), number(INFINITY), out))
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm2_grad_x_rows_1_formula, ways=1, writes=2, folds="")
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec out = read(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec term = where(logical_and(isinf(x), equal(out, number(INFINITY))), sign(x), x / out)
-    cdef vec term_2 = weigh(dout, where(equal(out, number(0.0)), number(0.0), term))
+    cdef vec x = read(step, 1)
+    cdef vec at_infinity = read(step, 2)
+    cdef vec term = read(step, 3)
+    cdef vec term_2 = weigh(dout, where(isinf(x), copysign(at_infinity, x), x / term))
     write(step, 0, term_2)
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula, ways=4, writes=1, folds="")
+
+
+# squared_norm: the value
+
+cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, SUM, x * x)
+
+cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, squared_norm_value_sweep_1_formula, ways=4, writes=0, folds="+")
+
+cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec out = read(step, 0)
+    write(step, 0, out)
+
+cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
+    run(tile, squared_norm_value_rows_1_formula, ways=1, writes=1, folds="")
+
+
+# squared_norm: the gradient of x
+
+cdef inline void squared_norm_grad_x_rows_0_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    write(step, 0, dout)
+    write(step, 1, number(2.0) * dout)
+
+cdef api void squared_norm_grad_x_rows_0(Tile* tile) noexcept nogil:
+    run(tile, squared_norm_grad_x_rows_0_formula, ways=1, writes=2, folds="")
+
+cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec term_2 = where(not_equal(dout, number(0.0)), term * x, number(0.0))
+    write(step, 0, term_2)
+
+cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, squared_norm_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
 
 
 # norm_max: the value
@@ -109,24 +190,24 @@ cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec out = maximum(term, number(0.0))
+    cdef vec term_2 = where(not_equal(out, number(0.0)), number(1.0), number(0.0))
     write(step, 0, out)
+    write(step, 1, term_2)
 
 cdef api void norm_max_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm_max_grad_x_rows_1_formula, ways=1, writes=2, folds="")
 
 cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec out = read(step, 1)
-    cdef mask is_top = equal(abs(x), out)
-    fold(step, 0, SUM, where(is_top, number(1.0), number(0.0)))
+    fold(step, 0, SUM, where(equal(abs(x), out), number(1.0), number(0.0)))
 
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_2_formula, ways=4, writes=0, folds="+")
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    cdef vec term = read(step, 1)
-    write(step, 0, dout / term)
+    cdef vec term = read(step, 0)
+    write(step, 0, number(1.0) / term)
 
 cdef api void norm_max_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_2_formula, ways=1, writes=1, folds="")
@@ -136,22 +217,146 @@ cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 1)
     cdef vec out = read(step, 2)
     cdef vec term = read(step, 3)
-    cdef mask is_top = equal(abs(x), out)
-    cdef vec term_2 = where(not_equal(dout, number(0.0)), where(is_top, sign(x), number(0.0)) * term, number(0.0))
-    write(step, 0, term_2)
+    cdef vec term_2 = read(step, 4)
+    cdef vec term_3 = where(equal(abs(x), out), number(1.0), number(0.0)) * term
+    write(step, 0, weigh(dout, copysign(term_3 * term_2, x)))
 
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula, ways=4, writes=1, folds="")
 
 
-DIGEST = "6be86a198962e5d3"
+# norm_p: the value
+
+cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
+    cdef vec p = constant(step, 0)
+    require(step, 1, greater_equal(p, number(1.0)))
+    write(step, 0, number(1.0) / p)
+
+cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
+    run(tile, norm_p_value_preparation_formula, ways=1, writes=1, folds="")
+
+cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, MAX, abs(x))
+
+cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, norm_p_value_sweep_1_formula, ways=2, writes=0, folds=">")
+
+cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec top = maximum(term, number(0.0))
+    write(step, 0, top)
+
+cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
+    run(tile, norm_p_value_rows_1_formula, ways=1, writes=1, folds="")
+
+cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec p = constant(step, 0)
+    cdef vec x = read(step, 0)
+    cdef vec top = read(step, 1)
+    fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
+
+cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, norm_p_value_sweep_2_formula, ways=2, writes=0, folds="+")
+
+cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = read(step, 0)
+    cdef vec term_3 = read(step, 1)
+    cdef vec top = maximum(term_2, number(0.0))
+    cdef vec total = where(equal(top, number(0.0)), number(1.0), term_3)
+    cdef vec out = top * power(total, term)
+    write(step, 0, out)
+
+cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
+    run(tile, norm_p_value_rows_2_formula, ways=1, writes=1, folds="")
+
+
+# norm_p: the gradient of x
+
+cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
+    cdef vec p = constant(step, 0)
+    write(step, 0, number(1.0) - p)
+    write(step, 1, number(1.0) / p - number(1.0))
+
+cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_preparation_formula, ways=1, writes=2, folds="")
+
+cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    write(step, 0, dout)
+
+cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+
+cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, MAX, abs(x))
+
+cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_sweep_1_formula, ways=2, writes=0, folds=">")
+
+cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec top = maximum(term, number(0.0))
+    write(step, 0, top)
+
+cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+
+cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec p = constant(step, 0)
+    cdef vec x = read(step, 0)
+    cdef vec top = read(step, 1)
+    fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
+
+cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+
+cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = read(step, 0)
+    cdef vec term_3 = read(step, 1)
+    cdef vec top = maximum(term_2, number(0.0))
+    cdef vec total = where(equal(top, number(0.0)), number(1.0), term_3)
+    write(step, 0, power(total, term))
+
+cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+
+cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec shortfall = where(logical_or(isinf(x), equal(x, number(0.0))), number(1.0), top / abs(x))
+    write(step, 0, weigh(dout, sign(x) * power(shortfall, term) * term_2))
+
+cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, norm_p_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+
+
+DIGEST = "3c3e72c97a6bb2b8"
 LAYOUTS = br"""{
+  "norm1": {
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3, 0], "writes": [2]}]}
+  },
   "norm2": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value"], "cost": [31, 131], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [3, 5, 0], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 149], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [3, 0, 6, 7], "writes": [2]}]}
+  },
+  "squared_norm": {
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3, 4, 0], "writes": [2]}]}
   },
   "norm_max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [31, 197], "fragile": [6], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [1, 6], "writes": [7]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 5, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
+  },
+  "norm_p": {
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 0, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="c91eda3bfbc08d16")
+_library = _rt.Library(__name__, __file__, abi=1, digest="a4d578c37433e643")
 
 
 _cosine_distance_op = _rt.Op(
@@ -76,10 +76,9 @@ def mean_pairwise_squared_error(
     """The mean, over all pairs in a row, of the squared difference between their errors.
 
         error = predictions - labels
-        rough = error - mean(error)
-        centred = rough - mean(rough)
         factor = where(row_size > 1, 2 / (row_size - 1), 0)
-        loss = factor * sum(centred * centred)
+        slope = 2 * factor * _deviation(error)
+        loss = factor * _scatter(error)
 
     Inputs: labels (numeric), predictions (float).
     Also known as: mean_pairwssqerr_loss (ND4J).

@@ -6,11 +6,15 @@
 from opmill_stage cimport *
 
 cdef extern from "opmill_math.h" nogil:
+    mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask isfinite "om_isfinite"(vec)
+    mask isinf "om_isinf"(vec)
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    vec copysign "om_copysign"(vec, vec)
+    vec maximum "om_maximum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
 
@@ -193,62 +197,54 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
+    fold(step, 0, MAX, error)
+    fold(step, 1, MIN, error)
+    fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_value_sweep_1_formula, ways=4, writes=0, folds="><+")
 
 cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec centre = term / row_size
+    write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    fold(step, 0, SUM, rough)
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    fold(step, 0, SUM, rough * rough)
+    fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_value_sweep_2_formula, ways=4, writes=0, folds="++")
 
 cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_rows_2_formula, ways=1, writes=1, folds="")
-
-cdef inline void mean_pairwise_squared_error_value_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    cdef vec centred = rough - term_2
-    fold(step, 0, SUM, centred * centred)
-
-cdef api void mean_pairwise_squared_error_value_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_sweep_3_formula, ways=4, writes=0, folds="+")
-
-cdef inline void mean_pairwise_squared_error_value_rows_3_formula(Step* step) noexcept nogil:
     cdef vec factor = constant(step, 1)
     cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = read(step, 4)
+    cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = factor * term
+    cdef vec residue = term_4 / row_size
+    cdef vec centre = term_5 / row_size
+    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
-cdef api void mean_pairwise_squared_error_value_rows_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_rows_3_formula, ways=1, writes=1, folds="")
+cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogil:
+    run(tile, mean_pairwise_squared_error_value_rows_2_formula, ways=1, writes=1, folds="")
 
 
 # mean_pairwise_squared_error: the sum of the losses
@@ -265,59 +261,51 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(St
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
+    fold(step, 0, MAX, error)
+    fold(step, 1, MIN, error)
+    fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula, ways=4, writes=0, folds="><+")
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec centre = term / row_size
+    write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    fold(step, 0, SUM, rough)
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    fold(step, 0, SUM, rough * rough)
+    fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula, ways=4, writes=0, folds="++")
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula, ways=1, writes=1, folds="")
-
-cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    cdef vec centred = rough - term_2
-    fold(step, 0, SUM, centred * centred)
-
-cdef api void mean_pairwise_squared_error_unweighted_total_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_3_formula, ways=4, writes=0, folds="+")
-
-cdef inline void mean_pairwise_squared_error_unweighted_total_rows_3_formula(Step* step) noexcept nogil:
     cdef vec factor = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec out = factor * term
+    cdef vec term_2 = read(step, 1)
+    cdef vec term_3 = read(step, 2)
+    cdef vec term_4 = read(step, 3)
+    cdef vec term_5 = read(step, 4)
+    cdef vec residue = term_4 / row_size
+    cdef vec centre = term_5 / row_size
+    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
     fold(step, 0, SUM, out)
 
-cdef api void mean_pairwise_squared_error_unweighted_total_rows_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_rows_3_formula, ways=1, writes=0, folds="+")
+cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
+    run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula, ways=1, writes=0, folds="+")
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
@@ -334,64 +322,56 @@ cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) n
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
+    fold(step, 0, MAX, error)
+    fold(step, 1, MIN, error)
+    fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_total_sweep_1_formula, ways=4, writes=0, folds="><+")
 
 cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec centre = term / row_size
+    write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    fold(step, 0, SUM, rough)
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    fold(step, 0, SUM, rough * rough)
+    fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_total_sweep_2_formula, ways=4, writes=0, folds="++")
 
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_rows_2_formula, ways=1, writes=1, folds="")
-
-cdef inline void mean_pairwise_squared_error_total_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    cdef vec centred = rough - term_2
-    fold(step, 0, SUM, centred * centred)
-
-cdef api void mean_pairwise_squared_error_total_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_3_formula, ways=4, writes=0, folds="+")
-
-cdef inline void mean_pairwise_squared_error_total_rows_3_formula(Step* step) noexcept nogil:
     cdef vec factor = constant(step, 1)
     cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = read(step, 4)
+    cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = factor * term
+    cdef vec residue = term_4 / row_size
+    cdef vec centre = term_5 / row_size
+    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
-cdef api void mean_pairwise_squared_error_total_rows_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_rows_3_formula, ways=1, writes=0, folds="+++")
+cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogil:
+    run(tile, mean_pairwise_squared_error_total_rows_2_formula, ways=1, writes=0, folds="+++")
 
 
 # mean_pairwise_squared_error: the gradient of labels
@@ -399,22 +379,20 @@ cdef api void mean_pairwise_squared_error_total_rows_3(Tile* tile) noexcept nogi
 cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec factor = where(greater(row_size, number(1.0)), number(2.0) / (row_size - number(1.0)), number(0.0))
-    write(step, 0, factor)
+    write(step, 0, number(2.0) * factor)
 
 cdef api void mean_pairwise_squared_error_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec factor = constant(step, 1)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    write(step, 0, dout)
-    write(step, 1, number(-2.0) * dout * factor)
+    write(step, 0, -dout)
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -428,42 +406,43 @@ cdef api void mean_pairwise_squared_error_grad_labels_sweep_1(Tile* tile) noexce
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec centre = term / row_size
+    write(step, 0, centre)
+    write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula, ways=1, writes=2, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    write(step, 0, rough)
     fold(step, 0, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula, ways=1, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula, ways=1, writes=1, folds="+")
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec residue = term / row_size
+    write(step, 0, residue)
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_2_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef vec labels = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec term_3 = read(step, 5)
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term_2
-    cdef vec centred = rough - term_3
-    cdef vec term_4 = where(not_equal(dout, number(0.0)), term * centred, number(0.0))
-    write(step, 0, term_4)
+    cdef vec term = constant(step, 1)
+    cdef vec term_2 = read(step, 0)
+    cdef vec rough = read(step, 1)
+    cdef vec residue = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec slope = term * weigh(rough - residue, term_3)
+    write(step, 0, weigh(term_2, slope))
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_3_formula, ways=1, writes=1, folds="")
@@ -474,88 +453,90 @@ cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexce
 cdef inline void mean_pairwise_squared_error_grad_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec factor = where(greater(row_size, number(1.0)), number(2.0) / (row_size - number(1.0)), number(0.0))
-    write(step, 0, factor)
+    write(step, 0, number(2.0) * factor)
+    write(step, 1, factor)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula, ways=1, writes=2, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec factor = constant(step, 1)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     write(step, 0, dout)
-    write(step, 1, number(2.0) * dout * factor)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
     fold(step, 0, SUM, error)
+    fold(step, 1, MAX, error)
+    fold(step, 2, MIN, error)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula, ways=4, writes=0, folds="+><")
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec centre = term / row_size
+    write(step, 0, centre)
+    write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula, ways=1, writes=2, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    write(step, 0, rough)
     fold(step, 0, SUM, rough)
+    fold(step, 1, SUM, rough * rough)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula, ways=4, writes=1, folds="++")
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_grad_predictions_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula, ways=1, writes=1, folds="")
-
-cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec dout = read(step, 4)
-    cdef vec term_3 = read(step, 5)
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    cdef vec centred = rough - term_2
-    cdef vec term_4 = where(not_equal(dout, number(0.0)), term_3 * centred, number(0.0))
-    write(step, 0, term_4)
-    fold(step, 0, SUM, centred * centred)
-
-cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula, ways=4, writes=1, folds="+")
-
-cdef inline void mean_pairwise_squared_error_grad_predictions_rows_3_formula(Step* step) noexcept nogil:
-    cdef vec factor = constant(step, 1)
+    cdef vec factor = constant(step, 2)
     cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = read(step, 4)
+    cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = factor * term
+    cdef vec residue = term_4 / row_size
+    cdef vec centre = term_5 / row_size
+    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
     cdef vec weighted = where(counts, weights * out, number(0.0))
+    write(step, 0, residue)
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
-cdef api void mean_pairwise_squared_error_grad_predictions_rows_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_3_formula, ways=1, writes=0, folds="++")
+cdef api void mean_pairwise_squared_error_grad_predictions_rows_2(Tile* tile) noexcept nogil:
+    run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula, ways=1, writes=1, folds="++")
+
+cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 1)
+    cdef vec dout = read(step, 0)
+    cdef vec rough = read(step, 1)
+    cdef vec residue = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec slope = term * weigh(rough - residue, term_2)
+    write(step, 0, weigh(dout, slope))
+
+cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula, ways=4, writes=1, folds="")
 
 
 # mean_pairwise_squared_error: the gradient of the weights
@@ -572,64 +553,56 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* 
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
+    fold(step, 0, MAX, error)
+    fold(step, 1, MIN, error)
+    fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula, ways=1, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula, ways=1, writes=0, folds="><+")
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec centre = term / row_size
+    write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    fold(step, 0, SUM, rough)
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    fold(step, 0, SUM, rough * rough)
+    fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula, ways=1, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula, ways=1, writes=0, folds="++")
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
-
-cdef inline void mean_pairwise_squared_error_grad_weights_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term
-    cdef vec centred = rough - term_2
-    fold(step, 0, SUM, centred * centred)
-
-cdef api void mean_pairwise_squared_error_grad_weights_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_sweep_3_formula, ways=1, writes=0, folds="+")
-
-cdef inline void mean_pairwise_squared_error_grad_weights_rows_3_formula(Step* step) noexcept nogil:
     cdef vec factor = constant(step, 1)
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
     cdef vec term = read(step, 2)
-    cdef vec offset = read(step, 3)
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec term_4 = read(step, 5)
+    cdef vec term_5 = read(step, 6)
+    cdef vec offset = read(step, 7)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = factor * term
-    cdef vec term_2 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term_2))
+    cdef vec residue = term_4 / row_size
+    cdef vec centre = term_5 / row_size
+    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
+    cdef vec term_7 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_7))
 
-cdef api void mean_pairwise_squared_error_grad_weights_rows_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_rows_3_formula, ways=1, writes=1, folds="")
+cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
+    run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
 
 
 # mean_pairwise_squared_error: the gradient and the Hessian of predictions
@@ -638,24 +611,19 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_preparation_formul
     cdef vec row_size = constant(step, 0)
     cdef vec factor = where(greater(row_size, number(1.0)), number(2.0) / (row_size - number(1.0)), number(0.0))
     cdef vec term = number(1.0) / row_size
-    cdef vec term_2 = number(-2.0) * factor * (term - weigh(row_size, term) * term)
-    cdef vec term_3 = term_2 + number(-2.0) * (factor * term) + number(2.0) * factor
-    write(step, 0, factor)
-    write(step, 1, term_3)
+    write(step, 0, number(2.0) * factor)
+    write(step, 1, term)
+    write(step, 2, -term)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula, ways=1, writes=3, folds="")
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec factor = constant(step, 1)
-    cdef vec term = constant(step, 2)
     cdef vec weights = read(step, 0)
     write(step, 0, weights)
-    write(step, 1, number(2.0) * weights * factor)
-    write(step, 2, weigh(weights, term))
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula, ways=1, writes=3, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -668,51 +636,63 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) n
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec term = constant(step, 1)
+    cdef vec term_2 = constant(step, 2)
+    cdef vec term_3 = constant(step, 3)
+    cdef vec term_4 = read(step, 0)
+    cdef vec weights = read(step, 1)
+    cdef vec centre = term_4 / row_size
+    cdef mask holds = isfinite(centre)
+    cdef vec term_5 = where(holds, number(1.0), number(INFINITY))
+    cdef vec term_6 = weigh(term, term_5)
+    cdef vec term_7 = weigh(weigh(row_size, where(holds, term_3, number(0.0))), term_2)
+    cdef vec term_8 = where(holds, -(term_6 * term_2), number(0.0)) - term_6 * (where(holds, term_2, number(0.0)) + term_7)
+    cdef vec term_9 = weigh(weights, term_8 + where(holds, term_6, number(0.0)))
+    write(step, 0, centre)
+    write(step, 1, term_5)
+    write(step, 2, term_9)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula, ways=1, writes=3, folds="")
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec centre = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec rough = error - term
+    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
+    cdef vec rough = where(isfinite(centre), error - centre, term)
+    write(step, 0, rough)
     fold(step, 0, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula, ways=4, writes=1, folds="+")
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    write(step, 0, term / row_size)
+    cdef vec residue = term / row_size
+    write(step, 0, residue)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula, ways=1, writes=1, folds="")
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 1)
     cdef vec weights = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef vec labels = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec term_3 = read(step, 5)
-    cdef vec term_4 = read(step, 6)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec error = predictions - labels
-    cdef vec rough = error - term_2
-    cdef vec centred = rough - term_3
-    write(step, 0, where(counts, term * centred, number(0.0)))
-    write(step, 1, term_4)
+    cdef vec rough = read(step, 1)
+    cdef vec residue = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec slope = term * weigh(rough - residue, term_2)
+    write(step, 0, weigh(weights, slope))
+    write(step, 1, term_3)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_3_formula, ways=4, writes=2, folds="")
 
 
-DIGEST = "c91eda3bfbc08d16"
+DIGEST = "a4d578c37433e643"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
@@ -724,12 +704,12 @@ LAYOUTS = br"""{
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [5, 0], "writes": [3, 4]}]}
   },
   "mean_pairwise_squared_error": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value"], "cost": [23, 209], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4], "kinds": "+"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "reads": [1, 0, 5], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_value_sweep_3", "over": "elements", "ways": 4, "reads": [1, 0, 5, 7], "folds": [8], "kinds": "+"}, {"function": "mean_pairwise_squared_error_value_rows_3", "over": "rows", "ways": 1, "reads": [2, 8], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [23, 200], "fragile": [3], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4], "kinds": "+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "reads": [1, 0, 5], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_3", "over": "elements", "ways": 4, "reads": [1, 0, 5, 7], "folds": [8], "kinds": "+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_3", "over": "rows", "ways": 1, "reads": [8], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [23, 211], "fragile": [3], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "reads": [1, 0, 7], "folds": [8], "kinds": "+"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_total_sweep_3", "over": "elements", "ways": 4, "reads": [1, 0, 7, 9], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_total_rows_3", "over": "rows", "ways": 1, "reads": [2, 10], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 213], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5, 6]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [7], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 0, 8], "folds": [9], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [9], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 6, 1, 0, 8, 10], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 225], "fragile": [5], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7, 8]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [9], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "reads": [1, 0, 10], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [1, 0, 10, 12, 7, 8], "writes": [4], "folds": [13], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_3", "over": "rows", "ways": 1, "reads": [2, 13], "folds": [5, 6], "kinds": "++"}]},
-    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value"], "cost": [23, 220], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 0, 7], "folds": [8], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_3", "over": "elements", "ways": 1, "reads": [1, 0, 7, 9], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_3", "over": "rows", "ways": 1, "reads": [3, 2, 10, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [34, 209], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6, 7]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "reads": [1, 0, 9], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 6, 1, 0, 9, 11, 7], "writes": [3, 4]}]}
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 170], "fragile": [8], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 8, 9, 6], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 161], "fragile": [3, 8], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 8, 9, 6], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 172], "fragile": [3, 10], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 10, 11, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [41, 214], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7, 8]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [7, 1, 0], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [9], "writes": [11]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 10, 11, 8], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 247], "fragile": [5, 14], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9, 10], "kinds": "+><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [11, 12]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "reads": [11, 1, 0], "writes": [15], "folds": [13, 14], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 14, 13, 8], "writes": [16], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [7, 15, 16, 12], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 181], "fragile": [10], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 10, 11, 8, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 235], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [6, 2], "writes": [7, 8, 9]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "reads": [7, 1, 0], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 11, 12, 8, 9], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,39 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="03662c87fbe51270")
+_library = _rt.Library(__name__, __file__, abi=1, digest="1d356cfec44c283d")
+
+
+_softmax_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="softmax",
+        inputs=(
+            _rt.Input("x", "float"),
+        ),
+        scores=("x",),
+        names={"nd4j": "softmax", "tensorflow": "Softmax", "onnx": "Softmax"},
+    ),
+)
+
+
+@_softmax_op.attach
+def softmax(
+    x: _rt.ArrayLike,
+    *,
+    axis: _rt.Axis = -1,
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The exponentials of a row, scaled to sum to 1. A row that is all -inf gives zeros.
+
+        odds = exp(_shifted(x))
+        scale = _scale(x)
+        out = odds * scale
+
+    Inputs: x (float).
+    Also known as: softmax (ND4J), Softmax (TensorFlow), Softmax (ONNX).
+    """
+    return _softmax_op.call((x,), (), axis, False, None, out)
 
 
 _log_softmax_op = _rt.Op(
@@ -29,14 +61,8 @@ def log_softmax(
 ) -> _rt.Result:
     """The logarithm of the softmax, accurate in both tails.
 
-        top = max(x)
-        shifted = where(x == where(isinf(top), top, inf), 0, x - top)
-        odds = exp(shifted)
-        ties = sum(x == top)
-        others = sum(where(x == top, 0, odds)) + (ties - 1)
-        log_total = where(top == -inf, inf, log1p(others))
-        scale = where(top == -inf, 0, 1 / (1 + others))
-        alone = where(ties == 1 and top > -inf, top, inf - inf)
+        shifted = _shifted(x)
+        log_total = log1p(_other_odds(x))
         out = shifted - log_total
 
     Inputs: x (float).
@@ -73,3 +99,35 @@ def old_log_softmax(
     Also known as: old_logsoftmax (ND4J).
     """
     return _old_log_softmax_op.call((x,), (), axis, False, None, out)
+
+
+_logsumexp_op = _rt.Op(
+    _library,
+    _rt.Signature(
+        name="logsumexp",
+        inputs=(
+            _rt.Input("x", "numeric"),
+        ),
+        scores=("x",),
+        row_result=True,
+        names={"nd4j": "reduce_logsumexp", "onnx": "ReduceLogSumExp"},
+    ),
+)
+
+
+@_logsumexp_op.attach
+def logsumexp(
+    x: _rt.ArrayLike,
+    *,
+    axis: _rt.Axis = None,
+    keepdims: _rt.Flag = False,
+    out: _rt.Array | None = None,
+) -> _rt.Result:
+    """The logarithm of the sum of the exponentials.
+
+        out = max(x) + log1p(_other_odds(x))
+
+    Inputs: x (numeric).
+    Also known as: reduce_logsumexp (ND4J), ReduceLogSumExp (ONNX).
+    """
+    return _logsumexp_op.call((x,), (), axis, keepdims, None, out)

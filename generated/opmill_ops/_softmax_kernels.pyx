@@ -8,12 +8,123 @@ from opmill_stage cimport *
 cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
-    mask isinf "om_isinf"(vec)
-    mask logical_and "om_logical_and"(mask, mask)
+    mask less "om_less"(vec, vec)
+    mask not_equal "om_not_equal"(vec, vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec log1p "om_log1p"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+
+
+# softmax: the value
+
+cdef inline void softmax_value_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, MAX, x)
+
+cdef api void softmax_value_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, softmax_value_sweep_1_formula, ways=4, writes=0, folds=">")
+
+cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
+
+cdef api void softmax_value_rows_1(Tile* tile) noexcept nogil:
+    run(tile, softmax_value_rows_1_formula, ways=1, writes=1, folds="")
+
+cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec top = read(step, 1)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec odds = exp_nonpositive(shifted)
+    write(step, 0, odds)
+    fold(step, 0, SUM, odds)
+
+cdef api void softmax_value_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, softmax_value_sweep_2_formula, ways=4, writes=1, folds="+")
+
+cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec total = read(step, 0)
+    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    write(step, 0, scale)
+
+cdef api void softmax_value_rows_2(Tile* tile) noexcept nogil:
+    run(tile, softmax_value_rows_2_formula, ways=1, writes=1, folds="")
+
+cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec odds = read(step, 0)
+    cdef vec scale = read(step, 1)
+    cdef vec out = odds * scale
+    write(step, 0, out)
+
+cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, softmax_value_sweep_3_formula, ways=4, writes=1, folds="")
+
+
+# softmax: the gradient of x
+
+cdef inline void softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, MAX, x)
+
+cdef api void softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, softmax_grad_x_sweep_1_formula, ways=2, writes=0, folds=">")
+
+cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
+
+cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
+    run(tile, softmax_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+
+cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec top = read(step, 1)
+    cdef vec dout = read(step, 2)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec odds = exp_nonpositive(shifted)
+    cdef mask holds = less(shifted, number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), weigh(odds, dout), number(0.0))
+    write(step, 0, odds)
+    write(step, 1, term)
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(holds, odds, number(0.0)))
+    fold(step, 2, SUM, term)
+    fold(step, 3, SUM, where(holds, term, number(0.0)))
+
+cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, softmax_grad_x_sweep_2_formula, ways=2, writes=2, folds="++++")
+
+cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec total = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec term_5 = weigh(term_2, scale)
+    write(step, 0, number(2.0) * term_4)
+    write(step, 1, weigh(term_5, term_4) - term_3)
+    write(step, 2, term_5)
+    write(step, 3, scale)
+
+cdef api void softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
+    run(tile, softmax_grad_x_rows_2_formula, ways=1, writes=4, folds="")
+
+cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec odds = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = read(step, 4)
+    cdef vec scale = read(step, 5)
+    cdef vec term_5 = where(greater(odds, term), term_2, term_3 - weigh(term_4, odds))
+    write(step, 0, weigh(term_5, scale))
+
+cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, softmax_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
 
 
 # log_softmax: the value
@@ -26,8 +137,9 @@ cdef api void log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_rows_1_formula, ways=1, writes=1, folds="")
@@ -35,22 +147,19 @@ cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
 cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(x, top)
-    cdef vec shifted = where(equal(x, term), number(0.0), x - top)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_2_formula, ways=2, writes=0, folds="++")
 
 cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
-    cdef vec ties = read(step, 2)
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
+    cdef vec term_2 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_2)
     write(step, 0, log_total)
 
 cdef api void log_softmax_value_rows_2(Tile* tile) noexcept nogil:
@@ -58,10 +167,9 @@ cdef api void log_softmax_value_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec log_total = read(step, 3)
-    cdef vec shifted = where(equal(x, term), number(0.0), x - top)
+    cdef vec top = read(step, 1)
+    cdef vec log_total = read(step, 2)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
     cdef vec out = shifted - log_total
     write(step, 0, out)
 
@@ -81,8 +189,9 @@ cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_1_formula, ways=2, writes=0, folds=">+")
 
 cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_rows_1_formula, ways=1, writes=1, folds="")
@@ -90,47 +199,41 @@ cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec dout = read(step, 3)
-    cdef mask holds = equal(x, top)
-    cdef vec shifted = where(equal(x, term), number(0.0), x - top)
+    cdef vec dout = read(step, 2)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
+    cdef mask holds = less(shifted, number(0.0))
     write(step, 0, odds)
-    fold(step, 0, SUM, where(holds, number(1.0), number(0.0)))
-    fold(step, 1, SUM, where(holds, number(0.0), odds))
-    fold(step, 2, SUM, where(holds, number(0.0), dout))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(holds, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds, dout, number(0.0)))
 
 cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_2_formula, ways=2, writes=1, folds="+++")
 
 cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec ties = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef mask holds = logical_and(equal(ties, number(1.0)), greater(top, number(-INFINITY)))
-    cdef vec alone = where(holds, top, number(NAN))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec scale = where(equal(top, number(-INFINITY)), number(0.0), number(1.0) / (number(1.0) + others))
-    write(step, 0, alone)
-    write(step, 1, others)
-    write(step, 2, scale)
-    write(step, 3, weigh(term_2, scale))
+    cdef vec total = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec term_5 = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec term_6 = weigh(term_2, term_5)
+    write(step, 0, number(2.0) * term_4)
+    write(step, 1, weigh(term_6, term_4) - term_3)
+    write(step, 2, term_6)
 
 cdef api void log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_rows_2_formula, ways=1, writes=4, folds="")
+    run(tile, log_softmax_grad_x_rows_2_formula, ways=1, writes=3, folds="")
 
 cdef inline void log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec alone = read(step, 1)
-    cdef vec dout = read(step, 2)
-    cdef vec others = read(step, 3)
-    cdef vec term = read(step, 4)
-    cdef vec scale = read(step, 5)
-    cdef vec term_2 = read(step, 6)
-    cdef vec odds = read(step, 7)
-    cdef vec term_3 = where(equal(x, alone), weigh(weigh(dout, others) - term, scale), dout - weigh(term_2, odds))
-    write(step, 0, term_3)
+    cdef vec odds = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec dout = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec term_4 = where(greater(odds, term), term_2, dout - weigh(term_3, odds))
+    write(step, 0, term_4)
 
 cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
@@ -146,8 +249,9 @@ cdef api void old_log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_1_formula, ways=2, writes=0, folds=">")
 
 cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_rows_1_formula, ways=1, writes=1, folds="")
@@ -155,22 +259,19 @@ cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
 cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef mask holds = equal(x, top)
-    cdef vec shifted = where(equal(x, term), number(0.0), x - top)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(holds, number(0.0), odds))
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void old_log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_2_formula, ways=2, writes=0, folds="++")
 
 cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
-    cdef vec ties = read(step, 2)
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec log_total = where(equal(top, number(-INFINITY)), number(INFINITY), log1p(others))
+    cdef vec term_2 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec log_total = log1p(term_2)
     write(step, 0, log_total)
 
 cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
@@ -178,10 +279,9 @@ cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec log_total = read(step, 3)
-    cdef vec shifted = where(equal(x, term), number(0.0), x - top)
+    cdef vec top = read(step, 1)
+    cdef vec log_total = read(step, 2)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
     cdef vec out = shifted - log_total
     write(step, 0, out)
 
@@ -201,8 +301,9 @@ cdef api void old_log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_1_formula, ways=2, writes=0, folds=">+")
 
 cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec top = read(step, 0)
-    write(step, 0, where(isinf(top), top, number(INFINITY)))
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
 
 cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_rows_1_formula, ways=1, writes=1, folds="")
@@ -210,59 +311,155 @@ cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
 cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec dout = read(step, 3)
-    cdef mask holds = equal(x, top)
-    cdef vec shifted = where(equal(x, term), number(0.0), x - top)
+    cdef vec dout = read(step, 2)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
+    cdef mask holds = less(shifted, number(0.0))
     write(step, 0, odds)
-    fold(step, 0, SUM, where(holds, number(1.0), number(0.0)))
-    fold(step, 1, SUM, where(holds, number(0.0), odds))
-    fold(step, 2, SUM, where(holds, number(0.0), dout))
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(holds, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds, dout, number(0.0)))
 
 cdef api void old_log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_2_formula, ways=2, writes=1, folds="+++")
 
 cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec ties = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec term_2 = read(step, 3)
-    cdef mask holds = logical_and(equal(ties, number(1.0)), greater(top, number(-INFINITY)))
-    cdef vec others = term + (ties - number(1.0))
-    cdef vec term_3 = where(equal(top, number(-INFINITY)), number(0.0), number(1.0) / (number(1.0) + others))
-    write(step, 0, where(holds, top, number(NAN)))
-    write(step, 1, others)
-    write(step, 2, term_3)
-    write(step, 3, weigh(term_2, term_3))
+    cdef vec total = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = read(step, 3)
+    cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec term_5 = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec term_6 = weigh(term_2, term_5)
+    write(step, 0, number(2.0) * term_4)
+    write(step, 1, weigh(term_6, term_4) - term_3)
+    write(step, 2, term_6)
 
 cdef api void old_log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_rows_2_formula, ways=1, writes=4, folds="")
+    run(tile, old_log_softmax_grad_x_rows_2_formula, ways=1, writes=3, folds="")
 
 cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
+    cdef vec odds = read(step, 0)
     cdef vec term = read(step, 1)
-    cdef vec dout = read(step, 2)
-    cdef vec others = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec term_3 = read(step, 5)
-    cdef vec term_4 = read(step, 6)
-    cdef vec odds = read(step, 7)
-    cdef vec term_5 = where(equal(x, term), weigh(weigh(dout, others) - term_2, term_3), dout - weigh(term_4, odds))
-    write(step, 0, term_5)
+    cdef vec term_2 = read(step, 2)
+    cdef vec dout = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec term_4 = where(greater(odds, term), term_2, dout - weigh(term_3, odds))
+    write(step, 0, term_4)
 
 cdef api void old_log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
 
 
-DIGEST = "03662c87fbe51270"
+# logsumexp: the value
+
+cdef inline void logsumexp_value_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, MAX, x)
+
+cdef api void logsumexp_value_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_value_sweep_1_formula, ways=2, writes=0, folds=">")
+
+cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
+
+cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_value_rows_1_formula, ways=1, writes=1, folds="")
+
+cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec top = read(step, 1)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec odds = exp_nonpositive(shifted)
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
+
+cdef api void logsumexp_value_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_value_sweep_2_formula, ways=2, writes=0, folds="++")
+
+cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec total = read(step, 1)
+    cdef vec term_2 = read(step, 2)
+    cdef vec term_3 = where(less(total, number(1.5)), term_2, total - number(1.0))
+    cdef vec out = term + log1p(term_3)
+    write(step, 0, out)
+
+cdef api void logsumexp_value_rows_2(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_value_rows_2_formula, ways=1, writes=1, folds="")
+
+
+# logsumexp: the gradient of x
+
+cdef inline void logsumexp_grad_x_rows_0_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    write(step, 0, dout)
+
+cdef api void logsumexp_grad_x_rows_0(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+
+cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    fold(step, 0, MAX, x)
+
+cdef api void logsumexp_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_grad_x_sweep_1_formula, ways=4, writes=0, folds=">")
+
+cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    write(step, 0, top)
+
+cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+
+cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec top = read(step, 1)
+    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec odds = exp_nonpositive(shifted)
+    write(step, 0, odds)
+    fold(step, 0, SUM, odds)
+
+cdef api void logsumexp_grad_x_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_grad_x_sweep_2_formula, ways=4, writes=1, folds="+")
+
+cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec total = read(step, 0)
+    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    write(step, 0, scale)
+
+cdef api void logsumexp_grad_x_rows_2(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+
+cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec odds = read(step, 1)
+    cdef vec scale = read(step, 2)
+    write(step, 0, weigh(dout, odds * scale))
+
+cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, logsumexp_grad_x_sweep_3_formula, ways=4, writes=1, folds="")
+
+
+DIGEST = "1d356cfec44c283d"
 LAYOUTS = br"""{
+  "softmax": {
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [32, 195], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "reads": [0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [5, 6], "writes": [1], "replays": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [63, 213], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
+  },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 2, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 212], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 3, 7, 4], "writes": [10, 11, 12, 13]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [0, 10, 1, 11, 8, 12, 13, 9], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 2, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 212], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 3, 7, 4], "writes": [10, 11, 12, 13]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [0, 10, 1, 11, 8, 12, 13, 9], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+  },
+  "logsumexp": {
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [29, 158], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [36, 199], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
   }
 }"""

@@ -3,8 +3,40 @@
 from opmill_codegen.testing import Tester
 
 
+class TestNorm1:
+    op = Tester("opmill_ops", "norm1")
+
+    def test_kernels_match_numpy(self) -> None:
+        self.op.kernels()
+
+    def test_gradient_of_x(self) -> None:
+        self.op.gradient("x")
+
+    def test_example_1(self) -> None:
+        self.op.example(0)
+
+    def test_refuses_wrong_dtypes(self) -> None:
+        self.op.wrong_dtypes()
+
+
 class TestNorm2:
     op = Tester("opmill_ops", "norm2")
+
+    def test_kernels_match_numpy(self) -> None:
+        self.op.kernels()
+
+    def test_gradient_of_x(self) -> None:
+        self.op.gradient("x")
+
+    def test_example_1(self) -> None:
+        self.op.example(0)
+
+    def test_refuses_wrong_dtypes(self) -> None:
+        self.op.wrong_dtypes()
+
+
+class TestSquaredNorm:
+    op = Tester("opmill_ops", "squared_norm")
 
     def test_kernels_match_numpy(self) -> None:
         self.op.kernels()
@@ -30,6 +62,25 @@ class TestNormMax:
 
     def test_example_1(self) -> None:
         self.op.example(0)
+
+    def test_refuses_wrong_dtypes(self) -> None:
+        self.op.wrong_dtypes()
+
+
+class TestNormP:
+    op = Tester("opmill_ops", "norm_p")
+
+    def test_kernels_match_numpy(self) -> None:
+        self.op.kernels()
+
+    def test_gradient_of_x(self) -> None:
+        self.op.gradient("x")
+
+    def test_example_1(self) -> None:
+        self.op.example(0)
+
+    def test_refuses_bad_p(self) -> None:
+        self.op.failed_check(0)
 
     def test_refuses_wrong_dtypes(self) -> None:
         self.op.wrong_dtypes()

@@ -3,6 +3,22 @@
 from opmill_codegen.testing import Tester
 
 
+class TestSoftmax:
+    op = Tester("opmill_ops", "softmax")
+
+    def test_kernels_match_numpy(self) -> None:
+        self.op.kernels()
+
+    def test_gradient_of_x(self) -> None:
+        self.op.gradient("x")
+
+    def test_example_1(self) -> None:
+        self.op.example(0)
+
+    def test_refuses_wrong_dtypes(self) -> None:
+        self.op.wrong_dtypes()
+
+
 class TestLogSoftmax:
     op = Tester("opmill_ops", "log_softmax")
 
@@ -36,3 +52,19 @@ class TestOldLogSoftmax:
 
     def test_refuses_wrong_rank_of_x(self) -> None:
         self.op.wrong_rank("x")
+
+
+class TestLogsumexp:
+    op = Tester("opmill_ops", "logsumexp")
+
+    def test_kernels_match_numpy(self) -> None:
+        self.op.kernels()
+
+    def test_gradient_of_x(self) -> None:
+        self.op.gradient("x")
+
+    def test_example_1(self) -> None:
+        self.op.example(0)
+
+    def test_refuses_wrong_dtypes(self) -> None:
+        self.op.wrong_dtypes()

@@ -22,14 +22,12 @@ mean_pairwise_squared_error:
   axis: non_batch
   let:
     error: predictions - labels
-    # The mean is rounded, so the errors about it keep a small mean of their own.
-    rough: error - mean(error)
-    centred: rough - mean(rough)
     factor: where(row_size > 1, 2 / (row_size - 1), 0)
-  forward: factor * sum(centred * centred)
+    slope: 2 * factor * _deviation(error)
+  forward: factor * _scatter(error)
   grad:
-    predictions: dout * 2 * factor * centred
-    labels: -dout * 2 * factor * centred
+    predictions: dout * slope
+    labels: -dout * slope
   names: {nd4j: mean_pairwssqerr_loss}
   examples:
     - {labels: [[0, 0, 0]], predictions: [[0, 1, 3]], out: 4.666666666666667}
