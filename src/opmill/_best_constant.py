@@ -1,0 +1,107 @@
+"""The one score, or row of scores, that gives a set of examples the least loss."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from opmill._call import Call
+from opmill._score_loss import Examples, ScoreLoss
+from opmill._signature import Array, Shape
+
+_QUANTILES = np.linspace(0, 1, 11)
+_FIRST_STEP = 2.0**-10
+_MOST_STEPS = 120
+# A loss that only levels off, as it does for labels of one class, ends at this share of its slope.
+_LEVEL = 1e-15
+
+
+class _Problem:
+    def __init__(self, loss: ScoreLoss, examples: Examples, shape: Shape) -> None:
+        self.loss, self.examples, self.shape = loss, examples, shape
+
+    def _call(self, constant: Array, reduction: str) -> Call:
+        return self.loss.prepare(self.examples, np.broadcast_to(constant, self.shape), reduction)
+
+    def value_and_slope(self, constant: Array) -> tuple[float, Array]:
+        call = self._call(constant, "mean_by_weight")
+        value, gradient = call.value_and_gradient(self.loss.index)
+        return value, np.asarray(gradient.sum(axis=0))
+
+    def column_losses(self, constant: Array) -> Array:
+        totals = self._call(constant, "none").value().sum(axis=0)
+        return np.where(np.isnan(totals), np.inf, totals)
+
+    def refusal(self, reason: str) -> ValueError:
+        return ValueError(f"{self.loss.name}: there is no best constant score, as {reason}")
+
+
+def best_constant(loss: ScoreLoss, examples: Examples, shape: Shape) -> Array:
+    problem = _Problem(loss, examples, shape)
+    if 0 in shape or not (examples.weights is None or examples.weights.any()):
+        raise problem.refusal("no example has any weight")
+    has_rows = problem.loss.prepare(examples, np.broadcast_to(0.0, shape), "sum").plan.extent.axes
+    with np.errstate(over="ignore", invalid="ignore"):
+        return _all_together(problem) if has_rows and len(shape) == 2 else _each_alone(problem)
+
+
+def _each_alone(problem: _Problem) -> Array:
+    """Search every column at once. Only the slope's sign is used, so a kink does no harm."""
+    start = _best_of(problem, np.array(list(_guesses(problem))))
+    if not np.isfinite(problem.column_losses(start)).all():
+        raise problem.refusal("the loss is not finite at 0, nor among the labels")
+    first_slope = problem.value_and_slope(start)[1]
+    downhill = -np.sign(first_slope)
+
+    def still_falls(distance: Array) -> Array:
+        slope = problem.value_and_slope(start + downhill * distance)[1]
+        return np.asarray(-downhill * slope > _LEVEL * np.abs(first_slope))
+
+    near, far = np.zeros_like(start), _FIRST_STEP * np.where(start == 0, 1, np.abs(start))
+    for _ in range(_MOST_STEPS):
+        falls = still_falls(far)
+        if not falls.any():
+            break
+        near, far = np.where(falls, far, near), np.where(falls, 2 * far, far)
+    else:
+        raise problem.refusal("the loss falls without end")
+    for _ in range(_MOST_STEPS):
+        if (far - near <= np.spacing(np.abs(start) + far)).all():
+            break
+        middle = (near + far) / 2
+        falls = still_falls(middle)
+        near, far = np.where(falls, middle, near), np.where(falls, far, middle)
+    return _best_of(problem, np.array([start + downhill * far, start + downhill * near, start]))
+
+
+def _guesses(problem: _Problem) -> Iterator[Array]:
+    """A loss may have several valleys, or be defined only near its labels."""
+    yield np.zeros(problem.shape[1:])
+    labels, weights = problem.examples
+    counts = np.isfinite(labels) & (weights is None or weights != 0)
+    kept = np.where(counts, labels, np.nan).astype(np.float64)
+    if kept.shape == problem.shape and counts.any(axis=0).all():
+        yield np.nanmean(kept, axis=0)
+        yield from np.unique(np.nanquantile(kept, _QUANTILES, axis=0), axis=0)
+
+
+def _best_of(problem: _Problem, constants: Array) -> Array:
+    losses = np.array([problem.column_losses(constant) for constant in constants])
+    winners = np.argmin(losses, axis=0, keepdims=True)
+    return np.asarray(np.take_along_axis(constants, winners, axis=0)[0])
+
+
+def _all_together(problem: _Problem) -> Array:
+    from scipy.optimize import minimize
+
+    start = np.zeros(problem.shape[1])
+    options = {"ftol": 0, "gtol": 1e-12, "maxfun": 500}
+    found = minimize(problem.value_and_slope, start, jac=True, method="L-BFGS-B", options=options)
+    best: Array = found.x
+    value, further = (problem.value_and_slope(each)[0] for each in (best, 2 * best))
+    if not np.isfinite(value):
+        raise problem.refusal("the loss is not finite at 0")
+    if further < value - 1e-6 * (1 + abs(value)):
+        raise problem.refusal("the loss falls without end")
+    return best

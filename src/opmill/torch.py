@@ -1,0 +1,137 @@
+"""Ops as differentiable functions of PyTorch's CPU tensors."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from opmill._call import Call
+from opmill._intake import is_lazy
+from opmill._op import Op, op_behind
+from opmill._signature import Arguments
+
+__all__ = ["wrap"]
+
+_DTYPES = {
+    *(torch.float16, torch.float32, torch.float64, torch.bool),
+    *(torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.uint8, torch.uint16, torch.uint32, torch.uint64),
+}
+
+
+def wrap(op: Callable[..., Any]) -> Callable[..., torch.Tensor]:
+    """`op` as a function that takes and returns tensors, and that autograd can differentiate once.
+
+    It has the op's parameters, less `out`. Kernels read the tensors' own memory.
+    """
+    found = op_behind(op)
+    if found is None:
+        raise TypeError(f"opmill.torch.wrap takes an op, such as ops.huber_loss, not {op!r}")
+    return _Wrapped(found)
+
+
+class _Wrapped:
+    """A class, so that a module that holds one can be pickled."""
+
+    def __init__(self, op: Op) -> None:
+        functools.update_wrapper(self, op.function, updated=())
+        self._wrapped_op = op
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Wrapped, (self._wrapped_op,)
+
+    def __repr__(self) -> str:
+        return f"opmill.torch.wrap({self._wrapped_op.signature.name})"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        op = self._wrapped_op
+        arguments, name = op.bind(*args, **kwargs), op.signature.name
+        if arguments.out is not None:
+            raise TypeError(f"{name}: out= cannot be used with tensors")
+        tensors = []
+        for spec, value in zip(op.signature.inputs, arguments.inputs, strict=True):
+            tensor = _checked_tensor(f"{name}: {spec.name}", value)
+            tensors.append(tensor if spec.differentiable or tensor is None else tensor.detach())
+        others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
+        result: torch.Tensor = _apply_value(_Rest(op, arguments._replace(inputs=others)), *tensors)
+        return result
+
+
+def _checked_tensor(subject: str, value: object) -> torch.Tensor | None:
+    """None for an input that is not a tensor."""
+    if is_lazy(value):
+        raise TypeError(f"{subject} is a Dask array, and a tensor cannot be lazy; compute it first")
+    if not isinstance(value, torch.Tensor):
+        return None
+    if value.device.type != "cpu":
+        raise TypeError(f"{subject} is on the device {value.device}; it must be on the CPU")
+    if value.layout != torch.strided or value.is_nested:
+        raise TypeError(f"{subject} is a sparse or nested tensor; it must be dense")
+    if value.dtype not in _DTYPES:
+        raise TypeError(
+            f"{subject} has dtype {value.dtype}; it must be float16, float32, float64, "
+            "an integer or bool"
+        )
+    return value
+
+
+class _Rest:
+    """All of a call but its tensors. Autograd alone keeps those, to free them and spot changes."""
+
+    def __init__(self, op: Op, arguments: Arguments) -> None:
+        self.op, self.arguments = op, arguments
+
+    def prepare(self, tensors: tuple[torch.Tensor | None, ...]) -> Call:
+        inputs = tuple(
+            other if tensor is None else tensor.numpy(force=True)
+            for tensor, other in zip(tensors, self.arguments.inputs, strict=True)
+        )
+        return self.op.prepare(self.arguments._replace(inputs=inputs))
+
+
+class _Value(torch.autograd.Function):
+    @staticmethod
+    def forward(rest: _Rest, *tensors: torch.Tensor | None) -> torch.Tensor:
+        return torch.from_numpy(np.asarray(rest.prepare(tensors).value()))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
+        ctx.rest = inputs[0]
+        ctx.save_for_backward(*inputs[1:])
+
+    @staticmethod
+    def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        tensors = ctx.saved_tensors
+        return None, *(
+            _apply_gradient(ctx.rest, index, upstream, *tensors) if is_wanted else None
+            for index, is_wanted in enumerate(ctx.needs_input_grad[1:])
+        )
+
+
+class _Gradient(torch.autograd.Function):
+    """A node of its own, so that a second derivative fails rather than coming out as 0."""
+
+    @staticmethod
+    def forward(
+        rest: _Rest, index: int, upstream: torch.Tensor, *tensors: torch.Tensor | None
+    ) -> torch.Tensor:
+        return torch.from_numpy(rest.prepare(tensors).gradient(index, upstream.numpy(force=True)))
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
+        ctx.op_name = inputs[0].op.signature.name
+
+    @staticmethod
+    def backward(ctx: Any, upstream: torch.Tensor) -> None:
+        raise RuntimeError(
+            f"{ctx.op_name}: its gradient cannot be differentiated again (double backward); "
+            "opmill.grad_and_hess gives the diagonal of a Hessian"
+        )
+
+
+_apply_value: Callable[..., Any] = _Value.apply
+_apply_gradient: Callable[..., Any] = _Gradient.apply
