@@ -9,12 +9,11 @@ import numpy as np
 
 from opmill._broadcast import run_and_sum
 from opmill._dtypes import gradient_dtype
-from opmill._engine import CheckFailed, empty_result, scalar_of
+from opmill._engine import CheckFailed, Fused, empty_result, scale_of
 from opmill._out import write_result
 from opmill._plan import Plan, shape_of
 from opmill._refusals import refusal
 from opmill._signature import Array, Operand
-from opmill._support import weight_totals
 
 
 class Call:
@@ -43,21 +42,21 @@ class Call:
     def gradient(self, index: int, upstream: Any) -> Array:
         """`upstream` has the result's shape, or is one number. `value` has run the checks."""
         plan = self.plan
-        gradient = self._empty_gradient(index)
+        if plan.is_total and self._is_fused(index):
+            return self._run_fused(index, float(upstream))[1]
+        gradient, offset = self._empty_gradient(index), 0.0
         if plan.is_total:
-            self._total_gradient(index, float(upstream), gradient)
-        else:
-            self._run("grad", index, self._with_offset(index, upstream, 0.0), (gradient,))
+            upstream = scale_of(float(upstream), plan.measure_divisor(self.inputs))
+            if plan.divisor == "weight" and self._is_weights(index):
+                offset = self._mean()
+        self._run("grad", index, self._with_offset(index, upstream, offset), (gradient,))
         return gradient
 
     def value_and_gradient(self, index: int) -> tuple[Any, Array]:
         """For a result of one number. A loss's scores take a single pass."""
-        plan = self.plan
-        if not (plan.is_total and self._is_fused(index)):
-            return self.value(), self.gradient(index, 1.0)
-        gradient = self._empty_gradient(index)
-        (total, _), divisor = self._total_gradient(index, 1.0, gradient)
-        return scalar_of(total / divisor if divisor else 0.0, plan.dtype), gradient
+        if self.plan.is_total and self._is_fused(index):
+            return self._run_fused(index, 1.0)
+        return self.value(), self.gradient(index, 1.0)
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
@@ -90,6 +89,8 @@ class Call:
 
     def _is_fused(self, index: int) -> bool:
         signature = self.plan.signature
+        if index in self.plan.fused:
+            return True
         is_score = signature.inputs[index].name in signature.scores
         return is_score and math.prod(shape_of(self.inputs[index])) == self._full_size(index)
 
@@ -99,35 +100,16 @@ class Call:
     def _with_offset(self, index: int, upstream: Operand, offset: float) -> tuple[Operand, ...]:
         return (upstream, offset) if self._is_weights(index) else (upstream,)
 
-    def _total_gradient(
-        self, index: int, upstream: float, gradient: Array
-    ) -> tuple[tuple[float, ...], float]:
-        """Return the kernel's totals, and the divisor."""
+    def _run_fused(self, index: int, upstream: float) -> tuple[Any, Array]:
         plan = self.plan
-
-        def run(divisor: float) -> tuple[float, ...]:
-            extras = self._with_offset(index, scale_of(upstream, divisor), offset)
-            return self._run("grad", index, extras, (gradient,))
-
-        offset = self._mean() if plan.divisor == "weight" and self._is_weights(index) else 0.0
-        if plan.divisor != "count" or not self._is_fused(index):
-            divisor = self._divisor()
-            return run(divisor), divisor
-        # Guessing that no weight is 0 spares a pass over the weights. The kernel counts them too.
-        guess = self._divisor() if plan.saw_zero_weight else plan.examples
-        totals = run(guess)
-        count = totals[1]
-        plan.saw_zero_weight = count != plan.examples
-        return totals if count == guess else run(count), count
-
-    def _divisor(self) -> float:
-        plan, weights = self.plan, self.inputs[-1]
-        if isinstance(plan.divisor, int):
-            return plan.divisor
-        assert weights is not None
-        count, total = weight_totals(weights, plan.dtype)
-        repeats = plan.examples // max(np.size(weights), 1)
-        return (count if plan.divisor == "count" else total) * repeats
+        if index not in plan.fused:
+            result = shape_of(self.inputs[index]), self.gradient_dtype(index)
+            kernel = plan.kernels[f"grad:{plan.signature.inputs[index].name}"]
+            plan.fused[index] = Fused(kernel, plan.domain, *result, plan.divisor, plan.examples)
+        try:
+            return plan.fused[index].run(plan, self.inputs, self.attrs, index, upstream)
+        except CheckFailed as failure:
+            raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
 
     def _mean(self) -> float:
         total, _, weight = self.plan.kernels["total"].run(self.plan.domain, self.inputs, self.attrs)
@@ -135,27 +117,17 @@ class Call:
 
     def _run(
         self, kind: str, index: int, extras: tuple[Operand, ...], outputs: tuple[Array, ...]
-    ) -> tuple[float, ...]:
+    ) -> None:
         plan, signature = self.plan, self.plan.signature
         spec = signature.inputs[index]
         kernel = plan.kernels[f"{kind}:{spec.name}"]
         try:
             if outputs[0].size == self._full_size(index):
-                return kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
+                kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
+                return
             per_row = [each.per_row for each in signature.inputs]
             per_row += [signature.row_result] * len(extras)
             operands = list(zip(self.inputs + extras, per_row, strict=True))
             run_and_sum(plan, kernel, operands, self.attrs, outputs, spec.per_row)
         except CheckFailed as failure:
             raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
-        return ()
-
-
-def scale_of(upstream: float, divisor: float) -> Operand:
-    """upstream / divisor, in long double if a float cannot hold it. A zero divisor gives 0."""
-    if not divisor:
-        return 0.0
-    scale = upstream / divisor
-    if type(scale) is float and not math.isinf(scale):
-        return scale
-    return np.array(np.longdouble(upstream) / divisor)

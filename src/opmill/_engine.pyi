@@ -17,7 +17,7 @@ def stop_threads() -> None: ...
 def empty_result(
     shape: tuple[int, ...], dtype: np.dtype[Any], inputs: tuple[object, ...]
 ) -> NDArray[Any]: ...
-def scalar_of(value: float, dtype: np.dtype[Any]) -> np.floating[Any]: ...
+def scale_of(upstream: float, divisor: float | np.longdouble) -> float | NDArray[np.longdouble]: ...
 
 class CheckFailed(Exception): ...
 
@@ -69,6 +69,25 @@ class Forward:
     ) -> None: ...
     def run(self, inputs: tuple[object, ...], attrs: tuple[float, ...]) -> Any: ...
 
+class Fused:
+    def __init__(
+        self,
+        kernel: Kernel,
+        domain: Domain,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+        divisor: int | Literal["count", "weight"] | None,
+        examples: int,
+    ) -> None: ...
+    def run(
+        self,
+        plan: Plan,
+        inputs: tuple[object, ...],
+        attrs: tuple[float, ...],
+        index: int,
+        upstream: float,
+    ) -> tuple[Any, NDArray[Any]]: ...
+
 class Dispatcher:
     def find_plan(
         self,
@@ -78,6 +97,9 @@ class Dispatcher:
         keepdims: object,
         reduction: object,
     ) -> Plan | None: ...
+    def repeat_fused(
+        self, index: int, arguments: tuple[Any, ...], /
+    ) -> tuple[Any, NDArray[Any]] | None: ...
     def call(
         self,
         inputs: tuple[object, ...],

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from opmill._dtypes import result_dtype
-from opmill._engine import Domain, Forward
+from opmill._engine import Domain, Forward, Fused
 from opmill._pack import Kernels
 from opmill._shapes import extent_of
 from opmill._signature import Array, Operand, Shape, Signature
+from opmill._support import weight_totals
 
 REDUCTIONS = ("none", "sum", "mean", "mean_by_weight", "mean_by_nonzero_weight_count")
 
@@ -47,8 +48,7 @@ class Plan:
         self.examples = math.prod(unreduced)
         self.shape: Shape = () if self.is_total else unreduced
         self.row_count, self.size = math.prod(self.extent.rows(False)), math.prod(self.extent.shape)
-        # A hint for the next gradient, which need not count the weights first if none is 0.
-        self.saw_zero_weight = False
+        self.fused: dict[int, Fused] = {}
 
     @cached_property
     def divisor(self) -> int | Literal["count", "weight"] | None:
@@ -60,6 +60,16 @@ class Plan:
         if self.reduction == "mean" or not self.is_weighted:
             return self.examples
         return "weight" if self.reduction == "mean_by_weight" else "count"
+
+    def measure_divisor(self, inputs: tuple[Operand, ...]) -> float:
+        if isinstance(self.divisor, int):
+            return self.divisor
+        weights = inputs[-1]
+        assert weights is not None
+        count, total = weight_totals(weights, self.dtype)
+        repeats = self.examples // max(math.prod(shape_of(weights)), 1)
+        measured = count if self.divisor == "count" else total
+        return cast("float", np.longdouble(measured) * repeats)  # the sum may pass a float's range
 
     @property
     def value_kernel(self) -> str:

@@ -51,6 +51,10 @@ def _unwrapped(array: Array) -> Any:
 
 
 def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:
+    if not selection.several and (
+        done := selection.op.repeat_fused(selection.indices[0], arguments)
+    ):
+        return done
     call = selection.prepare(arguments)
     if call.plan.shape:
         raise ValueError(

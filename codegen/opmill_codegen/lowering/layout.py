@@ -23,6 +23,7 @@ LIMITS = {
 }
 
 _MOST_COST_FOR_WAYS = {4: 24, 2: 160}
+_MOST_PREFETCHES = 3
 _COST_OF_OPERAND = 2
 _COST_OF_ROW = 60
 
@@ -87,6 +88,14 @@ class Layout:
         cost = max(each.cost() for each in self.stages if each.level is innermost)
         return next((ways for ways, most in _MOST_COST_FOR_WAYS.items() if cost <= most), 1)
 
+    def prefetches(self, stage: Stage) -> int:
+        """Of several sweeps, the costliest fetches the next tile of a few arrays as it goes."""
+        sweeps = [each for each in reversed(self.stages) if each.level is Level.ELEMENT]
+        if len(sweeps) < 2 or stage is not max(sweeps, key=Stage.cost):
+            return 0
+        arrays = sum(role in ("element input", "element output") for role in self.roles)
+        return min(arrays - (ROW_INDEX in self._slots), _MOST_PREFETCHES)
+
     def fold_codes(self, stage: Stage) -> str:
         return "".join(FOLD_CODES[node.kind] for node in stage.reductions) + "+" * len(stage.totals)
 
@@ -128,6 +137,7 @@ class Layout:
             "function": function,
             "over": {Level.CALL: "call", Level.ROW: "rows", Level.ELEMENT: "elements"}[stage.level],
             "ways": self.ways(stage),
+            "prefetches": self.prefetches(stage),
             "reads": [self._slot_read(stage, node) for node in self.reads(stage)],
             "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
             "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],

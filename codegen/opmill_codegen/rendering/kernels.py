@@ -23,6 +23,7 @@ class _Function(NamedTuple):
     ways: int
     writes: int
     folds: str
+    prefetches: int
 
 
 class _Section(NamedTuple):
@@ -69,6 +70,7 @@ class KernelModule:
             layout.ways(stage),
             len(stage.outputs) + len(stage.passes_on),
             layout.fold_codes(stage),
+            layout.prefetches(stage),
         )
 
 

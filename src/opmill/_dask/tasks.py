@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opmill import _support
-from opmill._call import scale_of
+from opmill._engine import scale_of
 from opmill._dask.grid import Region
 from opmill._engine import CheckFailed, Domain, Kernel, Part, empty_result, work_alone
 from opmill._intake import plain_array
@@ -192,6 +192,4 @@ def quotient(totals: Array, divisor: Any) -> np.longdouble:
 
 
 def scale(upstream: Any, divisor: Any) -> Operand:
-    with np.errstate(over="ignore"):
-        fits = np.isfinite(np.float64(divisor))
-    return scale_of(float(upstream), float(divisor) if fits else divisor)
+    return scale_of(float(upstream), np.longdouble(divisor))

@@ -5,75 +5,6 @@ cdef enum:
     KEY_WORDS = 96
     MOST_PLANS = 512
 
-cdef enum Divisor:
-    BY_NOTHING  # the result is an array
-    BY_CONSTANT
-    BY_NONZERO_COUNT
-    BY_WEIGHT
-
-
-cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
-    """A new array, laid out like the first input of its shape."""
-    cdef cnp.npy_intp sizes[MAX_AXES]
-    cdef int rank = len(shape)
-    cdef cnp.ndarray array
-    for axis in range(rank):
-        sizes[axis] = shape[axis]
-    Py_INCREF(dtype)  # both constructors steal a reference
-    for value in inputs if rank > 1 else ():
-        if not cnp.PyArray_Check(value):
-            continue
-        array = <cnp.ndarray>value
-        if cnp.PyArray_NDIM(array) == rank and cnp.PyArray_CompareLists(cnp.PyArray_DIMS(array), sizes, rank):
-            if cnp.PyArray_IS_C_CONTIGUOUS(array):
-                break
-            if 0 not in value.strides:
-                return PyArray_NewLikeArray(array, NPY_KEEPORDER, dtype, False)
-    return PyArray_Empty(rank, sizes, dtype, False)
-
-
-cpdef object scalar_of(long double value, cnp.dtype dtype):
-    cdef float single
-    cdef double double_
-    if dtype.type_num == cnp.NPY_FLOAT:
-        single = value
-        return PyArray_Scalar(&single, dtype, NULL)
-    double_ = value
-    if dtype.type_num == cnp.NPY_DOUBLE:
-        return PyArray_Scalar(&double_, dtype, NULL)
-    with np.errstate(over="ignore"):
-        return (<object>dtype).type(double_)
-
-
-@cython.final
-cdef class Forward:
-    """Computes a planned call's value: an array of `shape`, or a loss's total over its divisor."""
-
-    cdef Kernel kernel
-    cdef Domain domain
-    cdef tuple shape
-    cdef Divisor divisor
-    cdef double constant
-
-    def __init__(self, Kernel kernel not None, Domain domain not None, tuple shape, object divisor):
-        self.kernel, self.domain, self.shape = kernel, domain, shape
-        if isinstance(divisor, int):
-            self.divisor, self.constant = BY_CONSTANT, divisor
-        else:
-            self.divisor = {None: BY_NOTHING, "count": BY_NONZERO_COUNT, "weight": BY_WEIGHT}[divisor]
-
-    cpdef object run(self, tuple inputs, tuple attrs):
-        cdef Outcome outcome
-        cdef long double divisor = self.constant
-        if self.divisor == BY_NOTHING:
-            result = empty_result(self.shape, self.domain.dtype, inputs)
-            self.kernel.execute(self.domain, inputs, result, attrs, False, None, &outcome)
-            return result if self.shape else cnp.PyArray_ToScalar(cnp.PyArray_DATA(result), result)
-        self.kernel.execute(self.domain, inputs, None, attrs, False, None, &outcome)
-        if self.divisor != BY_CONSTANT:
-            divisor = outcome.totals[1 if self.divisor == BY_NONZERO_COUNT else 2]
-        return scalar_of(outcome.totals[0] / divisor if divisor != 0 else 0, self.domain.dtype)
-
 
 cdef int write_key(Py_ssize_t* key, tuple inputs, tuple attrs, object axis, object keepdims) except -2:
     """Return the key's length, or -1 if an argument is not yet in its plainest form."""
@@ -153,5 +84,17 @@ cdef class Dispatcher:
         cdef Forward forward = self.last_forward
         try:
             return forward.run(inputs, attrs)
+        except CheckFailed as failure:
+            raise self.refusal(plan, inputs, attrs, failure.args[0]) from None
+
+    def repeat_fused(self, int index, object arguments, /):
+        """A loss's value and gradient, if a call just like this one has been fused before."""
+        inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
+        plan = self.find_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
+        cdef Fused fused = None if plan is None else (<dict>plan.fused).get(index)
+        if fused is None or not fused.shape:
+            return None
+        try:
+            return fused.run(plan, inputs, attrs, index, 1.0)
         except CheckFailed as failure:
             raise self.refusal(plan, inputs, attrs, failure.args[0]) from None

@@ -1,3 +1,4 @@
+# cython: binding=False
 """Plans a kernel's loops over NumPy arrays, and runs them on threads."""
 
 cimport cython
@@ -23,8 +24,13 @@ cdef extern from "numpy/arrayobject.h":
     enum:
         NPY_KEEPORDER
     object PyArray_Scalar(void*, cnp.dtype, void*)
+    void PyArray_ScalarAsCtype(object, void*)
     object PyArray_Empty(int, cnp.npy_intp*, cnp.dtype, int)
     object PyArray_NewLikeArray(cnp.ndarray, int, cnp.dtype, int)
+
+cdef extern from "result_memory.h":
+    object result_memory_handler "om_result_memory_handler"()
+    object PyDataMem_SetHandler(object)
 
 cdef extern from "system.h" nogil:
     enum:
@@ -34,18 +40,22 @@ cdef extern from "system.h" nogil:
     void om_stop_threads()
     int claim "om_claim"(int*)
     double seconds "om_seconds"()
+    long cache_bytes "om_cache_bytes"()
     bint om_has_avx2()
     bint om_has_avx512()
 
 cnp.import_array()
 
 cdef cnp.dtype LONG_DOUBLE = np.dtype(np.longdouble)
+cdef object LONG_DOUBLE_SCALAR = np.longdouble
 cdef str NON_BATCH = sys.intern("non_batch")
 
 include "threads.pxi"
 include "axes.pxi"
 include "schedule.pxi"
 include "kernel.pxi"
+include "results.pxi"
+include "calls.pxi"
 include "dispatch.pxi"
 
 

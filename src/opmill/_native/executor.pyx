@@ -13,6 +13,8 @@ cdef extern from "lanes.h" nogil:
         LANES "OM_LANES"
         MOST_WAYS "OM_MOST_WAYS"
         PRECISION "OM_PRECISION"
+        CACHE_LINE "OM_CACHE_LINE"
+        MOST_PREFETCHES "OM_MOST_PREFETCHES"
         FE_OVERFLOW
         FE_UNDERFLOW
     const real TINY "OM_TINY"
@@ -26,12 +28,13 @@ cdef extern from "lanes.h" nogil:
     vec larger "om_larger"(vec, vec)
     mask less "om_less"(vec, vec)
     mask not_equal "om_not_equal"(vec, vec)
-    mask isfinite "om_isfinite"(vec)
     bint any_lane "om_any"(mask)
     vec identity "om_identity"(char)
     vec combine "om_combine"(char, vec, vec)
     real combine_lanes "om_combine_lanes"(char, vec)
     vec count_from "om_count_from"(real)
+    void merge "om_merge"(const Tile*, real*, char, vec)
+    void finish_stores "om_finish_stores"()
     int take_flags "om_take_flags"(int)
 
 cdef extern from "copy.h" nogil:
@@ -46,10 +49,11 @@ ctypedef void (*StageFunction)(Tile*) noexcept nogil
 ctypedef void (*Flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
 
 cdef enum:
-    CACHE_LINE = 64
+    SMALL_MEMORY = 16384
 
 include "work.pxi"
 include "folds.pxi"
+include "launches.pxi"
 include "operands.pxi"
 include "sweeps.pxi"
 include "support.pxi"
@@ -67,7 +71,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, Window window, Outcome* 
         else:
             bind(work, slot, window, True, work.row_width)
     start_folds(work, stage, LANES)
-    work.tile.flush = flush_along
+    work.flush = flush_along
     run_stage(work, stage, window.rows, 1, False)
     for k in range(stage.fold_count):
         finish_fold(work, stage, k, 1, False, &total)
@@ -137,14 +141,17 @@ cdef void run_rows(const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome*
             add_outcome(outcome, &tile)
             work.raised, work.tiny = 0, False
         window.row += window.rows
-    free(work.memory)
+    close_work(&work)
 
 
 cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     """Work out the values that hold for a whole call, and return the code of a failed check."""
     cdef Stream writes[MAX_SLOTS]
     cdef vec results[MAX_SLOTS]
-    cdef Tile tile = Tile(1, 1, 1, <const real*>constants, NULL, &writes[0], flush_nothing, 0)
+    cdef Tile tile
+    tile.groups = tile.steps = tile.block = 1
+    tile.failed = tile.bypasses_cache = 0
+    tile.constants, tile.writes = <const real*>constants, writes
     for k in range(stage.write_count):
         writes[k] = Stream(<real*>&results[k], 0, 0)
     (<StageFunction>stage.run[PRECISION])(&tile)

@@ -1,4 +1,4 @@
-# Combining the partial results of short blocks. Sums are compensated, so their error stays flat.
+# Combining the partial results of short blocks.
 
 
 cdef inline void fill(real* at, Py_ssize_t count, vec value) noexcept nogil:
@@ -8,22 +8,8 @@ cdef inline void fill(real* at, Py_ssize_t count, vec value) noexcept nogil:
         lane += LANES
 
 
-cdef inline void merge(Work* work, char kind, Py_ssize_t index, vec partial) noexcept nogil:
-    cdef vec before = load(work.sums + index)
-    cdef vec after
-    if kind == SUM:
-        partial = partial + load(work.carries + index)
-        after = before + partial
-        store(work.carries + index, keep(isfinite(after), partial - (after - before)))
-    else:
-        after = combine(kind, before, partial)
-    store(work.sums + index, after)
-
-
 cdef inline vec counted(const Work* work, char kind, int way, vec partial) noexcept nogil:
     """The partial result, less the lanes that are padding or were counted already."""
-    if work.first_lane == 0 and work.last_lane == work.ways * LANES - 1:
-        return partial
     cdef vec lanes = count_from(way * LANES)
     partial = where(less(lanes, splat(work.first_lane)), identity(kind), partial)
     return where(less(splat(work.last_lane), lanes), identity(kind), partial)
@@ -39,20 +25,23 @@ cdef void flush_along(Tile* tile, Py_ssize_t line, const vec* partials) noexcept
         partial = counted(work, kind, 0, partials[k * work.ways])
         for way in range(1, work.ways):
             partial = combine(kind, partial, counted(work, kind, way, partials[k * work.ways + way]))
-        merge(work, kind, k * work.fold_pitch + line * LANES, partial)
+        merge(tile, tile.sums + k * tile.fold_pitch + line * tile.group_pitch, kind, partial)
 
 
 cdef void flush_across(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
     """Each lane is a row of its own."""
     cdef Work* work = <Work*>tile
+    cdef bint all_count = work.last_lane - work.first_lane == work.ways * LANES - 1
+    cdef vec partial
     cdef Py_ssize_t first = work.lane_offset + group * work.ways * LANES
     cdef char kind
     for k in range(work.stage.fold_count):
         kind = work.stage.kinds[k]
         for way in range(work.ways):
+            partial = partials[k * work.ways + way]
             merge(
-                work, kind, k * work.fold_pitch + first + way * LANES,
-                counted(work, kind, way, partials[k * work.ways + way]),
+                tile, work.sums + k * tile.fold_pitch + first + way * LANES, kind,
+                partial if all_count else counted(work, kind, way, partial),
             )
 
 
@@ -73,13 +62,13 @@ cdef void flush_nothing(Tile* tile, Py_ssize_t group, const vec* partials) noexc
 
 cdef void start_folds(Work* work, const Stage* stage, Py_ssize_t count) noexcept nogil:
     for k in range(stage.fold_count):
-        fill(work.sums + k * work.fold_pitch, count, identity(stage.kinds[k]))
-        fill(work.carries + k * work.fold_pitch, count, splat(0))
+        fill(work.sums + k * work.tile.fold_pitch, count, identity(stage.kinds[k]))
+        fill(work.sums + work.tile.carry_offset + k * work.tile.fold_pitch, count, splat(0))
 
 
 cdef inline vec settled(const Work* work, int k, Py_ssize_t index) noexcept nogil:
-    index += k * work.fold_pitch
-    return load(work.sums + index) + load(work.carries + index)
+    index += k * work.tile.fold_pitch
+    return load(work.sums + index) + load(work.sums + work.tile.carry_offset + index)
 
 
 cdef void finish_fold(

@@ -35,4 +35,11 @@ OM_INLINE int om_take_flags(int watched) {
     return raised;
 }
 
+/* Stores that bypass the cache are not ordered with others until this. */
+OM_INLINE void om_finish_stores(void) {
+#ifdef __x86_64__
+    __builtin_ia32_sfence();
+#endif
+}
+
 #endif

@@ -31,7 +31,7 @@ cdef struct Slot:
 cdef struct Stage:
     void* run[PRECISIONS]
     bint is_sweep
-    int ways
+    int ways, prefetches
     int read_count, write_count, fold_count
     unsigned char reads[MAX_SLOTS]
     unsigned char writes[MAX_SLOTS]
@@ -85,6 +85,7 @@ cdef struct Plan:
     Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
 
     bint lanes_across_rows, in_place, cut_rows, cut_pieces
+    bint prefetches, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, block, task_rows, chunk_length
     int tasks, chunks
     double work

@@ -13,6 +13,10 @@ cdef enum:
     SHORTEST_CHUNK = 128
     TASK_WORK = 24000  # in vector instructions: a few microseconds
 
+# A processor with a larger last-level cache than this shares it among many cores.
+cdef double CACHE_BYTES = 0.9 * min(cache_bytes() if cache_bytes() > 0 else 1 << 25, 1 << 25)
+cdef double CORE_CACHE_BYTES = 1 << 20
+
 cdef struct Sizes:
     Py_ssize_t item, width, rows, length
     bint in_place
@@ -109,6 +113,27 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     plan.tile_rows = min(plan.tile_rows, plan.task_rows)
 
 
+cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
+    cdef double footprint = 0
+    cdef bint writes = False
+    cdef const Operand* operand
+    cdef Role role
+    if <double>sizes.rows * sizes.length * sizes.item * plan.program.operand_count > CORE_CACHE_BYTES:
+        for slot in range(plan.program.operand_count):
+            operand, role = &plan.operands[slot], plan.program.slots[slot].role
+            if operand.type != OM_POSITION:
+                footprint += (
+                    <double>sizes.item * (sizes.rows if operand.across.flat else 1)
+                    * (sizes.length if operand.along.flat else 1)
+                )
+            writes |= role == (ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT)
+    plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
+    plan.bypasses_cache = footprint > CACHE_BYTES and writes and not plan.in_place
+    plan.reads_in_streams = footprint > CACHE_BYTES and sizes.in_place and not writes and (
+        plan.program.sweep_count <= 1
+    )
+
+
 cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexcept:
     return labs(strides.each[axes.count - 1])
 
@@ -148,3 +173,4 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     plan.work = <double>sizes.rows * (<double>sizes.length * program.element_cost + program.row_cost)
     plan.work /= executor.lanes
     divide_work(plan, sizes)
+    choose_memory_habits(plan, sizes)

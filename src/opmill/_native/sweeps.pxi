@@ -27,6 +27,31 @@ cdef void show_row_value(Work* work, const Work* owner, int slot, Py_ssize_t row
     work.views[slot] = View(work.spreads[slot], work.sweep_width, True, False)
 
 
+cdef void aim_at_next_tile(Work* work, const Stage* stage, Window window) noexcept nogil:
+    """While the costliest sweep computes, memory can be fetching what comes after this tile."""
+    cdef const Plan* plan = work.plan
+    cdef const Operand* operand
+    cdef Stream* ahead = work.tile.ahead
+    cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along
+    cdef Role role
+    for slot in range(plan.program.operand_count):
+        operand, role = &plan.operands[slot], plan.program.slots[slot].role
+        across, along = operand.across.flat, operand.along.flat
+        if role != ELEMENT_INPUT and (role != ELEMENT_OUTPUT or plan.bypasses_cache):
+            continue
+        if operand.type != REAL_TYPE or across <= 0 or along <= 0:
+            continue
+        ahead.at = <real*>(operand.data + (window.row + window.rows) * across + window.start * along)
+        if along == item:
+            ahead.step = width
+            ahead.group = across // item * (width if plan.lanes_across_rows else 1)
+        else:
+            ahead.step, ahead.group = along // item, width
+        ahead += 1
+        if ahead == work.tile.ahead + stage.prefetches:
+            break
+
+
 cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, Window window) noexcept nogil:
     cdef const Slot* slots = work.plan.program.slots
     cdef bint across = work.plan.lanes_across_rows
@@ -43,6 +68,8 @@ cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, Window 
             bind(work, slot, window, across, work.sweep_width)
         else:
             work.views[slot] = View(work.buffers[slot], pitch_for(lanes, work.sweep_width), False, False)
+    if stage.prefetches and work.plan.prefetches:
+        aim_at_next_tile(work, stage, window)
     run_stage(work, stage, lanes, window.length if across else window.rows, across)
     write_back(work, stage, window, across)
 
@@ -56,11 +83,11 @@ cdef void sweep_range(
     cdef uint64_t replays = stage.replays if plan.piece < plan.along.total or plan.known else 0
     while window.start < stop:
         window.length = next_count(&plan.along, window.start, stop, plan.piece, plan.cut_pieces)
-        work.tile.flush = flush_nothing
+        work.flush = flush_nothing
         for index in range(stage - plan.program.stages if replays else 0):
             if replays >> index & 1:
                 sweep_piece(work, owner, &plan.program.stages[index], window)
-        work.tile.flush = flush
+        work.flush = flush
         sweep_piece(work, owner, stage, window)
         window.start += window.length
 
@@ -94,7 +121,7 @@ cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
     split.failed[chunk] = work.tile.failed
     if work.rounded:
         split.rounded = True
-    free(work.memory)
+    close_work(&work)
 
 
 cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept nogil:
@@ -118,7 +145,7 @@ cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept no
             partials = split.partials + (chunk * stage.fold_count + k) * work.row_pitch
             for vector in range(round_up(window.rows, LANES) // LANES):
                 merge(
-                    work, stage.kinds[k], k * work.fold_pitch + vector * LANES,
+                    &work.tile, work.sums + k * work.tile.fold_pitch + vector * LANES, stage.kinds[k],
                     load(partials + vector * LANES),
                 )
     free(split.partials)

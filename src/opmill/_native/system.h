@@ -3,6 +3,7 @@
 #define OPMILL_SYSTEM_H
 
 #include <time.h>
+#include <unistd.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -23,6 +24,12 @@
 #else
 #define om_has_avx2() 0
 #define om_has_avx512() 0
+#endif
+
+#ifdef _SC_LEVEL3_CACHE_SIZE
+#define om_cache_bytes() sysconf(_SC_LEVEL3_CACHE_SIZE)
+#else
+#define om_cache_bytes() 0
 #endif
 
 static _Thread_local int om_works_alone;

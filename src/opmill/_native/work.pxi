@@ -1,4 +1,4 @@
-# One thread's scratch memory, and the stage loop that runs on it.
+# One thread's scratch memory, and its watch on the range of `real`.
 
 cdef struct Window:
     Py_ssize_t row, rows, start, length
@@ -14,18 +14,19 @@ cdef struct Work:
     const Plan* plan
     const Stage* stage
     void* memory
+    Flush flush
     real constants[MAX_SLOTS]
     real* buffers[MAX_SLOTS]
     real* spreads[MAX_SLOTS]  # a row value, repeated to fill a step
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
     real* sums
-    real* carries
-    Py_ssize_t fold_pitch, row_pitch, sweep_width, row_width
+    Py_ssize_t row_pitch, sweep_width, row_width
     Py_ssize_t lane_offset
     int ways, first_lane, last_lane
     int watched, raised
     bint tiny, rounded
+    char small_memory[SMALL_MEMORY]
 
 
 cdef inline int ways_of(int wanted) noexcept nogil:
@@ -57,8 +58,8 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
             work.buffers[slot] = carve(&cursor, work.row_pitch)
         if role == ROW_VALUE:
             work.spreads[slot] = carve(&cursor, spread)
-    work.sums = carve(&cursor, plan.program.most_folds * work.fold_pitch)
-    work.carries = carve(&cursor, plan.program.most_folds * work.fold_pitch)
+    work.tile.carry_offset = plan.program.most_folds * work.tile.fold_pitch
+    work.sums = carve(&cursor, 2 * work.tile.carry_offset)
     return cursor
 
 
@@ -69,13 +70,17 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     work.row_width = ways_of(program.row_ways) * LANES
     work.row_pitch = pitch_for(plan.tile_rows, max(work.sweep_width, work.row_width))
     if program.sweep_count == 0:
-        work.fold_pitch = LANES
+        work.tile.fold_pitch = LANES
     else:
-        work.fold_pitch = work.row_pitch * (1 if plan.lanes_across_rows else LANES)
-    work.memory = malloc(<size_t>lay_out(work, NULL) + CACHE_LINE)
-    if work.memory == NULL:
-        return False
-    lay_out(work, <real*>round_up(<Py_ssize_t>work.memory, CACHE_LINE))
+        work.tile.fold_pitch = work.row_pitch * (1 if plan.lanes_across_rows else LANES)
+    cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
+    cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
+    work.memory = NULL
+    if size > SMALL_MEMORY:
+        work.memory = malloc(size)
+        if work.memory == NULL:
+            return False
+        lay_out(work, <real*>round_up(<Py_ssize_t>work.memory, CACHE_LINE))
     for index in range(program.constant_count):
         work.constants[index] = plan.constants[index]
     work.tile.constants = work.constants
@@ -85,11 +90,20 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     return True
 
 
+cdef void close_work(Work* work) noexcept nogil:
+    if work.plan.bypasses_cache:
+        finish_stores()
+    if work.memory != NULL:
+        free(work.memory)
+
+
 cdef void forget_tile(Work* work) noexcept nogil:
     work.tile.failed = work.raised = 0
     work.tiny = work.rounded = False
     for slot in range(work.plan.program.operand_count):
         work.bound[slot].rows = -1
+    for k in range(MOST_PREFETCHES):
+        work.tile.ahead[k] = Stream(work.sums, 0, 0)
 
 
 cdef bint needs_wider_type(Work* work) noexcept nogil:
@@ -98,52 +112,6 @@ cdef bint needs_wider_type(Work* work) noexcept nogil:
     return PRECISION + 1 < PRECISIONS and (
         work.rounded or work.raised & FE_OVERFLOW or (work.tiny and work.raised & FE_UNDERFLOW)
     )
-
-
-cdef inline void aim(
-    Stream* stream, const View* view, Py_ssize_t offset, Py_ssize_t width, bint lanes_are_groups
-) noexcept nogil:
-    cdef Py_ssize_t advance = 0 if view.repeats else width
-    stream.at = view.at if view.repeats else view.at + offset
-    stream.step = view.pitch if lanes_are_groups else advance
-    stream.group = advance if lanes_are_groups else view.pitch
-
-
-cdef void launch(
-    Work* work, Py_ssize_t offset, Py_ssize_t vectors, Py_ssize_t lines, bint lanes_are_groups
-) noexcept nogil:
-    cdef Stream reads[MAX_SLOTS]
-    cdef Stream writes[MAX_SLOTS]
-    cdef const Stage* stage = work.stage
-    cdef Py_ssize_t width = work.ways * LANES
-    for k in range(stage.read_count):
-        aim(&reads[k], &work.views[stage.reads[k]], offset, width, lanes_are_groups)
-    for k in range(stage.write_count):
-        aim(&writes[k], &work.views[stage.writes[k]], offset, width, lanes_are_groups)
-    work.lane_offset = offset
-    work.tile.reads, work.tile.writes = reads, writes
-    work.tile.groups = vectors if lanes_are_groups else lines
-    work.tile.steps = lines if lanes_are_groups else vectors
-    work.tile.block = work.plan.block if lanes_are_groups else SHORT_BLOCK
-    (<StageFunction>stage.run[PRECISION])(&work.tile)
-
-
-cdef void run_stage(
-    Work* work, const Stage* stage, Py_ssize_t lanes, Py_ssize_t lines, bint lanes_are_groups
-) noexcept nogil:
-    """Run whole steps, then one that overlaps them or is padded; its folds skip those lanes."""
-    cdef int width = ways_of(stage.ways) * LANES
-    cdef int left_over = lanes & (width - 1)
-    work.stage, work.ways = stage, ways_of(stage.ways)
-    if lanes < width:
-        work.first_lane, work.last_lane = 0, lanes - 1
-        launch(work, 0, 1, lines, lanes_are_groups)
-        return
-    work.first_lane, work.last_lane = 0, width - 1
-    launch(work, 0, lanes // width, lines, lanes_are_groups)
-    if left_over:
-        work.first_lane = width - left_over
-        launch(work, lanes - width, 1, lines, lanes_are_groups)
 
 
 cdef inline void pad(real* line, Py_ssize_t count, Py_ssize_t width) noexcept nogil:

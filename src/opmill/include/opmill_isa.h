@@ -34,6 +34,7 @@
 #endif
 #define OM_X86_FMADD(a, b, c) OM_X86(fmadd, a, b, c)
 #define OM_X86_SIGNS(a) OM_X86(movemask, a)
+#define OM_X86_STREAM(at, x) OM_X86(stream, at, x)
 
 #elif OM_X86_BYTES
 
@@ -42,9 +43,11 @@
 #if OM_X86_BYTES == 16
 #define OM_X86(name, ...) OM_BUILTIN(name, )(__VA_ARGS__)
 #define OM_X86_FMADD(a, b, c) OM_X86(vfmadd, a, b, c)
+#define OM_X86_STREAM(at, x) OM_X86(movnt, at, x)
 #elif OM_X86_BYTES == 32
 #define OM_X86(name, ...) OM_BUILTIN(name, 256)(__VA_ARGS__)
 #define OM_X86_FMADD(a, b, c) OM_X86(vfmadd, a, b, c)
+#define OM_X86_STREAM(at, x) OM_X86(movnt, at, x)
 #else
 #define OM_ALL_LANES -1
 #define OM_CURRENT_ROUNDING 4
@@ -52,6 +55,7 @@
     OM_BUILTIN(name, 512_mask)(__VA_ARGS__, (vec){0}, OM_ALL_LANES, OM_CURRENT_ROUNDING)
 #define OM_X86_FMADD(a, b, c) \
     OM_BUILTIN(vfmadd, 512_mask)(a, b, c, OM_ALL_LANES, OM_CURRENT_ROUNDING)
+#define OM_X86_STREAM(at, x) OM_BUILTIN(movnt, 512)(at, x)
 #endif
 #define OM_X86_SIGNS(a) OM_X86(movmsk, a)
 

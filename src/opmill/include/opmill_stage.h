@@ -21,13 +21,19 @@ typedef struct {
     ptrdiff_t step, group;
 } om_stream;
 
-/* Each group folds its steps, and hands `flush` the partial results of every `block` steps. */
+enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3 };
+
+/* Each group folds its steps, `block` at a time. A block's partial results go to `flush`, or if
+ * that is null, their lanes all belong to one result, and are merged into the group's `sums`. */
 typedef struct om_tile {
     ptrdiff_t groups, steps, block;
     const real *constants;
     const om_stream *reads, *writes;
+    om_stream ahead[OM_MOST_PREFETCHES];
     void (*flush)(struct om_tile *tile, ptrdiff_t group, const vec *partials);
-    int failed;
+    real *sums;
+    ptrdiff_t fold_pitch, group_pitch, carry_offset;
+    int bypasses_cache, failed;
 } om_tile;
 
 typedef struct {
@@ -50,6 +56,25 @@ OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
     case OM_MAX: return om_maximum(so_far, x);
     default: return om_minimum(so_far, x);
     }
+}
+
+/* A sum carries its rounding error over to the next block, so that its error stays flat. */
+OM_INLINE void om_merge(const om_tile *tile, real *sum, char kind, vec partial) {
+    vec before = om_load(sum);
+    if (kind == OM_SUM) partial += om_load(sum + tile->carry_offset);
+    vec after = om_combine(kind, before, partial);
+    if (kind == OM_SUM)
+        om_store(sum + tile->carry_offset, om_keep(om_isfinite(after), partial - (after - before)));
+    om_store(sum, after);
+}
+
+/* A store that neither reads nor keeps its cache line. The address must be aligned. */
+OM_INLINE void om_store_past_cache(real *at, vec x) {
+#ifdef OM_X86_STREAM
+    OM_X86_STREAM(at, x);
+#else
+    om_store(at, x);
+#endif
 }
 
 OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t group, ptrdiff_t step, int way) {
@@ -82,32 +107,59 @@ static __attribute__((noinline, unused)) void om_report(om_tile *tile, vec faile
 
 #define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
 
-/* A macro, so that every count is a literal and the small arrays become registers.
- * A step's stores come after all its loads, or the compiler could not interleave the ways. */
-#define om_run(tile_, formula, ways_, write_count, kinds)                                       \
-    do {                                                                                        \
-        enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                        \
-        enum { WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };                             \
-        om_tile *const t = (tile_);                                                             \
-        vec failed = om_splat(0);                                                               \
-        for (ptrdiff_t start = 0; start < t->steps; start += t->block) {                        \
-            const ptrdiff_t stop = start + t->block < t->steps ? start + t->block : t->steps;   \
-            for (ptrdiff_t group = 0; group < t->groups; group++) {                             \
-                vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1], partials[FOLDS + 1][WAYS]; \
-                OM_EACH(way, WAYS) OM_EACH(k, FOLDS) folds[way][k] = om_identity(kinds[k]);     \
-                for (ptrdiff_t step = start; step < stop; step++) {                             \
-                    OM_EACH(way, WAYS) {                                                        \
-                        om_step s = {t, group, step, way, results[way], folds[way], &failed};   \
-                        formula(&s);                                                            \
-                    }                                                                           \
-                    OM_EACH(k, WRITES) OM_EACH(way, WAYS)                                       \
-                        om_store(om_address(&t->writes[k], group, step, way), results[way][k]); \
-                }                                                                               \
-                OM_EACH(way, WAYS) OM_EACH(k, FOLDS) partials[k][way] = folds[way][k];          \
-                if (FOLDS > 0) t->flush(t, group, partials[0]);                                 \
-            }                                                                                   \
-        }                                                                                       \
-        if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                      \
+OM_INLINE void om_prefetch(const om_tile *tile, int count, ptrdiff_t group, ptrdiff_t step, int ways) {
+    const int ways_per_line = OM_CACHE_LINE / sizeof(vec);
+    OM_EACH(k, count) OM_EACH(way, ways) {
+        if (way % ways_per_line == 0)
+            __builtin_prefetch(om_address(&tile->ahead[k], group, step, way), 0, 2);
+    }
+}
+
+#define OM_STORE_RESULTS(store)           \
+    OM_EACH(k, WRITES) OM_EACH(way, WAYS) \
+        store(om_address(&t->writes[k], group, step, way), results[way][k])
+
+/* A step's stores come after all its loads, or the compiler could not interleave the ways. */
+#define OM_STEP(formula, prefetches)                                             \
+    om_prefetch(t, prefetches, group, step, WAYS);                               \
+    OM_EACH(way, WAYS) {                                                         \
+        om_step s = {t, group, step, way, results[way], folds[way], &failed};    \
+        formula(&s);                                                             \
+    }                                                                            \
+    if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache); } \
+    else { OM_STORE_RESULTS(om_store); }
+
+#define OM_FLUSH(kinds)                                                                   \
+    if (FOLDS && t->flush) {                                                              \
+        vec partials[FOLDS + 1][WAYS];                                                    \
+        OM_EACH(k, FOLDS) OM_EACH(way, WAYS) partials[k][way] = folds[way][k];            \
+        t->flush(t, group, partials[0]);                                                  \
+    } else OM_EACH(k, FOLDS) {                                                            \
+        vec partial = folds[0][k];                                                        \
+        OM_EACH(way, WAYS - 1) partial = om_combine(kinds[k], partial, folds[way + 1][k]); \
+        om_merge(t, t->sums + k * t->fold_pitch + group * t->group_pitch, kinds[k], partial); \
+    }
+
+/* A macro, so that every count is a literal and the small arrays become registers. */
+#define om_run(tile_, formula, ways_, write_count, kinds, prefetches)                         \
+    do {                                                                                      \
+        enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                      \
+        enum { WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };                           \
+        om_tile *const t = (tile_);                                                           \
+        const int bypasses_cache = t->bypasses_cache;                                         \
+        vec failed = om_splat(0);                                                             \
+        for (ptrdiff_t start = 0; start < t->steps; start += t->block) {                      \
+            const ptrdiff_t stop = start + t->block < t->steps ? start + t->block : t->steps; \
+            for (ptrdiff_t group = 0; group < t->groups; group++) {                           \
+                vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                        \
+                OM_EACH(way, WAYS) OM_EACH(k, FOLDS) folds[way][k] = om_identity(kinds[k]);   \
+                for (ptrdiff_t step = start; step < stop; step++) {                           \
+                    OM_STEP(formula, WAYS > 1 ? (prefetches) : 0)                             \
+                }                                                                             \
+                OM_FLUSH(kinds)                                                               \
+            }                                                                                 \
+        }                                                                                     \
+        if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                    \
     } while (0)
 
 /* Cython's `inline` is only a hint, and a formula must be inlined once for each way. */

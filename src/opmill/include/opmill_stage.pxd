@@ -14,8 +14,11 @@ cdef extern from "opmill_stage.h" nogil:
         const real* constants
         const Stream* reads
         const Stream* writes
+        Stream ahead[3]
         void (*flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
-        int failed
+        real* sums
+        Py_ssize_t fold_pitch, group_pitch, carry_offset
+        int bypasses_cache, failed
 
     ctypedef struct Step "om_step":
         pass
@@ -36,5 +39,6 @@ cdef extern from "opmill_stage.h" nogil:
     void fold "om_fold"(Step*, int, int, vec)
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
-        Tile*, void (*formula)(Step*) noexcept nogil, int ways, int writes, const char* folds
+        Tile*, void (*formula)(Step*) noexcept nogil,
+        int ways, int writes, const char* folds, int prefetches,
     )

@@ -1,0 +1,97 @@
+# A planned call's value and gradient, with a loss's divisor applied.
+
+cdef enum Divisor:
+    BY_NOTHING  # the result is an array
+    BY_CONSTANT
+    BY_NONZERO_COUNT
+    BY_WEIGHT
+
+
+cdef Divisor divisor_kind(object divisor):
+    if isinstance(divisor, int):
+        return BY_CONSTANT
+    return {None: BY_NOTHING, "count": BY_NONZERO_COUNT, "weight": BY_WEIGHT}[divisor]
+
+
+cdef long double long_double_of(object number) except? -1:
+    cdef long double value
+    if type(number) is not LONG_DOUBLE_SCALAR:
+        return <double>number
+    PyArray_ScalarAsCtype(number, &value)
+    return value
+
+
+cdef object quotient(double upstream, long double divisor):
+    scale = python_number(upstream / divisor if divisor != 0 else 0)
+    return scale if type(scale) is float else np.array(scale)
+
+
+def scale_of(double upstream, object divisor):
+    """upstream / divisor, as a long double array if a float cannot hold it, and 0 for a divisor of 0."""
+    return quotient(upstream, long_double_of(divisor))
+
+
+@cython.final
+cdef class Forward:
+    """Computes a planned call's value: an array of `shape`, or a loss's total over its divisor."""
+
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef tuple shape
+    cdef Divisor divisor
+    cdef double constant
+
+    def __init__(self, Kernel kernel not None, Domain domain not None, tuple shape, object divisor):
+        self.kernel, self.domain, self.shape = kernel, domain, shape
+        self.divisor = divisor_kind(divisor)
+        self.constant = divisor if self.divisor == BY_CONSTANT else 0
+
+    cpdef object run(self, tuple inputs, tuple attrs):
+        cdef Outcome outcome
+        cdef long double divisor = self.constant
+        if self.divisor == BY_NOTHING:
+            result = empty_result(self.shape, self.domain.dtype, inputs)
+            self.kernel.execute(self.domain, inputs, result, attrs, False, None, &outcome)
+            return result if self.shape else cnp.PyArray_ToScalar(cnp.PyArray_DATA(result), result)
+        self.kernel.execute(self.domain, inputs, None, attrs, False, None, &outcome)
+        if self.divisor != BY_CONSTANT:
+            divisor = outcome.totals[1 if self.divisor == BY_NONZERO_COUNT else 2]
+        return scalar_of(outcome.totals[0] / divisor if divisor != 0 else 0, self.domain.dtype)
+
+
+@cython.final
+cdef class Fused:
+    """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one pass."""
+
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef tuple shape
+    cdef cnp.dtype dtype
+    cdef Divisor divisor
+    cdef double constant, examples
+    cdef bint saw_zero_weight
+
+    def __init__(self, Kernel kernel not None, Domain domain not None, tuple shape, cnp.dtype dtype, divisor, examples):
+        self.kernel, self.domain, self.shape, self.dtype = kernel, domain, shape, dtype
+        self.divisor, self.examples = divisor_kind(divisor), examples
+        self.constant = divisor if self.divisor == BY_CONSTANT else examples
+
+    cpdef tuple run(self, object plan, tuple inputs, tuple attrs, int index, double upstream):
+        """Measuring the divisor costs a pass over the weights.
+
+        To spare that, guess that none is 0 if none was last time. The kernel counts them as it
+        goes, and after a wrong guess it runs again.
+        """
+        cdef Outcome outcome
+        cdef long double divisor = self.constant
+        if self.divisor == BY_WEIGHT or self.saw_zero_weight:
+            divisor = long_double_of(plan.measure_divisor(inputs))
+        gradient = empty_result(self.shape, self.dtype, (inputs[index],))
+        while True:
+            operands = inputs + (quotient(upstream, divisor),)
+            self.kernel.execute(self.domain, operands, gradient, attrs, False, None, &outcome)
+            if self.divisor != BY_NONZERO_COUNT or divisor == outcome.totals[1]:
+                break
+            divisor = outcome.totals[1]
+        self.saw_zero_weight = self.divisor == BY_NONZERO_COUNT and divisor != self.examples
+        return scalar_of(outcome.totals[0] / divisor if divisor != 0 else 0, self.domain.dtype), gradient

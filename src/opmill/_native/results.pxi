@@ -1,0 +1,54 @@
+# Making the arrays and scalars that calls return.
+
+cdef enum:
+    LARGE_RESULT_BYTES = 262144
+
+cdef object RESULT_MEMORY = result_memory_handler()
+
+
+cdef cnp.ndarray layout_model(tuple inputs, cnp.npy_intp* sizes, int rank):
+    """The first input of this shape that is not broadcast, unless that is in C order."""
+    cdef cnp.ndarray array
+    for value in inputs:
+        if not cnp.PyArray_Check(value):
+            continue
+        array = <cnp.ndarray>value
+        if cnp.PyArray_NDIM(array) == rank and cnp.PyArray_CompareLists(cnp.PyArray_DIMS(array), sizes, rank):
+            if cnp.PyArray_IS_C_CONTIGUOUS(array):
+                return None
+            if 0 not in value.strides:
+                return array
+    return None
+
+
+cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
+    """A new array, laid out like the first input of its shape."""
+    cdef cnp.npy_intp sizes[MAX_AXES]
+    cdef int rank = len(shape)
+    cdef double size = dtype.itemsize
+    for axis in range(rank):
+        sizes[axis] = shape[axis]
+        size *= sizes[axis]
+    cdef cnp.ndarray model = layout_model(inputs, sizes, rank) if rank > 1 else None
+    usual_memory = PyDataMem_SetHandler(RESULT_MEMORY) if size >= LARGE_RESULT_BYTES else None
+    try:
+        Py_INCREF(dtype)  # both constructors steal a reference
+        if model is None:
+            return PyArray_Empty(rank, sizes, dtype, False)
+        return PyArray_NewLikeArray(model, NPY_KEEPORDER, dtype, False)
+    finally:
+        if usual_memory is not None:
+            PyDataMem_SetHandler(usual_memory)
+
+
+cdef object scalar_of(long double value, cnp.dtype dtype):
+    cdef float single
+    cdef double double_
+    if dtype.type_num == cnp.NPY_FLOAT:
+        single = value
+        return PyArray_Scalar(&single, dtype, NULL)
+    double_ = value
+    if dtype.type_num == cnp.NPY_DOUBLE:
+        return PyArray_Scalar(&double_, dtype, NULL)
+    with np.errstate(over="ignore"):
+        return (<object>dtype).type(double_)
