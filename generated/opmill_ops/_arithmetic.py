@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="b3553de0ba6c8c2f")
+_library = _rt.Library(__name__, __file__, abi=1, digest="eff4297824a774e0")
 
 
 _add_op = _rt.Op(

@@ -20,7 +20,8 @@ cdef inline void add_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void add_value_map(Tile* tile) noexcept nogil:
-    run(tile, add_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, add_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # add: the gradient of x
@@ -30,7 +31,8 @@ cdef inline void add_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void add_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, add_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, add_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # add: the gradient of y
@@ -40,7 +42,8 @@ cdef inline void add_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void add_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, add_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, add_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # add: the gradient and the Hessian of x
@@ -50,7 +53,8 @@ cdef inline void add_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void add_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, add_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, add_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # subtract: the value
@@ -62,7 +66,8 @@ cdef inline void subtract_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void subtract_value_map(Tile* tile) noexcept nogil:
-    run(tile, subtract_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, subtract_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # subtract: the gradient of x
@@ -72,7 +77,8 @@ cdef inline void subtract_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void subtract_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, subtract_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, subtract_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # subtract: the gradient of y
@@ -82,7 +88,8 @@ cdef inline void subtract_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, -dout)
 
 cdef api void subtract_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, subtract_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, subtract_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # subtract: the gradient and the Hessian of x
@@ -92,7 +99,8 @@ cdef inline void subtract_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void subtract_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, subtract_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, subtract_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # multiply: the value
@@ -104,7 +112,8 @@ cdef inline void multiply_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void multiply_value_map(Tile* tile) noexcept nogil:
-    run(tile, multiply_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, multiply_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # multiply: the gradient of x
@@ -115,7 +124,8 @@ cdef inline void multiply_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, y))
 
 cdef api void multiply_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, multiply_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, multiply_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # multiply: the gradient of y
@@ -126,7 +136,8 @@ cdef inline void multiply_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, x))
 
 cdef api void multiply_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, multiply_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, multiply_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # multiply: the gradient and the Hessian of x
@@ -137,7 +148,8 @@ cdef inline void multiply_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void multiply_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, multiply_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, multiply_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # divide: the value
@@ -149,7 +161,8 @@ cdef inline void divide_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void divide_value_map(Tile* tile) noexcept nogil:
-    run(tile, divide_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, divide_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # divide: the gradient of x
@@ -161,7 +174,8 @@ cdef inline void divide_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void divide_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, divide_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, divide_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # divide: the gradient of y
@@ -174,7 +188,8 @@ cdef inline void divide_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(-dout, out / y))
 
 cdef api void divide_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, divide_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, divide_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # divide: the gradient and the Hessian of x
@@ -185,7 +200,8 @@ cdef inline void divide_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void divide_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, divide_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, divide_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # squared_difference: the value
@@ -198,7 +214,8 @@ cdef inline void squared_difference_value_map_formula(Step* step) noexcept nogil
     write(step, 0, out)
 
 cdef api void squared_difference_value_map(Tile* tile) noexcept nogil:
-    run(tile, squared_difference_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, squared_difference_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # squared_difference: the gradient of x
@@ -212,7 +229,8 @@ cdef inline void squared_difference_grad_x_map_formula(Step* step) noexcept nogi
     write(step, 0, term)
 
 cdef api void squared_difference_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, squared_difference_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, squared_difference_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # squared_difference: the gradient of y
@@ -226,7 +244,8 @@ cdef inline void squared_difference_grad_y_map_formula(Step* step) noexcept nogi
     write(step, 0, term)
 
 cdef api void squared_difference_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, squared_difference_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, squared_difference_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # squared_difference: the gradient and the Hessian of x
@@ -239,7 +258,8 @@ cdef inline void squared_difference_hess_x_map_formula(Step* step) noexcept nogi
     write(step, 1, number(2.0))
 
 cdef api void squared_difference_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, squared_difference_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, squared_difference_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # negative: the value
@@ -250,7 +270,8 @@ cdef inline void negative_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void negative_value_map(Tile* tile) noexcept nogil:
-    run(tile, negative_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, negative_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # negative: the gradient of x
@@ -260,7 +281,8 @@ cdef inline void negative_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, -dout)
 
 cdef api void negative_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, negative_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, negative_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # negative: the gradient and the Hessian of x
@@ -270,7 +292,8 @@ cdef inline void negative_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void negative_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, negative_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, negative_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # identity: the value
@@ -280,7 +303,8 @@ cdef inline void identity_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, x)
 
 cdef api void identity_value_map(Tile* tile) noexcept nogil:
-    run(tile, identity_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, identity_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # identity: the gradient of x
@@ -290,7 +314,8 @@ cdef inline void identity_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void identity_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, identity_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, identity_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # identity: the gradient and the Hessian of x
@@ -300,10 +325,11 @@ cdef inline void identity_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void identity_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, identity_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, identity_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "b3553de0ba6c8c2f"
+DIGEST = "eff4297824a774e0"
 LAYOUTS = br"""{
   "add": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "add_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

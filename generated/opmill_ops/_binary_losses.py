@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="005b4bff799cb536")
+_library = _rt.Library(__name__, __file__, abi=1, digest="fb8bd52b8cdcdeb2")
 
 
 _log_loss_op = _rt.Op(

@@ -33,7 +33,8 @@ cdef inline void log_loss_value_preparation_formula(Step* step) noexcept nogil:
     require(step, 1, greater_equal(epsilon, number(0.0)))
 
 cdef api void log_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, log_loss_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -54,7 +55,8 @@ cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void log_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_loss: the sum of the losses
@@ -64,7 +66,8 @@ cdef inline void log_loss_unweighted_total_preparation_formula(Step* step) noexc
     require(step, 1, greater_equal(epsilon, number(0.0)))
 
 cdef api void log_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_unweighted_total_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, log_loss_unweighted_total_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -82,7 +85,8 @@ cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogi
     fold(step, 0, SUM, out)
 
 cdef api void log_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, log_loss_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # log_loss: the sum of the weighted losses, and the divisors
@@ -92,7 +96,8 @@ cdef inline void log_loss_total_preparation_formula(Step* step) noexcept nogil:
     require(step, 1, greater_equal(epsilon, number(0.0)))
 
 cdef api void log_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_total_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, log_loss_total_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -115,7 +120,8 @@ cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void log_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, log_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # log_loss: the gradient of labels
@@ -138,7 +144,8 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, log_miss - log_hit))
 
 cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -148,7 +155,8 @@ cdef inline void log_loss_grad_predictions_preparation_formula(Step* step) noexc
     require(step, 1, greater_equal(epsilon, number(0.0)))
 
 cdef api void log_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_grad_predictions_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, log_loss_grad_predictions_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -175,7 +183,8 @@ cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogi
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, log_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # log_loss: the gradient of the weights
@@ -202,7 +211,8 @@ cdef inline void log_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(upstream, term_3))
 
 cdef api void log_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_loss: the gradient and the Hessian of predictions
@@ -212,7 +222,8 @@ cdef inline void log_loss_hess_predictions_preparation_formula(Step* step) noexc
     require(step, 1, greater_equal(epsilon, number(0.0)))
 
 cdef api void log_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_hess_predictions_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, log_loss_hess_predictions_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -230,7 +241,8 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
     write(step, 1, term_5)
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, log_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # sigmoid_cross_entropy: the weighted losses
@@ -243,7 +255,8 @@ cdef inline void sigmoid_cross_entropy_value_preparation_formula(Step* step) noe
     write(step, 1, number(0.5) * label_smoothing)
 
 cdef api void sigmoid_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_value_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_value_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -261,7 +274,8 @@ cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept no
     write(step, 0, weighted)
 
 cdef api void sigmoid_cross_entropy_value_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, sigmoid_cross_entropy_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # sigmoid_cross_entropy: the sum of the losses
@@ -274,7 +288,8 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_preparation_formula(Step
     write(step, 1, number(0.5) * label_smoothing)
 
 cdef api void sigmoid_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_unweighted_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_unweighted_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -289,7 +304,8 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) 
     fold(step, 0, SUM, out)
 
 cdef api void sigmoid_cross_entropy_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, sigmoid_cross_entropy_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # sigmoid_cross_entropy: the sum of the weighted losses, and the divisors
@@ -302,7 +318,8 @@ cdef inline void sigmoid_cross_entropy_total_preparation_formula(Step* step) noe
     write(step, 1, number(0.5) * label_smoothing)
 
 cdef api void sigmoid_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -322,7 +339,8 @@ cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept no
     fold(step, 2, SUM, weights)
 
 cdef api void sigmoid_cross_entropy_total_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, sigmoid_cross_entropy_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # sigmoid_cross_entropy: the gradient of labels
@@ -332,7 +350,8 @@ cdef inline void sigmoid_cross_entropy_grad_labels_preparation_formula(Step* ste
     write(step, 0, number(1.0) - label_smoothing)
 
 cdef api void sigmoid_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_cross_entropy_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -344,7 +363,8 @@ cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexc
     write(step, 0, weigh(-dout, weigh(term, logits)))
 
 cdef api void sigmoid_cross_entropy_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_cross_entropy_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sigmoid_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -357,7 +377,8 @@ cdef inline void sigmoid_cross_entropy_grad_logits_preparation_formula(Step* ste
     write(step, 1, number(0.5) * label_smoothing)
 
 cdef api void sigmoid_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_logits_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_grad_logits_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -381,7 +402,8 @@ cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexc
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void sigmoid_cross_entropy_grad_logits_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_logits_map_formula, ways=2, writes=1, folds="++")
+    run(tile, sigmoid_cross_entropy_grad_logits_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # sigmoid_cross_entropy: the gradient of the weights
@@ -392,7 +414,8 @@ cdef inline void sigmoid_cross_entropy_grad_weights_preparation_formula(Step* st
     write(step, 1, number(0.5) * label_smoothing)
 
 cdef api void sigmoid_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_weights_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_grad_weights_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -414,7 +437,8 @@ cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noex
     write(step, 0, weigh(upstream, term_5))
 
 cdef api void sigmoid_cross_entropy_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_cross_entropy_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sigmoid_cross_entropy: the gradient and the Hessian of logits
@@ -427,7 +451,8 @@ cdef inline void sigmoid_cross_entropy_hess_logits_preparation_formula(Step* ste
     write(step, 1, number(0.5) * label_smoothing)
 
 cdef api void sigmoid_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_hess_logits_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_hess_logits_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -445,7 +470,8 @@ cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexc
     write(step, 1, weigh(weights, unlikely / term_3))
 
 cdef api void sigmoid_cross_entropy_hess_logits_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_hess_logits_map_formula, ways=2, writes=2, folds="")
+    run(tile, sigmoid_cross_entropy_hess_logits_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the weighted losses
@@ -467,7 +493,8 @@ cdef inline void weighted_cross_entropy_with_logits_value_map_formula(Step* step
     write(step, 0, weighted)
 
 cdef api void weighted_cross_entropy_with_logits_value_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, weighted_cross_entropy_with_logits_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the sum of the losses
@@ -486,7 +513,8 @@ cdef inline void weighted_cross_entropy_with_logits_unweighted_total_map_formula
     fold(step, 0, SUM, out)
 
 cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, weighted_cross_entropy_with_logits_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the sum of the weighted losses, and the divisors
@@ -510,7 +538,8 @@ cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step
     fold(step, 2, SUM, weights)
 
 cdef api void weighted_cross_entropy_with_logits_total_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, weighted_cross_entropy_with_logits_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the gradient of targets
@@ -530,7 +559,8 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
     write(step, 0, term_2)
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula, ways=1, writes=1, folds="")
+    run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the gradient of logits, fused with the sum of the weighted losses
@@ -558,7 +588,8 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void weighted_cross_entropy_with_logits_grad_logits_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_grad_logits_map_formula, ways=2, writes=1, folds="++")
+    run(tile, weighted_cross_entropy_with_logits_grad_logits_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the gradient of pos_weight
@@ -575,7 +606,8 @@ cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(
     write(step, 0, weigh(dout, weigh(targets, positive_loss)))
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula, ways=1, writes=1, folds="")
+    run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the gradient of the weights
@@ -599,7 +631,8 @@ cdef inline void weighted_cross_entropy_with_logits_grad_weights_map_formula(Ste
     write(step, 0, weigh(upstream, term_2))
 
 cdef api void weighted_cross_entropy_with_logits_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, weighted_cross_entropy_with_logits_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # weighted_cross_entropy_with_logits: the gradient and the Hessian of logits
@@ -620,7 +653,8 @@ cdef inline void weighted_cross_entropy_with_logits_hess_logits_map_formula(Step
     write(step, 1, term_3)
 
 cdef api void weighted_cross_entropy_with_logits_hess_logits_map(Tile* tile) noexcept nogil:
-    run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula, ways=2, writes=2, folds="")
+    run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # sigmoid_focal_loss: the weighted losses
@@ -635,7 +669,8 @@ cdef inline void sigmoid_focal_loss_value_preparation_formula(Step* step) noexce
     write(step, 0, number(1.0) - alpha)
 
 cdef api void sigmoid_focal_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -661,7 +696,8 @@ cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil
     write(step, 0, weighted)
 
 cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # sigmoid_focal_loss: the sum of the losses
@@ -676,7 +712,8 @@ cdef inline void sigmoid_focal_loss_unweighted_total_preparation_formula(Step* s
     write(step, 0, number(1.0) - alpha)
 
 cdef api void sigmoid_focal_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -699,7 +736,8 @@ cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noe
     fold(step, 0, SUM, out)
 
 cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, sigmoid_focal_loss_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # sigmoid_focal_loss: the sum of the weighted losses, and the divisors
@@ -714,7 +752,8 @@ cdef inline void sigmoid_focal_loss_total_preparation_formula(Step* step) noexce
     write(step, 0, number(1.0) - alpha)
 
 cdef api void sigmoid_focal_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -742,7 +781,8 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
     fold(step, 2, SUM, weights)
 
 cdef api void sigmoid_focal_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, sigmoid_focal_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # sigmoid_focal_loss: the gradient of labels
@@ -753,7 +793,8 @@ cdef inline void sigmoid_focal_loss_grad_labels_preparation_formula(Step* step) 
     write(step, 1, number(1.0) - alpha)
 
 cdef api void sigmoid_focal_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_labels_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_focal_loss_grad_labels_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -783,7 +824,8 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     write(step, 0, weigh(dout, weigh(focus, term_6)))
 
 cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
@@ -798,7 +840,8 @@ cdef inline void sigmoid_focal_loss_grad_logits_preparation_formula(Step* step) 
     write(step, 0, number(1.0) - alpha)
 
 cdef api void sigmoid_focal_loss_grad_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_logits_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_grad_logits_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -834,7 +877,8 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void sigmoid_focal_loss_grad_logits_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_logits_map_formula, ways=1, writes=1, folds="++")
+    run(tile, sigmoid_focal_loss_grad_logits_map_formula,
+        ways=1, writes=1, folds="++", prefetches=0)
 
 
 # sigmoid_focal_loss: the gradient of the weights
@@ -844,7 +888,8 @@ cdef inline void sigmoid_focal_loss_grad_weights_preparation_formula(Step* step)
     write(step, 0, number(1.0) - alpha)
 
 cdef api void sigmoid_focal_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_weights_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_grad_weights_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -875,7 +920,8 @@ cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcep
     write(step, 0, term_4)
 
 cdef api void sigmoid_focal_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, sigmoid_focal_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sigmoid_focal_loss: the gradient and the Hessian of logits
@@ -891,7 +937,8 @@ cdef inline void sigmoid_focal_loss_hess_logits_preparation_formula(Step* step) 
     write(step, 1, gamma - number(1.0))
 
 cdef api void sigmoid_focal_loss_hess_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_hess_logits_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_focal_loss_hess_logits_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -925,10 +972,11 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
     write(step, 1, weigh(weights, factor * (term_7 + likely * unlikely)))
 
 cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_hess_logits_map_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_focal_loss_hess_logits_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "005b4bff799cb536"
+DIGEST = "fb8bd52b8cdcdeb2"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

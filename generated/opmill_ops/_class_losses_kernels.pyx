@@ -33,7 +33,8 @@ cdef inline void softmax_cross_entropy_value_preparation_formula(Step* step) noe
     write(step, 1, label_smoothing / row_size)
 
 cdef api void softmax_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_value_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_value_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -45,7 +46,8 @@ cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcep
     fold(step, 1, MAX, logits)
 
 cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_value_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, softmax_cross_entropy_value_sweep_1_formula,
+        ways=2, writes=0, folds="+>", prefetches=0)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -53,7 +55,8 @@ cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -69,7 +72,8 @@ cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcep
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_value_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, softmax_cross_entropy_value_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=2)
 
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -85,7 +89,8 @@ cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept
     write(step, 0, weighted)
 
 cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # softmax_cross_entropy: the sum of the losses
@@ -99,7 +104,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_preparation_formula(Step
     write(step, 1, label_smoothing / row_size)
 
 cdef api void softmax_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_unweighted_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -111,7 +117,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* st
     fold(step, 1, MAX, logits)
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula,
+        ways=2, writes=0, folds="+>", prefetches=0)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -119,7 +126,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* ste
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -135,7 +143,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* st
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=2)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -148,7 +157,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* ste
     fold(step, 0, SUM, out)
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula, ways=1, writes=0, folds="+")
+    run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -162,7 +172,8 @@ cdef inline void softmax_cross_entropy_total_preparation_formula(Step* step) noe
     write(step, 1, label_smoothing / row_size)
 
 cdef api void softmax_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -174,7 +185,8 @@ cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcep
     fold(step, 1, MAX, logits)
 
 cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, softmax_cross_entropy_total_sweep_1_formula,
+        ways=2, writes=0, folds="+>", prefetches=0)
 
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -182,7 +194,8 @@ cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -198,7 +211,8 @@ cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcep
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, softmax_cross_entropy_total_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=2)
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -216,7 +230,8 @@ cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept
     fold(step, 2, SUM, weights)
 
 cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_rows_2_formula, ways=1, writes=0, folds="+++")
+    run(tile, softmax_cross_entropy_total_rows_2_formula,
+        ways=1, writes=0, folds="+++", prefetches=0)
 
 
 # softmax_cross_entropy: the gradient of labels
@@ -226,7 +241,8 @@ cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* ste
     write(step, 0, label_smoothing - number(1.0))
 
 cdef api void softmax_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -236,14 +252,16 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) no
     write(step, 0, dout)
 
 cdef api void softmax_cross_entropy_grad_labels_rows_0(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_labels_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula, ways=1, writes=0, folds=">")
+    run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula,
+        ways=1, writes=0, folds=">", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -251,7 +269,8 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) no
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_labels_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -262,7 +281,8 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) n
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula, ways=1, writes=0, folds="++")
+    run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula,
+        ways=1, writes=0, folds="++", prefetches=2)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -272,7 +292,8 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) no
     write(step, 0, log_total)
 
 cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_labels_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -284,7 +305,8 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) n
     write(step, 0, weigh(dout, weigh(term, shifted - log_total)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -298,7 +320,8 @@ cdef inline void softmax_cross_entropy_grad_logits_preparation_formula(Step* ste
     write(step, 1, label_smoothing / row_size)
 
 cdef api void softmax_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_grad_logits_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -308,7 +331,8 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) no
     write(step, 0, -dout)
 
 cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_logits_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -320,7 +344,8 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) n
     fold(step, 1, SUM, targets)
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
+        ways=2, writes=0, folds=">+", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -328,7 +353,8 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) no
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_logits_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -347,7 +373,8 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
     fold(step, 3, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula, ways=2, writes=1, folds="++++")
+    run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula,
+        ways=2, writes=1, folds="++++", prefetches=3)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -371,7 +398,8 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) no
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_rows_2_formula, ways=1, writes=3, folds="++")
+    run(tile, softmax_cross_entropy_grad_logits_rows_2_formula,
+        ways=1, writes=3, folds="++", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -387,7 +415,8 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) n
     write(step, 0, weigh(term_3, term_5))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # softmax_cross_entropy: the gradient of the weights
@@ -399,7 +428,8 @@ cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* st
     write(step, 1, label_smoothing / row_size)
 
 cdef api void softmax_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_grad_weights_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -411,7 +441,8 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) 
     fold(step, 1, MAX, logits)
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula, ways=1, writes=0, folds="+>")
+    run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
+        ways=1, writes=0, folds="+>", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -419,7 +450,8 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) n
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_weights_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -435,7 +467,8 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) 
     fold(step, 2, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula, ways=1, writes=0, folds="+++")
+    run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula,
+        ways=1, writes=0, folds="+++", prefetches=2)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -455,7 +488,8 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) n
     write(step, 0, weigh(upstream, term_4))
 
 cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_grad_weights_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
@@ -469,7 +503,8 @@ cdef inline void softmax_cross_entropy_hess_logits_preparation_formula(Step* ste
     write(step, 1, label_smoothing / row_size)
 
 cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -477,7 +512,8 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) no
     write(step, 1, weights)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_rows_0_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -489,7 +525,8 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) n
     fold(step, 1, SUM, targets)
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula,
+        ways=2, writes=0, folds=">+", prefetches=0)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -497,7 +534,8 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) no
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -515,7 +553,8 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
     fold(step, 2, SUM, where(holds, targets, number(0.0)))
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula, ways=2, writes=1, folds="+++")
+    run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
+        ways=2, writes=1, folds="+++", prefetches=3)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -533,7 +572,8 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) no
     write(step, 4, term_3 * scale)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_rows_2_formula, ways=1, writes=5, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_rows_2_formula,
+        ways=1, writes=5, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -557,7 +597,8 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) n
     write(step, 1, weigh(weights, term_7))
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula, ways=2, writes=2, folds="")
+    run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # sparse_softmax_cross_entropy: the weighted losses
@@ -572,14 +613,16 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) n
     write(step, 0, labels)
 
 cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_value_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -587,7 +630,8 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) n
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -601,7 +645,8 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) 
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=1)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -614,7 +659,8 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) n
     write(step, 0, weighted)
 
 cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
@@ -627,14 +673,16 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(St
     write(step, 0, labels)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -642,7 +690,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(St
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -656,7 +705,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(S
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=1)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -666,7 +716,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(St
     fold(step, 0, SUM, out)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula, ways=1, writes=0, folds="+")
+    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -681,14 +732,16 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_0_formula(Step* step) n
     write(step, 0, labels)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_total_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -696,7 +749,8 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) n
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -710,7 +764,8 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) 
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=1)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -725,7 +780,8 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) n
     fold(step, 2, SUM, weights)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_rows_2_formula, ways=1, writes=0, folds="+++")
+    run(tile, sparse_softmax_cross_entropy_total_rows_2_formula,
+        ways=1, writes=0, folds="+++", prefetches=0)
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -743,14 +799,16 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* s
     write(step, 1, dout)
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -758,7 +816,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* s
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -773,7 +832,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* 
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula, ways=2, writes=1, folds="++")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula,
+        ways=2, writes=1, folds="++", prefetches=2)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -792,7 +852,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* s
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_2_formula, ways=1, writes=2, folds="++")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_2_formula,
+        ways=1, writes=2, folds="++", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -805,7 +866,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* 
     write(step, 0, weigh(dout, where(is_label, term, odds * scale)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
@@ -815,14 +877,16 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* 
     write(step, 0, labels)
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula, ways=1, writes=0, folds=">")
+    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula,
+        ways=1, writes=0, folds=">", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -830,7 +894,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* 
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -844,7 +909,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step*
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula, ways=1, writes=0, folds="++")
+    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula,
+        ways=1, writes=0, folds="++", prefetches=1)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -862,7 +928,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* 
     write(step, 0, weigh(upstream, term))
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
@@ -878,14 +945,16 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* s
     write(step, 1, weights)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -893,7 +962,8 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* s
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -910,7 +980,8 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* 
     fold(step, 3, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula, ways=2, writes=1, folds="++++")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula,
+        ways=2, writes=1, folds="++++", prefetches=3)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -930,7 +1001,8 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* s
     write(step, 4, term_2 * scale_2)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula, ways=1, writes=5, folds="")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula,
+        ways=1, writes=5, folds="", prefetches=0)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -949,26 +1021,27 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* 
     write(step, 1, weigh(weights, chance * term_4))
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula, ways=2, writes=2, folds="")
+    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "d42d46c02e49c0b0"
+DIGEST = "a21524d59af3b619"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 167], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 158], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 169], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 227], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [71, 256], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 183], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [83, 217], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 167], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 158], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 169], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 227], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 1, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [71, 256], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 183], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [83, 217], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 195], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "reads": [4, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 182], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [3, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 197], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "reads": [3, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [52, 279], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [5, 8, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 203], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [6, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 256], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [5, 6, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 195], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [4, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 182], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 197], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [52, 279], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 8, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 203], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 256], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [5, 6, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="1b6b22a52c41fc13")
+_library = _rt.Library(__name__, __file__, abi=1, digest="57b41d518a14c3d5")
 
 
 _log_poisson_op = _rt.Op(

@@ -35,7 +35,8 @@ cdef inline void log_poisson_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void log_poisson_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_poisson_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_poisson: the sum of the losses
@@ -48,7 +49,8 @@ cdef inline void log_poisson_unweighted_total_map_formula(Step* step) noexcept n
     fold(step, 0, SUM, out)
 
 cdef api void log_poisson_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, log_poisson_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # log_poisson: the sum of the weighted losses, and the divisors
@@ -66,7 +68,8 @@ cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void log_poisson_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, log_poisson_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # log_poisson: the gradient of labels
@@ -80,7 +83,8 @@ cdef inline void log_poisson_grad_labels_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(-dout, predictions))
 
 cdef api void log_poisson_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_poisson_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_poisson: the gradient of predictions, fused with the sum of the weighted losses
@@ -100,7 +104,8 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, log_poisson_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # log_poisson: the gradient of the weights
@@ -118,7 +123,8 @@ cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil
     write(step, 0, weigh(upstream, term))
 
 cdef api void log_poisson_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_poisson_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_poisson: the gradient and the Hessian of predictions
@@ -132,7 +138,8 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
     write(step, 1, weigh(weights, rate))
 
 cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, log_poisson_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # log_poisson_full: the weighted losses
@@ -153,7 +160,8 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_poisson_full_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_poisson_full: the sum of the losses
@@ -171,7 +179,8 @@ cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexc
     fold(step, 0, SUM, out)
 
 cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, log_poisson_full_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # log_poisson_full: the sum of the weighted losses, and the divisors
@@ -194,7 +203,8 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void log_poisson_full_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, log_poisson_full_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # log_poisson_full: the gradient of labels
@@ -212,7 +222,8 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     write(step, 0, weigh(dout, term))
 
 cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_poisson_full_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_poisson_full: the gradient of predictions, fused with the sum of the weighted losses
@@ -237,7 +248,8 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, log_poisson_full_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # log_poisson_full: the gradient of the weights
@@ -260,7 +272,8 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
     write(step, 0, weigh(upstream, term_3))
 
 cdef api void log_poisson_full_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_poisson_full_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_poisson_full: the gradient and the Hessian of predictions
@@ -274,7 +287,8 @@ cdef inline void log_poisson_full_hess_predictions_map_formula(Step* step) noexc
     write(step, 1, weigh(weights, rate))
 
 cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, log_poisson_full_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # gamma_loss: the weighted losses
@@ -292,7 +306,8 @@ cdef inline void gamma_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void gamma_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, gamma_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # gamma_loss: the sum of the losses
@@ -307,7 +322,8 @@ cdef inline void gamma_loss_unweighted_total_map_formula(Step* step) noexcept no
     fold(step, 0, SUM, out)
 
 cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, gamma_loss_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # gamma_loss: the sum of the weighted losses, and the divisors
@@ -327,7 +343,8 @@ cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void gamma_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, gamma_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # gamma_loss: the gradient of labels
@@ -343,7 +360,8 @@ cdef inline void gamma_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, gamma_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -365,7 +383,8 @@ cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept no
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, gamma_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # gamma_loss: the gradient of the weights
@@ -385,7 +404,8 @@ cdef inline void gamma_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(upstream, term))
 
 cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, gamma_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # gamma_loss: the gradient and the Hessian of predictions
@@ -401,7 +421,8 @@ cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept no
     write(step, 1, weigh(weights, ratio))
 
 cdef api void gamma_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, gamma_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, gamma_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # tweedie_loss: the weighted losses
@@ -417,7 +438,8 @@ cdef inline void tweedie_loss_value_preparation_formula(Step* step) noexcept nog
     write(step, 3, number(1.0) / (power_ - number(1.0)))
 
 cdef api void tweedie_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_value_preparation_formula, ways=1, writes=4, folds="")
+    run(tile, tweedie_loss_value_preparation_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -436,7 +458,8 @@ cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void tweedie_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, tweedie_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # tweedie_loss: the sum of the losses
@@ -452,7 +475,8 @@ cdef inline void tweedie_loss_unweighted_total_preparation_formula(Step* step) n
     write(step, 3, number(1.0) / (power_ - number(1.0)))
 
 cdef api void tweedie_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_unweighted_total_preparation_formula, ways=1, writes=4, folds="")
+    run(tile, tweedie_loss_unweighted_total_preparation_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -468,7 +492,8 @@ cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept 
     fold(step, 0, SUM, out)
 
 cdef api void tweedie_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, tweedie_loss_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # tweedie_loss: the sum of the weighted losses, and the divisors
@@ -484,7 +509,8 @@ cdef inline void tweedie_loss_total_preparation_formula(Step* step) noexcept nog
     write(step, 3, number(1.0) / (power_ - number(1.0)))
 
 cdef api void tweedie_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_total_preparation_formula, ways=1, writes=4, folds="")
+    run(tile, tweedie_loss_total_preparation_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -505,7 +531,8 @@ cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void tweedie_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, tweedie_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # tweedie_loss: the gradient of labels
@@ -516,7 +543,8 @@ cdef inline void tweedie_loss_grad_labels_preparation_formula(Step* step) noexce
     write(step, 1, power_ - number(1.0))
 
 cdef api void tweedie_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_grad_labels_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, tweedie_loss_grad_labels_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -531,7 +559,8 @@ cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil
     write(step, 0, term_3)
 
 cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, tweedie_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # tweedie_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -547,7 +576,8 @@ cdef inline void tweedie_loss_grad_predictions_preparation_formula(Step* step) n
     write(step, 3, number(1.0) / (power_ - number(1.0)))
 
 cdef api void tweedie_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_grad_predictions_preparation_formula, ways=1, writes=4, folds="")
+    run(tile, tweedie_loss_grad_predictions_preparation_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -570,7 +600,8 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void tweedie_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, tweedie_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # tweedie_loss: the gradient of the weights
@@ -584,7 +615,8 @@ cdef inline void tweedie_loss_grad_weights_preparation_formula(Step* step) noexc
     write(step, 3, number(1.0) / (power_ - number(1.0)))
 
 cdef api void tweedie_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_grad_weights_preparation_formula, ways=1, writes=4, folds="")
+    run(tile, tweedie_loss_grad_weights_preparation_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec power_ = constant(step, 0)
@@ -607,7 +639,8 @@ cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogi
     write(step, 0, weigh(upstream, term_5))
 
 cdef api void tweedie_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, tweedie_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # tweedie_loss: the gradient and the Hessian of predictions
@@ -621,7 +654,8 @@ cdef inline void tweedie_loss_hess_predictions_preparation_formula(Step* step) n
     write(step, 2, power_ - number(1.0))
 
 cdef api void tweedie_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_hess_predictions_preparation_formula, ways=1, writes=3, folds="")
+    run(tile, tweedie_loss_hess_predictions_preparation_formula,
+        ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -637,10 +671,11 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
     write(step, 1, weigh(weights, term * rising + term_3 * falling))
 
 cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, tweedie_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "1b6b22a52c41fc13"
+DIGEST = "57b41d518a14c3d5"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},

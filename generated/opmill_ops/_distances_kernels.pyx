@@ -26,14 +26,16 @@ cdef inline void vecdot_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, x * y)
 
 cdef api void vecdot_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, vecdot_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, vecdot_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void vecdot_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, vecdot_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, vecdot_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # vecdot: the gradient of x
@@ -43,7 +45,8 @@ cdef inline void vecdot_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void vecdot_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, vecdot_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, vecdot_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -51,7 +54,8 @@ cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, y))
 
 cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, vecdot_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, vecdot_grad_x_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # vecdot: the gradient of y
@@ -61,7 +65,8 @@ cdef inline void vecdot_grad_y_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void vecdot_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, vecdot_grad_y_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, vecdot_grad_y_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -69,7 +74,8 @@ cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, x))
 
 cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, vecdot_grad_y_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, vecdot_grad_y_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # cosine_similarity: the value
@@ -83,7 +89,8 @@ cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept no
     fold(step, 3, SUM, where(isinf(y), number(1.0), number(0.0)))
 
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_value_sweep_1_formula, ways=2, writes=0, folds="++++")
+    run(tile, cosine_similarity_value_sweep_1_formula,
+        ways=2, writes=0, folds="++++", prefetches=0)
 
 cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -102,7 +109,8 @@ cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nog
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_value_rows_1_formula, ways=1, writes=4, folds="")
+    run(tile, cosine_similarity_value_rows_1_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -116,7 +124,8 @@ cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept no
     fold(step, 0, SUM, unit_x * unit_y)
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_value_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, cosine_similarity_value_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=2)
 
 cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec cosine = read(step, 0)
@@ -124,7 +133,8 @@ cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nog
     write(step, 0, out)
 
 cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_similarity_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cosine_similarity: the gradient of x
@@ -134,7 +144,8 @@ cdef inline void cosine_similarity_grad_x_rows_0_formula(Step* step) noexcept no
     write(step, 0, dout)
 
 cdef api void cosine_similarity_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_similarity_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec y = read(step, 0)
@@ -145,7 +156,8 @@ cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept n
     fold(step, 3, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_sweep_1_formula, ways=2, writes=0, folds="++++")
+    run(tile, cosine_similarity_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="++++", prefetches=0)
 
 cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -164,7 +176,8 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_rows_1_formula, ways=1, writes=4, folds="")
+    run(tile, cosine_similarity_grad_x_rows_1_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -178,7 +191,8 @@ cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept n
     fold(step, 0, SUM, unit_x * unit_y)
 
 cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, cosine_similarity_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -194,7 +208,8 @@ cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept n
     write(step, 0, weigh(dout, (unit_y - cosine * unit_x) / term_2))
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, cosine_similarity_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=3)
 
 
 # cosine_similarity: the gradient of y
@@ -204,7 +219,8 @@ cdef inline void cosine_similarity_grad_y_rows_0_formula(Step* step) noexcept no
     write(step, 0, dout)
 
 cdef api void cosine_similarity_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_similarity_grad_y_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -215,7 +231,8 @@ cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept n
     fold(step, 3, SUM, where(isinf(y), number(1.0), number(0.0)))
 
 cdef api void cosine_similarity_grad_y_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_sweep_1_formula, ways=2, writes=0, folds="++++")
+    run(tile, cosine_similarity_grad_y_sweep_1_formula,
+        ways=2, writes=0, folds="++++", prefetches=0)
 
 cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -234,7 +251,8 @@ cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept no
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_rows_1_formula, ways=1, writes=4, folds="")
+    run(tile, cosine_similarity_grad_y_rows_1_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -248,7 +266,8 @@ cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept n
     fold(step, 0, SUM, unit_x * unit_y)
 
 cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, cosine_similarity_grad_y_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -264,7 +283,8 @@ cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept n
     write(step, 0, weigh(dout, (unit_x - cosine * unit_y) / term_2))
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, cosine_similarity_grad_y_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=3)
 
 
 # euclidean_distance: the value
@@ -276,7 +296,8 @@ cdef inline void euclidean_distance_value_sweep_1_formula(Step* step) noexcept n
     fold(step, 0, SUM, term * term)
 
 cdef api void euclidean_distance_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, euclidean_distance_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -284,7 +305,8 @@ cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept no
     write(step, 0, length)
 
 cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, euclidean_distance_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # euclidean_distance: the gradient of x
@@ -294,7 +316,8 @@ cdef inline void euclidean_distance_grad_x_rows_0_formula(Step* step) noexcept n
     write(step, 0, dout)
 
 cdef api void euclidean_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, euclidean_distance_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -304,7 +327,8 @@ cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept 
     fold(step, 1, SUM, where(isinf(term), number(1.0), number(0.0)))
 
 cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_x_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, euclidean_distance_grad_x_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -316,7 +340,8 @@ cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept n
     write(step, 1, term_3)
 
 cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, euclidean_distance_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -329,7 +354,8 @@ cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept 
     write(step, 0, weigh(dout, term_3))
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_x_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, euclidean_distance_grad_x_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=3)
 
 
 # euclidean_distance: the gradient of y
@@ -339,7 +365,8 @@ cdef inline void euclidean_distance_grad_y_rows_0_formula(Step* step) noexcept n
     write(step, 0, -dout)
 
 cdef api void euclidean_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_y_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, euclidean_distance_grad_y_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -349,7 +376,8 @@ cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept 
     fold(step, 1, SUM, where(isinf(term), number(1.0), number(0.0)))
 
 cdef api void euclidean_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_y_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, euclidean_distance_grad_y_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -361,7 +389,8 @@ cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept n
     write(step, 1, term_3)
 
 cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_y_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, euclidean_distance_grad_y_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -374,7 +403,8 @@ cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept 
     write(step, 0, weigh(term, term_4))
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_y_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, euclidean_distance_grad_y_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=3)
 
 
 # manhattan_distance: the value
@@ -385,14 +415,16 @@ cdef inline void manhattan_distance_value_sweep_1_formula(Step* step) noexcept n
     fold(step, 0, SUM, abs(x - y))
 
 cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, manhattan_distance_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void manhattan_distance_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, manhattan_distance_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # manhattan_distance: the gradient of x
@@ -402,7 +434,8 @@ cdef inline void manhattan_distance_grad_x_rows_0_formula(Step* step) noexcept n
     write(step, 0, dout)
 
 cdef api void manhattan_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, manhattan_distance_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -411,7 +444,8 @@ cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept 
     write(step, 0, weigh(dout, sign(x - y)))
 
 cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, manhattan_distance_grad_x_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # manhattan_distance: the gradient of y
@@ -421,7 +455,8 @@ cdef inline void manhattan_distance_grad_y_rows_0_formula(Step* step) noexcept n
     write(step, 0, -dout)
 
 cdef api void manhattan_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_grad_y_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, manhattan_distance_grad_y_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -430,10 +465,11 @@ cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept 
     write(step, 0, weigh(term, sign(x - y)))
 
 cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_grad_y_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, manhattan_distance_grad_y_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "46295dddb7211834"
+DIGEST = "0f1103a52f6223d7"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
@@ -441,14 +477,14 @@ LAYOUTS = br"""{
     "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [4, 0], "writes": [3]}]}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 180], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4, 5, 6], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 7, 8, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [91, 234], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 8, 5, 6], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10, 1, 11, 12], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [4, 1, 11, 12, 13, 0, 9, 10], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [91, 234], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10, 1, 11, 12], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 2, "reads": [4, 0, 9, 10, 13, 1, 11, 12], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 180], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4, 5, 6], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 7, 8, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [91, 234], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 8, 5, 6], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10, 1, 11, 12], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [4, 1, 11, 12, 13, 0, 9, 10], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [91, 234], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10, 1, 11, 12], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [4, 0, 9, 10, 13, 1, 11, 12], "writes": [3]}]}
   },
   "euclidean_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [36, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 6], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [4, 0, 1, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [36, 150], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [5, 6], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "reads": [4, 0, 1, 7, 8], "writes": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [36, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 6], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 0, 1, 7, 8], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [36, 150], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [5, 6], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 0, 1, 7, 8], "writes": [3]}]}
   },
   "manhattan_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "manhattan_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

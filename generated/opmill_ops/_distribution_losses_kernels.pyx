@@ -31,7 +31,8 @@ cdef inline void pinball_loss_value_preparation_formula(Step* step) noexcept nog
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_value_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_value_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -47,7 +48,8 @@ cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void pinball_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, pinball_loss_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # pinball_loss: the sum of the losses
@@ -60,7 +62,8 @@ cdef inline void pinball_loss_unweighted_total_preparation_formula(Step* step) n
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_unweighted_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_unweighted_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -73,7 +76,8 @@ cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept 
     fold(step, 0, SUM, out)
 
 cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, pinball_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # pinball_loss: the sum of the weighted losses, and the divisors
@@ -86,7 +90,8 @@ cdef inline void pinball_loss_total_preparation_formula(Step* step) noexcept nog
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -104,7 +109,8 @@ cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void pinball_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, pinball_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # pinball_loss: the gradient of labels
@@ -115,7 +121,8 @@ cdef inline void pinball_loss_grad_labels_preparation_formula(Step* step) noexce
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_labels_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_grad_labels_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -131,7 +138,8 @@ cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil
     write(step, 0, weigh(-dout, slope))
 
 cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, pinball_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -144,7 +152,8 @@ cdef inline void pinball_loss_grad_predictions_preparation_formula(Step* step) n
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_predictions_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_grad_predictions_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -164,7 +173,8 @@ cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept 
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, pinball_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # pinball_loss: the gradient of the weights
@@ -175,7 +185,8 @@ cdef inline void pinball_loss_grad_weights_preparation_formula(Step* step) noexc
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_weights_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_grad_weights_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec quantile = constant(step, 0)
@@ -195,7 +206,8 @@ cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogi
     write(step, 0, weigh(upstream, term_3))
 
 cdef api void pinball_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, pinball_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # pinball_loss: the gradient and the Hessian of predictions
@@ -208,7 +220,8 @@ cdef inline void pinball_loss_hess_predictions_preparation_formula(Step* step) n
     write(step, 1, number(1.0) - quantile)
 
 cdef api void pinball_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_hess_predictions_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, pinball_loss_hess_predictions_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -222,7 +235,8 @@ cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept 
     write(step, 1, number(0.0))
 
 cdef api void pinball_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_hess_predictions_map_formula, ways=4, writes=2, folds="")
+    run(tile, pinball_loss_hess_predictions_map_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
 # expectile_loss: the weighted losses
@@ -234,7 +248,8 @@ cdef inline void expectile_loss_value_preparation_formula(Step* step) noexcept n
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -250,7 +265,8 @@ cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void expectile_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, expectile_loss_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # expectile_loss: the sum of the losses
@@ -262,7 +278,8 @@ cdef inline void expectile_loss_unweighted_total_preparation_formula(Step* step)
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_unweighted_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_unweighted_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -275,7 +292,8 @@ cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcep
     fold(step, 0, SUM, out)
 
 cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, expectile_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # expectile_loss: the sum of the weighted losses, and the divisors
@@ -287,7 +305,8 @@ cdef inline void expectile_loss_total_preparation_formula(Step* step) noexcept n
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -305,7 +324,8 @@ cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void expectile_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_total_map_formula, ways=4, writes=0, folds="+++")
+    run(tile, expectile_loss_total_map_formula,
+        ways=4, writes=0, folds="+++", prefetches=0)
 
 
 # expectile_loss: the gradient of labels
@@ -315,7 +335,8 @@ cdef inline void expectile_loss_grad_labels_preparation_formula(Step* step) noex
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -332,7 +353,8 @@ cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nog
     write(step, 0, term_2)
 
 cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -344,7 +366,8 @@ cdef inline void expectile_loss_grad_predictions_preparation_formula(Step* step)
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_grad_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -365,7 +388,8 @@ cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcep
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, expectile_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # expectile_loss: the gradient of the weights
@@ -375,7 +399,8 @@ cdef inline void expectile_loss_grad_weights_preparation_formula(Step* step) noe
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_weights_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_grad_weights_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -394,7 +419,8 @@ cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept no
     write(step, 0, weigh(upstream, term_2))
 
 cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # expectile_loss: the gradient and the Hessian of predictions
@@ -406,7 +432,8 @@ cdef inline void expectile_loss_hess_predictions_preparation_formula(Step* step)
     write(step, 0, number(1.0) - expectile)
 
 cdef api void expectile_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_hess_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, expectile_loss_hess_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -423,7 +450,8 @@ cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcep
     write(step, 1, weigh(weights, number(2.0) * term_2))
 
 cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_hess_predictions_map_formula, ways=4, writes=2, folds="")
+    run(tile, expectile_loss_hess_predictions_map_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
 # gaussian_nll: the weighted losses
@@ -443,7 +471,8 @@ cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, gaussian_nll_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # gaussian_nll: the sum of the losses
@@ -459,7 +488,8 @@ cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept 
     fold(step, 0, SUM, out)
 
 cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, gaussian_nll_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # gaussian_nll: the sum of the weighted losses, and the divisors
@@ -481,7 +511,8 @@ cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, gaussian_nll_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # gaussian_nll: the gradient of labels
@@ -499,7 +530,8 @@ cdef inline void gaussian_nll_grad_labels_map_formula(Step* step) noexcept nogil
     write(step, 0, weigh(-dout, slope))
 
 cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, gaussian_nll_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
@@ -523,7 +555,8 @@ cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept 
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, gaussian_nll_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # gaussian_nll: the gradient of variance
@@ -542,7 +575,8 @@ cdef inline void gaussian_nll_grad_variance_map_formula(Step* step) noexcept nog
     write(step, 0, term)
 
 cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_grad_variance_map_formula, ways=1, writes=1, folds="")
+    run(tile, gaussian_nll_grad_variance_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # gaussian_nll: the gradient of the weights
@@ -563,7 +597,8 @@ cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogi
     write(step, 0, weigh(upstream, term))
 
 cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, gaussian_nll_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # gaussian_nll: the gradient and the Hessian of predictions
@@ -582,10 +617,11 @@ cdef inline void gaussian_nll_hess_predictions_map_formula(Step* step) noexcept 
     write(step, 1, weigh(weights, number(1.0) / variance))
 
 cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, gaussian_nll_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "969ef86e8600e572"
+DIGEST = "9cc43ed091965787"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="a680cc5dd5ffaa40")
+_library = _rt.Library(__name__, __file__, abi=1, digest="2281acea49c7abc9")
 
 
 _exp_op = _rt.Op(

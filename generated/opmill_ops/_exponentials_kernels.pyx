@@ -34,7 +34,8 @@ cdef inline void exp_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void exp_value_map(Tile* tile) noexcept nogil:
-    run(tile, exp_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, exp_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # exp: the gradient of x
@@ -46,7 +47,8 @@ cdef inline void exp_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, out))
 
 cdef api void exp_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, exp_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, exp_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # exp: the gradient and the Hessian of x
@@ -58,7 +60,8 @@ cdef inline void exp_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, out)
 
 cdef api void exp_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, exp_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, exp_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # expm1: the value
@@ -69,7 +72,8 @@ cdef inline void expm1_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void expm1_value_map(Tile* tile) noexcept nogil:
-    run(tile, expm1_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, expm1_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # expm1: the gradient of x
@@ -80,7 +84,8 @@ cdef inline void expm1_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, exp(x)))
 
 cdef api void expm1_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, expm1_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, expm1_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # expm1: the gradient and the Hessian of x
@@ -92,7 +97,8 @@ cdef inline void expm1_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, term)
 
 cdef api void expm1_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, expm1_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, expm1_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # log: the value
@@ -103,7 +109,8 @@ cdef inline void log_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void log_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, log_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # log: the gradient of x
@@ -115,7 +122,8 @@ cdef inline void log_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void log_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, log_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, log_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # log: the gradient and the Hessian of x
@@ -127,7 +135,8 @@ cdef inline void log_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -(term / x))
 
 cdef api void log_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, log_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, log_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # log1p: the value
@@ -138,7 +147,8 @@ cdef inline void log1p_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void log1p_value_map(Tile* tile) noexcept nogil:
-    run(tile, log1p_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, log1p_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # log1p: the gradient of x
@@ -150,7 +160,8 @@ cdef inline void log1p_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void log1p_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, log1p_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, log1p_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # log1p: the gradient and the Hessian of x
@@ -163,7 +174,8 @@ cdef inline void log1p_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -(term_2 / term))
 
 cdef api void log1p_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, log1p_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, log1p_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # logaddexp: the value
@@ -177,7 +189,8 @@ cdef inline void logaddexp_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void logaddexp_value_map(Tile* tile) noexcept nogil:
-    run(tile, logaddexp_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, logaddexp_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # logaddexp: the gradient of x
@@ -192,7 +205,8 @@ cdef inline void logaddexp_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term))
 
 cdef api void logaddexp_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, logaddexp_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, logaddexp_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # logaddexp: the gradient of y
@@ -207,7 +221,8 @@ cdef inline void logaddexp_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term))
 
 cdef api void logaddexp_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, logaddexp_grad_y_map_formula, ways=2, writes=1, folds="")
+    run(tile, logaddexp_grad_y_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # logaddexp: the gradient and the Hessian of x
@@ -224,7 +239,8 @@ cdef inline void logaddexp_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, where(holds, number(0.0), slope))
 
 cdef api void logaddexp_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, logaddexp_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, logaddexp_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # xlogy: the value
@@ -238,7 +254,8 @@ cdef inline void xlogy_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void xlogy_value_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, xlogy_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # xlogy: the gradient of x
@@ -251,7 +268,8 @@ cdef inline void xlogy_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, where(holds, number(0.0), log(y))))
 
 cdef api void xlogy_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, xlogy_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # xlogy: the gradient of y
@@ -265,7 +283,8 @@ cdef inline void xlogy_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, where(vanishes, number(0.0), x / y)))
 
 cdef api void xlogy_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, xlogy_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # xlogy: the gradient and the Hessian of x
@@ -278,7 +297,8 @@ cdef inline void xlogy_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void xlogy_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, xlogy_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # tanh: the value
@@ -289,7 +309,8 @@ cdef inline void tanh_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void tanh_value_map(Tile* tile) noexcept nogil:
-    run(tile, tanh_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, tanh_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # tanh: the gradient of x
@@ -303,7 +324,8 @@ cdef inline void tanh_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, slope))
 
 cdef api void tanh_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, tanh_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, tanh_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # tanh: the gradient and the Hessian of x
@@ -318,10 +340,11 @@ cdef inline void tanh_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-2.0) * out * slope)
 
 cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, tanh_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, tanh_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "a680cc5dd5ffaa40"
+DIGEST = "2281acea49c7abc9"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="9f96626e12cb4d76")
+_library = _rt.Library(__name__, __file__, abi=1, digest="9051d648664ac7fc")
 
 
 _gelu_op = _rt.Op(

@@ -27,7 +27,8 @@ cdef inline void gelu_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void gelu_value_map(Tile* tile) noexcept nogil:
-    run(tile, gelu_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, gelu_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # gelu: the gradient of x
@@ -43,7 +44,8 @@ cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term))
 
 cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, gelu_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, gelu_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # gelu: the gradient and the Hessian of x
@@ -61,7 +63,8 @@ cdef inline void gelu_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, term_3)
 
 cdef api void gelu_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, gelu_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, gelu_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # gelu_tanh: the value
@@ -76,7 +79,8 @@ cdef inline void gelu_tanh_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void gelu_tanh_value_map(Tile* tile) noexcept nogil:
-    run(tile, gelu_tanh_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, gelu_tanh_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # gelu_tanh: the gradient of x
@@ -95,7 +99,8 @@ cdef inline void gelu_tanh_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, gate + weigh(spread, x * logit_slope)))
 
 cdef api void gelu_tanh_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, gelu_tanh_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, gelu_tanh_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # gelu_tanh: the gradient and the Hessian of x
@@ -116,7 +121,8 @@ cdef inline void gelu_tanh_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, weigh(spread, term_5))
 
 cdef api void gelu_tanh_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, gelu_tanh_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, gelu_tanh_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # silu: the value
@@ -129,7 +135,8 @@ cdef inline void silu_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void silu_value_map(Tile* tile) noexcept nogil:
-    run(tile, silu_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, silu_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # silu: the gradient of x
@@ -144,7 +151,8 @@ cdef inline void silu_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, gate + weigh(spread, x)))
 
 cdef api void silu_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, silu_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, silu_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # silu: the gradient and the Hessian of x
@@ -159,7 +167,8 @@ cdef inline void silu_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, weigh(spread, number(2.0) - x * tanh(number(0.5) * x)))
 
 cdef api void silu_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, silu_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, silu_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # mish: the value
@@ -178,7 +187,8 @@ cdef inline void mish_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void mish_value_map(Tile* tile) noexcept nogil:
-    run(tile, mish_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, mish_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # mish: the gradient of x
@@ -199,7 +209,8 @@ cdef inline void mish_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, gate + weigh(gate_slope, x)))
 
 cdef api void mish_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, mish_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, mish_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # mish: the gradient and the Hessian of x
@@ -222,10 +233,11 @@ cdef inline void mish_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, weigh(gate_slope, term_4))
 
 cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, mish_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, mish_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "9f96626e12cb4d76"
+DIGEST = "9051d648664ac7fc"
 LAYOUTS = br"""{
   "gelu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 68], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},

@@ -35,7 +35,8 @@ cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, hinge_loss_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # hinge_loss: the sum of the losses
@@ -51,7 +52,8 @@ cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept no
     fold(step, 0, SUM, out)
 
 cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, hinge_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # hinge_loss: the sum of the weighted losses, and the divisors
@@ -72,7 +74,8 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, hinge_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # hinge_loss: the gradient of labels
@@ -91,7 +94,8 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, hinge_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -116,7 +120,8 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, hinge_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # hinge_loss: the gradient of the weights
@@ -136,7 +141,8 @@ cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(upstream, term))
 
 cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, hinge_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # hinge_loss: the gradient and the Hessian of predictions
@@ -155,7 +161,8 @@ cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept no
     write(step, 1, number(0.0))
 
 cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, hinge_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # squared_hinge_loss: the weighted losses
@@ -174,7 +181,8 @@ cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil
     write(step, 0, weighted)
 
 cdef api void squared_hinge_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, squared_hinge_loss_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # squared_hinge_loss: the sum of the losses
@@ -190,7 +198,8 @@ cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noe
     fold(step, 0, SUM, out)
 
 cdef api void squared_hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, squared_hinge_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # squared_hinge_loss: the sum of the weighted losses, and the divisors
@@ -211,7 +220,8 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
     fold(step, 2, SUM, weights)
 
 cdef api void squared_hinge_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, squared_hinge_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # squared_hinge_loss: the gradient of labels
@@ -229,7 +239,8 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
     write(step, 0, term)
 
 cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, squared_hinge_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -253,7 +264,8 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, squared_hinge_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # squared_hinge_loss: the gradient of the weights
@@ -273,7 +285,8 @@ cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcep
     write(step, 0, weigh(upstream, term))
 
 cdef api void squared_hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, squared_hinge_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # squared_hinge_loss: the gradient and the Hessian of predictions
@@ -292,10 +305,11 @@ cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noe
     write(step, 1, weigh(weights, number(2.0) * sign(shortfall)))
 
 cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, squared_hinge_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "fb4741cb29036fad"
+DIGEST = "9042a8edcc1a481e"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},

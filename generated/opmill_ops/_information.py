@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="43751f123408f261")
+_library = _rt.Library(__name__, __file__, abi=1, digest="5a63b8eccff61d8f")
 
 
 _entropy_op = _rt.Op(

@@ -27,14 +27,16 @@ cdef inline void entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, weigh(x, -log(x)))
 
 cdef api void entropy_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, entropy_value_sweep_1_formula, ways=2, writes=0, folds="+")
+    run(tile, entropy_value_sweep_1_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void entropy_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, entropy_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, entropy_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # entropy: the gradient of x
@@ -44,7 +46,8 @@ cdef inline void entropy_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void entropy_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, entropy_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, entropy_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -52,7 +55,8 @@ cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, number(-1.0) - log(x)))
 
 cdef api void entropy_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, entropy_grad_x_sweep_1_formula, ways=2, writes=1, folds="")
+    run(tile, entropy_grad_x_sweep_1_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # kl_divergence: the weighted losses
@@ -64,7 +68,8 @@ cdef inline void kl_divergence_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, MAX, logits)
 
 cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_value_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, kl_divergence_value_sweep_1_formula,
+        ways=2, writes=0, folds="+>", prefetches=0)
 
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -72,7 +77,8 @@ cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -85,7 +91,8 @@ cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_value_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, kl_divergence_value_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=2)
 
 cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -101,7 +108,8 @@ cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void kl_divergence_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # kl_divergence: the sum of the losses
@@ -113,7 +121,8 @@ cdef inline void kl_divergence_unweighted_total_sweep_1_formula(Step* step) noex
     fold(step, 1, MAX, logits)
 
 cdef api void kl_divergence_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_unweighted_total_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, kl_divergence_unweighted_total_sweep_1_formula,
+        ways=2, writes=0, folds="+>", prefetches=0)
 
 cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -121,7 +130,8 @@ cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexc
     write(step, 0, top)
 
 cdef api void kl_divergence_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_unweighted_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -134,7 +144,8 @@ cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noex
     fold(step, 2, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_unweighted_total_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, kl_divergence_unweighted_total_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=2)
 
 cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -147,7 +158,8 @@ cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexc
     fold(step, 0, SUM, out)
 
 cdef api void kl_divergence_unweighted_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_unweighted_total_rows_2_formula, ways=1, writes=0, folds="+")
+    run(tile, kl_divergence_unweighted_total_rows_2_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 
 # kl_divergence: the sum of the weighted losses, and the divisors
@@ -159,7 +171,8 @@ cdef inline void kl_divergence_total_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, MAX, logits)
 
 cdef api void kl_divergence_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_total_sweep_1_formula, ways=2, writes=0, folds="+>")
+    run(tile, kl_divergence_total_sweep_1_formula,
+        ways=2, writes=0, folds="+>", prefetches=0)
 
 cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -167,7 +180,8 @@ cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void kl_divergence_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -180,7 +194,8 @@ cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_total_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, kl_divergence_total_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=2)
 
 cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -198,7 +213,8 @@ cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void kl_divergence_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_total_rows_2_formula, ways=1, writes=0, folds="+++")
+    run(tile, kl_divergence_total_rows_2_formula,
+        ways=1, writes=0, folds="+++", prefetches=0)
 
 
 # kl_divergence: the gradient of labels
@@ -211,14 +227,16 @@ cdef inline void kl_divergence_grad_labels_rows_0_formula(Step* step) noexcept n
     write(step, 0, dout)
 
 cdef api void kl_divergence_grad_labels_rows_0(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_labels_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_labels_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     fold(step, 0, MAX, logits)
 
 cdef api void kl_divergence_grad_labels_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_labels_sweep_1_formula, ways=1, writes=0, folds=">")
+    run(tile, kl_divergence_grad_labels_sweep_1_formula,
+        ways=1, writes=0, folds=">", prefetches=0)
 
 cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -226,7 +244,8 @@ cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept n
     write(step, 0, top)
 
 cdef api void kl_divergence_grad_labels_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_labels_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_labels_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -237,7 +256,8 @@ cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept 
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void kl_divergence_grad_labels_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_labels_sweep_2_formula, ways=1, writes=0, folds="++")
+    run(tile, kl_divergence_grad_labels_sweep_2_formula,
+        ways=1, writes=0, folds="++", prefetches=0)
 
 cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -247,7 +267,8 @@ cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept n
     write(step, 0, log_total)
 
 cdef api void kl_divergence_grad_labels_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_labels_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_labels_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -262,7 +283,8 @@ cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept 
     write(step, 0, weigh(dout, term))
 
 cdef api void kl_divergence_grad_labels_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_labels_sweep_3_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_labels_sweep_3_formula,
+        ways=1, writes=1, folds="", prefetches=3)
 
 
 # kl_divergence: the gradient of logits, fused with the sum of the weighted losses
@@ -275,7 +297,8 @@ cdef inline void kl_divergence_grad_logits_rows_0_formula(Step* step) noexcept n
     write(step, 0, -dout)
 
 cdef api void kl_divergence_grad_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_logits_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -284,7 +307,8 @@ cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept 
     fold(step, 1, SUM, labels)
 
 cdef api void kl_divergence_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, kl_divergence_grad_logits_sweep_1_formula,
+        ways=2, writes=0, folds=">+", prefetches=0)
 
 cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -292,7 +316,8 @@ cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept n
     write(step, 0, top)
 
 cdef api void kl_divergence_grad_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_logits_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -308,7 +333,8 @@ cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept 
     fold(step, 3, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_sweep_2_formula, ways=2, writes=1, folds="++++")
+    run(tile, kl_divergence_grad_logits_sweep_2_formula,
+        ways=2, writes=1, folds="++++", prefetches=3)
 
 cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -332,7 +358,8 @@ cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept n
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void kl_divergence_grad_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_rows_2_formula, ways=1, writes=3, folds="++")
+    run(tile, kl_divergence_grad_logits_rows_2_formula,
+        ways=1, writes=3, folds="++", prefetches=0)
 
 cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -345,7 +372,8 @@ cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept 
     write(step, 0, weigh(term, term_3))
 
 cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, kl_divergence_grad_logits_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # kl_divergence: the gradient of the weights
@@ -357,7 +385,8 @@ cdef inline void kl_divergence_grad_weights_sweep_1_formula(Step* step) noexcept
     fold(step, 1, MAX, logits)
 
 cdef api void kl_divergence_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_weights_sweep_1_formula, ways=1, writes=0, folds="+>")
+    run(tile, kl_divergence_grad_weights_sweep_1_formula,
+        ways=1, writes=0, folds="+>", prefetches=0)
 
 cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -365,7 +394,8 @@ cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept 
     write(step, 0, top)
 
 cdef api void kl_divergence_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_weights_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -378,7 +408,8 @@ cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept
     fold(step, 2, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_grad_weights_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_weights_sweep_2_formula, ways=1, writes=0, folds="+++")
+    run(tile, kl_divergence_grad_weights_sweep_2_formula,
+        ways=1, writes=0, folds="+++", prefetches=2)
 
 cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -396,7 +427,8 @@ cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept 
     write(step, 0, weigh(upstream, term_4))
 
 cdef api void kl_divergence_grad_weights_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_grad_weights_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # kl_divergence: the gradient and the Hessian of logits
@@ -407,7 +439,8 @@ cdef inline void kl_divergence_hess_logits_rows_0_formula(Step* step) noexcept n
     write(step, 1, weights)
 
 cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, kl_divergence_hess_logits_rows_0_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -416,7 +449,8 @@ cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept 
     fold(step, 1, SUM, labels)
 
 cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, kl_divergence_hess_logits_sweep_1_formula,
+        ways=2, writes=0, folds=">+", prefetches=0)
 
 cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -424,7 +458,8 @@ cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept n
     write(step, 0, top)
 
 cdef api void kl_divergence_hess_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, kl_divergence_hess_logits_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -439,7 +474,8 @@ cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept 
     fold(step, 2, SUM, where(holds, labels, number(0.0)))
 
 cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_sweep_2_formula, ways=2, writes=1, folds="+++")
+    run(tile, kl_divergence_hess_logits_sweep_2_formula,
+        ways=2, writes=1, folds="+++", prefetches=3)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -457,7 +493,8 @@ cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept n
     write(step, 4, term_3 * scale)
 
 cdef api void kl_divergence_hess_logits_rows_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_rows_2_formula, ways=1, writes=5, folds="")
+    run(tile, kl_divergence_hess_logits_rows_2_formula,
+        ways=1, writes=5, folds="", prefetches=0)
 
 cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -478,22 +515,23 @@ cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept 
     write(step, 1, weigh(weights, term_5))
 
 cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_sweep_3_formula, ways=2, writes=2, folds="")
+    run(tile, kl_divergence_hess_logits_sweep_3_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "43751f123408f261"
+DIGEST = "5a63b8eccff61d8f"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [30, 64], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [3, 0], "writes": [2]}]}
   },
   "kl_divergence": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 167], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 158], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 169], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [76, 227], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 0, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [82, 256], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 178], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [71, 217], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 2, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 167], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 158], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 169], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [76, 227], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "prefetches": 3, "reads": [5, 0, 1, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [82, 256], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 178], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [71, 217], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="b1a26c37a65a03e8")
+_library = _rt.Library(__name__, __file__, abi=1, digest="e41b38fa42e254d1")
 
 
 _var_op = _rt.Op(

@@ -27,7 +27,8 @@ cdef inline void var_value_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, freedom)
 
 cdef api void var_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, var_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, var_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -36,7 +37,8 @@ cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, x)
 
 cdef api void var_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, var_value_sweep_1_formula, ways=4, writes=0, folds="><+")
+    run(tile, var_value_sweep_1_formula,
+        ways=4, writes=0, folds="><+", prefetches=0)
 
 cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -45,7 +47,8 @@ cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, centre)
 
 cdef api void var_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, var_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, var_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -56,7 +59,8 @@ cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, rough)
 
 cdef api void var_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, var_value_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, var_value_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=1)
 
 cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -73,7 +77,8 @@ cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, var_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, var_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # var: the gradient of x
@@ -85,21 +90,24 @@ cdef inline void var_grad_x_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, number(2.0) / freedom)
 
 cdef api void var_grad_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, var_grad_x_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     write(step, 0, dout)
 
 cdef api void var_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, var_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, SUM, x)
 
 cdef api void var_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_sweep_1_formula, ways=2, writes=0, folds="+")
+    run(tile, var_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -109,7 +117,8 @@ cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
 
 cdef api void var_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, var_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -119,7 +128,8 @@ cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, rough)
 
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, var_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -128,7 +138,8 @@ cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, residue)
 
 cdef api void var_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, var_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -142,7 +153,8 @@ cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, weigh(rough - residue, term_2) * term))
 
 cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, var_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, var_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=2)
 
 
 # std: the value
@@ -154,7 +166,8 @@ cdef inline void std_value_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, freedom)
 
 cdef api void std_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, std_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, std_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -163,7 +176,8 @@ cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, x)
 
 cdef api void std_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, std_value_sweep_1_formula, ways=4, writes=0, folds="><+")
+    run(tile, std_value_sweep_1_formula,
+        ways=4, writes=0, folds="><+", prefetches=0)
 
 cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -172,7 +186,8 @@ cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, centre)
 
 cdef api void std_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, std_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, std_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -183,7 +198,8 @@ cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, rough)
 
 cdef api void std_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, std_value_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, std_value_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=1)
 
 cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -201,7 +217,8 @@ cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, std_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, std_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # std: the gradient of x
@@ -213,14 +230,16 @@ cdef inline void std_grad_x_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, freedom)
 
 cdef api void std_grad_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, std_grad_x_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     write(step, 0, dout)
 
 cdef api void std_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, std_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -229,7 +248,8 @@ cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 2, MIN, x)
 
 cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_sweep_1_formula, ways=2, writes=0, folds="+><")
+    run(tile, std_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="+><", prefetches=0)
 
 cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -238,7 +258,8 @@ cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, centre)
 
 cdef api void std_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, std_grad_x_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -249,7 +270,8 @@ cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, rough * rough)
 
 cdef api void std_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, std_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=0)
 
 cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -270,7 +292,8 @@ cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 1, divisor)
 
 cdef api void std_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_rows_2_formula, ways=1, writes=2, folds="")
+    run(tile, std_grad_x_rows_2_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -283,7 +306,8 @@ cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, (rough - residue) / divisor))
 
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, std_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=2)
 
 
 # layer_norm: the value
@@ -293,14 +317,16 @@ cdef inline void layer_norm_value_preparation_formula(Step* step) noexcept nogil
     require(step, 1, greater_equal(epsilon, number(0.0)))
 
 cdef api void layer_norm_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, layer_norm_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, SUM, x)
 
 cdef api void layer_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, layer_norm_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -309,7 +335,8 @@ cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, centre)
 
 cdef api void layer_norm_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, layer_norm_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -321,7 +348,8 @@ cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, rough * rough)
 
 cdef api void layer_norm_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, layer_norm_value_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -339,7 +367,8 @@ cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 1, inverse)
 
 cdef api void layer_norm_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_rows_2_formula, ways=1, writes=2, folds="")
+    run(tile, layer_norm_value_rows_2_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -356,7 +385,8 @@ cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, layer_norm_value_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=3)
 
 
 # layer_norm: the gradient of x
@@ -369,7 +399,8 @@ cdef inline void layer_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, x)
 
 cdef api void layer_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_sweep_1_formula, ways=2, writes=0, folds="++")
+    run(tile, layer_norm_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="++", prefetches=0)
 
 cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -381,7 +412,8 @@ cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, term_3)
 
 cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, layer_norm_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -396,7 +428,8 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, rough * rough)
 
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_sweep_2_formula, ways=2, writes=0, folds="+++")
+    run(tile, layer_norm_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -420,7 +453,8 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 3, inverse * where(is_finite, number(1.0), number(0.0)))
 
 cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_rows_2_formula, ways=1, writes=4, folds="")
+    run(tile, layer_norm_grad_x_rows_2_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -440,7 +474,8 @@ cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, term_5)
 
 cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, layer_norm_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=3)
 
 
 # layer_norm: the gradient of scale
@@ -450,7 +485,8 @@ cdef inline void layer_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogi
     fold(step, 0, SUM, x)
 
 cdef api void layer_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, layer_norm_grad_scale_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -459,7 +495,8 @@ cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil
     write(step, 0, centre)
 
 cdef api void layer_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, layer_norm_grad_scale_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -471,7 +508,8 @@ cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogi
     fold(step, 1, SUM, rough * rough)
 
 cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, layer_norm_grad_scale_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -489,7 +527,8 @@ cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil
     write(step, 1, inverse)
 
 cdef api void layer_norm_grad_scale_rows_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_rows_2_formula, ways=1, writes=2, folds="")
+    run(tile, layer_norm_grad_scale_rows_2_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -504,7 +543,8 @@ cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogi
     write(step, 0, weigh(dout, standard))
 
 cdef api void layer_norm_grad_scale_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, layer_norm_grad_scale_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=3)
 
 
 # layer_norm: the gradient of bias
@@ -514,23 +554,24 @@ cdef inline void layer_norm_grad_bias_sweep_1_formula(Step* step) noexcept nogil
     write(step, 0, dout)
 
 cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_bias_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, layer_norm_grad_bias_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "b1a26c37a65a03e8"
+DIGEST = "e41b38fa42e254d1"
 LAYOUTS = br"""{
   "var": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [22, 167], "fragile": [6], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4], "kinds": "><+"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 6, 7, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 204], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [5, 0], "folds": [7], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 5, 0, 8, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [22, 167], "fragile": [6], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4], "kinds": "><+"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 6, 7, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 204], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [5, 0], "folds": [7], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 5, 0, 8, 6], "writes": [2]}]}
   },
   "std": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [22, 172], "fragile": [6, 7], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4], "kinds": "><+"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 6, 7, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 244], "fragile": [8, 9], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6], "kinds": "+><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [7]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [7, 0], "folds": [8, 9], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 5, 6, 9, 4], "writes": [10, 11]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 7, 0, 10, 11], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [22, 172], "fragile": [6, 7], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4], "kinds": "><+"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 6, 7, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 244], "fragile": [8, 9], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6], "kinds": "+><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [7]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [7, 0], "folds": [8, 9], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 5, 6, 9, 4], "writes": [10, 11]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 7, 0, 10, 11], "writes": [2]}]}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 234], "fragile": [6, 7], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4], "writes": [8, 9]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "reads": [5, 0, 8, 9, 1, 2], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 274], "fragile": [10, 11], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [3, 1, 0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [3, 1, 7, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 5, 10, 11, 6], "writes": [12, 13, 14, 15]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 1, 8, 12, 7, 0, 13, 14, 15], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 234], "fragile": [7, 8], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [5], "kinds": "+"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "reads": [6, 0], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 5], "writes": [9, 10]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "reads": [3, 6, 0, 9, 10], "writes": [4]}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 234], "fragile": [6, 7], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4], "writes": [8, 9]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "reads": [5, 0, 8, 9, 1, 2], "writes": [3]}]},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 274], "fragile": [10, 11], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [3, 1, 0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [3, 1, 7, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 5, 10, 11, 6], "writes": [12, 13, 14, 15]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [3, 1, 8, 12, 7, 0, 13, 14, 15], "writes": [4]}]},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 234], "fragile": [7, 8], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [5], "kinds": "+"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "reads": [6, 0], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 5], "writes": [9, 10]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 6, 0, 9, 10], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "reads": [3], "writes": [4]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="bf71987971fc5245")
+_library = _rt.Library(__name__, __file__, abi=1, digest="caa307c01e113e66")
 
 
 _negative_binomial_loss_op = _rt.Op(

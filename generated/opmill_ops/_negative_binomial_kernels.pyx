@@ -47,7 +47,8 @@ cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) no
     write(step, 1, term_5)
 
 cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_value_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, negative_binomial_loss_value_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -96,7 +97,8 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     write(step, 0, weighted)
 
 cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_value_map_formula, ways=1, writes=1, folds="")
+    run(tile, negative_binomial_loss_value_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # negative_binomial_loss: the sum of the losses
@@ -119,7 +121,8 @@ cdef inline void negative_binomial_loss_unweighted_total_preparation_formula(Ste
     write(step, 1, term_5)
 
 cdef api void negative_binomial_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_unweighted_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, negative_binomial_loss_unweighted_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -165,7 +168,8 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     fold(step, 0, SUM, out)
 
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_unweighted_total_map_formula, ways=1, writes=0, folds="+")
+    run(tile, negative_binomial_loss_unweighted_total_map_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 
 # negative_binomial_loss: the sum of the weighted losses, and the divisors
@@ -188,7 +192,8 @@ cdef inline void negative_binomial_loss_total_preparation_formula(Step* step) no
     write(step, 1, term_5)
 
 cdef api void negative_binomial_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, negative_binomial_loss_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -239,7 +244,8 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     fold(step, 2, SUM, weights)
 
 cdef api void negative_binomial_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_total_map_formula, ways=1, writes=0, folds="+++")
+    run(tile, negative_binomial_loss_total_map_formula,
+        ways=1, writes=0, folds="+++", prefetches=0)
 
 
 # negative_binomial_loss: the gradient of labels
@@ -252,7 +258,8 @@ cdef inline void negative_binomial_loss_grad_labels_preparation_formula(Step* st
     write(step, 2, number(1.0) - shape)
 
 cdef api void negative_binomial_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_labels_preparation_formula, ways=1, writes=3, folds="")
+    run(tile, negative_binomial_loss_grad_labels_preparation_formula,
+        ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -291,7 +298,8 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     write(step, 0, weigh(dout, term_12))
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, negative_binomial_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # negative_binomial_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -314,7 +322,8 @@ cdef inline void negative_binomial_loss_grad_predictions_preparation_formula(Ste
     write(step, 1, term_5)
 
 cdef api void negative_binomial_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_predictions_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, negative_binomial_loss_grad_predictions_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -373,7 +382,8 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_predictions_map_formula, ways=1, writes=1, folds="++")
+    run(tile, negative_binomial_loss_grad_predictions_map_formula,
+        ways=1, writes=1, folds="++", prefetches=0)
 
 
 # negative_binomial_loss: the gradient of the weights
@@ -394,7 +404,8 @@ cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* s
     write(step, 1, term_5)
 
 cdef api void negative_binomial_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_weights_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, negative_binomial_loss_grad_weights_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -446,7 +457,8 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     write(step, 0, weigh(upstream, term_13))
 
 cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, negative_binomial_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # negative_binomial_loss: the gradient and the Hessian of predictions
@@ -457,7 +469,8 @@ cdef inline void negative_binomial_loss_hess_predictions_preparation_formula(Ste
     require(step, 1, holds)
 
 cdef api void negative_binomial_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_hess_predictions_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, negative_binomial_loss_hess_predictions_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -476,10 +489,11 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
     write(step, 1, weigh(weights, term_2))
 
 cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, negative_binomial_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "bf71987971fc5245"
+DIGEST = "caa307c01e113e66"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 728], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

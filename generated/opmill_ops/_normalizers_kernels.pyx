@@ -26,7 +26,8 @@ cdef inline void normalize_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void normalize_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, normalize_value_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, normalize_value_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -38,7 +39,8 @@ cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, term_3)
 
 cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, normalize_value_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, normalize_value_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -48,7 +50,8 @@ cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, normalize_value_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, normalize_value_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=2)
 
 
 # normalize: the gradient of x
@@ -59,7 +62,8 @@ cdef inline void normalize_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void normalize_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, normalize_grad_x_sweep_1_formula, ways=2, writes=0, folds="++")
+    run(tile, normalize_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="++", prefetches=0)
 
 cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -71,7 +75,8 @@ cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, term_3)
 
 cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, normalize_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, normalize_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -82,7 +87,8 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, weigh(dout, out))
 
 cdef api void normalize_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, normalize_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, normalize_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -96,7 +102,8 @@ cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, term_4)
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, normalize_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, normalize_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=3)
 
 
 # rms_norm: the value
@@ -108,7 +115,8 @@ cdef inline void rms_norm_value_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, sqrt(row_size))
 
 cdef api void rms_norm_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, rms_norm_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -116,7 +124,8 @@ cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void rms_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_value_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, rms_norm_value_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -130,7 +139,8 @@ cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_value_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, rms_norm_value_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -142,7 +152,8 @@ cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void rms_norm_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_value_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, rms_norm_value_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=3)
 
 
 # rms_norm: the gradient of x
@@ -152,7 +163,8 @@ cdef inline void rms_norm_grad_x_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, sqrt(row_size))
 
 cdef api void rms_norm_grad_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, rms_norm_grad_x_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -160,7 +172,8 @@ cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void rms_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_sweep_1_formula, ways=2, writes=0, folds="++")
+    run(tile, rms_norm_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="++", prefetches=0)
 
 cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -174,7 +187,8 @@ cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, rms_norm_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -186,7 +200,8 @@ cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, weigh(weigh(dout, scale), standard))
 
 cdef api void rms_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, rms_norm_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -195,7 +210,8 @@ cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, term_2)
 
 cdef api void rms_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, rms_norm_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -210,7 +226,8 @@ cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, term_4)
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, rms_norm_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=3)
 
 
 # rms_norm: the gradient of scale
@@ -220,7 +237,8 @@ cdef inline void rms_norm_grad_scale_preparation_formula(Step* step) noexcept no
     write(step, 0, sqrt(row_size))
 
 cdef api void rms_norm_grad_scale_preparation(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, rms_norm_grad_scale_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -228,7 +246,8 @@ cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void rms_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, rms_norm_grad_scale_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -242,7 +261,8 @@ cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, rms_norm_grad_scale_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -253,7 +273,8 @@ cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, standard))
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, rms_norm_grad_scale_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=3)
 
 
 # clip_by_norm: the value
@@ -263,7 +284,8 @@ cdef inline void clip_by_norm_value_preparation_formula(Step* step) noexcept nog
     require(step, 1, greater_equal(max_norm, number(0.0)))
 
 cdef api void clip_by_norm_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, clip_by_norm_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -271,7 +293,8 @@ cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void clip_by_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_value_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, clip_by_norm_value_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -285,7 +308,8 @@ cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, term_3)
 
 cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_value_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, clip_by_norm_value_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -295,7 +319,8 @@ cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_value_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, clip_by_norm_value_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=2)
 
 
 # clip_by_norm: the gradient of x
@@ -306,7 +331,8 @@ cdef inline void clip_by_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void clip_by_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_grad_x_sweep_1_formula, ways=2, writes=0, folds="++")
+    run(tile, clip_by_norm_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="++", prefetches=0)
 
 cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -322,7 +348,8 @@ cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 3, excess)
 
 cdef api void clip_by_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_grad_x_rows_1_formula, ways=1, writes=4, folds="")
+    run(tile, clip_by_norm_grad_x_rows_1_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -333,7 +360,8 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, weigh(dout, unit))
 
 cdef api void clip_by_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, clip_by_norm_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -350,22 +378,23 @@ cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, where(less_equal(length, max_norm), dout, term_4))
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, clip_by_norm_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=3)
 
 
-DIGEST = "783fc345a9c76aaf"
+DIGEST = "640f80cd6f1b3cd7"
 LAYOUTS = br"""{
   "normalize": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [26, 145], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "reads": [0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 205], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [1, 0, 5, 6], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [1, 7, 0, 5, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [26, 145], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 205], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [1, 0, 5, 6], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 7, 0, 5, 6], "writes": [2]}]}
   },
   "rms_norm": {
-    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [30, 154], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5, 6, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [71, 225], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [2, 1, 0, 6, 7], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [2, 1, 9, 0, 6, 7], "writes": [3]}]},
-    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [32, 154], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "reads": [2, 0, 6, 7], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [30, 154], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 5, 6, 1], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [71, 225], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [2, 1, 0, 6, 7], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [2, 1, 9, 0, 6, 7], "writes": [3]}]},
+    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [32, 154], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [2, 0, 6, 7], "writes": [3]}]}
   },
   "clip_by_norm": {
-    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [26, 154], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "reads": [0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [67, 216], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [1, 0, 5, 6], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [7, 1, 9, 0, 5, 6, 8], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [26, 154], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [67, 216], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [1, 0, 5, 6], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [7, 1, 9, 0, 5, 6, 8], "writes": [2]}]}
   }
 }"""

@@ -29,14 +29,16 @@ cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, abs(x))
 
 cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm1_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, norm1_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm1_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm1_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # norm1: the gradient of x
@@ -46,7 +48,8 @@ cdef inline void norm1_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void norm1_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm1_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, norm1_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -54,7 +57,8 @@ cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, sign(x)))
 
 cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm1_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, norm1_grad_x_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # norm2: the value
@@ -64,7 +68,8 @@ cdef inline void norm2_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, x * x)
 
 cdef api void norm2_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm2_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, norm2_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -72,7 +77,8 @@ cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm2_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm2_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # norm2: the gradient of x
@@ -82,7 +88,8 @@ cdef inline void norm2_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, norm2_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -90,7 +97,8 @@ cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_sweep_1_formula, ways=4, writes=0, folds="++")
+    run(tile, norm2_grad_x_sweep_1_formula,
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -101,7 +109,8 @@ cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, where(equal(out, number(0.0)), number(INFINITY), out))
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, norm2_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -112,7 +121,8 @@ cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, term_2)
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_sweep_2_formula, ways=4, writes=1, folds="")
+    run(tile, norm2_grad_x_sweep_2_formula,
+        ways=4, writes=1, folds="", prefetches=2)
 
 
 # squared_norm: the value
@@ -122,14 +132,16 @@ cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, x * x)
 
 cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, squared_norm_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, squared_norm_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, squared_norm_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, squared_norm_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # squared_norm: the gradient of x
@@ -140,7 +152,8 @@ cdef inline void squared_norm_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 1, number(2.0) * dout)
 
 cdef api void squared_norm_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, squared_norm_grad_x_rows_0_formula, ways=1, writes=2, folds="")
+    run(tile, squared_norm_grad_x_rows_0_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -150,7 +163,8 @@ cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     write(step, 0, term_2)
 
 cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, squared_norm_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, squared_norm_grad_x_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # norm_max: the value
@@ -160,7 +174,8 @@ cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, MAX, abs(x))
 
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_max_value_sweep_1_formula, ways=4, writes=0, folds=">")
+    run(tile, norm_max_value_sweep_1_formula,
+        ways=4, writes=0, folds=">", prefetches=0)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -168,7 +183,8 @@ cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm_max_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm_max_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # norm_max: the gradient of x
@@ -178,14 +194,16 @@ cdef inline void norm_max_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void norm_max_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, norm_max_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, abs(x))
 
 cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_sweep_1_formula, ways=4, writes=0, folds=">")
+    run(tile, norm_max_grad_x_sweep_1_formula,
+        ways=4, writes=0, folds=">", prefetches=0)
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -195,7 +213,8 @@ cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 1, term_2)
 
 cdef api void norm_max_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, norm_max_grad_x_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -203,14 +222,16 @@ cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, where(equal(abs(x), out), number(1.0), number(0.0)))
 
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, norm_max_grad_x_sweep_2_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     write(step, 0, number(1.0) / term)
 
 cdef api void norm_max_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, norm_max_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -222,7 +243,8 @@ cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, copysign(term_3 * term_2, x)))
 
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, norm_max_grad_x_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=2)
 
 
 # norm_p: the value
@@ -233,14 +255,16 @@ cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
     write(step, 0, number(1.0) / p)
 
 cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, norm_p_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, abs(x))
 
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, norm_p_value_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -248,7 +272,8 @@ cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm_p_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -257,7 +282,8 @@ cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, norm_p_value_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=1)
 
 cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -269,7 +295,8 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, norm_p_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # norm_p: the gradient of x
@@ -280,21 +307,24 @@ cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
     write(step, 1, number(1.0) / p - number(1.0))
 
 cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, norm_p_grad_x_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     write(step, 0, dout)
 
 cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, norm_p_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, abs(x))
 
 cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, norm_p_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -302,7 +332,8 @@ cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, norm_p_grad_x_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -311,7 +342,8 @@ cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
 
 cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_sweep_2_formula, ways=2, writes=0, folds="+")
+    run(tile, norm_p_grad_x_sweep_2_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -322,7 +354,8 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, power(total, term))
 
 cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, norm_p_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -334,10 +367,11 @@ cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, sign(x) * power(shortfall, term) * term_2))
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, norm_p_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=2)
 
 
-DIGEST = "3c3e72c97a6bb2b8"
+DIGEST = "4bbaa9d94ba9038a"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -345,7 +379,7 @@ LAYOUTS = br"""{
   },
   "norm2": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 149], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [3, 0, 6, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 149], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -353,10 +387,10 @@ LAYOUTS = br"""{
   },
   "norm_max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 0, 5, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 0, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="974a6c4e30724f85")
+_library = _rt.Library(__name__, __file__, abi=1, digest="73a43ccdbdfb6a27")
 
 
 _square_op = _rt.Op(

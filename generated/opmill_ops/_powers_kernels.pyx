@@ -29,7 +29,8 @@ cdef inline void square_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void square_value_map(Tile* tile) noexcept nogil:
-    run(tile, square_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, square_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # square: the gradient of x
@@ -41,7 +42,8 @@ cdef inline void square_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void square_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, square_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, square_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # square: the gradient and the Hessian of x
@@ -52,7 +54,8 @@ cdef inline void square_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(2.0))
 
 cdef api void square_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, square_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, square_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # sqrt: the value
@@ -63,7 +66,8 @@ cdef inline void sqrt_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void sqrt_value_map(Tile* tile) noexcept nogil:
-    run(tile, sqrt_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, sqrt_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # sqrt: the gradient of x
@@ -76,7 +80,8 @@ cdef inline void sqrt_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void sqrt_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, sqrt_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, sqrt_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # sqrt: the gradient and the Hessian of x
@@ -90,7 +95,8 @@ cdef inline void sqrt_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-2.0) * weigh(term_2 / term, term_2))
 
 cdef api void sqrt_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, sqrt_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, sqrt_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # rsqrt: the value
@@ -101,7 +107,8 @@ cdef inline void rsqrt_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void rsqrt_value_map(Tile* tile) noexcept nogil:
-    run(tile, rsqrt_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, rsqrt_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # rsqrt: the gradient of x
@@ -113,7 +120,8 @@ cdef inline void rsqrt_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, number(-0.5) * out / x))
 
 cdef api void rsqrt_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, rsqrt_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, rsqrt_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # rsqrt: the gradient and the Hessian of x
@@ -126,7 +134,8 @@ cdef inline void rsqrt_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-0.5) * weigh(number(1.0) / x, term) - term / x)
 
 cdef api void rsqrt_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, rsqrt_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, rsqrt_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # reciprocal: the value
@@ -137,7 +146,8 @@ cdef inline void reciprocal_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void reciprocal_value_map(Tile* tile) noexcept nogil:
-    run(tile, reciprocal_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, reciprocal_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # reciprocal: the gradient of x
@@ -150,7 +160,8 @@ cdef inline void reciprocal_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void reciprocal_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, reciprocal_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, reciprocal_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # reciprocal: the gradient and the Hessian of x
@@ -163,7 +174,8 @@ cdef inline void reciprocal_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-2.0) * weigh(out, term))
 
 cdef api void reciprocal_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, reciprocal_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, reciprocal_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # power: the value
@@ -175,7 +187,8 @@ cdef inline void power_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void power_value_map(Tile* tile) noexcept nogil:
-    run(tile, power_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, power_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # power: the gradient of x
@@ -194,7 +207,8 @@ cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term_3))
 
 cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, power_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, power_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # power: the gradient of y
@@ -209,7 +223,8 @@ cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, power_grad_y_map_formula, ways=2, writes=1, folds="")
+    run(tile, power_grad_y_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # power: the gradient and the Hessian of x
@@ -229,7 +244,8 @@ cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, weigh(y * term_3, power(x, y - number(2.0))))
 
 cdef api void power_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, power_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, power_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # power: the gradient and the Hessian of y
@@ -244,10 +260,11 @@ cdef inline void power_hess_y_map_formula(Step* step) noexcept nogil:
     write(step, 1, where(holds, number(0.0), weigh(out, term * term)))
 
 cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
-    run(tile, power_hess_y_map_formula, ways=1, writes=2, folds="")
+    run(tile, power_hess_y_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "974a6c4e30724f85"
+DIGEST = "73a43ccdbdfb6a27"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

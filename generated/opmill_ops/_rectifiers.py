@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="0bfbf41807befc84")
+_library = _rt.Library(__name__, __file__, abi=1, digest="2200408ca890c1aa")
 
 
 _relu_op = _rt.Op(

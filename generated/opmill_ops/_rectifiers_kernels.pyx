@@ -29,7 +29,8 @@ cdef inline void relu_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void relu_value_map(Tile* tile) noexcept nogil:
-    run(tile, relu_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, relu_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # relu: the gradient of x
@@ -41,7 +42,8 @@ cdef inline void relu_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void relu_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, relu_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, relu_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # relu: the gradient and the Hessian of x
@@ -52,7 +54,8 @@ cdef inline void relu_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void relu_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, relu_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, relu_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # relu6: the value
@@ -63,7 +66,8 @@ cdef inline void relu6_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void relu6_value_map(Tile* tile) noexcept nogil:
-    run(tile, relu6_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, relu6_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # relu6: the gradient of x
@@ -75,7 +79,8 @@ cdef inline void relu6_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void relu6_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, relu6_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, relu6_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # relu6: the gradient and the Hessian of x
@@ -86,7 +91,8 @@ cdef inline void relu6_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void relu6_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, relu6_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, relu6_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # hard_tanh: the value
@@ -97,7 +103,8 @@ cdef inline void hard_tanh_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void hard_tanh_value_map(Tile* tile) noexcept nogil:
-    run(tile, hard_tanh_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, hard_tanh_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # hard_tanh: the gradient of x
@@ -109,7 +116,8 @@ cdef inline void hard_tanh_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void hard_tanh_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, hard_tanh_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, hard_tanh_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # hard_tanh: the gradient and the Hessian of x
@@ -120,7 +128,8 @@ cdef inline void hard_tanh_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void hard_tanh_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, hard_tanh_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, hard_tanh_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # leaky_relu: the value
@@ -130,7 +139,8 @@ cdef inline void leaky_relu_value_preparation_formula(Step* step) noexcept nogil
     require(step, 1, isfinite(alpha))
 
 cdef api void leaky_relu_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, leaky_relu_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, leaky_relu_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void leaky_relu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -139,7 +149,8 @@ cdef inline void leaky_relu_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void leaky_relu_value_map(Tile* tile) noexcept nogil:
-    run(tile, leaky_relu_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, leaky_relu_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # leaky_relu: the gradient of x
@@ -152,7 +163,8 @@ cdef inline void leaky_relu_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void leaky_relu_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, leaky_relu_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, leaky_relu_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # leaky_relu: the gradient and the Hessian of x
@@ -162,7 +174,8 @@ cdef inline void leaky_relu_hess_x_preparation_formula(Step* step) noexcept nogi
     require(step, 1, isfinite(alpha))
 
 cdef api void leaky_relu_hess_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, leaky_relu_hess_x_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, leaky_relu_hess_x_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void leaky_relu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -171,7 +184,8 @@ cdef inline void leaky_relu_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void leaky_relu_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, leaky_relu_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, leaky_relu_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # elu: the value
@@ -181,7 +195,8 @@ cdef inline void elu_value_preparation_formula(Step* step) noexcept nogil:
     require(step, 1, isfinite(alpha))
 
 cdef api void elu_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, elu_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, elu_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void elu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -190,7 +205,8 @@ cdef inline void elu_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void elu_value_map(Tile* tile) noexcept nogil:
-    run(tile, elu_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, elu_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # elu: the gradient of x
@@ -204,7 +220,8 @@ cdef inline void elu_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void elu_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, elu_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, elu_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # elu: the gradient and the Hessian of x
@@ -214,7 +231,8 @@ cdef inline void elu_hess_x_preparation_formula(Step* step) noexcept nogil:
     require(step, 1, isfinite(alpha))
 
 cdef api void elu_hess_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, elu_hess_x_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, elu_hess_x_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void elu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -225,7 +243,8 @@ cdef inline void elu_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, where(holds, number(0.0), left_slope))
 
 cdef api void elu_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, elu_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, elu_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # selu: the value
@@ -236,7 +255,8 @@ cdef inline void selu_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void selu_value_map(Tile* tile) noexcept nogil:
-    run(tile, selu_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, selu_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # selu: the gradient of x
@@ -249,7 +269,8 @@ cdef inline void selu_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term))
 
 cdef api void selu_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, selu_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, selu_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # selu: the gradient and the Hessian of x
@@ -262,10 +283,11 @@ cdef inline void selu_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, where(holds, number(0.0), left_slope))
 
 cdef api void selu_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, selu_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, selu_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "0bfbf41807befc84"
+DIGEST = "2200408ca890c1aa"
 LAYOUTS = br"""{
   "relu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 9], "stages": [{"function": "relu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

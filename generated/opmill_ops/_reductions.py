@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="46868f9dabb06902")
+_library = _rt.Library(__name__, __file__, abi=1, digest="53ed1136175d8b92")
 
 
 _sum_op = _rt.Op(

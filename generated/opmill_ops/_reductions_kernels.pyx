@@ -22,14 +22,16 @@ cdef inline void sum_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, x)
 
 cdef api void sum_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sum_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, sum_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void sum_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void sum_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sum_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, sum_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sum: the gradient of x
@@ -39,14 +41,16 @@ cdef inline void sum_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void sum_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sum_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, sum_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void sum_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     write(step, 0, dout)
 
 cdef api void sum_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sum_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, sum_grad_x_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # mean: the value
@@ -56,7 +60,8 @@ cdef inline void mean_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, x)
 
 cdef api void mean_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void mean_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -65,7 +70,8 @@ cdef inline void mean_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void mean_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # mean: the gradient of x
@@ -77,14 +83,16 @@ cdef inline void mean_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void mean_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, mean_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     write(step, 0, term)
 
 cdef api void mean_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_grad_x_sweep_1_formula, ways=4, writes=1, folds="")
+    run(tile, mean_grad_x_sweep_1_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # prod: the value
@@ -94,14 +102,16 @@ cdef inline void prod_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, PROD, x)
 
 cdef api void prod_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, prod_value_sweep_1_formula, ways=4, writes=0, folds="*")
+    run(tile, prod_value_sweep_1_formula,
+        ways=4, writes=0, folds="*", prefetches=0)
 
 cdef inline void prod_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, prod_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, prod_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # prod: the gradient of x
@@ -111,7 +121,8 @@ cdef inline void prod_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void prod_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, prod_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, prod_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -123,7 +134,8 @@ cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, where(holds_2, number(1.0), number(0.0)))
 
 cdef api void prod_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, prod_grad_x_sweep_1_formula, ways=2, writes=0, folds="*++")
+    run(tile, prod_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds="*++", prefetches=0)
 
 cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -140,7 +152,8 @@ cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term / factor * zeros * infinities))
 
 cdef api void prod_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, prod_grad_x_sweep_2_formula, ways=2, writes=1, folds="")
+    run(tile, prod_grad_x_sweep_2_formula,
+        ways=2, writes=1, folds="", prefetches=2)
 
 
 # max: the value
@@ -150,21 +163,24 @@ cdef inline void max_value_preparation_formula(Step* step) noexcept nogil:
     require(step, 1, greater(row_size, number(0.0)))
 
 cdef api void max_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, max_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, max_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void max_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, x)
 
 cdef api void max_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, max_value_sweep_1_formula, ways=4, writes=0, folds=">")
+    run(tile, max_value_sweep_1_formula,
+        ways=4, writes=0, folds=">", prefetches=0)
 
 cdef inline void max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void max_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, max_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, max_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # max: the gradient of x
@@ -174,14 +190,16 @@ cdef inline void max_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void max_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, max_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, x)
 
 cdef api void max_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_sweep_1_formula, ways=4, writes=0, folds=">")
+    run(tile, max_grad_x_sweep_1_formula,
+        ways=4, writes=0, folds=">", prefetches=0)
 
 cdef inline void max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -189,14 +207,16 @@ cdef inline void max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, where(equal(x, out), number(1.0), number(0.0)))
 
 cdef api void max_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, max_grad_x_sweep_2_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     write(step, 0, number(1.0) / term)
 
 cdef api void max_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, max_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -207,7 +227,8 @@ cdef inline void max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, term_2)
 
 cdef api void max_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, max_grad_x_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=2)
 
 
 # min: the value
@@ -217,21 +238,24 @@ cdef inline void min_value_preparation_formula(Step* step) noexcept nogil:
     require(step, 1, greater(row_size, number(0.0)))
 
 cdef api void min_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, min_value_preparation_formula, ways=1, writes=0, folds="")
+    run(tile, min_value_preparation_formula,
+        ways=1, writes=0, folds="", prefetches=0)
 
 cdef inline void min_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MIN, x)
 
 cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, min_value_sweep_1_formula, ways=4, writes=0, folds="<")
+    run(tile, min_value_sweep_1_formula,
+        ways=4, writes=0, folds="<", prefetches=0)
 
 cdef inline void min_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
     write(step, 0, out)
 
 cdef api void min_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, min_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, min_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # min: the gradient of x
@@ -241,14 +265,16 @@ cdef inline void min_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void min_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, min_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void min_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MIN, x)
 
 cdef api void min_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_sweep_1_formula, ways=4, writes=0, folds="<")
+    run(tile, min_grad_x_sweep_1_formula,
+        ways=4, writes=0, folds="<", prefetches=0)
 
 cdef inline void min_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -256,14 +282,16 @@ cdef inline void min_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, where(equal(x, out), number(1.0), number(0.0)))
 
 cdef api void min_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_sweep_2_formula, ways=4, writes=0, folds="+")
+    run(tile, min_grad_x_sweep_2_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void min_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     write(step, 0, number(1.0) / term)
 
 cdef api void min_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, min_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void min_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -274,10 +302,11 @@ cdef inline void min_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, term_2)
 
 cdef api void min_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, min_grad_x_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=2)
 
 
-DIGEST = "46868f9dabb06902"
+DIGEST = "53ed1136175d8b92"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -289,14 +318,14 @@ LAYOUTS = br"""{
   },
   "prod": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "fragile": [2], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "*"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [58, 124], "fragile": [4], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6], "kinds": "*++"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [3, 4, 0, 5, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [58, 124], "fragile": [4], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6], "kinds": "*++"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 4, 0, 5, 6], "writes": [2]}]}
   },
   "max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 4, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 4, 6], "writes": [2]}]}
   },
   "min": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "checks": 1, "preparation": {"function": "min_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "min_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": "<"}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 4, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": "<"}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 4, 6], "writes": [2]}]}
   }
 }"""

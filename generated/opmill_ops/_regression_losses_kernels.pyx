@@ -33,7 +33,8 @@ cdef inline void absolute_difference_value_map_formula(Step* step) noexcept nogi
     write(step, 0, weighted)
 
 cdef api void absolute_difference_value_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, absolute_difference_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # absolute_difference: the sum of the losses
@@ -46,7 +47,8 @@ cdef inline void absolute_difference_unweighted_total_map_formula(Step* step) no
     fold(step, 0, SUM, out)
 
 cdef api void absolute_difference_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, absolute_difference_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # absolute_difference: the sum of the weighted losses, and the divisors
@@ -64,7 +66,8 @@ cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogi
     fold(step, 2, SUM, weights)
 
 cdef api void absolute_difference_total_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_total_map_formula, ways=4, writes=0, folds="+++")
+    run(tile, absolute_difference_total_map_formula,
+        ways=4, writes=0, folds="+++", prefetches=0)
 
 
 # absolute_difference: the gradient of labels
@@ -81,7 +84,8 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
     write(step, 0, term)
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, absolute_difference_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # absolute_difference: the gradient of predictions, fused with the sum of the weighted losses
@@ -102,7 +106,8 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, absolute_difference_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # absolute_difference: the gradient of the weights
@@ -120,7 +125,8 @@ cdef inline void absolute_difference_grad_weights_map_formula(Step* step) noexce
     write(step, 0, weigh(upstream, term))
 
 cdef api void absolute_difference_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, absolute_difference_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # absolute_difference: the gradient and the Hessian of predictions
@@ -135,7 +141,8 @@ cdef inline void absolute_difference_hess_predictions_map_formula(Step* step) no
     write(step, 1, number(0.0))
 
 cdef api void absolute_difference_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_hess_predictions_map_formula, ways=4, writes=2, folds="")
+    run(tile, absolute_difference_hess_predictions_map_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
 # mean_squared_error: the weighted losses
@@ -151,7 +158,8 @@ cdef inline void mean_squared_error_value_map_formula(Step* step) noexcept nogil
     write(step, 0, weighted)
 
 cdef api void mean_squared_error_value_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, mean_squared_error_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # mean_squared_error: the sum of the losses
@@ -164,7 +172,8 @@ cdef inline void mean_squared_error_unweighted_total_map_formula(Step* step) noe
     fold(step, 0, SUM, out)
 
 cdef api void mean_squared_error_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_squared_error_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # mean_squared_error: the sum of the weighted losses, and the divisors
@@ -182,7 +191,8 @@ cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil
     fold(step, 2, SUM, weights)
 
 cdef api void mean_squared_error_total_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_total_map_formula, ways=4, writes=0, folds="+++")
+    run(tile, mean_squared_error_total_map_formula,
+        ways=4, writes=0, folds="+++", prefetches=0)
 
 
 # mean_squared_error: the gradient of labels
@@ -199,7 +209,8 @@ cdef inline void mean_squared_error_grad_labels_map_formula(Step* step) noexcept
     write(step, 0, term)
 
 cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, mean_squared_error_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -220,7 +231,8 @@ cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noe
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, mean_squared_error_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # mean_squared_error: the gradient of the weights
@@ -238,7 +250,8 @@ cdef inline void mean_squared_error_grad_weights_map_formula(Step* step) noexcep
     write(step, 0, weigh(upstream, term))
 
 cdef api void mean_squared_error_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, mean_squared_error_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # mean_squared_error: the gradient and the Hessian of predictions
@@ -254,7 +267,8 @@ cdef inline void mean_squared_error_hess_predictions_map_formula(Step* step) noe
     write(step, 1, term)
 
 cdef api void mean_squared_error_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_hess_predictions_map_formula, ways=4, writes=2, folds="")
+    run(tile, mean_squared_error_hess_predictions_map_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
 # huber_loss: the weighted losses
@@ -265,7 +279,8 @@ cdef inline void huber_loss_value_preparation_formula(Step* step) noexcept nogil
     write(step, 0, -delta)
 
 cdef api void huber_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -281,7 +296,8 @@ cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void huber_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, huber_loss_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # huber_loss: the sum of the losses
@@ -292,7 +308,8 @@ cdef inline void huber_loss_unweighted_total_preparation_formula(Step* step) noe
     write(step, 0, -delta)
 
 cdef api void huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_unweighted_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_unweighted_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -305,7 +322,8 @@ cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept no
     fold(step, 0, SUM, out)
 
 cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, huber_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # huber_loss: the sum of the weighted losses, and the divisors
@@ -316,7 +334,8 @@ cdef inline void huber_loss_total_preparation_formula(Step* step) noexcept nogil
     write(step, 0, -delta)
 
 cdef api void huber_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -334,7 +353,8 @@ cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void huber_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_total_map_formula, ways=4, writes=0, folds="+++")
+    run(tile, huber_loss_total_map_formula,
+        ways=4, writes=0, folds="+++", prefetches=0)
 
 
 # huber_loss: the gradient of labels
@@ -344,7 +364,8 @@ cdef inline void huber_loss_grad_labels_preparation_formula(Step* step) noexcept
     write(step, 0, -delta)
 
 cdef api void huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -360,7 +381,8 @@ cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(-dout, slope))
 
 cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -371,7 +393,8 @@ cdef inline void huber_loss_grad_predictions_preparation_formula(Step* step) noe
     write(step, 0, -delta)
 
 cdef api void huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_grad_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -391,7 +414,8 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, huber_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # huber_loss: the gradient of the weights
@@ -401,7 +425,8 @@ cdef inline void huber_loss_grad_weights_preparation_formula(Step* step) noexcep
     write(step, 0, -delta)
 
 cdef api void huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_weights_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_grad_weights_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -419,7 +444,8 @@ cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(upstream, where(holds, out - offset, number(0.0))))
 
 cdef api void huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # huber_loss: the gradient and the Hessian of predictions
@@ -430,7 +456,8 @@ cdef inline void huber_loss_hess_predictions_preparation_formula(Step* step) noe
     write(step, 0, -delta)
 
 cdef api void huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_hess_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, huber_loss_hess_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -446,7 +473,8 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
     write(step, 1, weigh(weights, term_2))
 
 cdef api void huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, huber_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # l2_loss: the weighted losses
@@ -460,7 +488,8 @@ cdef inline void l2_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void l2_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, l2_loss_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # l2_loss: the sum of the losses
@@ -471,7 +500,8 @@ cdef inline void l2_loss_unweighted_total_map_formula(Step* step) noexcept nogil
     fold(step, 0, SUM, out)
 
 cdef api void l2_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, l2_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # l2_loss: the sum of the weighted losses, and the divisors
@@ -487,7 +517,8 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_total_map_formula, ways=4, writes=0, folds="+++")
+    run(tile, l2_loss_total_map_formula,
+        ways=4, writes=0, folds="+++", prefetches=0)
 
 
 # l2_loss: the gradient of x, fused with the sum of the weighted losses
@@ -505,7 +536,8 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_grad_x_map_formula, ways=4, writes=1, folds="++")
+    run(tile, l2_loss_grad_x_map_formula,
+        ways=4, writes=1, folds="++", prefetches=0)
 
 
 # l2_loss: the gradient of the weights
@@ -521,7 +553,8 @@ cdef inline void l2_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(upstream, term))
 
 cdef api void l2_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, l2_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # l2_loss: the gradient and the Hessian of x
@@ -533,10 +566,11 @@ cdef inline void l2_loss_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, weights)
 
 cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_hess_x_map_formula, ways=4, writes=2, folds="")
+    run(tile, l2_loss_hess_x_map_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "d15d375e546599d7"
+DIGEST = "2d97cf0f410c4747"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

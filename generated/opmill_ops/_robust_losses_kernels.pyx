@@ -33,7 +33,8 @@ cdef inline void pseudo_huber_loss_value_preparation_formula(Step* step) noexcep
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +50,8 @@ cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void pseudo_huber_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, pseudo_huber_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # pseudo_huber_loss: the sum of the losses
@@ -61,7 +63,8 @@ cdef inline void pseudo_huber_loss_unweighted_total_preparation_formula(Step* st
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_unweighted_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_unweighted_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -74,7 +77,8 @@ cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noex
     fold(step, 0, SUM, out)
 
 cdef api void pseudo_huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_unweighted_total_map_formula, ways=4, writes=0, folds="+")
+    run(tile, pseudo_huber_loss_unweighted_total_map_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 
 # pseudo_huber_loss: the sum of the weighted losses, and the divisors
@@ -86,7 +90,8 @@ cdef inline void pseudo_huber_loss_total_preparation_formula(Step* step) noexcep
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -104,7 +109,8 @@ cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void pseudo_huber_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, pseudo_huber_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # pseudo_huber_loss: the gradient of labels
@@ -114,7 +120,8 @@ cdef inline void pseudo_huber_loss_grad_labels_preparation_formula(Step* step) n
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -132,7 +139,8 @@ cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept 
     write(step, 0, weigh(-dout, slope))
 
 cdef api void pseudo_huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # pseudo_huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -144,7 +152,8 @@ cdef inline void pseudo_huber_loss_grad_predictions_preparation_formula(Step* st
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_grad_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -167,7 +176,8 @@ cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noex
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void pseudo_huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, pseudo_huber_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # pseudo_huber_loss: the gradient of the weights
@@ -177,7 +187,8 @@ cdef inline void pseudo_huber_loss_grad_weights_preparation_formula(Step* step) 
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_weights_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_grad_weights_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -197,7 +208,8 @@ cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept
     write(step, 0, weigh(upstream, term_3))
 
 cdef api void pseudo_huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # pseudo_huber_loss: the gradient and the Hessian of predictions
@@ -209,7 +221,8 @@ cdef inline void pseudo_huber_loss_hess_predictions_preparation_formula(Step* st
     write(step, 0, number(1.0) / delta)
 
 cdef api void pseudo_huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_hess_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, pseudo_huber_loss_hess_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -226,7 +239,8 @@ cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noex
     write(step, 1, weigh(weights, term_3 * term_3 * term_3))
 
 cdef api void pseudo_huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, pseudo_huber_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # log_cosh_loss: the weighted losses
@@ -246,7 +260,8 @@ cdef inline void log_cosh_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void log_cosh_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_cosh_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_cosh_loss: the sum of the losses
@@ -263,7 +278,8 @@ cdef inline void log_cosh_loss_unweighted_total_map_formula(Step* step) noexcept
     fold(step, 0, SUM, out)
 
 cdef api void log_cosh_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, log_cosh_loss_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # log_cosh_loss: the sum of the weighted losses, and the divisors
@@ -285,7 +301,8 @@ cdef inline void log_cosh_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void log_cosh_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, log_cosh_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # log_cosh_loss: the gradient of labels
@@ -301,7 +318,8 @@ cdef inline void log_cosh_loss_grad_labels_map_formula(Step* step) noexcept nogi
     write(step, 0, weigh(-dout, tanh(error)))
 
 cdef api void log_cosh_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_cosh_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_cosh_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -325,7 +343,8 @@ cdef inline void log_cosh_loss_grad_predictions_map_formula(Step* step) noexcept
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_cosh_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, log_cosh_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # log_cosh_loss: the gradient of the weights
@@ -347,7 +366,8 @@ cdef inline void log_cosh_loss_grad_weights_map_formula(Step* step) noexcept nog
     write(step, 0, weigh(upstream, term_2))
 
 cdef api void log_cosh_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, log_cosh_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # log_cosh_loss: the gradient and the Hessian of predictions
@@ -364,7 +384,8 @@ cdef inline void log_cosh_loss_hess_predictions_map_formula(Step* step) noexcept
     write(step, 1, weigh(weights, slope))
 
 cdef api void log_cosh_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_cosh_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, log_cosh_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
 # cauchy_loss: the weighted losses
@@ -377,7 +398,8 @@ cdef inline void cauchy_loss_value_preparation_formula(Step* step) noexcept nogi
     write(step, 1, number(0.5) * (scale * scale))
 
 cdef api void cauchy_loss_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_value_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, cauchy_loss_value_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -394,7 +416,8 @@ cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, weighted)
 
 cdef api void cauchy_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, cauchy_loss_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # cauchy_loss: the sum of the losses
@@ -407,7 +430,8 @@ cdef inline void cauchy_loss_unweighted_total_preparation_formula(Step* step) no
     write(step, 1, number(0.5) * (scale * scale))
 
 cdef api void cauchy_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_unweighted_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, cauchy_loss_unweighted_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -421,7 +445,8 @@ cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept n
     fold(step, 0, SUM, out)
 
 cdef api void cauchy_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_unweighted_total_map_formula, ways=2, writes=0, folds="+")
+    run(tile, cauchy_loss_unweighted_total_map_formula,
+        ways=2, writes=0, folds="+", prefetches=0)
 
 
 # cauchy_loss: the sum of the weighted losses, and the divisors
@@ -434,7 +459,8 @@ cdef inline void cauchy_loss_total_preparation_formula(Step* step) noexcept nogi
     write(step, 1, number(0.5) * (scale * scale))
 
 cdef api void cauchy_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_total_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, cauchy_loss_total_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -453,7 +479,8 @@ cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, weights)
 
 cdef api void cauchy_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_total_map_formula, ways=2, writes=0, folds="+++")
+    run(tile, cauchy_loss_total_map_formula,
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 
 # cauchy_loss: the gradient of labels
@@ -463,7 +490,8 @@ cdef inline void cauchy_loss_grad_labels_preparation_formula(Step* step) noexcep
     write(step, 0, number(1.0) / scale)
 
 cdef api void cauchy_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, cauchy_loss_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -480,7 +508,8 @@ cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(-dout, weigh(trust, error)))
 
 cdef api void cauchy_loss_grad_labels_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_labels_map_formula, ways=1, writes=1, folds="")
+    run(tile, cauchy_loss_grad_labels_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cauchy_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -493,7 +522,8 @@ cdef inline void cauchy_loss_grad_predictions_preparation_formula(Step* step) no
     write(step, 1, number(0.5) * (scale * scale))
 
 cdef api void cauchy_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_predictions_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, cauchy_loss_grad_predictions_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -515,7 +545,8 @@ cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept n
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void cauchy_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_predictions_map_formula, ways=2, writes=1, folds="++")
+    run(tile, cauchy_loss_grad_predictions_map_formula,
+        ways=2, writes=1, folds="++", prefetches=0)
 
 
 # cauchy_loss: the gradient of the weights
@@ -526,7 +557,8 @@ cdef inline void cauchy_loss_grad_weights_preparation_formula(Step* step) noexce
     write(step, 1, number(0.5) * (scale * scale))
 
 cdef api void cauchy_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_weights_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, cauchy_loss_grad_weights_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec scale = constant(step, 0)
@@ -547,7 +579,8 @@ cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil
     write(step, 0, weigh(upstream, term_4))
 
 cdef api void cauchy_loss_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_weights_map_formula, ways=1, writes=1, folds="")
+    run(tile, cauchy_loss_grad_weights_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cauchy_loss: the gradient and the Hessian of predictions
@@ -559,7 +592,8 @@ cdef inline void cauchy_loss_hess_predictions_preparation_formula(Step* step) no
     write(step, 0, number(1.0) / scale)
 
 cdef api void cauchy_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_hess_predictions_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, cauchy_loss_hess_predictions_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -575,10 +609,11 @@ cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept n
     write(step, 1, term_3)
 
 cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_hess_predictions_map_formula, ways=2, writes=2, folds="")
+    run(tile, cauchy_loss_hess_predictions_map_formula,
+        ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "e697a33eb17cc649"
+DIGEST = "7bbb5d2f014ca0db"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},

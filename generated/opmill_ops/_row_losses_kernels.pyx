@@ -27,7 +27,8 @@ cdef inline void cosine_distance_value_sweep_1_formula(Step* step) noexcept nogi
     fold(step, 0, SUM, weigh(labels, predictions))
 
 cdef api void cosine_distance_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_value_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, cosine_distance_value_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -38,7 +39,8 @@ cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil
     write(step, 0, weighted)
 
 cdef api void cosine_distance_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_distance_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cosine_distance: the sum of the losses
@@ -49,7 +51,8 @@ cdef inline void cosine_distance_unweighted_total_sweep_1_formula(Step* step) no
     fold(step, 0, SUM, weigh(labels, predictions))
 
 cdef api void cosine_distance_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_unweighted_total_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, cosine_distance_unweighted_total_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -57,7 +60,8 @@ cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noe
     fold(step, 0, SUM, out)
 
 cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_unweighted_total_rows_1_formula, ways=1, writes=0, folds="+")
+    run(tile, cosine_distance_unweighted_total_rows_1_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 
 # cosine_distance: the sum of the weighted losses, and the divisors
@@ -68,7 +72,8 @@ cdef inline void cosine_distance_total_sweep_1_formula(Step* step) noexcept nogi
     fold(step, 0, SUM, weigh(labels, predictions))
 
 cdef api void cosine_distance_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_total_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, cosine_distance_total_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -81,7 +86,8 @@ cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil
     fold(step, 2, SUM, weights)
 
 cdef api void cosine_distance_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_total_rows_1_formula, ways=1, writes=0, folds="+++")
+    run(tile, cosine_distance_total_rows_1_formula,
+        ways=1, writes=0, folds="+++", prefetches=0)
 
 
 # cosine_distance: the gradient of labels
@@ -94,7 +100,8 @@ cdef inline void cosine_distance_grad_labels_rows_0_formula(Step* step) noexcept
     write(step, 0, -dout)
 
 cdef api void cosine_distance_grad_labels_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_labels_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_distance_grad_labels_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -102,7 +109,8 @@ cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcep
     write(step, 0, weigh(term, predictions))
 
 cdef api void cosine_distance_grad_labels_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_labels_sweep_1_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_distance_grad_labels_sweep_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cosine_distance: the gradient of predictions, fused with the sum of the weighted losses
@@ -115,7 +123,8 @@ cdef inline void cosine_distance_grad_predictions_rows_0_formula(Step* step) noe
     write(step, 0, -dout)
 
 cdef api void cosine_distance_grad_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_predictions_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_distance_grad_predictions_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
@@ -125,7 +134,8 @@ cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) no
     fold(step, 0, SUM, weigh(labels, predictions))
 
 cdef api void cosine_distance_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_predictions_sweep_1_formula, ways=4, writes=1, folds="+")
+    run(tile, cosine_distance_grad_predictions_sweep_1_formula,
+        ways=4, writes=1, folds="+", prefetches=0)
 
 cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -137,7 +147,8 @@ cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noe
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void cosine_distance_grad_predictions_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_predictions_rows_1_formula, ways=1, writes=0, folds="++")
+    run(tile, cosine_distance_grad_predictions_rows_1_formula,
+        ways=1, writes=0, folds="++", prefetches=0)
 
 
 # cosine_distance: the gradient of the weights
@@ -148,7 +159,8 @@ cdef inline void cosine_distance_grad_weights_sweep_1_formula(Step* step) noexce
     fold(step, 0, SUM, weigh(labels, predictions))
 
 cdef api void cosine_distance_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_weights_sweep_1_formula, ways=1, writes=0, folds="+")
+    run(tile, cosine_distance_grad_weights_sweep_1_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -161,7 +173,8 @@ cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcep
     write(step, 0, weigh(upstream, term_2))
 
 cdef api void cosine_distance_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_distance_grad_weights_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cosine_distance: the gradient and the Hessian of predictions
@@ -171,7 +184,8 @@ cdef inline void cosine_distance_hess_predictions_rows_0_formula(Step* step) noe
     write(step, 0, -weights)
 
 cdef api void cosine_distance_hess_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_hess_predictions_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, cosine_distance_hess_predictions_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -180,7 +194,8 @@ cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) no
     write(step, 1, number(0.0))
 
 cdef api void cosine_distance_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_hess_predictions_sweep_1_formula, ways=4, writes=2, folds="")
+    run(tile, cosine_distance_hess_predictions_sweep_1_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
 # mean_pairwise_squared_error: the weighted losses
@@ -191,7 +206,8 @@ cdef inline void mean_pairwise_squared_error_value_preparation_formula(Step* ste
     write(step, 0, factor)
 
 cdef api void mean_pairwise_squared_error_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_value_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -202,7 +218,8 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
     fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_sweep_1_formula, ways=4, writes=0, folds="><+")
+    run(tile, mean_pairwise_squared_error_value_sweep_1_formula,
+        ways=4, writes=0, folds="><+", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -211,7 +228,8 @@ cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) no
     write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -224,7 +242,8 @@ cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) n
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, mean_pairwise_squared_error_value_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=2)
 
 cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -244,7 +263,8 @@ cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) no
     write(step, 0, weighted)
 
 cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # mean_pairwise_squared_error: the sum of the losses
@@ -255,7 +275,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_preparation_formul
     write(step, 0, factor)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_unweighted_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -266,7 +287,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(St
     fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula, ways=4, writes=0, folds="><+")
+    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula,
+        ways=4, writes=0, folds="><+", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -275,7 +297,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Ste
     write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -288,7 +311,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(St
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=2)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -305,7 +329,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Ste
     fold(step, 0, SUM, out)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula, ways=1, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
@@ -316,7 +341,8 @@ cdef inline void mean_pairwise_squared_error_total_preparation_formula(Step* ste
     write(step, 0, factor)
 
 cdef api void mean_pairwise_squared_error_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_total_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -327,7 +353,8 @@ cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) n
     fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_1_formula, ways=4, writes=0, folds="><+")
+    run(tile, mean_pairwise_squared_error_total_sweep_1_formula,
+        ways=4, writes=0, folds="><+", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -336,7 +363,8 @@ cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) no
     write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_total_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -349,7 +377,8 @@ cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) n
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_2_formula, ways=4, writes=0, folds="++")
+    run(tile, mean_pairwise_squared_error_total_sweep_2_formula,
+        ways=4, writes=0, folds="++", prefetches=2)
 
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -371,7 +400,8 @@ cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) no
     fold(step, 2, SUM, weights)
 
 cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_rows_2_formula, ways=1, writes=0, folds="+++")
+    run(tile, mean_pairwise_squared_error_total_rows_2_formula,
+        ways=1, writes=0, folds="+++", prefetches=0)
 
 
 # mean_pairwise_squared_error: the gradient of labels
@@ -382,7 +412,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Ste
     write(step, 0, number(2.0) * factor)
 
 cdef api void mean_pairwise_squared_error_grad_labels_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -392,7 +423,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* st
     write(step, 0, -dout)
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -401,7 +433,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* s
     fold(step, 0, SUM, error)
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_sweep_1_formula, ways=1, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_labels_sweep_1_formula,
+        ways=1, writes=0, folds="+", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -411,7 +444,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* st
     write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -424,7 +458,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* s
     fold(step, 0, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula, ways=1, writes=1, folds="+")
+    run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula,
+        ways=1, writes=1, folds="+", prefetches=3)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -433,7 +468,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* st
     write(step, 0, residue)
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -445,7 +481,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* s
     write(step, 0, weigh(term_2, slope))
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_sweep_3_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_labels_sweep_3_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # mean_pairwise_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -457,7 +494,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_preparation_formul
     write(step, 1, factor)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula, ways=1, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -467,7 +505,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Ste
     write(step, 0, dout)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -478,7 +517,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(St
     fold(step, 2, MIN, error)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula, ways=4, writes=0, folds="+><")
+    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
+        ways=4, writes=0, folds="+><", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -488,7 +528,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Ste
     write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula, ways=1, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -502,7 +543,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(St
     fold(step, 1, SUM, rough * rough)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula, ways=4, writes=1, folds="++")
+    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula,
+        ways=4, writes=1, folds="++", prefetches=3)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -524,7 +566,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Ste
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula, ways=1, writes=1, folds="++")
+    run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula,
+        ways=1, writes=1, folds="++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -536,7 +579,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(St
     write(step, 0, weigh(dout, slope))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # mean_pairwise_squared_error: the gradient of the weights
@@ -547,7 +591,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_preparation_formula(St
     write(step, 0, factor)
 
 cdef api void mean_pairwise_squared_error_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_preparation_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_weights_preparation_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -558,7 +603,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* 
     fold(step, 2, SUM, error)
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula, ways=1, writes=0, folds="><+")
+    run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula,
+        ways=1, writes=0, folds="><+", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -567,7 +613,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* s
     write(step, 0, centre)
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -580,7 +627,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* 
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula, ways=1, writes=0, folds="++")
+    run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula,
+        ways=1, writes=0, folds="++", prefetches=2)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -602,7 +650,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* s
     write(step, 0, weigh(upstream, term_7))
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # mean_pairwise_squared_error: the gradient and the Hessian of predictions
@@ -616,14 +665,16 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_preparation_formul
     write(step, 2, -term)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula, ways=1, writes=3, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula,
+        ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     write(step, 0, weights)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -632,7 +683,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(St
     fold(step, 0, SUM, error)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula, ways=4, writes=0, folds="+")
+    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
+        ways=4, writes=0, folds="+", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -653,7 +705,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Ste
     write(step, 2, term_9)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula, ways=1, writes=3, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula,
+        ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec centre = read(step, 0)
@@ -666,7 +719,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(St
     fold(step, 0, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula, ways=4, writes=1, folds="+")
+    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula,
+        ways=4, writes=1, folds="+", prefetches=3)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -675,7 +729,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Ste
     write(step, 0, residue)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -689,10 +744,11 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(St
     write(step, 1, term_3)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_3_formula, ways=4, writes=2, folds="")
+    run(tile, mean_pairwise_squared_error_hess_predictions_sweep_3_formula,
+        ways=4, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "a4d578c37433e643"
+DIGEST = "e92a28dd3f8b0c0b"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
@@ -704,12 +760,12 @@ LAYOUTS = br"""{
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [5, 0], "writes": [3, 4]}]}
   },
   "mean_pairwise_squared_error": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 170], "fragile": [8], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 8, 9, 6], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 161], "fragile": [3, 8], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 8, 9, 6], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 172], "fragile": [3, 10], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 10, 11, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [41, 214], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7, 8]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [7, 1, 0], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [9], "writes": [11]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 10, 11, 8], "writes": [4], "replays": [3]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 247], "fragile": [5, 14], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9, 10], "kinds": "+><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [11, 12]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "reads": [11, 1, 0], "writes": [15], "folds": [13, 14], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 14, 13, 8], "writes": [16], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [7, 15, 16, 12], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 181], "fragile": [10], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 10, 11, 8, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 235], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [6, 2], "writes": [7, 8, 9]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "reads": [7, 1, 0], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 11, 12, 8, 9], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 170], "fragile": [8], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 8, 9, 6], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 161], "fragile": [3, 8], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 8, 9, 6], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 172], "fragile": [3, 10], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 10, 11, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [41, 214], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7, 8]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [7, 1, 0], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [9], "writes": [11]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 10, 11, 8], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 247], "fragile": [5, 14], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9, 10], "kinds": "+><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [11, 12]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [11, 1, 0], "writes": [15], "folds": [13, 14], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 14, 13, 8], "writes": [16], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [7, 15, 16, 12], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 181], "fragile": [10], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 10, 11, 8, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 235], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [6, 2], "writes": [7, 8, 9]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [7, 1, 0], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 11, 12, 8, 9], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

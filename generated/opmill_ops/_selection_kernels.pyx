@@ -32,7 +32,8 @@ cdef inline void maximum_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void maximum_value_map(Tile* tile) noexcept nogil:
-    run(tile, maximum_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, maximum_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # maximum: the gradient of x
@@ -46,7 +47,8 @@ cdef inline void maximum_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void maximum_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, maximum_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, maximum_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # maximum: the gradient of y
@@ -60,7 +62,8 @@ cdef inline void maximum_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void maximum_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, maximum_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, maximum_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # maximum: the gradient and the Hessian of x
@@ -73,7 +76,8 @@ cdef inline void maximum_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void maximum_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, maximum_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, maximum_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # minimum: the value
@@ -85,7 +89,8 @@ cdef inline void minimum_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void minimum_value_map(Tile* tile) noexcept nogil:
-    run(tile, minimum_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, minimum_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # minimum: the gradient of x
@@ -99,7 +104,8 @@ cdef inline void minimum_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void minimum_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, minimum_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, minimum_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # minimum: the gradient of y
@@ -113,7 +119,8 @@ cdef inline void minimum_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void minimum_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, minimum_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, minimum_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # minimum: the gradient and the Hessian of x
@@ -126,7 +133,8 @@ cdef inline void minimum_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void minimum_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, minimum_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, minimum_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # clip: the value
@@ -139,7 +147,8 @@ cdef inline void clip_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void clip_value_map(Tile* tile) noexcept nogil:
-    run(tile, clip_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, clip_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # clip: the gradient of x
@@ -155,7 +164,8 @@ cdef inline void clip_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void clip_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, clip_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, clip_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # clip: the gradient of low
@@ -171,7 +181,8 @@ cdef inline void clip_grad_low_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void clip_grad_low_map(Tile* tile) noexcept nogil:
-    run(tile, clip_grad_low_map_formula, ways=4, writes=1, folds="")
+    run(tile, clip_grad_low_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # clip: the gradient of high
@@ -187,7 +198,8 @@ cdef inline void clip_grad_high_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void clip_grad_high_map(Tile* tile) noexcept nogil:
-    run(tile, clip_grad_high_map_formula, ways=4, writes=1, folds="")
+    run(tile, clip_grad_high_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # clip: the gradient and the Hessian of x
@@ -205,7 +217,8 @@ cdef inline void clip_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, term)
 
 cdef api void clip_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, clip_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, clip_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # where: the value
@@ -218,7 +231,8 @@ cdef inline void where_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void where_value_map(Tile* tile) noexcept nogil:
-    run(tile, where_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, where_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # where: the gradient of x
@@ -230,7 +244,8 @@ cdef inline void where_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void where_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, where_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, where_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # where: the gradient of y
@@ -242,7 +257,8 @@ cdef inline void where_grad_y_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(not_equal(dout, number(0.0)), term, number(0.0)))
 
 cdef api void where_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, where_grad_y_map_formula, ways=4, writes=1, folds="")
+    run(tile, where_grad_y_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # where: the gradient and the Hessian of x
@@ -254,7 +270,8 @@ cdef inline void where_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void where_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, where_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, where_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # abs: the value
@@ -265,7 +282,8 @@ cdef inline void abs_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void abs_value_map(Tile* tile) noexcept nogil:
-    run(tile, abs_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, abs_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # abs: the gradient of x
@@ -277,7 +295,8 @@ cdef inline void abs_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void abs_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, abs_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, abs_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # abs: the gradient and the Hessian of x
@@ -288,7 +307,8 @@ cdef inline void abs_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void abs_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, abs_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, abs_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # sign: the value
@@ -299,7 +319,8 @@ cdef inline void sign_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void sign_value_map(Tile* tile) noexcept nogil:
-    run(tile, sign_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, sign_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # sign: the gradient of x
@@ -308,7 +329,8 @@ cdef inline void sign_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, number(0.0))
 
 cdef api void sign_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, sign_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, sign_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # sign: the gradient and the Hessian of x
@@ -318,10 +340,11 @@ cdef inline void sign_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(0.0))
 
 cdef api void sign_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, sign_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, sign_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "89e81cbf598a36da"
+DIGEST = "98ce21ccabd2f620"
 LAYOUTS = br"""{
   "maximum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "maximum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

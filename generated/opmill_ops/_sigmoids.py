@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="37cfcd518f50224f")
+_library = _rt.Library(__name__, __file__, abi=1, digest="13e0d53b5f4af427")
 
 
 _sigmoid_op = _rt.Op(

@@ -30,7 +30,8 @@ cdef inline void sigmoid_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void sigmoid_value_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, sigmoid_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # sigmoid: the gradient of x
@@ -44,7 +45,8 @@ cdef inline void sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, slope))
 
 cdef api void sigmoid_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, sigmoid_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # sigmoid: the gradient and the Hessian of x
@@ -58,7 +60,8 @@ cdef inline void sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -slope * tanh(number(0.5) * x))
 
 cdef api void sigmoid_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, sigmoid_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # softplus: the value
@@ -70,7 +73,8 @@ cdef inline void softplus_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void softplus_value_map(Tile* tile) noexcept nogil:
-    run(tile, softplus_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, softplus_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # softplus: the gradient of x
@@ -83,7 +87,8 @@ cdef inline void softplus_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term))
 
 cdef api void softplus_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, softplus_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, softplus_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # softplus: the gradient and the Hessian of x
@@ -96,7 +101,8 @@ cdef inline void softplus_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, odds / (term * term))
 
 cdef api void softplus_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, softplus_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, softplus_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # log_sigmoid: the value
@@ -108,7 +114,8 @@ cdef inline void log_sigmoid_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void log_sigmoid_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_sigmoid_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_sigmoid_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_sigmoid: the gradient of x
@@ -121,7 +128,8 @@ cdef inline void log_sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, term))
 
 cdef api void log_sigmoid_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, log_sigmoid_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_sigmoid_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_sigmoid: the gradient and the Hessian of x
@@ -134,7 +142,8 @@ cdef inline void log_sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -odds / (term * term))
 
 cdef api void log_sigmoid_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, log_sigmoid_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, log_sigmoid_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # softsign: the value
@@ -145,7 +154,8 @@ cdef inline void softsign_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void softsign_value_map(Tile* tile) noexcept nogil:
-    run(tile, softsign_value_map_formula, ways=4, writes=1, folds="")
+    run(tile, softsign_value_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # softsign: the gradient of x
@@ -158,7 +168,8 @@ cdef inline void softsign_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
 
 cdef api void softsign_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, softsign_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, softsign_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # softsign: the gradient and the Hessian of x
@@ -173,10 +184,11 @@ cdef inline void softsign_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-2.0) * term_3)
 
 cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, softsign_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, softsign_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "37cfcd518f50224f"
+DIGEST = "13e0d53b5f4af427"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},

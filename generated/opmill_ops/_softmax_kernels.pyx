@@ -23,7 +23,8 @@ cdef inline void softmax_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, MAX, x)
 
 cdef api void softmax_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_value_sweep_1_formula, ways=4, writes=0, folds=">")
+    run(tile, softmax_value_sweep_1_formula,
+        ways=4, writes=0, folds=">", prefetches=0)
 
 cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -31,7 +32,8 @@ cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void softmax_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -42,7 +44,8 @@ cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, odds)
 
 cdef api void softmax_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_value_sweep_2_formula, ways=4, writes=1, folds="+")
+    run(tile, softmax_value_sweep_2_formula,
+        ways=4, writes=1, folds="+", prefetches=2)
 
 cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -50,7 +53,8 @@ cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, scale)
 
 cdef api void softmax_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -59,7 +63,8 @@ cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, softmax_value_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, softmax_value_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # softmax: the gradient of x
@@ -69,7 +74,8 @@ cdef inline void softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, MAX, x)
 
 cdef api void softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, softmax_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -77,7 +83,8 @@ cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, softmax_grad_x_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -95,7 +102,8 @@ cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 3, SUM, where(holds, term, number(0.0)))
 
 cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_sweep_2_formula, ways=2, writes=2, folds="++++")
+    run(tile, softmax_grad_x_sweep_2_formula,
+        ways=2, writes=2, folds="++++", prefetches=3)
 
 cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -111,7 +119,8 @@ cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 3, scale)
 
 cdef api void softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_rows_2_formula, ways=1, writes=4, folds="")
+    run(tile, softmax_grad_x_rows_2_formula,
+        ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -124,7 +133,8 @@ cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(term_5, scale))
 
 cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, softmax_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_softmax: the value
@@ -134,7 +144,8 @@ cdef inline void log_softmax_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, MAX, x)
 
 cdef api void log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, log_softmax_value_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -142,7 +153,8 @@ cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, log_softmax_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -153,7 +165,8 @@ cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, log_softmax_value_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=2)
 
 cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -163,7 +176,8 @@ cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, log_total)
 
 cdef api void log_softmax_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, log_softmax_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -174,7 +188,8 @@ cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, log_softmax_value_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_softmax: the gradient of x
@@ -186,7 +201,8 @@ cdef inline void log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, dout)
 
 cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, log_softmax_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds=">+", prefetches=0)
 
 cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -194,7 +210,8 @@ cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, log_softmax_grad_x_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -209,7 +226,8 @@ cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 2, SUM, where(holds, dout, number(0.0)))
 
 cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_sweep_2_formula, ways=2, writes=1, folds="+++")
+    run(tile, log_softmax_grad_x_sweep_2_formula,
+        ways=2, writes=1, folds="+++", prefetches=3)
 
 cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -224,7 +242,8 @@ cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 2, term_6)
 
 cdef api void log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_rows_2_formula, ways=1, writes=3, folds="")
+    run(tile, log_softmax_grad_x_rows_2_formula,
+        ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -236,7 +255,8 @@ cdef inline void log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, term_4)
 
 cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, log_softmax_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # old_log_softmax: the value
@@ -246,7 +266,8 @@ cdef inline void old_log_softmax_value_sweep_1_formula(Step* step) noexcept nogi
     fold(step, 0, MAX, x)
 
 cdef api void old_log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, old_log_softmax_value_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -254,7 +275,8 @@ cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil
     write(step, 0, top)
 
 cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, old_log_softmax_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -265,7 +287,8 @@ cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogi
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void old_log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, old_log_softmax_value_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=2)
 
 cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -275,7 +298,8 @@ cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil
     write(step, 0, log_total)
 
 cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, old_log_softmax_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -286,7 +310,8 @@ cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogi
     write(step, 0, out)
 
 cdef api void old_log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, old_log_softmax_value_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # old_log_softmax: the gradient of x
@@ -298,7 +323,8 @@ cdef inline void old_log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nog
     fold(step, 1, SUM, dout)
 
 cdef api void old_log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_sweep_1_formula, ways=2, writes=0, folds=">+")
+    run(tile, old_log_softmax_grad_x_sweep_1_formula,
+        ways=2, writes=0, folds=">+", prefetches=0)
 
 cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -306,7 +332,8 @@ cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogi
     write(step, 0, top)
 
 cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, old_log_softmax_grad_x_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -321,7 +348,8 @@ cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nog
     fold(step, 2, SUM, where(holds, dout, number(0.0)))
 
 cdef api void old_log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_sweep_2_formula, ways=2, writes=1, folds="+++")
+    run(tile, old_log_softmax_grad_x_sweep_2_formula,
+        ways=2, writes=1, folds="+++", prefetches=3)
 
 cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -336,7 +364,8 @@ cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogi
     write(step, 2, term_6)
 
 cdef api void old_log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_rows_2_formula, ways=1, writes=3, folds="")
+    run(tile, old_log_softmax_grad_x_rows_2_formula,
+        ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -348,7 +377,8 @@ cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nog
     write(step, 0, term_4)
 
 cdef api void old_log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_sweep_3_formula, ways=2, writes=1, folds="")
+    run(tile, old_log_softmax_grad_x_sweep_3_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # logsumexp: the value
@@ -358,7 +388,8 @@ cdef inline void logsumexp_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 0, MAX, x)
 
 cdef api void logsumexp_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_value_sweep_1_formula, ways=2, writes=0, folds=">")
+    run(tile, logsumexp_value_sweep_1_formula,
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -366,7 +397,8 @@ cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_value_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, logsumexp_value_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -377,7 +409,8 @@ cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
 
 cdef api void logsumexp_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_value_sweep_2_formula, ways=2, writes=0, folds="++")
+    run(tile, logsumexp_value_sweep_2_formula,
+        ways=2, writes=0, folds="++", prefetches=1)
 
 cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -388,7 +421,8 @@ cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void logsumexp_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_value_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, logsumexp_value_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # logsumexp: the gradient of x
@@ -398,14 +432,16 @@ cdef inline void logsumexp_grad_x_rows_0_formula(Step* step) noexcept nogil:
     write(step, 0, dout)
 
 cdef api void logsumexp_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_rows_0_formula, ways=1, writes=1, folds="")
+    run(tile, logsumexp_grad_x_rows_0_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, x)
 
 cdef api void logsumexp_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_sweep_1_formula, ways=4, writes=0, folds=">")
+    run(tile, logsumexp_grad_x_sweep_1_formula,
+        ways=4, writes=0, folds=">", prefetches=0)
 
 cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -413,7 +449,8 @@ cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
     write(step, 0, top)
 
 cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_rows_1_formula, ways=1, writes=1, folds="")
+    run(tile, logsumexp_grad_x_rows_1_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -424,7 +461,8 @@ cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 0, SUM, odds)
 
 cdef api void logsumexp_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_sweep_2_formula, ways=4, writes=1, folds="+")
+    run(tile, logsumexp_grad_x_sweep_2_formula,
+        ways=4, writes=1, folds="+", prefetches=2)
 
 cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -432,7 +470,8 @@ cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
     write(step, 0, scale)
 
 cdef api void logsumexp_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_rows_2_formula, ways=1, writes=1, folds="")
+    run(tile, logsumexp_grad_x_rows_2_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -441,25 +480,26 @@ cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, odds * scale))
 
 cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_sweep_3_formula, ways=4, writes=1, folds="")
+    run(tile, logsumexp_grad_x_sweep_3_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "1d356cfec44c283d"
+DIGEST = "1549b41ed1eb8e46"
 LAYOUTS = br"""{
   "softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [32, 195], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "reads": [0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [63, 213], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [32, 195], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [5, 6], "writes": [1], "replays": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [63, 213], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "logsumexp": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [29, 158], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [36, 199], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [29, 158], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [36, 199], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="8953eef3d413d3f9")
+_library = _rt.Library(__name__, __file__, abi=1, digest="a4256ecae4be12ef")
 
 
 _sin_op = _rt.Op(

@@ -33,7 +33,8 @@ cdef inline void sin_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void sin_value_map(Tile* tile) noexcept nogil:
-    run(tile, sin_value_map_formula, ways=1, writes=1, folds="")
+    run(tile, sin_value_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sin: the gradient of x
@@ -44,7 +45,8 @@ cdef inline void sin_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, cos(x)))
 
 cdef api void sin_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, sin_grad_x_map_formula, ways=1, writes=1, folds="")
+    run(tile, sin_grad_x_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # sin: the gradient and the Hessian of x
@@ -56,7 +58,8 @@ cdef inline void sin_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -out)
 
 cdef api void sin_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, sin_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, sin_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # cos: the value
@@ -67,7 +70,8 @@ cdef inline void cos_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void cos_value_map(Tile* tile) noexcept nogil:
-    run(tile, cos_value_map_formula, ways=1, writes=1, folds="")
+    run(tile, cos_value_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cos: the gradient of x
@@ -78,7 +82,8 @@ cdef inline void cos_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, -sin(x)))
 
 cdef api void cos_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, cos_grad_x_map_formula, ways=1, writes=1, folds="")
+    run(tile, cos_grad_x_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # cos: the gradient and the Hessian of x
@@ -90,7 +95,8 @@ cdef inline void cos_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -out)
 
 cdef api void cos_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, cos_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, cos_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # erf: the value
@@ -101,7 +107,8 @@ cdef inline void erf_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void erf_value_map(Tile* tile) noexcept nogil:
-    run(tile, erf_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, erf_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # erf: the gradient of x
@@ -113,7 +120,8 @@ cdef inline void erf_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, slope))
 
 cdef api void erf_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, erf_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, erf_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # erf: the gradient and the Hessian of x
@@ -125,7 +133,8 @@ cdef inline void erf_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-2.0) * weigh(slope, x))
 
 cdef api void erf_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, erf_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, erf_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # erfc: the value
@@ -136,7 +145,8 @@ cdef inline void erfc_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void erfc_value_map(Tile* tile) noexcept nogil:
-    run(tile, erfc_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, erfc_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # erfc: the gradient of x
@@ -148,7 +158,8 @@ cdef inline void erfc_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, slope))
 
 cdef api void erfc_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, erfc_grad_x_map_formula, ways=4, writes=1, folds="")
+    run(tile, erfc_grad_x_map_formula,
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # erfc: the gradient and the Hessian of x
@@ -160,7 +171,8 @@ cdef inline void erfc_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, number(-2.0) * weigh(slope, x))
 
 cdef api void erfc_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, erfc_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, erfc_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # log_ndtr: the value
@@ -175,7 +187,8 @@ cdef inline void log_ndtr_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void log_ndtr_value_map(Tile* tile) noexcept nogil:
-    run(tile, log_ndtr_value_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_ndtr_value_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_ndtr: the gradient of x
@@ -194,7 +207,8 @@ cdef inline void log_ndtr_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, slope))
 
 cdef api void log_ndtr_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, log_ndtr_grad_x_map_formula, ways=2, writes=1, folds="")
+    run(tile, log_ndtr_grad_x_map_formula,
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # log_ndtr: the gradient and the Hessian of x
@@ -222,7 +236,8 @@ cdef inline void log_ndtr_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, -term_8)
 
 cdef api void log_ndtr_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, log_ndtr_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, log_ndtr_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # lgamma: the value
@@ -233,7 +248,8 @@ cdef inline void lgamma_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void lgamma_value_map(Tile* tile) noexcept nogil:
-    run(tile, lgamma_value_map_formula, ways=1, writes=1, folds="")
+    run(tile, lgamma_value_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # lgamma: the gradient of x
@@ -244,7 +260,8 @@ cdef inline void lgamma_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, digamma(x)))
 
 cdef api void lgamma_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, lgamma_grad_x_map_formula, ways=1, writes=1, folds="")
+    run(tile, lgamma_grad_x_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # lgamma: the gradient and the Hessian of x
@@ -255,7 +272,8 @@ cdef inline void lgamma_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, trigamma(x))
 
 cdef api void lgamma_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, lgamma_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, lgamma_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
 # digamma: the value
@@ -266,7 +284,8 @@ cdef inline void digamma_value_map_formula(Step* step) noexcept nogil:
     write(step, 0, out)
 
 cdef api void digamma_value_map(Tile* tile) noexcept nogil:
-    run(tile, digamma_value_map_formula, ways=1, writes=1, folds="")
+    run(tile, digamma_value_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # digamma: the gradient of x
@@ -277,7 +296,8 @@ cdef inline void digamma_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, weigh(dout, trigamma(x)))
 
 cdef api void digamma_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, digamma_grad_x_map_formula, ways=1, writes=1, folds="")
+    run(tile, digamma_grad_x_map_formula,
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # digamma: the gradient and the Hessian of x
@@ -288,10 +308,11 @@ cdef inline void digamma_hess_x_map_formula(Step* step) noexcept nogil:
     write(step, 1, tetragamma(x))
 
 cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, digamma_hess_x_map_formula, ways=1, writes=2, folds="")
+    run(tile, digamma_hess_x_map_formula,
+        ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "8953eef3d413d3f9"
+DIGEST = "a4256ecae4be12ef"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},
