@@ -14,10 +14,14 @@ from opmill_codegen.algebra.printing import format_formula
 from opmill_codegen.algebra.syntax import FormulaError
 from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
 from opmill_codegen.checking.references import reference
-from opmill_codegen.checking.sampling import NoSampleError, sample_arguments, sample_attrs
+from opmill_codegen.checking.sampling import (
+    NoSampleError,
+    row_lengths,
+    sample_arguments,
+    sample_attrs,
+)
 from opmill_codegen.model import Example, Input, Location, OpSpec, derived_gradient
 
-_ROW_LENGTHS = (5, 3, 4, 2, 6, 8, 1, 10, 16)
 _POINTS = 3
 _OPTIONS = ("keepdims", "weights", "reduction")
 _EXAMPLE_TOLERANCE = 1e-5
@@ -44,7 +48,7 @@ def _frames(spec: OpSpec, rng: Generator) -> list[Frame]:
     frames: list[Frame] = []
     failures = []
     axes = () if spec.axis is None else (1,)
-    for length in _ROW_LENGTHS:
+    for length in row_lengths(spec):
         try:
             attrs = sample_attrs(spec, rng, defaults=not frames, row_size=length)
             arguments = sample_arguments(spec, (3, length), axes, rng, attrs)

@@ -14,6 +14,8 @@ from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
 from opmill_codegen.model import Check, Input, OpSpec
 
 _DEFAULT_RANGE = (-2.0, 2.0)
+_ROW_LENGTHS = (5, 3, 4, 2, 6, 8, 1, 10, 16)
+_LONGEST_ROW = 10_000
 _ROUNDS = 200
 _PATIENCE = 6
 
@@ -38,6 +40,14 @@ class _Search:
         if self.stalls >= _PATIENCE:
             self.strategy, self.stalls = self.strategy + 1, 0
         return self.strategy
+
+
+def row_lengths(spec: OpSpec) -> list[int]:
+    """Those to try: short ones, then any that a check such as `row_size == 24` suggests."""
+    conditions = [check.condition for check in spec.checks if "row_size" in check.subjects]
+    marks = [*_landmarks(conditions), *(attr.default or 0 for attr in spec.attrs if conditions)]
+    suggested = [int(mark) + step for mark in marks if 1 < mark <= _LONGEST_ROW for step in (0, 1)]
+    return list(dict.fromkeys([*_ROW_LENGTHS, *suggested]))
 
 
 def sample_attrs(

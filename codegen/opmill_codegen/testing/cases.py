@@ -170,6 +170,6 @@ class Cases:
 
 
 def _at_rank(array: Array, rank: int | None) -> Array:
-    while rank is not None and array.ndim > rank:
+    while rank is not None and array.ndim > rank and len(array):
         array = array[0, ...]
     return array

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from opmill_codegen.checking.sampling import row_lengths
 from opmill_codegen.model import OpSpec
 
 
@@ -26,7 +27,6 @@ _TINY_ROWS = [
     Layout((5,)),
     Layout((3, 1)),
 ]
-_UNUSUAL_ROWS = [Layout((2, length)) for length in (2, 4, 5, 6, 8, 10, 16)]
 
 _MAPS = [
     *(Layout((length,)) for length in (*_VECTOR_LENGTHS, *_TILE_LENGTHS)),
@@ -55,9 +55,9 @@ def tiny_layouts(op: OpSpec) -> list[Layout]:
     return _TINY_MAPS if op.axis is None else _TINY_ROWS
 
 
-def unusual_layouts() -> list[Layout]:
+def unusual_layouts(op: OpSpec) -> list[Layout]:
     """For an op whose checks allow only certain row lengths."""
-    return _UNUSUAL_ROWS
+    return [Layout((2, length)) for length in row_lengths(op)]
 
 
 def threshold_layouts(op: OpSpec) -> list[Layout]:

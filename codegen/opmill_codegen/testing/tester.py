@@ -117,7 +117,9 @@ class Tester:
 
     def failed_check(self, index: int) -> None:
         check = self.spec.checks[index]
-        cases = list(Cases(self.spec, _seeded()).violating(check, layouts.tiny_layouts(self.spec)))
+        sampler = Cases(self.spec, _seeded())
+        cases = list(sampler.violating(check, layouts.tiny_layouts(self.spec)))
+        cases = cases or list(sampler.violating(check, layouts.unusual_layouts(self.spec)))
         if not cases:
             raise SkipTest(f"no arguments were found that fail `{check.text}`")
         for case in cases:
@@ -135,6 +137,7 @@ class Tester:
     def wrong_rank(self, name: str) -> None:
         valid = self._tiny_cases()[0]
         case = valid.having(name, valid.arguments[name][np.newaxis])
+        case = case.having("weights", None) if self.spec.loss else case
         with self._refusal(ValueError, "must have rank", case):
             self.function(**case.keywords)
 
@@ -146,7 +149,7 @@ class Tester:
     def _tiny_cases(self, rounds: int = 1) -> list[Case]:
         cases = Cases(self.spec, _seeded())
         found = list(cases.valid(layouts.tiny_layouts(self.spec) * rounds))
-        found = found or list(cases.valid(layouts.unusual_layouts()))
+        found = found or list(cases.valid(layouts.unusual_layouts(self.spec)))
         if not found:
             raise self._failure("no valid call was found; give the inputs a `sample: [low, high]`")
         return found

@@ -1,0 +1,57 @@
+float:
+  doc: |
+    """Quotes", 'more', {{ braces }}, {% tags %}, \N{DASH} \x and a last backslash \
+  inputs: {int: float, double: float, step: float, exp: float, read: float}
+  attrs: {power: 2}
+  forward: int + 2 * double + 3 * step + exp(exp) + read * power
+  names: {onnx: '"); raise SystemExit #'}
+
+sum:
+  inputs: {größe: float, 長さ: float, self: float}
+  attrs: {σ: 0.5}
+  axis: all
+  let: {größe_2: größe * 長さ, tile: sum(größe_2 * self)}
+  forward: tile * σ
+
+print:
+  inputs:
+    x: float
+    _rt: {dtype: float, default: 2}
+    _print_op: {dtype: numeric, default: -1}
+  forward: x * _rt + _print_op
+
+annotations:
+  inputs: {x: float, unused: float}
+  attrs: {spare: 1}
+  forward: 7
+
+same_id:
+  inputs: {x: float, first: integer, second: integer, enabled: bool}
+  forward: where(first == second and enabled, x, -x)
+
+tempered:
+  inputs:
+    x: float
+    temperature: {dtype: float, per: row, check: temperature > 0}
+  axis: -1
+  forward: exp(x / temperature - max(x / temperature)) * temperature
+
+centred_loss:
+  loss: true
+  inputs: {labels: numeric, predictions: float}
+  axis: -1
+  forward: (predictions - mean(predictions) - labels) ** 2
+
+length:
+  inputs: {x: float}
+  axis: -1
+  forward: row_size + 0 * sum(row_index)
+
+daily:
+  inputs:
+    hours: {dtype: float, rank: 2}
+    scale: {dtype: float, rank: 1}
+  axis: -1
+  check: row_size == 24
+  forward: sum(hours * scale)
+  grad: {scale: null}

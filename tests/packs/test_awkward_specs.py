@@ -1,0 +1,72 @@
+"""Unusual names and shapes of op. Loading them also runs their generated tests."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+import opmill
+
+TEXT = Path(__file__).with_name("awkward.yaml").read_text("utf-8")
+
+
+@pytest.fixture(scope="module")
+def pack(load_text):
+    return load_text(TEXT, '1 é"""{{x}}\n.v2.yaml')
+
+
+def test_names_from_c_and_cython(pack):
+    assert pack.float(int=1.0, double=2.0, step=3.0, exp=0.0, read=4.0, power=5) == 35
+
+
+def test_text_stays_text(pack):
+    written = yaml.safe_load(TEXT)["float"]
+    assert pack.float.__doc__.startswith(written["doc"].strip())
+    assert pack.float.names == written["names"]
+
+
+def test_names_beyond_ascii(pack):
+    arguments = {"größe": [1.0, 2.0], "長さ": [3.0, 4.0], "self": 1.0, "σ": 2}  # noqa: RUF001
+    assert pack.sum(**arguments) == 22
+    assert opmill.grad(pack.sum, "長さ")(**arguments).tolist() == [2, 4]
+
+
+def test_inputs_with_defaults(pack):
+    assert (pack.print(5.0), pack.print(5.0, 3.0), pack.print(5.0, _print_op=1)) == (9, 14, 11)
+
+
+def test_a_constant_formula_has_its_inputs_shape_and_no_slope(pack):
+    value, pullback = opmill.vjp(pack.annotations, np.ones(3), np.ones((2, 1)), wrt="unused")
+    assert value.tolist() == [[7] * 3] * 2
+    assert pullback(value).tolist() == [[0], [0]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("large", [2**24, 2**53, 2**63 - 2, -(2**63)])
+def test_integers_compare_exactly(pack, dtype, large):
+    second, enabled = np.array([large, large + 1, large]), np.array([True, True, False])
+    result = pack.same_id(np.ones(3, dtype), np.full(3, large), second, enabled)
+    assert result.tolist() == [1, -1, -1]
+
+
+def test_a_float_for_each_row(pack):
+    x, temperature = np.arange(6.0).reshape(2, 3), np.array([1.0, 2.0, 4.0])
+    expected = np.exp((x - x.max(0)) / temperature) * temperature
+    np.testing.assert_allclose(pack.tempered(x, temperature, axis=0), expected, rtol=1e-14)
+
+
+def test_a_loss_for_each_element_that_reduces_on_the_way(pack):
+    labels, predictions = np.zeros((2, 2)), np.array([[0.0, 2.0], [0.0, 4.0]])
+    assert pack.centred_loss(labels, predictions, reduction="none").tolist() == [[1, 1], [4, 4]]
+    assert pack.centred_loss(labels, predictions, [[1, 0], [1, 1]]) == 3
+
+
+def test_a_formula_that_reads_no_input(pack):
+    assert pack.length(np.zeros((2, 5))).tolist() == [5, 5]
+
+
+def test_fixed_ranks_and_row_length(pack):
+    assert pack.daily(np.ones((2, 24)), np.arange(24.0)).tolist() == [276, 276]
+    with pytest.raises(ValueError, match="row_size == 24"):
+        pack.daily(np.ones((2, 2)), [1, 2])

@@ -1,0 +1,139 @@
+"""The tester accepts ill-conditioned formulas, and still catches planted faults."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from opmill._call import Call
+from opmill_codegen.spec.loader import load_specs
+from opmill_codegen.testing import Tester
+
+DELICATE = """\
+cancelling:
+  inputs: {x: {dtype: float, sample: [-0.01, 0.01]}}
+  forward: (exp(x) - 1 - x) / (x * x + 1e-6)
+jumping:
+  inputs: {x: float}
+  forward: floor(300.7 * x) + x
+winding:
+  inputs: {x: float}
+  forward: sin(40 * x * x * x)
+one_pass_variance:
+  inputs: {x: {dtype: float, sample: [100, 101]}}
+  axis: -1
+  forward: mean(x * x) - mean(x) ** 2
+underflowing:
+  inputs: {x: {dtype: float, sample: [-110, -90]}}
+  forward: exp(x) * 1e38
+"""
+
+
+@pytest.mark.parametrize(
+    "name", ["cancelling", "jumping", "winding", "one_pass_variance", "underflowing"]
+)
+def test_a_correct_kernel_of_a_delicate_formula_passes(load_text, name):
+    Tester(load_text(DELICATE).__name__, name).kernels()
+
+
+def test_a_fixed_tolerance_would_have_rejected_one(load_text):
+    op, x = load_text(DELICATE).cancelling, np.linspace(-0.01, 0.01, 100, dtype=np.float32)
+    assert not np.allclose(op(x), op(x.astype(float)), rtol=1e-2)
+
+
+def plant(monkeypatch, method, fault):
+    """Spoil what one of the runtime's methods returns."""
+    sound = getattr(Call, method)
+    monkeypatch.setattr(Call, method, lambda *args: fault(sound(*args)))
+
+
+def in_float32(array):
+    return array * np.float32(1.0001) if array.dtype == np.float32 else array
+
+
+def in_float64(array):
+    return array * (1 + 1e-10) if array.dtype == np.float64 else array
+
+
+def at_one_length(length):
+    def fault(array):
+        if array.shape[-1:] == (length,):
+            array[..., -1] = 0
+        return array
+
+    return fault
+
+
+def one_nan_when_large(array):
+    if array.size > 100_000:
+        array.flat[77_777] = np.nan
+    return array
+
+
+@pytest.mark.parametrize("name", ["huber_loss", "log_softmax"])
+@pytest.mark.parametrize(
+    "fault", [in_float32, in_float64, at_one_length(17), at_one_length(4097), one_nan_when_large]
+)
+def test_a_fault_in_one_dtype_or_size_is_caught(monkeypatch, name, fault):
+    plant(monkeypatch, "gradient", fault)
+    with pytest.raises(AssertionError, match=r"the gradient of .* but NumPy gives"):
+        Tester("opmill_ops", name).kernels()
+
+
+def test_a_fault_in_a_delicate_formula_is_caught(load_text, monkeypatch):
+    tester = Tester(load_text(DELICATE).__name__, "cancelling")
+    plant(monkeypatch, "gradient", lambda gradient: gradient * 1.001)
+    with pytest.raises(AssertionError, match="but NumPy gives"):
+        tester.kernels()
+
+
+@pytest.mark.parametrize(
+    "fault", [lambda g: g * 1.001, np.abs, np.zeros_like, lambda g: g * np.nan]
+)
+@pytest.mark.parametrize("name", ["predictions", "weights"])
+def test_differences_catch_a_wrong_gradient(monkeypatch, name, fault):
+    plant(monkeypatch, "gradient", fault)
+    with pytest.raises(AssertionError, match=f"the gradient of {name} is wrong"):
+        Tester("opmill_ops", "huber_loss").gradient(name)
+
+
+def test_differences_catch_a_wrong_hessian(monkeypatch):
+    plant(monkeypatch, "gradient_and_hessian", lambda pair: (pair[0], pair[1] * 1.001))
+    with pytest.raises(AssertionError, match="the Hessian of logits is wrong"):
+        Tester("opmill_ops", "softmax_cross_entropy").hessian("logits")
+
+
+@pytest.fixture
+def misdescribed(tmp_path):
+    """A tester of the catalogue's l2_loss, against a spec that claims something else."""
+
+    def tester_for(x="float", forward="x * x / 2", rest=""):
+        path = tmp_path / "claim.yaml"
+        path.write_text(f"l2_loss: {{loss: true, inputs: {{x: {x}}}, forward: {forward}, {rest}}}")
+        tester = Tester("opmill_ops", "l2_loss")
+        tester.spec = replace(load_specs([path])[0].ops[0], reduction="sum")
+        return tester
+
+    return tester_for
+
+
+def test_a_wrong_value_is_caught(misdescribed):
+    misdescribed().kernels()
+    with pytest.raises(AssertionError, match="in float32, the value is"):
+        misdescribed(forward="x * x / 2.0002").kernels()
+
+
+def test_a_wrong_example_is_caught(misdescribed):
+    with pytest.raises(AssertionError, match="example 1 expects"):
+        misdescribed(rest="examples: [{x: [2], out: 2.001}]").example(0)
+
+
+def test_a_missing_refusal_is_caught(misdescribed):
+    with pytest.raises(AssertionError, match="no ValueError"):
+        misdescribed("{dtype: float, check: x > 0}").failed_check(0)
+    with pytest.raises(AssertionError, match="no ValueError"):
+        misdescribed("{dtype: float, rank: 1}").wrong_rank("x")
+    with pytest.raises(AssertionError, match="no TypeError"):
+        misdescribed("integer").wrong_dtypes()
+    with pytest.raises(AssertionError, match="no TypeError"):
+        misdescribed(rest="grad: {x: null}").no_gradient("x")
