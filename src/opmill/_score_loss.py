@@ -85,6 +85,8 @@ class ScoreLoss:
             return len(labels), num_class
         if labels.ndim > 1 or not self.op.signature.row_result:
             return labels.shape
+        if self.labels_input.per_row and self.labels_input.dtype != "integer":
+            raise ValueError(f"{self.name}: say with num_class= how many scores an example has")
         return len(labels), int(np.max(labels, initial=0, where=np.isfinite(labels))) + 1
 
     def _numbers(self, name: str, value: object) -> Array:

@@ -48,6 +48,13 @@ class _Wrapped:
         return f"opmill.torch.wrap({self._wrapped_op.signature.name})"
 
     def __call__(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+        # A kernel cannot be traced. Saying so up front would import the compiler for everyone.
+        is_compiling = torch.compiler.is_compiling()
+        run: Any = torch.compiler.disable(self._run) if is_compiling else self._run
+        result: torch.Tensor = run(args, kwargs)
+        return result
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         op = self._wrapped_op
         arguments, name = op.bind(*args, **kwargs), op.signature.name
         if arguments.out is not None:
@@ -57,8 +64,7 @@ class _Wrapped:
             tensor = _checked_tensor(f"{name}: {spec.name}", value)
             tensors.append(tensor if spec.differentiable or tensor is None else tensor.detach())
         others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
-        result: torch.Tensor = _apply_value(_Rest(op, arguments._replace(inputs=others)), *tensors)
-        return result
+        return _apply_value(_Rest(op, arguments._replace(inputs=others)), *tensors)
 
 
 def _checked_tensor(subject: str, value: object) -> torch.Tensor | None:

@@ -94,9 +94,9 @@ import dask.array as da, numpy as np, opmill
 from opmill.ops import huber_loss, var
 x = da.arange(12.0, chunks=5)
 results = [
-    var(x), var(x, ddof=1), var(x + 1), var(x, keepdims=True), huber_loss(x, x), huber_loss(x, x, 2),
-    huber_loss(x, x, x), huber_loss(x, x, x, reduction="mean_by_weight"), huber_loss(np.ones(12), x),
-    huber_loss(np.zeros(12), x), *opmill.grad(huber_loss, (0, 1))(x, x),
+    var(x), var(x, ddof=1), var(x + 1), var(x, keepdims=True), huber_loss(x, x),
+    huber_loss(x, x, 2), huber_loss(x, x, x), huber_loss(x, x, x, reduction="mean_by_weight"),
+    huber_loss(np.ones(12), x), huber_loss(np.zeros(12), x), *opmill.grad(huber_loss, (0, 1))(x, x),
 ]
 print(*(result.name for result in results))
 """

@@ -99,6 +99,14 @@ def test_absent_constant_and_zero_weights(weights):
     assert_same(lazy, both(ops.huber_loss)(labels, predictions, weights))
 
 
+@pytest.mark.parametrize("size", [1e308, 1e-310])
+def test_weights_whose_sum_is_beyond_a_float(size):
+    inputs = {"labels": np.zeros(6), "predictions": np.arange(6.0), "weights": np.full(6, size)}
+    both = opmill.value_and_grad(ops.mean_squared_error)
+    lazy = both(**lazily(inputs), reduction="mean_by_weight")
+    assert_same(lazy, (np.float64(55 / 6), np.arange(6) / 3))
+
+
 @pytest.mark.parametrize("shape", [(), (7,), (5, 1), (1, 7)])
 @pytest.mark.parametrize("lazy_names", [("x",), ("scale",), ("x", "scale", "bias")])
 def test_broadcast_inputs_mixed_with_numpy(shape, lazy_names):

@@ -161,6 +161,14 @@ def test_the_best_constant_for_each_column():
     )
 
 
+def test_several_scores_for_one_real_label(user_ops):
+    objective = Objective(user_ops.normal_loss)
+    best = objective.init_score(VALUES, num_class=2)
+    assert best == pytest.approx([VALUES.mean(), np.log(VALUES.std())])
+    with pytest.raises(ValueError, match="say with num_class="):
+        objective.init_score(VALUES)
+
+
 def test_the_deepest_valley_wins_and_masked_labels_are_ignored():
     labels, weights = [0, 0, 900, 900, 900, np.nan], [1, 1, 1, 1, 1, 0]
     assert Objective(ops.cauchy_loss).init_score(labels, weights) == pytest.approx(900, abs=0.01)

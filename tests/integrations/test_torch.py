@@ -109,6 +109,12 @@ def test_func_grad_and_checkpoints():
     assert torch.func.grad(norm)(x).tolist() == x.grad.tolist() == pytest.approx([0.6, 0.8])
 
 
+def test_inside_a_compiled_function():
+    x = leaf(0.25, 2)
+    torch.compile(lambda x: 4 * huber(torch.zeros(2), 2 * x), backend="eager")(x).backward()
+    assert x.grad.tolist() == [2, 4]
+
+
 def test_double_backward_is_refused():
     x = leaf(1, 2)
     (gradient,) = torch.autograd.grad(huber(torch.zeros(2), x), x, create_graph=True)

@@ -36,3 +36,14 @@ two_floats_loss:
     odds: float
     price: {dtype: float, broadcast: true}
   forward: (odds - where(clicked, price, 0)) ** 2
+
+normal_loss:
+  loss: true
+  inputs:
+    outcome: {dtype: numeric, per: row}
+    predictions: float
+  axis: -1
+  let:
+    centre: sum(where(row_index == 0, predictions, 0))
+    log_spread: sum(where(row_index == 1, predictions, 0))
+  forward: log_spread + ((outcome - centre) * exp(-log_spread)) ** 2 / 2

@@ -25,7 +25,7 @@ def run_kernel(grid: Grid, job: Job, operands: list[Any], gates: list[Blocks]) -
             "chunk", grid.axes, tasks.whole_rows, job, grid, operands, gates
         )
     return Results(
-        [_summed(grid, outputs, place, job.outputs.summed) for place in range(job.outputs.count)],
+        [_summed(grid, outputs, place, job.outputs.summed) for place in range(job.outputs.number)],
         _summed(grid, totals, -1, grid.axes),
     )
 
@@ -40,7 +40,7 @@ def _sweep_by_sweep(
 ) -> tuple[Blocks, Blocks]:
     """The layer that has the outputs, and the one that has the totals."""
     row_axes, sweeps = grid.extent.axes, job.kernel.sweeps
-    writes_elements = job.outputs.count > 0 and not job.outputs.per_row
+    writes_elements = job.outputs.number > 0 and not job.outputs.per_row
     # A last sweep that only writes has nothing to merge.
     merging = sweeps[:-1] if writes_elements and not sweeps[-1] else sweeps
     known: list[Blocks] = []

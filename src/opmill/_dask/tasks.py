@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from opmill import _support
-from opmill._engine import scale_of
 from opmill._dask.grid import Region
-from opmill._engine import CheckFailed, Domain, Kernel, Part, empty_result, work_alone
+from opmill._engine import CheckFailed, Domain, Kernel, Part, empty_result, scale_of, work_alone
 from opmill._intake import plain_array
 from opmill._op import Op
 from opmill._refusals import refusal
@@ -29,7 +28,7 @@ _SPARE = np.zeros(())
 class Outputs(NamedTuple):
     """What a kernel writes. All its outputs are alike."""
 
-    count: int
+    number: int
     per_row: bool
     dtype: np.dtype[Any]
     summed: tuple[int, ...] = ()
@@ -73,7 +72,7 @@ def sweep(
     """This chunk's share of the reductions in the first sweep that is not `known`."""
     reductions = _reductions(job, region, known)
     part = Part(job.extent.shape, _corner(region), reductions, len(known), True)
-    _run(job, region, _plain(job, operands), [_SPARE.copy()] * job.outputs.count, part)
+    _run(job, region, _plain(job, operands), [_SPARE.copy()] * job.outputs.number, part)
     start = sum(map(len, known))
     return reductions[start : start + len(job.kernel.sweeps[len(known)])].copy()
 
@@ -125,11 +124,11 @@ def _plain(job: Job, operands: list[Any]) -> tuple[Operand, ...]:
 
 
 def _results(job: Job, region: Region, operands: list[Any], part: Part | None) -> tuple[Array, ...]:
-    count, per_row, dtype, summed = job.outputs
+    number, per_row, dtype, summed = job.outputs
     shape = _rows(job, region) if per_row else _shape(region)
     dtype = np.promote_types(job.dtype, np.float32) if summed else dtype
     values = _plain(job, operands)
-    outputs = [empty_result(shape, dtype, values) for _ in range(count)]
+    outputs = [empty_result(shape, dtype, values) for _ in range(number)]
     totals = _run(job, region, values, outputs, part)
     if summed:
         outputs = [_sum(output, summed) for output in outputs]
