@@ -93,6 +93,7 @@ _TABLE = (
     _test("logical_and", 2, (0, 1)),
     _test("logical_or", 2, (0, 1)),
     _test("logical_not", 1, (0,)),
+    Primitive("rare", 0, np.asarray, ("0",), condition_args=(0,), is_condition=True),
     *(_test(name, 1) for name in ("isnan", "isinf", "isfinite")),
     Primitive(
         "where", 2, np.where, ("0", "a", "0 if a else 1"), condition_args=(0,), switches=(1, 2)

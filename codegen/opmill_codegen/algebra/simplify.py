@@ -171,6 +171,11 @@ def _logical_not(condition: Node) -> Node | None:
     return condition.args[0] if condition.kind == "logical_not" else None
 
 
+def _rare(condition: Node) -> Node | None:
+    # A whole call's values are worked out once, and never redone.
+    return condition if condition.level <= Level.CALL else None
+
+
 def _connective(neutral: Node, decisive: Node) -> Callable[[Node, Node], Node | None]:
     def rule(left: Node, right: Node) -> Node | None:
         if decisive in (left, right):
@@ -199,6 +204,7 @@ _RULES: dict[str, Callable[..., Node | None]] = {
     "weigh": _weigh,
     "not_equal": _not_equal,
     "logical_not": _logical_not,
+    "rare": _rare,
     "logical_and": _connective(TRUE, FALSE),
     "logical_or": _connective(FALSE, TRUE),
     "maximum": _extreme("maximum"),

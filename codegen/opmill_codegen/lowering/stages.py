@@ -27,6 +27,8 @@ class Stage:
     number: int
     outputs: dict[int, Node] = field(default_factory=dict)
     checks: dict[int, Node] = field(default_factory=dict)
+    alarms: list[Node] = field(default_factory=list)
+    """The conditions marked `rare`. A tile where one holds is left to the widest type."""
     reductions: list[Node] = field(default_factory=list)
     totals: list[Node] = field(default_factory=list)
     passes_on: list[Node] = field(default_factory=list)
@@ -38,7 +40,7 @@ class Stage:
     def roots(self) -> list[Node]:
         summands = [reduction.args[0] for reduction in self.reductions]
         results = [*self.outputs.values(), *self.totals, *self.passes_on]
-        return [*summands, *results, *self.checks.values()]
+        return [*summands, *results, *self.checks.values(), *self.alarms]
 
     def cost(self) -> int:
         return sum(map(_own_cost, self.computes)) + len(self.takes) + len(self.roots())
@@ -91,6 +93,8 @@ class _Divider:
         for node in nodes:
             if node.kind in REDUCTIONS:
                 self._stage(Level.ELEMENT, node.depth).reductions.append(node)
+            elif node.kind == "rare":
+                self._home(node).alarms.append(node.args[0])
         for index, check in enumerate(kernel.checks):
             self._home(check).checks[index] = check
         # Outputs wait for the last stage of their kind, which no later stage ever replays.

@@ -14,7 +14,7 @@ from opmill_codegen.lowering.ranges import NARROW_VARIANTS, narrow_variants
 from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
-_STAGE_WORDS = "step tile number constant read write fold require run vec mask real Step Tile"
+_STAGE_WORDS = "step tile number constant read write fold require widen_if run vec mask real Step Tile"
 RESERVED = frozenset(
     [
         *CYTHON_WORDS,
@@ -104,6 +104,9 @@ class Formula:
         for index, check in stage.checks.items():
             code = len(layout.kernel.checks) - index
             self.lines.append(f"require(step, {code}, {self._texts[check].code})")
+        for alarm in stage.alarms:
+            self.declarations.add('void widen_if "om_widen_if"(mask)')
+            self.lines.append(f"widen_if({self._texts[alarm].code})")
         for index, node in enumerate([*stage.outputs.values(), *stage.passes_on]):
             self.lines.append(f"write(step, {index}, {self._texts[node].code})")
         folds = [(node.kind.upper(), node.args[0]) for node in stage.reductions]

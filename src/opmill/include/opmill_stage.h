@@ -4,6 +4,7 @@
 #ifndef OPMILL_STAGE_H
 #define OPMILL_STAGE_H
 
+#include <fenv.h>
 #include <stddef.h>
 
 #include "opmill_math.h"
@@ -104,6 +105,18 @@ static __attribute__((noinline, unused)) void om_report(om_tile *tile, vec faile
     for (int lane = 0; lane < OM_LANES; lane++)
         if (codes[lane] > tile->failed) tile->failed = (int)codes[lane];
 }
+
+/* The fast types take a rare condition to be false, so the compiler drops what it guards.
+ * Where it does hold, they report an overflow, and the runtime redoes the tile in a wider type. */
+#if OPMILL_BITS == 0
+OM_INLINE mask om_rare(mask condition) { return condition; }
+OM_INLINE void om_widen_if(mask condition) {}
+#else
+OM_INLINE mask om_rare(mask condition) { return (mask){0}; }
+OM_INLINE void om_widen_if(mask condition) {
+    if (__builtin_expect(om_any(condition), 0)) feraiseexcept(FE_OVERFLOW);
+}
+#endif
 
 #define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
 

@@ -113,6 +113,8 @@ class Exact:
 
     def norm_p(self, x, p):
         top = largest(abs(tame(x)))
+        if p == 1:
+            return self.norm1(x)
         if p == mp.inf or top == 0 or mp.isnan(top):
             return self.norm_max(x)
         power = each(roughly(lambda v: v ** (p - 1)))
@@ -198,6 +200,8 @@ class Exact:
         root = mp.sqrt(self.size)
         standard, pull = unit * root, self.dout * scale * root
         size = largest(abs(standard))
+        if largest(abs(x)) == mp.inf:
+            pull = pull * 0
         return (
             Near(standard * scale + bias, abs(scale) * size),
             Near(self._across(unit, self._centred(pull), length).value, self._across(unit, pull, length).size),

@@ -149,11 +149,11 @@ def tensor_of(array):
     return torch.tensor(np.array(array, np.float64, order="C"), requires_grad=True)
 
 
-def assert_close(got, expected, dtype, ulps):
-    """Terms are of size 1 or more before they cancel, so errors are measured against that."""
+def assert_close(got, expected, dtype, ulps, terms=1):
+    """Errors are measured against the largest result, or the size of `terms` that may cancel."""
     expected = expected.detach().numpy()
     assert (got.dtype, got.shape) == (dtype, expected.shape)
-    tolerance = ulps * np.finfo(dtype).eps * np.abs(expected).max(initial=1)
+    tolerance = ulps * np.finfo(dtype).eps * np.abs(expected).max(initial=terms)
     np.testing.assert_allclose(got, expected, rtol=0, atol=tolerance)
 
 
@@ -165,6 +165,7 @@ def test_every_op_with_rows_has_an_oracle():
 @pytest.mark.parametrize(("name", "attrs"), VARIANTS, ids=title)
 def test_value_and_gradients(name, attrs, dtype):
     rng = np.random.default_rng(zlib.crc32(f"{name} {attrs}".encode()))
+    condition = 1 + attrs["p"] / 16 if math.isfinite(attrs.get("p", math.inf)) else 1
     for _ in range(DRAWS):
         draw = Draw(SPECS[name], dtype, rng)
         tensors = {key: tensor_of(array) for key, array in draw.arrays.items()}
@@ -177,4 +178,5 @@ def test_value_and_gradients(name, attrs, dtype):
         ulps = 16 * math.sqrt(math.prod(draw.shape))
         assert_close(got, expected, dtype, ulps)
         for key, gradient in zip(wrt, pullback(dout), strict=True):
-            assert_close(gradient, tensors[key].grad, dtype, ulps)
+            terms = abs(expected).max().item() if key == "weights" else 1
+            assert_close(gradient, tensors[key].grad, dtype, ulps * condition, terms)

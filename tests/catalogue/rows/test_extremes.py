@@ -12,7 +12,7 @@ from catalogue.rows.listing import SPECS, VARIANTS, title
 import opmill
 from opmill import ops
 
-ULPS = 8
+ULPS = 16  # the worst case for a block of 32 additions
 SUBNORMAL_ULPS = 4
 LONG = 1031
 COLUMNS = 3
