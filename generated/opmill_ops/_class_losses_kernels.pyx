@@ -15,11 +15,13 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_not "om_logical_not"(mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec expm1 "om_expm1"(vec)
     vec log1p "om_log1p"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # softmax_cross_entropy: the weighted losses
@@ -52,6 +54,7 @@ cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
@@ -61,10 +64,12 @@ cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_3 = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
     fold(step, 0, SUM, odds)
@@ -123,6 +128,7 @@ cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcep
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
@@ -132,10 +138,12 @@ cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_3 = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
     fold(step, 0, SUM, odds)
@@ -191,6 +199,7 @@ cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
@@ -200,10 +209,12 @@ cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_3 = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
     fold(step, 0, SUM, odds)
@@ -266,6 +277,7 @@ cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nog
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
@@ -273,9 +285,11 @@ cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogi
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -298,10 +312,12 @@ cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec dout = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec log_total = read(step, 3)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_2 = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec top = read(step, 3)
+    cdef vec log_total = read(step, 4)
+    cdef mask holds = logical_and(rare(equal(term_2, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     write(step, 0, weigh(dout, weigh(term, shifted - log_total)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
@@ -350,6 +366,7 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nog
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
@@ -359,17 +376,19 @@ cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_3 = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
     cdef vec targets = labels * term + term_2
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds, targets, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds_2, targets, number(0.0)))
     fold(step, 3, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
@@ -447,6 +466,7 @@ cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept no
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
@@ -456,10 +476,12 @@ cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nog
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_3 = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     cdef vec targets = labels * term + term_2
     fold(step, 0, SUM, odds)
@@ -531,6 +553,7 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nog
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
@@ -540,17 +563,19 @@ cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term_3 = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
     cdef vec targets = labels * term + term_2
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds, targets, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds_2, targets, number(0.0)))
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
@@ -627,6 +652,7 @@ cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept no
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
@@ -636,10 +662,12 @@ cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nog
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
     cdef mask is_label = equal(row_index, labels)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, where(is_label, number(0.0), odds))
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
@@ -687,6 +715,7 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
@@ -696,10 +725,12 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) n
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
     cdef mask is_label = equal(row_index, labels)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, where(is_label, number(0.0), odds))
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
@@ -746,6 +777,7 @@ cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept no
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
@@ -755,10 +787,12 @@ cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nog
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
     cdef mask is_label = equal(row_index, labels)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, where(is_label, number(0.0), odds))
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
@@ -813,6 +847,7 @@ cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexc
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
@@ -822,10 +857,12 @@ cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexce
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
     cdef mask is_label = equal(row_index, labels)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     write(step, 0, odds)
     fold(step, 0, SUM, where(is_label, number(0.0), odds))
@@ -891,6 +928,7 @@ cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noex
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
@@ -900,10 +938,12 @@ cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexc
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
     cdef mask is_label = equal(row_index, labels)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, where(is_label, number(0.0), odds))
     fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
@@ -959,6 +999,7 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexc
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
@@ -968,10 +1009,12 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexce
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
     cdef mask is_label = equal(row_index, labels)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     write(step, 0, odds)
     fold(step, 0, SUM, where(is_label, number(0.0), odds))
@@ -1025,23 +1068,23 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "a21524d59af3b619"
+DIGEST = "3a989a47a951de6f"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 167], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 158], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 169], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 227], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [71, 256], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 183], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [83, 217], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 6, 1, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 195], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [4, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 182], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 197], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [52, 279], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 8, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [35, 203], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 7, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 256], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [5, 6, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [4, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 8, 10, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [5, 6, 8, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -8,7 +8,8 @@ from opmill_stage cimport *
 cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask isinf "om_isinf"(vec)
-    mask isnan "om_isnan"(vec)
+    mask logical_and "om_logical_and"(mask, mask)
+    mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
     vec clip "om_clip"(vec, vec, vec)
     vec copysign "om_copysign"(vec, vec)
@@ -16,6 +17,7 @@ cdef extern from "opmill_math.h" nogil:
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # vecdot: the value
@@ -97,15 +99,17 @@ cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nog
     cdef vec term_2 = read(step, 1)
     cdef vec term_3 = read(step, 2)
     cdef vec term_4 = read(step, 3)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
-    cdef vec length_2 = sqrt(term_3)
-    cdef vec at_infinity_2 = where(isnan(length_2), length_2, number(1.0) / sqrt(term_4))
+    cdef vec share_2 = number(1.0) / sqrt(term_3)
+    cdef vec length_2 = sqrt(term_4)
     cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    widen_if(equal(term_4, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_5)
-    write(step, 2, at_infinity_2)
+    write(step, 2, share_2)
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
@@ -113,14 +117,18 @@ cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec at_infinity = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec y = read(step, 3)
-    cdef vec at_infinity_2 = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec unit_x = where(isinf(x), copysign(at_infinity, x), x / term)
-    cdef vec unit_y = where(isinf(y), copysign(at_infinity_2, y), y / term_2)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec share = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec y = read(step, 5)
+    cdef vec share_2 = read(step, 6)
+    cdef vec term_4 = read(step, 7)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
+    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
+    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
     fold(step, 0, SUM, unit_x * unit_y)
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
@@ -164,15 +172,17 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
     cdef vec term_2 = read(step, 1)
     cdef vec term_3 = read(step, 2)
     cdef vec term_4 = read(step, 3)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
-    cdef vec length_2 = sqrt(term_3)
-    cdef vec at_infinity_2 = where(isnan(length_2), length_2, number(1.0) / sqrt(term_4))
+    cdef vec share_2 = number(1.0) / sqrt(term_3)
+    cdef vec length_2 = sqrt(term_4)
     cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_4, number(INFINITY)))
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_5)
-    write(step, 2, at_infinity_2)
+    write(step, 2, share_2)
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -180,36 +190,37 @@ cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec at_infinity = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec y = read(step, 3)
-    cdef vec at_infinity_2 = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec unit_x = where(isinf(x), copysign(at_infinity, x), x / term)
-    cdef vec unit_y = where(isinf(y), copysign(at_infinity_2, y), y / term_2)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec share = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec y = read(step, 5)
+    cdef vec share_2 = read(step, 6)
+    cdef vec term_4 = read(step, 7)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
+    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
+    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
+    write(step, 0, unit_y)
+    write(step, 1, unit_x)
     fold(step, 0, SUM, unit_x * unit_y)
 
 cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=2, writes=2, folds="+", prefetches=3)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec y = read(step, 1)
-    cdef vec at_infinity_2 = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec cosine = read(step, 4)
-    cdef vec x = read(step, 5)
-    cdef vec at_infinity = read(step, 6)
-    cdef vec term_2 = read(step, 7)
-    cdef vec unit_y = where(isinf(y), copysign(at_infinity_2, y), y / term)
-    cdef vec unit_x = where(isinf(x), copysign(at_infinity, x), x / term_2)
-    write(step, 0, weigh(dout, (unit_y - cosine * unit_x) / term_2))
+    cdef vec unit_y = read(step, 1)
+    cdef vec cosine = read(step, 2)
+    cdef vec unit_x = read(step, 3)
+    cdef vec term = read(step, 4)
+    write(step, 0, weigh(dout, (unit_y - cosine * unit_x) / term))
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=3)
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # cosine_similarity: the gradient of y
@@ -239,15 +250,17 @@ cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept no
     cdef vec term_2 = read(step, 1)
     cdef vec term_3 = read(step, 2)
     cdef vec term_4 = read(step, 3)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
-    cdef vec length_2 = sqrt(term_3)
-    cdef vec at_infinity_2 = where(isnan(length_2), length_2, number(1.0) / sqrt(term_4))
+    cdef vec share_2 = number(1.0) / sqrt(term_3)
+    cdef vec length_2 = sqrt(term_4)
     cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    widen_if(equal(term_4, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_5)
-    write(step, 2, at_infinity_2)
+    write(step, 2, share_2)
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
@@ -255,36 +268,37 @@ cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=4, folds="", prefetches=0)
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec at_infinity = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec y = read(step, 3)
-    cdef vec at_infinity_2 = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec unit_x = where(isinf(x), copysign(at_infinity, x), x / term)
-    cdef vec unit_y = where(isinf(y), copysign(at_infinity_2, y), y / term_2)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec share = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec term_3 = read(step, 4)
+    cdef vec y = read(step, 5)
+    cdef vec share_2 = read(step, 6)
+    cdef vec term_4 = read(step, 7)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
+    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
+    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
+    write(step, 0, unit_x)
+    write(step, 1, unit_y)
     fold(step, 0, SUM, unit_x * unit_y)
 
 cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=2, writes=2, folds="+", prefetches=3)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec at_infinity = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec cosine = read(step, 4)
-    cdef vec y = read(step, 5)
-    cdef vec at_infinity_2 = read(step, 6)
-    cdef vec term_2 = read(step, 7)
-    cdef vec unit_x = where(isinf(x), copysign(at_infinity, x), x / term)
-    cdef vec unit_y = where(isinf(y), copysign(at_infinity_2, y), y / term_2)
-    write(step, 0, weigh(dout, (unit_x - cosine * unit_y) / term_2))
+    cdef vec unit_x = read(step, 1)
+    cdef vec cosine = read(step, 2)
+    cdef vec unit_y = read(step, 3)
+    cdef vec term = read(step, 4)
+    write(step, 0, weigh(dout, (unit_x - cosine * unit_y) / term))
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=3)
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # euclidean_distance: the value
@@ -333,10 +347,11 @@ cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_3)
 
 cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -345,13 +360,15 @@ cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
-    cdef vec at_infinity = read(step, 3)
-    cdef vec term = read(step, 4)
-    cdef vec term_2 = x - y
-    cdef vec term_3 = where(isinf(term_2), copysign(at_infinity, term_2), term_2 / term)
-    write(step, 0, weigh(dout, term_3))
+    cdef vec term = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec y = read(step, 3)
+    cdef vec share = read(step, 4)
+    cdef vec term_2 = read(step, 5)
+    cdef vec term_3 = x - y
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(term_3))
+    cdef vec term_4 = where(is_infinite, copysign(share, term_3), term_3 / term_2)
+    write(step, 0, weigh(dout, term_4))
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_2_formula,
@@ -382,10 +399,11 @@ cdef api void euclidean_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_3)
 
 cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
@@ -394,13 +412,15 @@ cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
-    cdef vec at_infinity = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec term_3 = x - y
-    cdef vec term_4 = where(isinf(term_3), copysign(at_infinity, term_3), term_3 / term_2)
-    write(step, 0, weigh(term, term_4))
+    cdef vec term_2 = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec y = read(step, 3)
+    cdef vec share = read(step, 4)
+    cdef vec term_3 = read(step, 5)
+    cdef vec term_4 = x - y
+    cdef mask is_infinite = logical_and(rare(equal(term_2, number(INFINITY))), isinf(term_4))
+    cdef vec term_5 = where(is_infinite, copysign(share, term_4), term_4 / term_3)
+    write(step, 0, weigh(term, term_5))
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_2_formula,
@@ -469,7 +489,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         ways=4, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "0f1103a52f6223d7"
+DIGEST = "0e9537f3c63f0c67"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
@@ -477,14 +497,14 @@ LAYOUTS = br"""{
     "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [4, 0], "writes": [3]}]}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 180], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4, 5, 6], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 7, 8, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [91, 234], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 8, 5, 6], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10, 1, 11, 12], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [4, 1, 11, 12, 13, 0, 9, 10], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [91, 234], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 2, "reads": [0, 9, 10, 1, 11, 12], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [4, 0, 9, 10, 13, 1, 11, 12], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 0, 7, 8, 5, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [7, 0, 9, 10, 5, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [4, 14, 13, 15, 10], "writes": [3], "replays": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [5, 0, 9, 10, 7, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 2, "reads": [4, 14, 13, 15, 12], "writes": [3], "replays": [3]}]}
   },
   "euclidean_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [36, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 6], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 0, 1, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [36, 150], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [5, 6], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 0, 1, 7, 8], "writes": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]}
   },
   "manhattan_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "manhattan_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

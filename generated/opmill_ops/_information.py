@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="5a63b8eccff61d8f")
+_library = _rt.Library(__name__, __file__, abi=1, digest="c7d23b4fcc88ade7")
 
 
 _entropy_op = _rt.Op(
@@ -31,7 +31,7 @@ def entropy(
 ) -> _rt.Result:
     """The sum of -x log x, where 0 log 0 is 0. It does not normalise x.
 
-        out = sum(weigh(x, -log(x)))
+        out = sum(x * -log(where(x == 0, 1, x)))
 
     Inputs: x (numeric).
     Also known as: entropy (ND4J).

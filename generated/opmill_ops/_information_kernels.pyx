@@ -13,18 +13,20 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec log "om_log"(vec)
     vec log1p "om_log1p"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # entropy: the value
 
 cdef inline void entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, weigh(x, -log(x)))
+    fold(step, 0, SUM, x * -log(where(equal(x, number(0.0)), number(1.0), x)))
 
 cdef api void entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_sweep_1_formula,
@@ -74,6 +76,7 @@ cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
@@ -81,10 +84,12 @@ cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -127,6 +132,7 @@ cdef api void kl_divergence_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_unweighted_total_rows_1(Tile* tile) noexcept nogil:
@@ -134,10 +140,12 @@ cdef api void kl_divergence_unweighted_total_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -177,6 +185,7 @@ cdef api void kl_divergence_total_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_total_rows_1(Tile* tile) noexcept nogil:
@@ -184,10 +193,12 @@ cdef api void kl_divergence_total_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -241,6 +252,7 @@ cdef api void kl_divergence_grad_labels_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_grad_labels_rows_1(Tile* tile) noexcept nogil:
@@ -248,9 +260,11 @@ cdef api void kl_divergence_grad_labels_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -273,14 +287,16 @@ cdef api void kl_divergence_grad_labels_rows_2(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
-    cdef vec log_total = read(step, 4)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec top = read(step, 4)
+    cdef vec log_total = read(step, 5)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec log_chance = shifted - log_total
-    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(log_chance, number(-INFINITY)))
-    cdef vec term = where(holds, number(INFINITY), log(labels) + number(1.0) - log_chance)
-    write(step, 0, weigh(dout, term))
+    cdef mask holds_2 = logical_and(equal(labels, number(0.0)), equal(log_chance, number(-INFINITY)))
+    cdef vec term_2 = where(holds_2, number(INFINITY), log(labels) + number(1.0) - log_chance)
+    write(step, 0, weigh(dout, term_2))
 
 cdef api void kl_divergence_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_3_formula,
@@ -313,6 +329,7 @@ cdef api void kl_divergence_grad_logits_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_grad_logits_rows_1(Tile* tile) noexcept nogil:
@@ -320,16 +337,18 @@ cdef api void kl_divergence_grad_logits_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds, labels, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds_2, labels, number(0.0)))
     fold(step, 3, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
@@ -391,6 +410,7 @@ cdef api void kl_divergence_grad_weights_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_grad_weights_rows_1(Tile* tile) noexcept nogil:
@@ -398,10 +418,12 @@ cdef api void kl_divergence_grad_weights_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -455,6 +477,7 @@ cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void kl_divergence_hess_logits_rows_1(Tile* tile) noexcept nogil:
@@ -462,16 +485,18 @@ cdef api void kl_divergence_hess_logits_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec shifted = where(equal(logits, number(INFINITY)), number(0.0), logits - top)
+    cdef vec term = read(step, 0)
+    cdef vec logits = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds, labels, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds_2, labels, number(0.0)))
 
 cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_2_formula,
@@ -519,19 +544,19 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "5a63b8eccff61d8f"
+DIGEST = "c7d23b4fcc88ade7"
 LAYOUTS = br"""{
   "entropy": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [30, 64], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [3, 0], "writes": [2]}]}
   },
   "kl_divergence": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 167], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 158], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 169], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [76, 227], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "prefetches": 3, "reads": [5, 0, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [82, 256], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 178], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [71, 217], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 160], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 171], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "prefetches": 3, "reads": [5, 0, 6, 1, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [85, 258], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 180], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 219], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

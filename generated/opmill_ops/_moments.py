@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="e41b38fa42e254d1")
+_library = _rt.Library(__name__, __file__, abi=1, digest="3e39b7365c890914")
 
 
 _var_op = _rt.Op(
@@ -109,8 +109,7 @@ def layer_norm(
 ) -> _rt.Result:
     """A row brought to mean 0 and variance 1, then scaled and shifted.
 
-        is_finite = isfinite(mean(x))
-        variance = _tamed_scatter(x) / row_size + where(is_finite, epsilon, 0)
+        variance = _tamed_scatter(x) / row_size + where(_is_wild(x), 0, epsilon)
         inverse = where(variance == 0, 0, 1 / sqrt(variance))
         standard = _centred(x) * inverse
         pull = dout * scale

@@ -8,14 +8,16 @@ from opmill_stage cimport *
 cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater_equal "om_greater_equal"(vec, vec)
-    mask isfinite "om_isfinite"(vec)
     mask isinf "om_isinf"(vec)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
+    vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # var: the value
@@ -34,27 +36,29 @@ cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, x)
     fold(step, 1, MIN, x)
-    fold(step, 2, SUM, x)
+    fold(step, 2, SUM, abs(x))
+    fold(step, 3, SUM, x)
 
 cdef api void var_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_1_formula,
-        ways=4, writes=0, folds="><+", prefetches=0)
+        ways=4, writes=0, folds="><++", prefetches=0)
 
 cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void var_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(isfinite(centre), x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough * rough)
     fold(step, 1, SUM, rough)
 
@@ -71,9 +75,9 @@ cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec out = where(equal(term, term_2), number(0.0), term_6) / freedom
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec out = where(equal(term, term_2), number(0.0), term_7) / freedom
     write(step, 0, out)
 
 cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
@@ -103,28 +107,31 @@ cdef api void var_grad_x_rows_0(Tile* tile) noexcept nogil:
 
 cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x)
+    fold(step, 0, SUM, abs(x))
+    fold(step, 1, SUM, x)
 
 cdef api void var_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=2, writes=0, folds="++", prefetches=0)
 
 cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
-    write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
+    cdef vec term_2 = read(step, 1)
+    cdef mask holds = equal(term_2, number(INFINITY))
+    widen_if(holds)
+    write(step, 0, term / row_size)
+    write(step, 1, where(rare(holds), number(INFINITY), number(1.0)))
 
 cdef api void var_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_1_formula,
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(isfinite(centre), x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
 
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
@@ -144,13 +151,13 @@ cdef api void var_grad_x_rows_2(Tile* tile) noexcept nogil:
 cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec dout = read(step, 0)
-    cdef vec centre = read(step, 1)
+    cdef vec term_2 = read(step, 1)
     cdef vec x = read(step, 2)
-    cdef vec residue = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec term_3 = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(isfinite(centre), x - centre, term_3)
-    write(step, 0, weigh(dout, weigh(rough - residue, term_2) * term))
+    cdef vec term_3 = read(step, 3)
+    cdef vec residue = read(step, 4)
+    cdef vec term_4 = read(step, 5)
+    cdef vec rough = where(rare(equal(term_2, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_3)
+    write(step, 0, weigh(dout, weigh(rough - residue, term_4) * term))
 
 cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_3_formula,
@@ -173,27 +180,29 @@ cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, MAX, x)
     fold(step, 1, MIN, x)
-    fold(step, 2, SUM, x)
+    fold(step, 2, SUM, abs(x))
+    fold(step, 3, SUM, x)
 
 cdef api void std_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_1_formula,
-        ways=4, writes=0, folds="><+", prefetches=0)
+        ways=4, writes=0, folds="><++", prefetches=0)
 
 cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void std_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(isfinite(centre), x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough * rough)
     fold(step, 1, SUM, rough)
 
@@ -210,10 +219,10 @@ cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec term_7 = where(equal(term, term_2), number(0.0), term_6) / freedom
-    cdef vec out = sqrt(term_7)
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec term_8 = where(equal(term, term_2), number(0.0), term_7) / freedom
+    cdef vec out = sqrt(term_8)
     write(step, 0, out)
 
 cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
@@ -243,29 +252,31 @@ cdef api void std_grad_x_rows_0(Tile* tile) noexcept nogil:
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x)
-    fold(step, 1, MAX, x)
-    fold(step, 2, MIN, x)
+    fold(step, 0, SUM, abs(x))
+    fold(step, 1, SUM, x)
+    fold(step, 2, MAX, x)
+    fold(step, 3, MIN, x)
 
 cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds="+><", prefetches=0)
+        ways=2, writes=0, folds="++><", prefetches=0)
 
 cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void std_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(isfinite(centre), x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold(step, 1, SUM, rough * rough)
 
@@ -283,10 +294,9 @@ cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term / row_size
     cdef vec term_6 = maximum(term_4 - weigh(term, residue), number(0.0))
-    cdef vec centre = term_5 / row_size
-    cdef vec term_7 = term_6 * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec term_8 = where(equal(term_2, term_3), number(0.0), term_7) / freedom
-    cdef vec out = sqrt(term_8)
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_8 = where(equal(term_2, term_3), number(0.0), term_6 * term_7)
+    cdef vec out = sqrt(term_8 / freedom)
     cdef vec divisor = where(equal(out, number(0.0)), number(INFINITY), sqrt(term_6 * freedom))
     write(step, 0, residue)
     write(step, 1, divisor)
@@ -297,12 +307,12 @@ cdef api void std_grad_x_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec centre = read(step, 1)
+    cdef vec term = read(step, 1)
     cdef vec x = read(step, 2)
-    cdef vec residue = read(step, 3)
-    cdef vec divisor = read(step, 4)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(isfinite(centre), x - centre, term)
+    cdef vec term_2 = read(step, 3)
+    cdef vec residue = read(step, 4)
+    cdef vec divisor = read(step, 5)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     write(step, 0, weigh(dout, (rough - residue) / divisor))
 
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -322,28 +332,29 @@ cdef api void layer_norm_value_preparation(Tile* tile) noexcept nogil:
 
 cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x)
+    fold(step, 0, SUM, abs(x))
+    fold(step, 1, SUM, x)
 
 cdef api void layer_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void layer_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef mask is_finite = isfinite(centre)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(is_finite, x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold(step, 1, SUM, rough * rough)
 
@@ -359,9 +370,8 @@ cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_3 = read(step, 2)
     cdef vec residue = term / row_size
     cdef vec term_4 = maximum(term_2 - weigh(term, residue), number(0.0)) / row_size
-    cdef vec centre = term_3 / row_size
-    cdef mask is_finite = isfinite(centre)
-    cdef vec variance = term_4 + where(is_finite, epsilon, number(0.0))
+    cdef vec term_5 = where(rare(equal(term_3, number(INFINITY))), number(0.0), epsilon)
+    cdef vec variance = term_4 + term_5
     cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
     write(step, 0, residue)
     write(step, 1, inverse)
@@ -371,15 +381,14 @@ cdef api void layer_norm_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec residue = read(step, 2)
-    cdef vec inverse = read(step, 3)
-    cdef vec scale = read(step, 4)
-    cdef vec bias = read(step, 5)
-    cdef mask is_finite = isfinite(centre)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(is_finite, x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec residue = read(step, 3)
+    cdef vec inverse = read(step, 4)
+    cdef vec scale = read(step, 5)
+    cdef vec bias = read(step, 6)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     cdef vec standard = (rough - residue) * inverse
     cdef vec out = standard * scale + bias
     write(step, 0, out)
@@ -396,20 +405,22 @@ cdef inline void layer_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec scale = read(step, 1)
     cdef vec x = read(step, 2)
     fold(step, 0, SUM, weigh(dout, scale))
-    fold(step, 1, SUM, x)
+    fold(step, 1, SUM, abs(x))
+    fold(step, 2, SUM, x)
 
 cdef api void layer_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds="++", prefetches=0)
+        ways=2, writes=0, folds="+++", prefetches=0)
 
 cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec centre = term / row_size
-    cdef vec term_3 = where(not_equal(term_2, number(0.0)), term_2 / row_size, number(0.0))
-    write(step, 0, centre)
-    write(step, 1, term_3)
+    cdef vec term_3 = read(step, 2)
+    cdef vec term_4 = where(not_equal(term_2, number(0.0)), term_2 / row_size, number(0.0))
+    widen_if(equal(term_3, number(INFINITY)))
+    write(step, 0, term / row_size)
+    write(step, 1, term_4)
 
 cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_1_formula,
@@ -418,11 +429,10 @@ cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec centre = read(step, 2)
+    cdef vec term = read(step, 2)
     cdef vec x = read(step, 3)
-    cdef mask is_finite = isfinite(centre)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(is_finite, x - centre, term)
+    cdef vec term_2 = read(step, 4)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, weigh(weigh(dout, scale), rough))
     fold(step, 1, SUM, rough)
     fold(step, 2, SUM, rough * rough)
@@ -443,14 +453,13 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_7 = where(not_equal(term_2, number(0.0)), term_2 / row_size, number(0.0))
     cdef vec residue = term_3 / row_size
     cdef vec term_8 = maximum(term_4 - weigh(term_3, residue), number(0.0)) / row_size
-    cdef vec centre = term_5 / row_size
-    cdef mask is_finite = isfinite(centre)
-    cdef vec variance = term_8 + where(is_finite, epsilon, number(0.0))
+    cdef mask holds = rare(equal(term_5, number(INFINITY)))
+    cdef vec variance = term_8 + where(holds, number(0.0), epsilon)
     cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
     write(step, 0, weigh(term_6 - weigh(term_7, residue), inverse))
     write(step, 1, residue)
     write(step, 2, inverse)
-    write(step, 3, inverse * where(is_finite, number(1.0), number(0.0)))
+    write(step, 3, where(holds, number(0.0), inverse))
 
 cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_2_formula,
@@ -461,17 +470,16 @@ cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec scale = read(step, 1)
     cdef vec term = read(step, 2)
     cdef vec term_2 = read(step, 3)
-    cdef vec centre = read(step, 4)
+    cdef vec term_3 = read(step, 4)
     cdef vec x = read(step, 5)
-    cdef vec residue = read(step, 6)
-    cdef vec inverse = read(step, 7)
-    cdef vec term_3 = read(step, 8)
-    cdef mask is_finite = isfinite(centre)
-    cdef vec term_4 = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(is_finite, x - centre, term_4)
+    cdef vec term_4 = read(step, 6)
+    cdef vec residue = read(step, 7)
+    cdef vec inverse = read(step, 8)
+    cdef vec term_5 = read(step, 9)
+    cdef vec rough = where(rare(equal(term_3, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_4)
     cdef vec standard = (rough - residue) * inverse
-    cdef vec term_5 = weigh(weigh(dout, scale) - term - weigh(term_2, standard), term_3)
-    write(step, 0, term_5)
+    cdef vec term_6 = weigh(weigh(dout, scale) - term - weigh(term_2, standard), term_5)
+    write(step, 0, term_6)
 
 cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_3_formula,
@@ -482,28 +490,29 @@ cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 cdef inline void layer_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x)
+    fold(step, 0, SUM, abs(x))
+    fold(step, 1, SUM, x)
 
 cdef api void layer_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void layer_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef mask is_finite = isfinite(centre)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(is_finite, x - centre, term)
+    cdef vec term_2 = read(step, 2)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold(step, 1, SUM, rough * rough)
 
@@ -519,9 +528,8 @@ cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil
     cdef vec term_3 = read(step, 2)
     cdef vec residue = term / row_size
     cdef vec term_4 = maximum(term_2 - weigh(term, residue), number(0.0)) / row_size
-    cdef vec centre = term_3 / row_size
-    cdef mask is_finite = isfinite(centre)
-    cdef vec variance = term_4 + where(is_finite, epsilon, number(0.0))
+    cdef vec term_5 = where(rare(equal(term_3, number(INFINITY))), number(0.0), epsilon)
+    cdef vec variance = term_4 + term_5
     cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
     write(step, 0, residue)
     write(step, 1, inverse)
@@ -532,13 +540,12 @@ cdef api void layer_norm_grad_scale_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec centre = read(step, 1)
+    cdef vec term = read(step, 1)
     cdef vec x = read(step, 2)
-    cdef vec residue = read(step, 3)
-    cdef vec inverse = read(step, 4)
-    cdef mask is_finite = isfinite(centre)
-    cdef vec term = where(isinf(x), copysign(number(1.0), x), number(0.0) * x)
-    cdef vec rough = where(is_finite, x - centre, term)
+    cdef vec term_2 = read(step, 3)
+    cdef vec residue = read(step, 4)
+    cdef vec inverse = read(step, 5)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     cdef vec standard = (rough - residue) * inverse
     write(step, 0, weigh(dout, standard))
 
@@ -558,20 +565,20 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         ways=4, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "e41b38fa42e254d1"
+DIGEST = "3e39b7365c890914"
 LAYOUTS = br"""{
   "var": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [22, 167], "fragile": [6], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4], "kinds": "><+"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 6, 7, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 204], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [5, 0], "folds": [7], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 5, 0, 8, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [4, 0, 6], "folds": [8], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 4, 0, 6, 9, 7], "writes": [2]}]}
   },
   "std": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [22, 172], "fragile": [6, 7], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4], "kinds": "><+"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 6, 7, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 244], "fragile": [8, 9], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6], "kinds": "+><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [7]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [7, 0], "folds": [8, 9], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 5, 6, 9, 4], "writes": [10, 11]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 7, 0, 10, 11], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [4, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 4, 0, 8, 11, 12], "writes": [2]}]}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 234], "fragile": [6, 7], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": "+"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "reads": [5, 0], "folds": [6, 7], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4], "writes": [8, 9]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "reads": [5, 0, 8, 9, 1, 2], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 274], "fragile": [10, 11], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [3, 1, 0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [3, 1, 7, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 5, 10, 11, 6], "writes": [12, 13, 14, 15]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [3, 1, 8, 12, 7, 0, 13, 14, 15], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 234], "fragile": [7, 8], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [5], "kinds": "+"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "reads": [6, 0], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 5], "writes": [9, 10]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 6, 0, 9, 10], "writes": [4]}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 0, 6, 9, 10, 1, 2], "writes": [3]}]},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [3, 1, 6, 0, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [3, 1, 9, 13, 6, 0, 8, 14, 15, 16], "writes": [4]}]},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "reads": [5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 5, 0, 7, 10, 11], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "reads": [3], "writes": [4]}]}
   }
 }"""

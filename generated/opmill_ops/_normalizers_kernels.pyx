@@ -9,13 +9,15 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater_equal "om_greater_equal"(vec, vec)
     mask isinf "om_isinf"(vec)
-    mask isnan "om_isnan"(vec)
     mask less_equal "om_less_equal"(vec, vec)
+    mask logical_and "om_logical_and"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
     vec copysign "om_copysign"(vec, vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # normalize: the value
@@ -32,10 +34,11 @@ cdef api void normalize_value_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_3)
 
 cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
@@ -43,10 +46,12 @@ cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec at_infinity = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec out = where(isinf(x), copysign(at_infinity, x), x / term)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec share = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, out)
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
@@ -63,15 +68,16 @@ cdef inline void normalize_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds="++", prefetches=0)
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_3)
 
 cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -80,30 +86,31 @@ cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec at_infinity = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec out = where(isinf(x), copysign(at_infinity, x), x / term)
+    cdef vec term = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec share = read(step, 3)
+    cdef vec term_2 = read(step, 4)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
+    write(step, 0, out)
     fold(step, 0, SUM, weigh(dout, out))
 
 cdef api void normalize_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=4, writes=1, folds="+", prefetches=3)
 
 cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec term = read(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec at_infinity = read(step, 3)
-    cdef vec term_2 = read(step, 4)
-    cdef vec out = where(isinf(x), copysign(at_infinity, x), x / term_2)
+    cdef vec out = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec term_3 = dout - weigh(term, out)
     cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / term_2, number(0.0))
     write(step, 0, term_4)
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=3)
+        ways=4, writes=1, folds="", prefetches=0)
 
 
 # rms_norm: the value
@@ -133,9 +140,10 @@ cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = read(step, 0)
     cdef vec term_3 = read(step, 1)
-    cdef vec size = sqrt(term_2 / row_size + epsilon)
-    cdef vec at_infinity = where(isnan(size), size, term / sqrt(term_3))
-    write(step, 0, at_infinity)
+    cdef vec share = term / sqrt(term_2)
+    cdef vec size = sqrt(term_3 / row_size + epsilon)
+    widen_if(equal(term_3, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
@@ -143,11 +151,13 @@ cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec at_infinity = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec scale = read(step, 3)
-    cdef vec standard = where(isinf(x), copysign(at_infinity, x), x / term)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec share = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef vec scale = read(step, 4)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
     cdef vec out = standard * scale
     write(step, 0, out)
 
@@ -181,9 +191,10 @@ cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = read(step, 0)
     cdef vec term_3 = read(step, 1)
-    cdef vec size = sqrt(term_2 / row_size + epsilon)
-    cdef vec at_infinity = where(isnan(size), size, term / sqrt(term_3))
-    write(step, 0, at_infinity)
+    cdef vec share = term / sqrt(term_2)
+    cdef vec size = sqrt(term_3 / row_size + epsilon)
+    widen_if(equal(term_3, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -193,15 +204,18 @@ cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec at_infinity = read(step, 3)
-    cdef vec term = read(step, 4)
-    cdef vec standard = where(isinf(x), copysign(at_infinity, x), x / term)
+    cdef vec term = read(step, 2)
+    cdef vec x = read(step, 3)
+    cdef vec share = read(step, 4)
+    cdef vec term_2 = read(step, 5)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
+    write(step, 0, standard)
     fold(step, 0, SUM, weigh(weigh(dout, scale), standard))
 
 cdef api void rms_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=2, writes=1, folds="+", prefetches=3)
 
 cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -217,17 +231,15 @@ cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
     cdef vec term = read(step, 2)
-    cdef vec x = read(step, 3)
-    cdef vec at_infinity = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec standard = where(isinf(x), copysign(at_infinity, x), x / term_2)
+    cdef vec standard = read(step, 3)
+    cdef vec term_2 = read(step, 4)
     cdef vec term_3 = weigh(dout, scale) - weigh(term, standard)
     cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / term_2, number(0.0))
     write(step, 0, term_4)
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=3)
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # rms_norm: the gradient of scale
@@ -255,9 +267,10 @@ cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = read(step, 0)
     cdef vec term_3 = read(step, 1)
-    cdef vec size = sqrt(term_2 / row_size + epsilon)
-    cdef vec at_infinity = where(isnan(size), size, term / sqrt(term_3))
-    write(step, 0, at_infinity)
+    cdef vec share = term / sqrt(term_2)
+    cdef vec size = sqrt(term_3 / row_size + epsilon)
+    widen_if(equal(term_3, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
@@ -266,10 +279,12 @@ cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec at_infinity = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec standard = where(isinf(x), copysign(at_infinity, x), x / term)
+    cdef vec term = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec share = read(step, 3)
+    cdef vec term_2 = read(step, 4)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, weigh(dout, standard))
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
@@ -300,11 +315,12 @@ cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec length = sqrt(term)
+    cdef vec share = max_norm / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec excess = where(less_equal(length, max_norm), number(1.0), length / max_norm)
-    cdef vec at_infinity = where(isnan(excess), excess, max_norm / sqrt(term_2))
     cdef vec term_3 = where(equal(excess, number(0.0)), number(INFINITY), excess)
-    write(step, 0, at_infinity)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, term_3)
 
 cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
@@ -312,10 +328,12 @@ cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec at_infinity = read(step, 1)
-    cdef vec term = read(step, 2)
-    cdef vec out = where(isinf(x), copysign(at_infinity, x), x / term)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec share = read(step, 2)
+    cdef vec term_2 = read(step, 3)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, out)
 
 cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
@@ -332,17 +350,18 @@ cdef inline void clip_by_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds="++", prefetches=0)
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec length = sqrt(term)
-    cdef vec at_infinity_2 = where(isnan(length), length, number(1.0) / sqrt(term_2))
+    cdef vec share_2 = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
     cdef vec excess = where(less_equal(length, max_norm), number(1.0), length / max_norm)
-    write(step, 0, at_infinity_2)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share_2)
     write(step, 1, term_3)
     write(step, 2, length)
     write(step, 3, excess)
@@ -353,48 +372,48 @@ cdef api void clip_by_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec at_infinity_2 = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec unit = where(isinf(x), copysign(at_infinity_2, x), x / term)
+    cdef vec term = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec share_2 = read(step, 3)
+    cdef vec term_2 = read(step, 4)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec unit = where(is_infinite, copysign(share_2, x), x / term_2)
+    write(step, 0, unit)
     fold(step, 0, SUM, weigh(dout, unit))
 
 cdef api void clip_by_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=4, writes=1, folds="+", prefetches=3)
 
 cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
     cdef vec length = read(step, 0)
     cdef vec dout = read(step, 1)
     cdef vec term = read(step, 2)
-    cdef vec x = read(step, 3)
-    cdef vec at_infinity_2 = read(step, 4)
-    cdef vec term_2 = read(step, 5)
-    cdef vec excess = read(step, 6)
-    cdef vec unit = where(isinf(x), copysign(at_infinity_2, x), x / term_2)
-    cdef vec term_3 = dout - weigh(term, unit)
-    cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / excess, number(0.0))
-    write(step, 0, where(less_equal(length, max_norm), dout, term_4))
+    cdef vec unit = read(step, 3)
+    cdef vec excess = read(step, 4)
+    cdef vec term_2 = dout - weigh(term, unit)
+    cdef vec term_3 = where(not_equal(term_2, number(0.0)), term_2 / excess, number(0.0))
+    write(step, 0, where(less_equal(length, max_norm), dout, term_3))
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=3)
+        ways=4, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "640f80cd6f1b3cd7"
+DIGEST = "e3d9ad96158ad63d"
 LAYOUTS = br"""{
   "normalize": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [26, 145], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [61, 205], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [1, 0, 5, 6], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [1, 7, 0, 5, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [1, 3, 0, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [1, 7, 8, 6], "writes": [2], "replays": [2]}]}
   },
   "rms_norm": {
-    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [30, 154], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 5, 6, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [71, 225], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [2, 1, 0, 6, 7], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [2, 1, 9, 0, 6, 7], "writes": [3]}]},
-    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [32, 154], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [2, 0, 6, 7], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 0, 5, 6, 1], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [2, 1, 4, 0, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [2, 1, 10, 9, 7], "writes": [3], "replays": [2]}]},
+    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [2, 4, 0, 6, 7], "writes": [3]}]}
   },
   "clip_by_norm": {
-    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [26, 154], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [67, 216], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3, 4], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [1, 0, 5, 6], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "reads": [7, 1, 9, 0, 5, 6, 8], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [1, 3, 0, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [7, 1, 9, 10, 8], "writes": [2], "replays": [2]}]}
   }
 }"""

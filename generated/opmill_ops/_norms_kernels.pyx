@@ -9,9 +9,10 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater_equal "om_greater_equal"(vec, vec)
     mask isinf "om_isinf"(vec)
-    mask isnan "om_isnan"(vec)
+    mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
@@ -20,6 +21,7 @@ cdef extern from "opmill_math.h" nogil:
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # norm1: the value
@@ -103,9 +105,10 @@ cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec out = sqrt(term)
-    cdef vec at_infinity = where(isnan(out), out, number(1.0) / sqrt(term_2))
-    write(step, 0, at_infinity)
+    cdef vec share = number(1.0) / sqrt(term)
+    cdef vec out = sqrt(term_2)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, share)
     write(step, 1, where(equal(out, number(0.0)), number(INFINITY), out))
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -114,11 +117,13 @@ cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec at_infinity = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec term_2 = weigh(dout, where(isinf(x), copysign(at_infinity, x), x / term))
-    write(step, 0, term_2)
+    cdef vec term = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec share = read(step, 3)
+    cdef vec term_2 = read(step, 4)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec term_3 = weigh(dout, where(is_infinite, copysign(share, x), x / term_2))
+    write(step, 0, term_3)
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula,
@@ -371,7 +376,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=2, writes=1, folds="", prefetches=2)
 
 
-DIGEST = "4bbaa9d94ba9038a"
+DIGEST = "6d7a9b43b4300030"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -379,7 +384,7 @@ LAYOUTS = br"""{
   },
   "norm2": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 149], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 6, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 4, 0, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

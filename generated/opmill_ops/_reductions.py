@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="53ed1136175d8b92")
+_library = _rt.Library(__name__, __file__, abi=1, digest="c02404d64d1c8ca4")
 
 
 _sum_op = _rt.Op(
@@ -95,10 +95,13 @@ def prod(
 ) -> _rt.Result:
     """The product.
 
-        factor = where(x == 0, 1, where(isinf(x), sign(x), x))
-        zeros = where(sum(x == 0) > (x == 0), 0, 1)
-        infinities = where(sum(isinf(x)) > isinf(x), inf, 1)
-        out = prod(x)
+        settles = x == 0 or isinf(x)
+        verdict = prod(where(settles, x, sign(x)))
+        other_zeros = sum(x == 0) > (x == 0)
+        other_infinities = sum(isinf(x)) > isinf(x)
+        other_signs = prod(where(x == 0, 1, sign(x))) * where(x == 0, 1, sign(x))
+        factor = where(settles, where(x < 0, -1, 1), x)
+        out = where(abs(verdict) == 1, prod(x), verdict)
 
     Inputs: x (numeric).
     Also known as: reduce_prod (ND4J), Prod (TensorFlow), ReduceProd (ONNX).

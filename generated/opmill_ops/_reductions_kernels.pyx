@@ -9,7 +9,10 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask isinf "om_isinf"(vec)
+    mask less "om_less"(vec, vec)
+    mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    vec abs "om_abs"(vec)
     vec sign "om_sign"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -99,14 +102,18 @@ cdef api void mean_grad_x_sweep_1(Tile* tile) noexcept nogil:
 
 cdef inline void prod_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, PROD, x)
+    cdef mask settles = logical_or(equal(x, number(0.0)), isinf(x))
+    fold(step, 0, PROD, where(settles, x, sign(x)))
+    fold(step, 1, PROD, x)
 
 cdef api void prod_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_sweep_1_formula,
-        ways=4, writes=0, folds="*", prefetches=0)
+        ways=4, writes=0, folds="**", prefetches=0)
 
 cdef inline void prod_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec out = read(step, 0)
+    cdef vec verdict = read(step, 0)
+    cdef vec term = read(step, 1)
+    cdef vec out = where(equal(abs(verdict), number(1.0)), term, verdict)
     write(step, 0, out)
 
 cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
@@ -128,14 +135,16 @@ cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef mask holds = equal(x, number(0.0))
     cdef mask holds_2 = isinf(x)
-    cdef vec factor = where(holds, number(1.0), where(holds_2, sign(x), x))
-    fold(step, 0, PROD, factor)
-    fold(step, 1, SUM, where(holds, number(1.0), number(0.0)))
-    fold(step, 2, SUM, where(holds_2, number(1.0), number(0.0)))
+    cdef mask settles = logical_or(holds, holds_2)
+    cdef vec factor = where(settles, where(less(x, number(0.0)), number(-1.0), number(1.0)), x)
+    fold(step, 0, SUM, where(holds, number(1.0), number(0.0)))
+    fold(step, 1, SUM, where(holds_2, number(1.0), number(0.0)))
+    fold(step, 2, PROD, where(holds, number(1.0), sign(x)))
+    fold(step, 3, PROD, factor)
 
 cdef api void prod_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds="*++", prefetches=0)
+        ways=2, writes=0, folds="++**", prefetches=0)
 
 cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -143,13 +152,18 @@ cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 2)
     cdef vec term_2 = read(step, 3)
     cdef vec term_3 = read(step, 4)
+    cdef vec term_4 = read(step, 5)
     cdef mask holds = equal(x, number(0.0))
+    cdef mask other_zeros = greater(term, where(holds, number(1.0), number(0.0)))
     cdef mask holds_2 = isinf(x)
-    cdef vec factor = where(holds, number(1.0), where(holds_2, sign(x), x))
-    cdef vec zeros = where(greater(term_2, where(holds, number(1.0), number(0.0))), number(0.0), number(1.0))
-    cdef mask holds_3 = greater(term_3, where(holds_2, number(1.0), number(0.0)))
-    cdef vec infinities = where(holds_3, number(INFINITY), number(1.0))
-    write(step, 0, weigh(dout, term / factor * zeros * infinities))
+    cdef mask other_infinities = greater(term_2, where(holds_2, number(1.0), number(0.0)))
+    cdef vec other_signs = term_3 * where(holds, number(1.0), sign(x))
+    cdef vec term_5 = other_signs * where(other_zeros, number(0.0), number(1.0))
+    cdef vec term_6 = term_5 * where(other_infinities, number(INFINITY), number(1.0))
+    cdef mask settles = logical_or(holds, holds_2)
+    cdef vec factor = where(settles, where(less(x, number(0.0)), number(-1.0), number(1.0)), x)
+    cdef vec term_7 = where(logical_or(other_zeros, other_infinities), term_6, term_4 / factor)
+    write(step, 0, weigh(dout, term_7))
 
 cdef api void prod_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_sweep_2_formula,
@@ -306,7 +320,7 @@ cdef api void min_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, writes=1, folds="", prefetches=2)
 
 
-DIGEST = "53ed1136175d8b92"
+DIGEST = "c02404d64d1c8ca4"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -317,8 +331,8 @@ LAYOUTS = br"""{
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3], "writes": [2]}]}
   },
   "prod": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "fragile": [2], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "*"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [58, 124], "fragile": [4], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6], "kinds": "*++"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 4, 0, 5, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 4, 0, 5, 6, 7], "writes": [2]}]}
   },
   "max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="e92a28dd3f8b0c0b")
+_library = _rt.Library(__name__, __file__, abi=1, digest="f5bbb4c83da2225c")
 
 
 _cosine_distance_op = _rt.Op(

@@ -13,10 +13,13 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
+    vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # cosine_distance: the weighted losses
@@ -215,29 +218,32 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
     cdef vec error = predictions - labels
     fold(step, 0, MAX, error)
     fold(step, 1, MIN, error)
-    fold(step, 2, SUM, error)
+    fold(step, 2, SUM, abs(error))
+    fold(step, 3, SUM, error)
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_1_formula,
-        ways=4, writes=0, folds="><+", prefetches=0)
+        ways=4, writes=0, folds="><++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void mean_pairwise_squared_error_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     fold(step, 0, SUM, rough * rough)
     fold(step, 1, SUM, rough)
 
@@ -256,9 +262,9 @@ cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) no
     cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -284,29 +290,32 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(St
     cdef vec error = predictions - labels
     fold(step, 0, MAX, error)
     fold(step, 1, MIN, error)
-    fold(step, 2, SUM, error)
+    fold(step, 2, SUM, abs(error))
+    fold(step, 3, SUM, error)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula,
-        ways=4, writes=0, folds="><+", prefetches=0)
+        ways=4, writes=0, folds="><++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     fold(step, 0, SUM, rough * rough)
     fold(step, 1, SUM, rough)
 
@@ -323,9 +332,9 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Ste
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
     fold(step, 0, SUM, out)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
@@ -350,29 +359,32 @@ cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) n
     cdef vec error = predictions - labels
     fold(step, 0, MAX, error)
     fold(step, 1, MIN, error)
-    fold(step, 2, SUM, error)
+    fold(step, 2, SUM, abs(error))
+    fold(step, 3, SUM, error)
 
 cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_1_formula,
-        ways=4, writes=0, folds="><+", prefetches=0)
+        ways=4, writes=0, folds="><++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     fold(step, 0, SUM, rough * rough)
     fold(step, 1, SUM, rough)
 
@@ -391,9 +403,9 @@ cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) no
     cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -430,30 +442,34 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* s
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
+    fold(step, 0, SUM, abs(error))
+    fold(step, 1, SUM, error)
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_1_formula,
-        ways=1, writes=0, folds="+", prefetches=0)
+        ways=1, writes=0, folds="++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
-    write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
+    cdef vec term_2 = read(step, 1)
+    cdef mask holds = equal(term_2, number(INFINITY))
+    widen_if(holds)
+    write(step, 0, term / row_size)
+    write(step, 1, where(rare(holds), number(INFINITY), number(1.0)))
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula,
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     write(step, 0, rough)
     fold(step, 0, SUM, rough)
 
@@ -512,32 +528,36 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(St
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
-    fold(step, 1, MAX, error)
-    fold(step, 2, MIN, error)
+    fold(step, 0, SUM, abs(error))
+    fold(step, 1, SUM, error)
+    fold(step, 2, MAX, error)
+    fold(step, 3, MIN, error)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
-        ways=4, writes=0, folds="+><", prefetches=0)
+        ways=4, writes=0, folds="++><", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
-    write(step, 1, where(isfinite(centre), number(1.0), number(INFINITY)))
+    cdef vec term_2 = read(step, 1)
+    cdef mask holds = equal(term_2, number(INFINITY))
+    widen_if(holds)
+    write(step, 0, term / row_size)
+    write(step, 1, where(rare(holds), number(INFINITY), number(1.0)))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula,
         ways=1, writes=2, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     write(step, 0, rough)
     fold(step, 0, SUM, rough)
     fold(step, 1, SUM, rough * rough)
@@ -557,9 +577,9 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Ste
     cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, residue)
     fold(step, 0, SUM, weighted)
@@ -600,29 +620,32 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* 
     cdef vec error = predictions - labels
     fold(step, 0, MAX, error)
     fold(step, 1, MIN, error)
-    fold(step, 2, SUM, error)
+    fold(step, 2, SUM, abs(error))
+    fold(step, 3, SUM, error)
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds="><+", prefetches=0)
+        ways=1, writes=0, folds="><++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec term = read(step, 0)
-    cdef vec centre = term / row_size
-    write(step, 0, centre)
+    cdef vec term_2 = read(step, 1)
+    widen_if(equal(term_2, number(INFINITY)))
+    write(step, 0, term / row_size)
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula,
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     fold(step, 0, SUM, rough * rough)
     fold(step, 1, SUM, rough)
 
@@ -643,11 +666,11 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* s
     cdef vec offset = read(step, 7)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec centre = term_5 / row_size
-    cdef vec term_6 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * where(isfinite(centre), number(1.0), number(INFINITY))
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6)
-    cdef vec term_7 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term_7))
+    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
+    cdef vec term_8 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_8))
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula,
@@ -680,11 +703,12 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(St
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    fold(step, 0, SUM, error)
+    fold(step, 0, SUM, abs(error))
+    fold(step, 1, SUM, error)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="++", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -692,29 +716,32 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Ste
     cdef vec term_2 = constant(step, 2)
     cdef vec term_3 = constant(step, 3)
     cdef vec term_4 = read(step, 0)
-    cdef vec weights = read(step, 1)
-    cdef vec centre = term_4 / row_size
-    cdef mask holds = isfinite(centre)
-    cdef vec term_5 = where(holds, number(1.0), number(INFINITY))
-    cdef vec term_6 = weigh(term, term_5)
-    cdef vec term_7 = weigh(weigh(row_size, where(holds, term_3, number(0.0))), term_2)
-    cdef vec term_8 = where(holds, -(term_6 * term_2), number(0.0)) - term_6 * (where(holds, term_2, number(0.0)) + term_7)
-    cdef vec term_9 = weigh(weights, term_8 + where(holds, term_6, number(0.0)))
-    write(step, 0, centre)
-    write(step, 1, term_5)
-    write(step, 2, term_9)
+    cdef vec term_5 = read(step, 1)
+    cdef vec weights = read(step, 2)
+    cdef mask holds = equal(term_5, number(INFINITY))
+    cdef mask holds_2 = rare(holds)
+    cdef vec term_6 = where(holds_2, number(INFINITY), number(1.0))
+    cdef vec term_7 = weigh(term, term_6)
+    cdef vec term_8 = weigh(weigh(row_size, where(holds_2, number(0.0), term_3)), term_2)
+    cdef vec term_9 = where(holds_2, number(0.0), -(term_7 * term_2)) - term_7 * (where(holds_2, number(0.0), term_2) + term_8)
+    cdef vec term_10 = weigh(weights, term_9 + where(holds_2, number(0.0), term_7))
+    widen_if(holds)
+    write(step, 0, term_4 / row_size)
+    write(step, 1, term_6)
+    write(step, 2, term_10)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula,
         ways=1, writes=3, folds="", prefetches=0)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec centre = read(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term_2 = read(step, 3)
     cdef vec error = predictions - labels
-    cdef vec term = where(isinf(error), copysign(number(1.0), error), number(0.0) * error)
-    cdef vec rough = where(isfinite(centre), error - centre, term)
+    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
+    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     write(step, 0, rough)
     fold(step, 0, SUM, rough)
 
@@ -748,7 +775,7 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) n
         ways=4, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "e92a28dd3f8b0c0b"
+DIGEST = "f5bbb4c83da2225c"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
@@ -760,12 +787,12 @@ LAYOUTS = br"""{
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [5, 0], "writes": [3, 4]}]}
   },
   "mean_pairwise_squared_error": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 170], "fragile": [8], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 8, 9, 6], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 161], "fragile": [3, 8], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [7, 1, 0], "folds": [8, 9], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 8, 9, 6], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 172], "fragile": [3, 10], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 10, 11, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [41, 214], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7, 8]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [7, 1, 0], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [9], "writes": [11]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 10, 11, 8], "writes": [4], "replays": [3]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 247], "fragile": [5, 14], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9, 10], "kinds": "+><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [11, 12]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [11, 1, 0], "writes": [15], "folds": [13, 14], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 14, 13, 8], "writes": [16], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [7, 15, 16, 12], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [28, 181], "fragile": [10], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8], "kinds": "><+"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [9, 1, 0], "folds": [10, 11], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 10, 11, 8, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [45, 235], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [6, 2], "writes": [7, 8, 9]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [7, 1, 0], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 11, 12, 8, 9], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [6, 1, 0, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 11, 12, 9], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [8, 1, 0, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [7, 16, 17, 13], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [6, 1, 0, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 12, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="1549b41ed1eb8e46")
+_library = _rt.Library(__name__, __file__, abi=1, digest="81963b32ac5a50ee")
 
 
 _softmax_op = _rt.Op(

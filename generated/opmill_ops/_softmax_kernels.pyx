@@ -9,11 +9,14 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask less "om_less"(vec, vec)
+    mask logical_and "om_logical_and"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    mask rare "om_rare"(mask)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec log1p "om_log1p"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void widen_if "om_widen_if"(mask)
 
 
 # softmax: the value
@@ -24,11 +27,12 @@ cdef inline void softmax_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0)
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_value_rows_1(Tile* tile) noexcept nogil:
@@ -36,16 +40,18 @@ cdef api void softmax_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
 
 cdef api void softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_2_formula,
-        ways=4, writes=1, folds="+", prefetches=2)
+        ways=2, writes=1, folds="+", prefetches=2)
 
 cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -64,7 +70,7 @@ cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=2, writes=1, folds="", prefetches=0)
 
 
 # softmax: the gradient of x
@@ -80,6 +86,7 @@ cdef api void softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -87,19 +94,21 @@ cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec dout = read(step, 2)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec dout = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), weigh(odds, dout), number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
+    cdef vec term_2 = where(not_equal(dout, number(0.0)), weigh(odds, dout), number(0.0))
     write(step, 0, odds)
-    write(step, 1, term)
+    write(step, 1, term_2)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, term)
-    fold(step, 3, SUM, where(holds, term, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, term_2)
+    fold(step, 3, SUM, where(holds_2, term_2, number(0.0)))
 
 cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_2_formula,
@@ -150,6 +159,7 @@ cdef api void log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
@@ -157,9 +167,11 @@ cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -180,10 +192,12 @@ cdef api void log_softmax_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec log_total = read(step, 2)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec log_total = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec out = shifted - log_total
     write(step, 0, out)
 
@@ -207,6 +221,7 @@ cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -214,16 +229,18 @@ cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec dout = read(step, 2)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec dout = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds, dout, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds_2, dout, number(0.0)))
 
 cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_2_formula,
@@ -272,6 +289,7 @@ cdef api void old_log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
@@ -279,9 +297,11 @@ cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -302,10 +322,12 @@ cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec log_total = read(step, 2)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec log_total = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec out = shifted - log_total
     write(step, 0, out)
 
@@ -329,6 +351,7 @@ cdef api void old_log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -336,16 +359,18 @@ cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec dout = read(step, 2)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef vec dout = read(step, 3)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds = less(shifted, number(0.0))
+    cdef mask holds_2 = less(shifted, number(0.0))
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds, dout, number(0.0)))
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, where(holds_2, dout, number(0.0)))
 
 cdef api void old_log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_2_formula,
@@ -394,6 +419,7 @@ cdef api void logsumexp_value_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
@@ -401,9 +427,11 @@ cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
@@ -441,11 +469,12 @@ cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0)
+        ways=2, writes=0, folds=">", prefetches=0)
 
 cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
+    widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
 
 cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -453,16 +482,18 @@ cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
         ways=1, writes=1, folds="", prefetches=0)
 
 cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
-    cdef vec shifted = where(equal(x, number(INFINITY)), number(0.0), x - top)
+    cdef vec term = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec top = read(step, 2)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
 
 cdef api void logsumexp_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="+", prefetches=2)
+        ways=2, writes=1, folds="+", prefetches=2)
 
 cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -481,25 +512,25 @@ cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=2, writes=1, folds="", prefetches=0)
 
 
-DIGEST = "1549b41ed1eb8e46"
+DIGEST = "81963b32ac5a50ee"
 LAYOUTS = br"""{
   "softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [32, 195], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [63, 213], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [2, 0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [5, 6], "writes": [1], "replays": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [3, 0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [2, 0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [40, 214], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [53, 212], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 2, "reads": [2, 0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "logsumexp": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [29, 158], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [36, 199], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [4, 0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
   }
 }"""

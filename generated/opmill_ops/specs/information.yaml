@@ -3,7 +3,7 @@ entropy:
   inputs:
     x: {dtype: numeric, sample: [0.05, 1]}
   axis: all
-  forward: sum(weigh(x, -log(x)))
+  forward: sum(x * -log(where(x == 0, 1, x)))
   grad:
     x: dout * (-1 - log(x))
   names: {nd4j: entropy}

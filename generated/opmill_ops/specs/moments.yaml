@@ -41,8 +41,7 @@ layer_norm:
     epsilon: {default: 1e-5, check: epsilon >= 0}
   axis: -1
   let:
-    is_finite: isfinite(mean(x))
-    variance: _tamed_scatter(x) / row_size + where(is_finite, epsilon, 0)
+    variance: _tamed_scatter(x) / row_size + where(_is_wild(x), 0, epsilon)
     inverse: where(variance == 0, 0, 1 / sqrt(variance))
     standard: _centred(x) * inverse
     pull: dout * scale
@@ -50,22 +49,24 @@ layer_norm:
     overlap: (mean(pull * _rough(x)) - mean(pull) * mean(_rough(x))) * inverse
   forward: standard * scale + bias
   grad:
-    x: (pull - mean(pull) - overlap * standard) * (inverse * is_finite)
+    x: (pull - mean(pull) - overlap * standard) * where(_is_wild(x), 0, inverse)
     scale: dout * standard
     bias: dout
   names: {nd4j: layer_norm, onnx: LayerNormalization}
   examples:
     - {x: [1, 5], scale: [2, 3], bias: [10, 20], epsilon: 0, out: [8, 23]}
 
-# A row with an infinity is "tamed": shrunk until its infinities are 1 and -1, and the rest 0.
+_is_wild:
+  doc: Whether a row has an infinity. It is then tamed, or shrunk until all else in it is 0.
+  inputs: {x: float}
+  axis: -1
+  forward: rare(sum(abs(x)) == inf)
 
 _rough:
   doc: The tamed row less its rounded mean, which leaves it a small mean of its own.
   inputs: {x: float}
   axis: -1
-  let:
-    centre: mean(x)
-  forward: where(isfinite(centre), x - centre, where(isinf(x), copysign(1, x), 0 * x))
+  forward: where(_is_wild(x), copysign(isinf(x), x), x - mean(x))
 
 _centred:
   doc: The tamed row less its exact mean.
@@ -88,10 +89,10 @@ _scatter:
   doc: The sum of the squared deviations from the mean, exactly 0 for a constant row.
   inputs: {x: float}
   axis: -1
-  forward: where(max(x) == min(x), 0, _tamed_scatter(x) * where(isfinite(mean(x)), 1, inf))
+  forward: where(max(x) == min(x), 0, _tamed_scatter(x) * where(_is_wild(x), inf, 1))
 
 _deviation:
   doc: x - mean(x).
   inputs: {x: float}
   axis: -1
-  forward: weigh(_centred(x), where(isfinite(mean(x)), 1, inf))
+  forward: weigh(_centred(x), where(_is_wild(x), inf, 1))

@@ -60,5 +60,6 @@ _divided:
     limit: {dtype: float, per: row}
   axis: -1
   let:
-    at_infinity: where(isnan(divisor), divisor, limit / sqrt(sum(isinf(x))))
-  forward: where(isinf(x), copysign(at_infinity, x), x / where(divisor == 0, inf, divisor))
+    is_infinite: rare(sum(x * x) == inf) and isinf(x)
+    share: limit / sqrt(sum(isinf(x)))
+  forward: where(is_infinite, copysign(share, x), x / where(divisor == 0, inf, divisor))

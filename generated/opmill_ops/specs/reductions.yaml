@@ -28,13 +28,20 @@ prod:
     x: numeric
   axis: all
   let:
-    # An element is divided out of the product, which zeros and infinities would not allow.
-    factor: where(x == 0, 1, where(isinf(x), sign(x), x))
-    zeros: where(sum(x == 0) > (x == 0), 0, 1)
-    infinities: where(sum(isinf(x)) > isinf(x), inf, 1)
-  forward: prod(x)
+    # A zero or an infinity settles a product, however far the other factors take it.
+    settles: x == 0 or isinf(x)
+    verdict: prod(where(settles, x, sign(x)))
+    # The same for the product of the other elements.
+    other_zeros: sum(x == 0) > (x == 0)
+    other_infinities: sum(isinf(x)) > isinf(x)
+    other_signs: prod(where(x == 0, 1, sign(x))) * where(x == 0, 1, sign(x))
+    factor: where(settles, where(x < 0, -1, 1), x)
+  forward: where(abs(verdict) == 1, prod(x), verdict)
   grad:
-    x: dout * (prod(factor) / factor * zeros * infinities)
+    x: >
+      dout * where(other_zeros or other_infinities,
+                   other_signs * where(other_zeros, 0, 1) * where(other_infinities, inf, 1),
+                   prod(factor) / factor)
   names: {nd4j: reduce_prod, tensorflow: Prod, onnx: ReduceProd}
   examples:
     - {x: [2, 3, 4], out: 24}

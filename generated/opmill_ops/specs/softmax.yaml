@@ -60,7 +60,7 @@ _shifted:
   axis: -1
   let:
     top: where(max(x) == -inf, 0, max(x))
-  forward: where(x == inf, 0, x - top)
+  forward: where(rare(max(x) == inf) and x == inf, 0, x - top)
 
 _scale:
   doc: The factor from odds to probabilities.
