@@ -52,6 +52,14 @@ class Call:
         self._run("grad", index, self._with_offset(index, upstream, offset), (gradient,))
         return gradient
 
+    def reads(self, index: int, other: int) -> bool:
+        """Whether the gradient of input `index` needs the values of input `other`."""
+        signature = self.plan.signature
+        spec = signature.inputs[index]
+        if signature.loss or not spec.differentiable:
+            return True
+        return self.plan.kernels.reads(f"grad:{spec.name}", other)
+
     def value_and_gradient(self, index: int) -> tuple[Any, Array]:
         """For a result of one number. A loss's scores take a single pass."""
         if self.plan.is_total and self._is_fused(index):

@@ -99,5 +99,8 @@ class Kernels(dict[str, _engine.Kernel]):
     def __missing__(self, name: str) -> _engine.Kernel:
         return self.setdefault(name, self._library.kernel(self._op, name))
 
+    def reads(self, name: str, operand: int) -> bool:
+        return bool(self._library.layouts[self._op][name]["slots"][operand] != "unused")
+
     def offers(self, name: str) -> bool:
         return name in self._library.layouts[self._op]

@@ -36,7 +36,7 @@ def extent_of(signature: Signature, shapes: tuple[Shape, ...], axis: Any) -> Ext
             )
     elements = {spec: shape for spec, shape in given.items() if not spec.per_row}
     shape = _loss_shape(op, elements) if signature.loss else _broadcast(op, elements)
-    extent = Extent(shape, _row_axes(op, axis, len(shape)))
+    extent = Extent(shape, row_axes(op, axis, len(shape)))
     for spec, own in given.items():
         if spec.per_row:
             _check_per_row(op, spec, own, extent, may_broadcast=not signature.loss)
@@ -81,7 +81,7 @@ def _stretches(shape: Shape, target: Shape) -> bool:
     )
 
 
-def _row_axes(op: str, axis: Any, rank: int) -> tuple[int, ...]:
+def row_axes(op: str, axis: Any, rank: int) -> tuple[int, ...]:
     if axis is None or axis == NON_BATCH:
         return tuple(range(0 if axis is None else 1, rank))
     axes = axis if isinstance(axis, tuple) else (axis,)

@@ -11,7 +11,7 @@ from opmill._call import Call
 from opmill._dtypes import check_dtype
 from opmill._intake import is_lazy, plain_input
 from opmill._op import Op
-from opmill._signature import Arguments, Array, Input
+from opmill._signature import Arguments, Array, Input, Operand, Shape
 
 Wrt = int | str | tuple[int | str, ...] | None
 
@@ -31,7 +31,12 @@ class Selection:
         for index in self.indices:
             if isinstance(arguments.inputs[index], list | tuple):
                 arguments = self._with_floats(arguments, index)
-        return self.op.prepare(arguments)
+        try:
+            return self.op.prepare(arguments)
+        except TypeError:
+            if any(hasattr(value, "__opmill_traced__") for value in arguments.inputs):
+                raise nested_gradient() from None
+            raise
 
     def _with_floats(self, arguments: Arguments, index: int) -> Arguments:
         signature, inputs = self.op.signature, list(arguments.inputs)
@@ -42,12 +47,26 @@ class Selection:
 
     def pack(self, gradients: list[Array]) -> Any:
         if self.several:
-            return tuple(map(_unwrapped, gradients))
-        return _unwrapped(gradients[0])
+            return tuple(map(unwrapped, gradients))
+        return unwrapped(gradients[0])
 
 
-def _unwrapped(array: Array) -> Any:
+def unwrapped(array: Array) -> Any:
     return array if array.ndim else array[()]
+
+
+def nested_gradient() -> TypeError:
+    return TypeError(
+        "a gradient is nested in another, or the traced values of two have met, but opmill has "
+        "no second derivatives of functions; take the inner gradient beforehand, or use "
+        "opmill.grad_and_hess on one op"
+    )
+
+
+def not_a_scalar(name: str, fact: str) -> ValueError:
+    return ValueError(
+        f"{name}: the result {fact}, but a gradient needs a scalar; reduce it, or use opmill.vjp"
+    )
 
 
 def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:
@@ -57,10 +76,7 @@ def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any
         return done
     call = selection.prepare(arguments)
     if call.plan.shape:
-        raise ValueError(
-            f"{call.plan.signature.name}: the result has shape {call.plan.shape}, but a gradient "
-            "needs a scalar; reduce it, or use opmill.vjp"
-        )
+        raise not_a_scalar(call.plan.signature.name, f"has shape {call.plan.shape}")
     if not selection.indices:
         return call.value(), ()
     first, *others = selection.indices
@@ -81,12 +97,15 @@ def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any]
 
 
 def _checked_upstream(call: Call, upstream: Any) -> Any:
-    name, shape = call.plan.signature.name, call.plan.shape
     if is_lazy(upstream):
         from opmill._dask.call import upstream_stand_in
 
         _checked_upstream(call, upstream_stand_in(call, upstream))
         return upstream
+    return plain_upstream(call.plan.signature.name, call.plan.shape, upstream)
+
+
+def plain_upstream(name: str, shape: Shape, upstream: Any) -> Operand:
     plain = plain_input(name, _UPSTREAM, upstream)
     check_dtype(name, _UPSTREAM, plain)
     if isinstance(plain, np.ndarray) and plain.shape not in (shape, ()):

@@ -9,7 +9,7 @@ import numpy as np
 
 from opmill import _pack
 from opmill._engine import Domain, Kernel
-from opmill._signature import Array
+from opmill._signature import Array, Shape
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
     "add_up": {
@@ -48,6 +48,13 @@ def add_up(terms: Array, out: Array) -> None:
     axes = tuple([axis for axis, length in enumerate(padded) if length == 1])
     domain = Domain(terms.shape, axes, terms.dtype)
     _kernel("add_up").run(domain, (terms, out.reshape(padded)), ())
+
+
+def sum_to(terms: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
+    """Undo a broadcast from `shape`."""
+    sums = np.empty(shape, dtype)
+    add_up(terms, sums)
+    return sums
 
 
 def weight_totals(weights: Array | float, dtype: np.dtype[Any]) -> tuple[float, ...]:

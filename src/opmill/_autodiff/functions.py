@@ -1,0 +1,115 @@
+"""Derivatives of any function built from ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from opmill._autodiff.snapshots import Snapshots
+from opmill._autodiff.tape import Steps, Tape, backward
+from opmill._autodiff.traced import TracedArray
+from opmill._autodiff.trees import float_array, leaves_of, map_tree, with_leaves
+from opmill._autodiff.wrt import Choice, Given
+from opmill._intake import plain_array
+from opmill._signature import Array, Shape
+from opmill._single import not_a_scalar, plain_upstream, unwrapped
+
+
+class _Output(NamedTuple):
+    position: int | None
+    """None for a constant."""
+    shape: Shape
+    dtype: np.dtype[Any]
+
+
+class Trace:
+    """One run of a function, with the chosen arguments traced."""
+
+    def __init__(
+        self, choice: Choice, args: tuple[Any, ...], kwargs: dict[str, Any], guard: bool = True
+    ) -> None:
+        """Without `guard`, the function promises to change no array."""
+        self.name = choice.name
+        self.steps: Steps = {}
+        self.leaves: list[Array] = []
+        self.outputs: list[_Output] = []
+        self.given = given = Given(choice, args, kwargs)
+        with Tape(self.steps, Snapshots() if guard else None) as self.tape:
+            traced = [map_tree(self._trace, tree, path) for path, tree in given.chosen.items()]
+            self.result = map_tree(self._read, given.call(traced), "the result")
+
+    def _trace(self, leaf: Any, path: str) -> TracedArray:
+        if type(leaf) is TracedArray:
+            leaf.position_on(self.tape)
+        array = float_array(self.name, path, leaf)
+        self.leaves.append(array)
+        value = leaf if type(leaf) is float else array
+        return TracedArray(self.tape, next(self.tape.positions), value)
+
+    def _read(self, output: Any, path: str) -> Any:
+        position = None
+        if type(output) is TracedArray:
+            position, output = output.position_on(self.tape), output._value
+        array = plain_array(self.name, path, output)
+        if array.dtype.kind not in "biuf":
+            raise TypeError(f"{self.name}: {path} has dtype {array.dtype}; it must be real numbers")
+        self.outputs.append(_Output(position, array.shape, array.dtype))
+        return array.copy() if array.ndim else array[()]
+
+    def gradients(self, steps: Steps, upstreams: Iterable[Any]) -> Any:
+        seeds = [
+            (position, np.full(shape, upstream, dtype))
+            for (position, shape, dtype), upstream in zip(self.outputs, upstreams, strict=True)
+            if position is not None
+        ]
+        found = backward(steps, seeds)
+        # The leaves took the tape's first positions, in order.
+        gradients = (_finished(found.get(at), leaf) for at, leaf in enumerate(self.leaves))
+        trees = [with_leaves(tree, gradients) for tree in self.given.chosen.values()]
+        return self.given.pack(trees)
+
+
+def _finished(gradient: Array | None, leaf: Array) -> Any:
+    dtype = leaf.dtype if leaf.dtype.isnative else leaf.dtype.newbyteorder()
+    if gradient is None:
+        gradient = np.zeros(leaf.shape, dtype)
+    elif gradient.base is not None or gradient.dtype != dtype:
+        gradient = gradient.astype(dtype)
+    return unwrapped(gradient)
+
+
+def value_and_grad(
+    choice: Choice, args: tuple[Any, ...], kwargs: dict[str, Any], guard: bool = True
+) -> tuple[Any, Any]:
+    trace = Trace(choice, args, kwargs, guard)
+    result = trace.result
+    if result is None:
+        raise TypeError(f"{choice.name}: the result is None, but a gradient needs a scalar")
+    if isinstance(result, np.ndarray):
+        raise not_a_scalar(choice.name, f"has shape {result.shape}")
+    if not isinstance(result, np.generic):
+        raise not_a_scalar(choice.name, f"is a {type(result).__name__}")
+    return result, trace.gradients(trace.steps, [1.0])
+
+
+def vjp(
+    choice: Choice, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, Callable[[Any], Any]]:
+    trace = Trace(choice, args, kwargs)
+    paths = [path for _, path in leaves_of(trace.result, "upstream")]
+
+    def pullback(upstream: Any) -> Any:
+        given = {"upstream": upstream}
+        if paths != ["upstream"]:
+            given = {path: leaf for leaf, path in leaves_of(upstream, "upstream")}
+        if given.keys() != set(paths):
+            raise ValueError(f"{choice.name}: the result is nested, and the pullback needs {paths}")
+        checked = [
+            plain_upstream(choice.name, output.shape, given[path])
+            for path, output in zip(paths, trace.outputs, strict=True)
+        ]
+        return trace.gradients(dict(trace.steps), checked)
+
+    return trace.result, pullback
