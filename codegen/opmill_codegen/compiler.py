@@ -129,7 +129,7 @@ def vector_binaries(
 ) -> tuple[Binary, ...]:
     """A module's binaries: float32 and float64 for each instruction set, and one long double."""
     is_gcc = "__clang__" not in _ask(*compiler_command(), "-dM", "-E", "-x", "c", "-")
-    variants = {"extended": ("-DOPMILL_BITS=0", "-O1")}
+    variants: dict[str, tuple[str, ...]] = {"extended": ("-DOPMILL_BITS=0", "-O1")}
     for name in sets or instruction_sets():
         tuning = _GCC_INTERLEAVING if is_gcc and name != "baseline" else ()
         for bits in (32, 64):

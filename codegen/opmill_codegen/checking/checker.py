@@ -146,9 +146,14 @@ def _check_example(spec: OpSpec, example: Example) -> str | None:
         skipped = may_be_masked and level > Level.CALL
         if not skipped and not frame.evaluate(check.condition, level).all():
             return f"{heading} fails the check `{check.text}`"
+    if matches_example(result, example):
+        return None
+    return f"{heading} expects {example.out}, but the formula gives {result.tolist()}"
+
+
+def matches_example(result: Array, example: Example) -> bool:
     expected = np.asarray(example.out, dtype=np.float64)
-    if expected.shape == result.shape:
-        floor = np.where(expected == 0, 1e-12, 0)
-        if np.allclose(result, expected, _EXAMPLE_TOLERANCE, floor, equal_nan=True):
-            return None
-    return f"{heading} expects {expected.tolist()}, but the formula gives {result.tolist()}"
+    floor = np.where(expected == 0, 1e-12, 0)
+    return expected.shape == result.shape and np.allclose(
+        result, expected, _EXAMPLE_TOLERANCE, floor, equal_nan=True
+    )

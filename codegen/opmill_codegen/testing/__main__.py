@@ -20,6 +20,8 @@ def _failures(package: Path) -> list[str]:
                     getattr(tester, test.method)(*test.arguments)
         except AssertionError as failure:
             failures.append(str(failure))
+        except Exception as error:
+            failures.append(f"{name}: its tests raised {error!r}")
     return failures
 
 

@@ -18,6 +18,7 @@ import numpy as np
 import opmill
 from opmill._differences import Mismatch, worst_mismatch
 from opmill_codegen.checking import reference, reference_vjp
+from opmill_codegen.checking.checker import matches_example
 from opmill_codegen.checking.frame import Array
 from opmill_codegen.model import OpSpec
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE
@@ -27,7 +28,6 @@ from opmill_codegen.testing import layouts
 from opmill_codegen.testing.cases import Case, Cases
 from opmill_codegen.testing.rounding import MEAN_ERROR, Reference, Rounding
 
-_EXAMPLE_TOLERANCE = 1e-5
 _WRONG_DTYPES = {"float": np.int64, "numeric": complex, "integer": float, "bool": float}
 
 Result = tuple[str, Array, Reference]
@@ -108,12 +108,9 @@ class Tester:
 
     def example(self, index: int) -> None:
         example = self.spec.examples[index]
-        result, expected = self.function(**example.arguments), np.asarray(example.out, float)
-        floor = np.where(expected == 0, 1e-12, 0)
-        if np.shape(result) != expected.shape or not np.allclose(
-            result, expected, _EXAMPLE_TOLERANCE, floor, equal_nan=True
-        ):
-            raise self._failure(f"example {index + 1} expects {expected}, but got {result}")
+        result = self.function(**example.arguments)
+        if not matches_example(result, example):
+            raise self._failure(f"example {index + 1} expects {example.out}, but got {result}")
 
     def failed_check(self, index: int) -> None:
         check = self.spec.checks[index]
