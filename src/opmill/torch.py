@@ -49,8 +49,7 @@ class _Wrapped:
 
     def __call__(self, *args: Any, **kwargs: Any) -> torch.Tensor:
         # A kernel cannot be traced. Saying so up front would import the compiler for everyone.
-        is_compiling = torch.compiler.is_compiling()
-        run: Any = torch.compiler.disable(self._run) if is_compiling else self._run
+        run = _uncompiled(self._run) if torch.compiler.is_compiling() else self._run
         result: torch.Tensor = run(args, kwargs)
         return result
 
@@ -59,10 +58,8 @@ class _Wrapped:
         arguments, name = op.bind(*args, **kwargs), op.signature.name
         if arguments.out is not None:
             raise TypeError(f"{name}: out= cannot be used with tensors")
-        tensors = []
-        for spec, value in zip(op.signature.inputs, arguments.inputs, strict=True):
-            tensor = _checked_tensor(f"{name}: {spec.name}", value)
-            tensors.append(tensor if spec.differentiable or tensor is None else tensor.detach())
+        given = zip(op.signature.inputs, arguments.inputs, strict=True)
+        tensors = [_checked_tensor(f"{name}: {spec.name}", value) for spec, value in given]
         others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
         return _apply_value(_Rest(op, arguments._replace(inputs=others)), *tensors)
 
@@ -139,5 +136,6 @@ class _Gradient(torch.autograd.Function):
         )
 
 
+_uncompiled: Callable[..., Any] = torch.compiler.disable
 _apply_value: Callable[..., Any] = _Value.apply
 _apply_gradient: Callable[..., Any] = _Gradient.apply

@@ -49,6 +49,8 @@ def test_a_full_reduction_computes_to_a_numpy_scalar():
         (lambda x: ops.exp(np.ones(x.shape), out=x), TypeError, "must be a NumPy array"),
         (lambda x: opmill.grad(ops.exp)(x), ValueError, "needs a scalar"),
         (lambda x: opmill.grad(ops.norm2)(x.astype(int)), TypeError, "only floats have gradients"),
+        (opmill.grad(lambda x: 2 * ops.norm2(x)), TypeError, "only a single op's derivatives"),
+        (lambda x: opmill.grad(lambda w: ops.sum(w * x))(1.0), TypeError, "compute a Dask array"),
         (lambda x: opmill.vjp(ops.exp, x)[1](x[1:]), ValueError, "upstream gradient has shape"),
         (lambda x: opmill.vjp(ops.exp, np.ones(x.shape))[1](x), TypeError, "no input is one"),
     ],

@@ -75,6 +75,8 @@ def test_a_users_inputs_are_matched_up(user_ops):
         assert each([1.0, 0.0], [1.0, 1.0])[0].tolist() == [-4, 2]
     assert objective.init_score([1.0, 0.0, 0.0]) == pytest.approx(1)
     assert repr(objective).startswith("Objective(two_floats_loss, price=3.0, ")
+    with pytest.raises(ValueError, match="price has no Hessian"):
+        Objective(loss, wrt="price", odds=1.0)
     with pytest.raises(ValueError, match="say with wrt="):
         Objective(loss, price=3.0)
     with pytest.raises(TypeError, match=r"any of \['clicked', 'price'\] could take the labels"):

@@ -115,6 +115,12 @@ def test_inside_a_compiled_function():
     assert x.grad.tolist() == [2, 4]
 
 
+def test_a_gradient_that_the_spec_rules_out_is_not_dropped_silently(user_ops):
+    loss = wrap(user_ops.two_floats_loss)(torch.tensor([True]), leaf(1), leaf(2))
+    with pytest.raises(TypeError, match="price has no gradient"):
+        loss.backward()
+
+
 def test_double_backward_is_refused():
     x = leaf(1, 2)
     (gradient,) = torch.autograd.grad(huber(torch.zeros(2), x), x, create_graph=True)

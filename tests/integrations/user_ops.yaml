@@ -36,6 +36,8 @@ two_floats_loss:
     odds: float
     price: {dtype: float, broadcast: true}
   forward: (odds - where(clicked, price, 0)) ** 2
+  grad:
+    price: null
 
 normal_loss:
   loss: true

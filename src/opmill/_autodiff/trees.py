@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from opmill._autodiff.primitive import Symbolic
-from opmill._intake import plain_array
+from opmill._intake import is_lazy, plain_array
 from opmill._signature import Array
 
 
@@ -40,6 +40,11 @@ def with_leaves(tree: Any, leaves: Iterable[Any]) -> Any:
 
 
 def float_array(caller: str, path: str, leaf: Any) -> Array:
+    if type(leaf) is not np.ndarray and is_lazy(leaf):
+        raise TypeError(
+            f"{caller}: {path} is a Dask array, and only a single op's derivatives can be lazy; "
+            "compute it first"
+        )
     array = leaf if type(leaf) is np.ndarray else plain_array(caller, path, leaf)
     if array.dtype.kind == "f" and array.itemsize <= 8:
         return array
