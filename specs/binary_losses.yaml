@@ -53,7 +53,7 @@ weighted_cross_entropy_with_logits:
     pos_weight: {dtype: numeric, broadcast: true, sample: [0.5, 3]}
   let:
     odds: exp(-abs(logits))
-    positive: weigh(targets, pos_weight)
+    positive: pos_weight * targets
     negative: 1 - targets
     positive_loss: maximum(-logits, 0) + log1p(odds)
     negative_loss: maximum(logits, 0) + log1p(odds)
@@ -61,7 +61,7 @@ weighted_cross_entropy_with_logits:
   grad:
     logits: dout * where(logits < 0, negative * odds - positive, negative - positive * odds) / (1 + odds)
     targets: dout * (weigh(pos_weight, positive_loss) - negative_loss)
-    pos_weight: dout * weigh(targets, positive_loss)
+    pos_weight: dout * where(isnan(logits), logits, weigh(targets, positive_loss))
   hess:
     logits: (positive + negative) * odds / (1 + odds) ** 2
   names: {nd4j: weighted_cross_entropy_with_logits}

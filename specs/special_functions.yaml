@@ -70,7 +70,7 @@ lgamma:
   doc: The logarithm of the absolute value of the gamma function.
   inputs:
     x: {dtype: numeric, sample: [0.2, 6]}
-  forward: lgamma(x)
+  forward: where(x == -inf, inf, lgamma(x))
   grad:
     x: dout * digamma(x)
   names: {nd4j: lgamma, tensorflow: Lgamma}
