@@ -55,8 +55,8 @@ weighted_cross_entropy_with_logits:
     odds: exp(-abs(logits))
     positive: pos_weight * targets
     negative: 1 - targets
-    positive_loss: maximum(-logits, 0) + log1p(odds)
-    negative_loss: maximum(logits, 0) + log1p(odds)
+    positive_loss: softplus(-logits)
+    negative_loss: softplus(logits)
   forward: weigh(positive, positive_loss) + weigh(negative, negative_loss)
   grad:
     logits: dout * where(logits < 0, negative * odds - positive, negative - positive * odds) / (1 + odds)
