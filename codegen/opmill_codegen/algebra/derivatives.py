@@ -83,9 +83,16 @@ def _one_sided(hessian: Node, inliner: Inliner) -> Node:
     return images[hessian]
 
 
+def _leans_left(node: Node, leaning_left: set[Node]) -> bool:
+    """The right side of x is the left side of -x."""
+    if node.kind == "negative" or (node.kind == "subtract" and is_zero(node.args[0])):
+        return node in leaning_left or not _leans_left(node.args[-1], leaning_left)
+    return node in leaning_left
+
+
 def _sided(kind: str, args: tuple[Node, ...], leaning_left: set[Node]) -> Node:
     is_tie = kind == "sign" or (kind == "heaviside" and args[1] is _HALF)
     if not is_tie:
         return build(kind, *args)
-    step = build("heaviside", args[0], ZERO if args[0] in leaning_left else ONE)
+    step = build("heaviside", args[0], ZERO if _leans_left(args[0], leaning_left) else ONE)
     return build("subtract", build("add", step, step), ONE) if kind == "sign" else step
