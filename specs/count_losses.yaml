@@ -27,7 +27,8 @@ log_poisson_full:
     # With this, the large terms of a good prediction never have to cancel.
     log_ratio: predictions - log_count
     deviance: where(log_ratio == inf, inf, labels * (expm1(log_ratio) - log_ratio))
-  forward: where(labels > 1, deviance + (log(2 * pi) + log_count) / 2, log_poisson(labels, predictions))
+    least: (log(2 * pi) + log_count) / 2
+  forward: where(labels > 1, deviance + least, log_poisson(labels, predictions))
   grad:
     predictions: >
       dout * where(abs(predictions) < 0.5, _surplus(labels, predictions), exp(predictions) - labels)

@@ -11,6 +11,7 @@ sin:
 cos:
   doc: The cosine of an angle in radians.
   inputs: {x: numeric}
+  # The gradient is derived: here `sin` means the op above, and ops cannot call each other back.
   forward: cos(x)
   names: {nd4j: cos, tensorflow: Cos, onnx: Cos}
   examples:

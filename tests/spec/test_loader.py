@@ -4,7 +4,7 @@ import yaml
 
 from opmill._errors import SpecError
 from opmill_codegen.spec.schema import json_schema
-from spec_helpers import CATALOGUE, load_op, load_text, op_text
+from spec_helpers import CATALOGUE, load_op, load_text, op_text, value_at
 
 
 def chain(length, formula):
@@ -95,3 +95,11 @@ def test_the_schema_accepts_the_catalogue_and_refuses_a_misspelt_key():
     for path in CATALOGUE.glob("*.yaml"):
         validator.validate(yaml.safe_load(path.read_text(encoding="utf-8")))
     assert not validator.is_valid(yaml.safe_load(op_text("x", "los: true")))
+
+
+def test_a_private_op_serves_only_its_own_pack():
+    ops = load_text(op_text("_double(x) + 1") + op_text("2 * x", name="_double"))
+    assert list(ops) == ["f"]
+    assert value_at(ops["f"], ops["f"].forward, x=3.0) == 7
+    with pytest.raises(SpecError, match="unknown function `_stirling_error`"):
+        load_text(op_text("_stirling_error(x)"), catalogue=True)

@@ -35,6 +35,8 @@ def _hinge(labels, predictions):
 
 def _digamma(x):
     # PyTorch's gradient has only 9 digits for small x.
+    if (x <= 0).any():
+        return torch.digamma(x)
     steps = torch.arange(40)
     return torch.digamma(x + len(steps)) - (1 / (x[..., None] + steps)).sum(-1)
 

@@ -121,7 +121,9 @@ class Exact:
 
     def _limit(self, values):
         """Judged from two stand-ins for the infinity, both far beyond the other arguments."""
-        reach = max(max(_octaves(value), abs(value) if abs(value) < 1000 else 0) for value in values)
+        reach = max(
+            max(_octaves(value), abs(value) if abs(value) < 1000 else 0) for value in values
+        )
         far = LEAP * mp.mpf(4) ** int(reach)
         near, further = (
             self._value([mp.sign(value) * size if mp.isinf(value) else value for value in values])

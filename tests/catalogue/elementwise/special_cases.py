@@ -21,8 +21,11 @@ RULES = [
     Region("sign", "value", isnan, nan),
     # A label of 0 removes its term.
     Region("xlogy", "y", lambda x, y: x == y == 0, 0),
-    Region("log_loss", "predictions", lambda y, p: y == p == 0, 1),
-    Region("log_loss", "predictions", lambda y, p: y == p == 1, -1),
+    Region("log_loss", "predictions", lambda y, p, epsilon: y == p == epsilon == 0, 1),
+    Region("log_loss", "predictions", lambda y, p, epsilon: y == p == 1 and not epsilon, -1),
+    # The limit, where PyTorch gives 0.
+    Region("log_loss", "labels", lambda y, p, epsilon: p == epsilon == 0, inf),
+    Region("log_loss", "labels", lambda y, p, epsilon: p == 1 and not epsilon, -inf),
     # These limits set in too slowly for any stand-in for infinity.
     Region("power", "y", lambda x, y: x == inf and y < 0, 0),
 ]

@@ -69,7 +69,7 @@ def by_pytorch(case, point, quantity):
 def wanted_at(case, point, quantity):
     """The true value or limit; at a pole or outside the domain, PyTorch's. None: no promise."""
     for rule in RULES:
-        if rule.covers(case.name, quantity, point):
+        if rule.covers(case.name, quantity, point | case.attrs):
             return rule.verdict
     is_finite = all(map(math.isfinite, point.values()))
     if case.name in FUNCTIONS and quantity == "value" and not is_finite:
