@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="fb8bd52b8cdcdeb2")
+_library = _rt.Library(__name__, __file__, abi=1, digest="151d76c5008c40e4")
 
 
 _log_loss_op = _rt.Op(
@@ -126,11 +126,11 @@ def weighted_cross_entropy_with_logits(
     """Binary cross-entropy of logits, with the positive class's term scaled by `pos_weight`.
 
         odds = exp(-abs(logits))
-        positive = weigh(targets, pos_weight)
+        positive = pos_weight * targets
         negative = 1 - targets
-        positive_loss = maximum(-logits, 0) + log1p(odds)
-        negative_loss = maximum(logits, 0) + log1p(odds)
-        loss = weigh(positive, positive_loss) + weigh(negative, negative_loss)
+        share = where(logits < 0, positive, negative)
+        pull = where(logits < 0, negative * odds - positive, negative - positive * odds)
+        loss = weigh(share, abs(logits)) + (positive + negative) * log1p(odds)
 
     Inputs: targets (numeric), logits (float), pos_weight (numeric, broadcast).
     Also known as: weighted_cross_entropy_with_logits (ND4J).

@@ -9,6 +9,7 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater_equal "om_greater_equal"(vec, vec)
     mask isfinite "om_isfinite"(vec)
+    mask isnan "om_isnan"(vec)
     mask less "om_less"(vec, vec)
     mask less_equal "om_less_equal"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
@@ -478,17 +479,16 @@ cdef api void sigmoid_cross_entropy_hess_logits_map(Tile* tile) noexcept nogil:
 
 cdef inline void weighted_cross_entropy_with_logits_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec targets = read(step, 1)
+    cdef vec logits = read(step, 1)
     cdef vec pos_weight = read(step, 2)
-    cdef vec logits = read(step, 3)
+    cdef vec targets = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec positive = weigh(targets, pos_weight)
-    cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec term = log1p_unit(odds)
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + term
+    cdef vec positive = pos_weight * targets
     cdef vec negative_ = number(1.0) - targets
-    cdef vec negative_loss = maximum(logits, number(0.0)) + term
-    cdef vec out = weigh(positive, positive_loss) + weigh(negative_, negative_loss)
+    cdef vec share = where(less(logits, number(0.0)), positive, negative_)
+    cdef vec term = abs(logits)
+    cdef vec odds = exp_nonpositive(-term)
+    cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -500,16 +500,15 @@ cdef api void weighted_cross_entropy_with_logits_value_map(Tile* tile) noexcept 
 # weighted_cross_entropy_with_logits: the sum of the losses
 
 cdef inline void weighted_cross_entropy_with_logits_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec targets = read(step, 0)
+    cdef vec logits = read(step, 0)
     cdef vec pos_weight = read(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec positive = weigh(targets, pos_weight)
-    cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec term = log1p_unit(odds)
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + term
+    cdef vec targets = read(step, 2)
+    cdef vec positive = pos_weight * targets
     cdef vec negative_ = number(1.0) - targets
-    cdef vec negative_loss = maximum(logits, number(0.0)) + term
-    cdef vec out = weigh(positive, positive_loss) + weigh(negative_, negative_loss)
+    cdef vec share = where(less(logits, number(0.0)), positive, negative_)
+    cdef vec term = abs(logits)
+    cdef vec odds = exp_nonpositive(-term)
+    cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
     fold(step, 0, SUM, out)
 
 cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile) noexcept nogil:
@@ -521,17 +520,16 @@ cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile
 
 cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec targets = read(step, 1)
+    cdef vec logits = read(step, 1)
     cdef vec pos_weight = read(step, 2)
-    cdef vec logits = read(step, 3)
+    cdef vec targets = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec positive = weigh(targets, pos_weight)
-    cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec term = log1p_unit(odds)
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + term
+    cdef vec positive = pos_weight * targets
     cdef vec negative_ = number(1.0) - targets
-    cdef vec negative_loss = maximum(logits, number(0.0)) + term
-    cdef vec out = weigh(positive, positive_loss) + weigh(negative_, negative_loss)
+    cdef vec share = where(less(logits, number(0.0)), positive, negative_)
+    cdef vec term = abs(logits)
+    cdef vec odds = exp_nonpositive(-term)
+    cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -553,10 +551,8 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + term
-    cdef vec negative_loss = maximum(logits, number(0.0)) + term
-    cdef vec term_2 = weigh(dout, weigh(pos_weight, positive_loss) - negative_loss)
-    write(step, 0, term_2)
+    cdef vec term_2 = weigh(pos_weight, maximum(-logits, number(0.0)) + term) - (maximum(logits, number(0.0)) + term)
+    write(step, 0, weigh(dout, term_2))
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
@@ -573,17 +569,16 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
     cdef vec pos_weight = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef mask holds = less(logits, number(0.0))
     cdef vec negative_ = number(1.0) - targets
-    cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec positive = weigh(targets, pos_weight)
-    cdef vec term = where(less(logits, number(0.0)), negative_ * odds - positive, negative_ - positive * odds)
-    cdef vec term_2 = where(not_equal(dout, number(0.0)), dout * term / (number(1.0) + odds), number(0.0))
-    cdef vec term_3 = log1p_unit(odds)
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + term_3
-    cdef vec negative_loss = maximum(logits, number(0.0)) + term_3
-    cdef vec out = weigh(positive, positive_loss) + weigh(negative_, negative_loss)
+    cdef vec term = abs(logits)
+    cdef vec odds = exp_nonpositive(-term)
+    cdef vec positive = pos_weight * targets
+    cdef vec pull = where(holds, negative_ * odds - positive, negative_ - positive * odds)
+    cdef vec share = where(holds, positive, negative_)
+    cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, term_2)
+    write(step, 0, weigh(dout, pull / (number(1.0) + odds)))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -597,13 +592,13 @@ cdef api void weighted_cross_entropy_with_logits_grad_logits_map(Tile* tile) noe
 cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec targets = read(step, 2)
-    cdef vec logits = read(step, 3)
+    cdef vec logits = read(step, 2)
+    cdef vec targets = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + log1p_unit(odds)
-    write(step, 0, weigh(dout, weigh(targets, positive_loss)))
+    cdef vec term = weigh(targets, maximum(-logits, number(0.0)) + log1p_unit(odds))
+    write(step, 0, weigh(dout, where(isnan(logits), logits, term)))
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
@@ -615,18 +610,17 @@ cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile)
 cdef inline void weighted_cross_entropy_with_logits_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec targets = read(step, 2)
+    cdef vec logits = read(step, 2)
     cdef vec pos_weight = read(step, 3)
-    cdef vec logits = read(step, 4)
+    cdef vec targets = read(step, 4)
     cdef vec offset = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec positive = weigh(targets, pos_weight)
-    cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec term = log1p_unit(odds)
-    cdef vec positive_loss = maximum(-logits, number(0.0)) + term
+    cdef vec positive = pos_weight * targets
     cdef vec negative_ = number(1.0) - targets
-    cdef vec negative_loss = maximum(logits, number(0.0)) + term
-    cdef vec out = weigh(positive, positive_loss) + weigh(negative_, negative_loss)
+    cdef vec share = where(less(logits, number(0.0)), positive, negative_)
+    cdef vec term = abs(logits)
+    cdef vec odds = exp_nonpositive(-term)
+    cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
     cdef vec term_2 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
     write(step, 0, weigh(upstream, term_2))
 
@@ -642,15 +636,14 @@ cdef inline void weighted_cross_entropy_with_logits_hess_logits_map_formula(Step
     cdef vec logits = read(step, 1)
     cdef vec targets = read(step, 2)
     cdef vec pos_weight = read(step, 3)
-    cdef mask counts = not_equal(weights, number(0.0))
     cdef vec negative_ = number(1.0) - targets
     cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec positive = weigh(targets, pos_weight)
-    cdef vec term = where(less(logits, number(0.0)), negative_ * odds - positive, negative_ - positive * odds)
-    cdef vec term_2 = number(1.0) + odds
-    cdef vec term_3 = weigh(weights, (positive + negative_) * odds / (term_2 * term_2))
-    write(step, 0, where(counts, weights * term / term_2, number(0.0)))
-    write(step, 1, term_3)
+    cdef vec positive = pos_weight * targets
+    cdef vec pull = where(less(logits, number(0.0)), negative_ * odds - positive, negative_ - positive * odds)
+    cdef vec term = number(1.0) + odds
+    cdef vec term_2 = weigh(weights, (positive + negative_) * odds / (term * term))
+    write(step, 0, weigh(weights, pull / term))
+    write(step, 1, term_2)
 
 cdef api void weighted_cross_entropy_with_logits_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula,
@@ -976,7 +969,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "fb8bd52b8cdcdeb2"
+DIGEST = "151d76c5008c40e4"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
@@ -997,14 +990,14 @@ LAYOUTS = br"""{
     "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "weighted_cross_entropy_with_logits": {
-    "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 77], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 0, 2, 1], "writes": [4]}]},
-    "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 68], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 2, 1], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 79], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 0, 2, 1], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 68], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "writes": [4]}]},
+    "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 59], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 2, 0], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 70], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
-    "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 106], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
-    "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 70], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 0, 1], "writes": [5]}]},
-    "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 88], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 0, 2, 1, 5], "writes": [6]}]},
-    "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 2, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
+    "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 95], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
+    "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
+    "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 1, 2, 0, 5], "writes": [6]}]},
+    "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 63], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 2, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   },
   "sigmoid_focal_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

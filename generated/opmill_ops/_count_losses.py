@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="57b41d518a14c3d5")
+_library = _rt.Library(__name__, __file__, abi=1, digest="f022b4f6c7cc12dc")
 
 
 _log_poisson_op = _rt.Op(
@@ -73,7 +73,8 @@ def log_poisson_full(
         log_count = log(maximum(labels, 1))
         log_ratio = predictions - log_count
         deviance = where(log_ratio == inf, inf, labels * (expm1(log_ratio) - log_ratio))
-        loss = where(labels > 1, deviance + (log(2 * pi) + log_count) / 2, log_poisson(labels, predictions))
+        least = (log(2 * pi) + log_count) / 2
+        loss = where(labels > 1, deviance + least, log_poisson(labels, predictions))
 
     Inputs: labels (numeric), predictions (float).
     Also known as: log_poisson_loss (ND4J).

@@ -11,9 +11,12 @@ cdef extern from "opmill_math.h" nogil:
     mask isfinite "om_isfinite"(vec)
     mask isinf "om_isinf"(vec)
     mask less "om_less"(vec, vec)
+    mask less_equal "om_less_equal"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
+    vec abs "om_abs"(vec)
+    vec clip "om_clip"(vec, vec, vec)
     vec exp "om_exp"(vec)
     vec expm1 "om_expm1"(vec)
     vec log "om_log"(vec)
@@ -96,10 +99,12 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, weigh(dout, rate - labels))
+    write(step, 0, weigh(dout, term_2))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -133,8 +138,10 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
     cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
-    write(step, 0, weigh(weights, rate - labels))
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    write(step, 0, weigh(weights, term_2))
     write(step, 1, weigh(weights, rate))
 
 cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
@@ -152,10 +159,10 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
-    cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
+    cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec out = where(greater(labels, number(1.0)), term, term_2)
+    cdef vec term = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -172,10 +179,10 @@ cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexc
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
-    cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
+    cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec out = where(greater(labels, number(1.0)), term, term_2)
+    cdef vec term = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term)
     fold(step, 0, SUM, out)
 
 cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
@@ -193,10 +200,10 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
-    cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
+    cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec out = where(greater(labels, number(1.0)), term, term_2)
+    cdef vec term = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -218,7 +225,7 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
-    cdef vec term = where(greater(labels, number(1.0)), number(0.5) / labels - log_ratio, -predictions)
+    cdef vec term = where(less_equal(labels, number(1.0)), -predictions, number(0.5) / labels - log_ratio)
     write(step, 0, weigh(dout, term))
 
 cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
@@ -235,15 +242,17 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
-    cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
-    cdef vec term_2 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec out = where(greater(labels, number(1.0)), term, term_2)
+    cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
+    cdef vec term_3 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term_3)
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, weigh(dout, rate - labels))
+    write(step, 0, weigh(dout, term_2))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -264,12 +273,12 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
-    cdef vec term = deviance + number(0.5) * (number(1.8378770664093453) + log_count)
+    cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec out = where(greater(labels, number(1.0)), term, term_2)
-    cdef vec term_3 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term_3))
+    cdef vec term = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term)
+    cdef vec term_2 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_2))
 
 cdef api void log_poisson_full_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_weights_map_formula,
@@ -282,8 +291,10 @@ cdef inline void log_poisson_full_hess_predictions_map_formula(Step* step) noexc
     cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
-    write(step, 0, weigh(weights, rate - labels))
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    write(step, 0, weigh(weights, term_2))
     write(step, 1, weigh(weights, rate))
 
 cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
@@ -369,16 +380,18 @@ cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec predictions = read(step, 3)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec half = exp(number(-0.5) * predictions)
+    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * term, number(1.0) - ratio)
     cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, weigh(dout, number(1.0) - ratio))
+    write(step, 0, weigh(dout, term_2))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -412,12 +425,14 @@ cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec predictions = read(step, 2)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec half = exp(number(-0.5) * predictions)
+    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
-    write(step, 0, weigh(weights, number(1.0) - ratio))
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * term, number(1.0) - ratio)
+    write(step, 0, weigh(weights, term_2))
     write(step, 1, weigh(weights, ratio))
 
 cdef api void gamma_loss_hess_predictions_map(Tile* tile) noexcept nogil:
@@ -570,8 +585,8 @@ cdef inline void tweedie_loss_grad_predictions_preparation_formula(Step* step) n
     cdef vec term = number(2.0) - power_
     cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
     require(step, 1, holds)
-    write(step, 0, term)
-    write(step, 1, number(1.0) - power_)
+    write(step, 0, number(1.0) - power_)
+    write(step, 1, term)
     write(step, 2, number(1.0) / term)
     write(step, 3, number(1.0) / (power_ - number(1.0)))
 
@@ -590,12 +605,14 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec rising = exp(term * predictions)
-    cdef vec decay = exp(term_2 * predictions)
+    cdef vec decay = exp(term * predictions)
+    cdef vec term_5 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
+    cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * term_5, rising - falling)
     cdef vec out = rising * term_3 + falling * term_4
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, weigh(dout, rising - falling))
+    write(step, 0, weigh(dout, term_6))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -649,8 +666,8 @@ cdef inline void tweedie_loss_hess_predictions_preparation_formula(Step* step) n
     cdef vec power_ = constant(step, 0)
     cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
     require(step, 1, holds)
-    write(step, 0, number(2.0) - power_)
-    write(step, 1, number(1.0) - power_)
+    write(step, 0, number(1.0) - power_)
+    write(step, 1, number(2.0) - power_)
     write(step, 2, power_ - number(1.0))
 
 cdef api void tweedie_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
@@ -664,53 +681,55 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
     cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec rising = exp(term * predictions)
-    cdef vec decay = exp(term_2 * predictions)
+    cdef vec decay = exp(term * predictions)
+    cdef vec term_4 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
-    write(step, 0, weigh(weights, rising - falling))
-    write(step, 1, weigh(weights, term * rising + term_3 * falling))
+    cdef vec term_5 = where(less(abs(predictions), number(0.5)), decay * term_4, rising - falling)
+    write(step, 0, weigh(weights, term_5))
+    write(step, 1, weigh(weights, term_2 * rising + term_3 * falling))
 
 cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_map_formula,
         ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "57b41d518a14c3d5"
+DIGEST = "f022b4f6c7cc12dc"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 30], "fragile": [3], "stages": [{"function": "log_poisson_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 41], "fragile": [3], "stages": [{"function": "log_poisson_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 22], "stages": [{"function": "log_poisson_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 55], "fragile": [5], "stages": [{"function": "log_poisson_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 85], "fragile": [5], "stages": [{"function": "log_poisson_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 50], "stages": [{"function": "log_poisson_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 36], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "log_poisson_full": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 94], "stages": [{"function": "log_poisson_full_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 85], "fragile": [3], "stages": [{"function": "log_poisson_full_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 96], "fragile": [3], "stages": [{"function": "log_poisson_full_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 60], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 110], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 140], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 105], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 36], "stages": [{"function": "log_poisson_full_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_full_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "gamma_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "gamma_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 33], "fragile": [3], "stages": [{"function": "gamma_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 58], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 90], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "gamma_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 44], "stages": [{"function": "gamma_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 76], "stages": [{"function": "gamma_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "tweedie_loss": {
     "value": {"operands": 4, "constants": 6, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 56], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 47], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 44], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 72], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 103], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 72], "preparation": {"function": "tweedie_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 61], "checks": 1, "preparation": {"function": "tweedie_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "tweedie_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 92], "checks": 1, "preparation": {"function": "tweedie_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "tweedie_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="9051d648664ac7fc")
+_library = _rt.Library(__name__, __file__, abi=1, digest="b2a1755f648b0de6")
 
 
 _gelu_op = _rt.Op(
@@ -28,12 +28,10 @@ def gelu(
 ) -> _rt.Result:
     """`x` times the standard normal distribution function of `x`.
 
-        size = abs(x)
+        gate = 0.5 * erfc(-sqrt(0.5) * x)
         bell = exp(-0.5 * (x * x))
-        scaled_tail = 0.5 * erfcx(size * sqrt(0.5))
-        tail = bell * scaled_tail
-        left_slope = weigh(bell, scaled_tail - size * sqrt(0.5 / pi))
-        out = weigh(where(x < 0, tail, 1 - tail), x)
+        left_slope = weigh(bell, 0.5 * erfcx(sqrt(0.5) * abs(x)) - sqrt(0.5 / pi) * abs(x))
+        out = weigh(gate, x)
 
     Inputs: x (float).
     Also known as: Gelu (ONNX).

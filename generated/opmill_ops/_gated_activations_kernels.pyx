@@ -8,6 +8,7 @@ from opmill_stage cimport *
 cdef extern from "opmill_math.h" nogil:
     mask less "om_less"(vec, vec)
     vec abs "om_abs"(vec)
+    vec erfc "om_erfc"(vec)
     vec erfcx_of_size "om_erfcx_of_size"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec tanh "om_tanh"(vec)
@@ -19,11 +20,8 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void gelu_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec bell = exp_nonpositive(number(-0.5) * (x * x))
-    cdef vec size = abs(x)
-    cdef vec scaled_tail = number(0.5) * erfcx_of_size(number(0.7071067811865476) * size)
-    cdef vec tail = bell * scaled_tail
-    cdef vec out = weigh(where(less(x, number(0.0)), tail, number(1.0) - tail), x)
+    cdef vec gate = number(0.5) * erfc(number(-0.7071067811865476) * x)
+    cdef vec out = weigh(gate, x)
     write(step, 0, out)
 
 cdef api void gelu_value_map(Tile* tile) noexcept nogil:
@@ -37,11 +35,11 @@ cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
     cdef vec bell = exp_nonpositive(number(-0.5) * (x * x))
-    cdef vec size = abs(x)
-    cdef vec scaled_tail = number(0.5) * erfcx_of_size(number(0.7071067811865476) * size)
-    cdef vec left_slope = weigh(bell, scaled_tail - number(0.3989422804014327) * size)
-    cdef vec term = where(less(x, number(0.0)), left_slope, number(1.0) - left_slope)
-    write(step, 0, weigh(dout, term))
+    cdef vec term = abs(x)
+    cdef vec term_2 = number(0.5) * erfcx_of_size(number(0.7071067811865476) * term)
+    cdef vec left_slope = weigh(bell, term_2 - number(0.3989422804014327) * term)
+    cdef vec term_3 = where(less(x, number(0.0)), left_slope, number(1.0) - left_slope)
+    write(step, 0, weigh(dout, term_3))
 
 cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_grad_x_map_formula,
@@ -54,13 +52,13 @@ cdef inline void gelu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec term = x * x
     cdef vec bell = exp_nonpositive(number(-0.5) * term)
-    cdef vec size = abs(x)
-    cdef vec scaled_tail = number(0.5) * erfcx_of_size(number(0.7071067811865476) * size)
-    cdef vec left_slope = weigh(bell, scaled_tail - number(0.3989422804014327) * size)
-    cdef vec term_2 = where(less(x, number(0.0)), left_slope, number(1.0) - left_slope)
-    cdef vec term_3 = weigh(bell, number(0.3989422804014327) * (number(2.0) - term))
-    write(step, 0, term_2)
-    write(step, 1, term_3)
+    cdef vec term_2 = abs(x)
+    cdef vec term_3 = number(0.5) * erfcx_of_size(number(0.7071067811865476) * term_2)
+    cdef vec left_slope = weigh(bell, term_3 - number(0.3989422804014327) * term_2)
+    cdef vec term_4 = where(less(x, number(0.0)), left_slope, number(1.0) - left_slope)
+    cdef vec term_5 = weigh(bell, number(0.3989422804014327) * (number(2.0) - term))
+    write(step, 0, term_4)
+    write(step, 1, term_5)
 
 cdef api void gelu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_hess_x_map_formula,
@@ -237,10 +235,10 @@ cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "9051d648664ac7fc"
+DIGEST = "b2a1755f648b0de6"
 LAYOUTS = br"""{
   "gelu": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 68], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "gelu_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 77], "stages": [{"function": "gelu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },

@@ -90,7 +90,7 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * weigh(active, predictions), number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * weigh(active, dout * predictions), number(0.0))
     write(step, 0, term)
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -110,7 +110,7 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), -dout * side * active, number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), -weigh(side * active, dout), number(0.0))
     cdef vec out = maximum(shortfall, number(0.0))
     cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
@@ -155,9 +155,10 @@ cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept no
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
+    cdef vec term = where(counts, -weigh(side * active, weights), number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
-    write(step, 0, where(counts, -weights * side * active, number(0.0)))
+    write(step, 0, term)
     write(step, 1, number(0.0))
 
 cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
@@ -309,16 +310,16 @@ cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil
         ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "9042a8edcc1a481e"
+DIGEST = "acdda3afb9c603b8"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 18], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 51], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 53], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 35], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
   "squared_hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 30], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},

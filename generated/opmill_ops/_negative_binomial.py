@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="caa307c01e113e66")
+_library = _rt.Library(__name__, __file__, abi=1, digest="b54b2ef52e4aedb6")
 
 
 _negative_binomial_loss_op = _rt.Op(
@@ -53,15 +53,17 @@ def negative_binomial_loss(
         log_term = where(abs(excess) < 1e-17, growth, trials * log1p(excess))
         straight = maximum(labels, shape) * maximum(lead - bend, 0)
         deviance = log_term - weigh(smaller, curved) + straight
-        odds = exp(-abs(predictions))
+        root_odds = exp(-abs(predictions) / 2)
+        odds = root_odds * root_odds
         up = where(predictions < 0, odds, 1)
         down = where(predictions < 0, 1, odds)
         spread = down + dispersion * up
+        surplus = where(abs(predictions) < 0.5, _surplus(labels, predictions) * down, up - labels * down)
         log_odds = predictions + log(dispersion)
         few_slope = log1p(labels) - log1p(dispersion * labels) + maximum(-predictions, log(dispersion))
         many_slope = log1p((1 - shape) / trials) + maximum(-log_odds, 0)
         small_terms = log1p(exp(-abs(log_odds))) + (_digamma_gap(trials) - _digamma_gap(labels + 1))
-        loss = deviance + where(labels == 0, 0, least)
+        loss = where(labels == inf and isfinite(predictions), inf, deviance + where(labels == 0, 0, least))
 
     Inputs: labels (numeric), predictions (float).
     Needs: 0 < dispersion < inf.

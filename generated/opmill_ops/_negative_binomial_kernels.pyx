@@ -13,6 +13,7 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
+    vec clip "om_clip"(vec, vec, vec)
     vec digamma "om_digamma"(vec)
     vec exp "om_exp"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
@@ -32,19 +33,19 @@ cdef extern from "opmill_math.h" nogil:
 cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = number(1.0) / dispersion
-    cdef vec term = lgamma(shape) - (shape - number(0.5)) * log(shape) + shape
+    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
+    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
     cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_2 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_2)
-    cdef vec term_3 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_4 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_3)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_4)
-    cdef vec term_5 = where(less(shape, number(8.0)), term - number(0.9189385332046727), series_2)
+    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
+    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
+    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
+    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
+    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
     cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
     require(step, 1, holds)
     write(step, 0, shape)
-    write(step, 1, term_5)
+    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
 
 cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_preparation_formula,
@@ -58,41 +59,42 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef mask holds = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
+    cdef mask holds_2 = equal(labels, number(0.0))
+    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
     cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
     cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
     cdef vec excess = growth / trials
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = lgamma(labels) - (labels - number(0.5)) * log(labels) + labels
+    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
+    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(8.0))
     cdef vec v = u * u
-    cdef vec term_4 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_4)
-    cdef vec term_5 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_6 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_5)
-    cdef vec series = u * term_6
-    cdef vec term_7 = where(less(labels, number(8.0)), term_3 - number(0.9189385332046727), series)
-    cdef vec term_8 = lgamma(trials) - (trials - number(0.5)) * log(trials) + trials
+    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
+    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
+    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
+    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
+    cdef vec series = u * term_7
+    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_9 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_9)
-    cdef vec term_10 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_11 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_10)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_11)
-    cdef vec term_12 = where(less(trials, number(8.0)), term_8 - number(0.9189385332046727), series_3)
-    cdef vec stirling_errors = term_7 + term - term_12
+    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
+    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
+    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
+    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
+    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
+    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
     cdef vec least = number(0.5) * term_2 + stirling_errors
-    cdef vec out = deviance + where(holds, number(0.0), least)
+    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -106,19 +108,19 @@ cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
 cdef inline void negative_binomial_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = number(1.0) / dispersion
-    cdef vec term = lgamma(shape) - (shape - number(0.5)) * log(shape) + shape
+    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
+    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
     cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_2 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_2)
-    cdef vec term_3 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_4 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_3)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_4)
-    cdef vec term_5 = where(less(shape, number(8.0)), term - number(0.9189385332046727), series_2)
+    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
+    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
+    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
+    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
+    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
     cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
     require(step, 1, holds)
     write(step, 0, shape)
-    write(step, 1, term_5)
+    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
 
 cdef api void negative_binomial_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_preparation_formula,
@@ -130,41 +132,42 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     cdef vec term = constant(step, 3)
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
-    cdef mask holds = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
+    cdef mask holds_2 = equal(labels, number(0.0))
+    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
     cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
     cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
     cdef vec excess = growth / trials
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = lgamma(labels) - (labels - number(0.5)) * log(labels) + labels
+    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
+    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(8.0))
     cdef vec v = u * u
-    cdef vec term_4 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_4)
-    cdef vec term_5 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_6 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_5)
-    cdef vec series = u * term_6
-    cdef vec term_7 = where(less(labels, number(8.0)), term_3 - number(0.9189385332046727), series)
-    cdef vec term_8 = lgamma(trials) - (trials - number(0.5)) * log(trials) + trials
+    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
+    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
+    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
+    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
+    cdef vec series = u * term_7
+    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_9 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_9)
-    cdef vec term_10 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_11 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_10)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_11)
-    cdef vec term_12 = where(less(trials, number(8.0)), term_8 - number(0.9189385332046727), series_3)
-    cdef vec stirling_errors = term_7 + term - term_12
+    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
+    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
+    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
+    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
+    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
+    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
     cdef vec least = number(0.5) * term_2 + stirling_errors
-    cdef vec out = deviance + where(holds, number(0.0), least)
+    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     fold(step, 0, SUM, out)
 
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
@@ -177,19 +180,19 @@ cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept n
 cdef inline void negative_binomial_loss_total_preparation_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = number(1.0) / dispersion
-    cdef vec term = lgamma(shape) - (shape - number(0.5)) * log(shape) + shape
+    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
+    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
     cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_2 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_2)
-    cdef vec term_3 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_4 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_3)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_4)
-    cdef vec term_5 = where(less(shape, number(8.0)), term - number(0.9189385332046727), series_2)
+    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
+    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
+    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
+    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
+    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
     cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
     require(step, 1, holds)
     write(step, 0, shape)
-    write(step, 1, term_5)
+    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
 
 cdef api void negative_binomial_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_preparation_formula,
@@ -203,41 +206,42 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef mask holds = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
+    cdef mask holds_2 = equal(labels, number(0.0))
+    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
     cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
     cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
     cdef vec excess = growth / trials
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = lgamma(labels) - (labels - number(0.5)) * log(labels) + labels
+    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
+    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(8.0))
     cdef vec v = u * u
-    cdef vec term_4 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_4)
-    cdef vec term_5 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_6 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_5)
-    cdef vec series = u * term_6
-    cdef vec term_7 = where(less(labels, number(8.0)), term_3 - number(0.9189385332046727), series)
-    cdef vec term_8 = lgamma(trials) - (trials - number(0.5)) * log(trials) + trials
+    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
+    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
+    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
+    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
+    cdef vec series = u * term_7
+    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_9 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_9)
-    cdef vec term_10 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_11 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_10)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_11)
-    cdef vec term_12 = where(less(trials, number(8.0)), term_8 - number(0.9189385332046727), series_3)
-    cdef vec stirling_errors = term_7 + term - term_12
+    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
+    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
+    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
+    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
+    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
+    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
     cdef vec least = number(0.5) * term_2 + stirling_errors
-    cdef vec out = deviance + where(holds, number(0.0), least)
+    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -307,19 +311,19 @@ cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void negative_binomial_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = number(1.0) / dispersion
-    cdef vec term = lgamma(shape) - (shape - number(0.5)) * log(shape) + shape
+    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
+    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
     cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_2 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_2)
-    cdef vec term_3 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_4 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_3)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_4)
-    cdef vec term_5 = where(less(shape, number(8.0)), term - number(0.9189385332046727), series_2)
+    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
+    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
+    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
+    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
+    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
     cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
     require(step, 1, holds)
     write(step, 0, shape)
-    write(step, 1, term_5)
+    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
 
 cdef api void negative_binomial_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_preparation_formula,
@@ -335,49 +339,54 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec term_2 = abs(predictions)
+    cdef vec term_3 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = less(predictions, number(0.0))
-    cdef vec odds = exp_nonpositive(-abs(predictions))
-    cdef vec up = where(holds, odds, number(1.0))
+    cdef vec root_odds = exp_nonpositive(number(-0.5) * term_2)
+    cdef vec odds = root_odds * root_odds
     cdef vec down = where(holds, number(1.0), odds)
+    cdef vec up = where(holds, odds, number(1.0))
+    cdef vec surplus = where(less(term_2, number(0.5)), term_3 * down, up - labels * down)
     cdef vec spread = down + dispersion * up
-    cdef vec term_2 = where(not_equal(dout, number(0.0)), dout * (up - labels * down) / spread, number(0.0))
-    cdef mask holds_2 = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
+    cdef vec term_4 = where(not_equal(dout, number(0.0)), dout * surplus / spread, number(0.0))
+    cdef mask holds_2 = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
+    cdef mask holds_3 = equal(labels, number(0.0))
+    cdef vec log_ratio = predictions - log(where(holds_3, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
     cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds_2, number(1.0), smaller)
+    cdef vec unit = where(holds_3, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
     cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
+    cdef vec growth = where(holds_3, exp(curved), smaller * expm1(curved))
     cdef vec excess = growth / trials
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_3 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_4 = lgamma(labels) - (labels - number(0.5)) * log(labels) + labels
+    cdef vec term_5 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
+    cdef vec term_6 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
+    cdef vec term_7 = term_6 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(8.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
-    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
-    cdef vec series = u * term_7
-    cdef vec term_8 = where(less(labels, number(8.0)), term_4 - number(0.9189385332046727), series)
-    cdef vec term_9 = lgamma(trials) - (trials - number(0.5)) * log(trials) + trials
+    cdef vec term_8 = number(0.00641025641025641) - number(0.029550653594771242) * v
+    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_8)
+    cdef vec term_9 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
+    cdef vec term_10 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_9)
+    cdef vec series = u * term_10
+    cdef vec term_11 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_12 = term_11 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
-    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
-    cdef vec term_13 = where(less(trials, number(8.0)), term_9 - number(0.9189385332046727), series_3)
-    cdef vec stirling_errors = term_8 + term - term_13
-    cdef vec least = number(0.5) * term_3 + stirling_errors
-    cdef vec out = deviance + where(holds_2, number(0.0), least)
+    cdef vec term_13 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
+    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_13)
+    cdef vec term_14 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
+    cdef vec term_15 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_14)
+    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_15)
+    cdef vec stirling_errors = where(less(labels, number(8.0)), term_7, series) + term - where(less(trials, number(8.0)), term_12, series_3)
+    cdef vec least = number(0.5) * term_5 + stirling_errors
+    cdef vec out = where(holds_2, number(INFINITY), deviance + where(holds_3, number(0.0), least))
     cdef vec weighted = where(counts, weights * out, number(0.0))
-    write(step, 0, term_2)
+    write(step, 0, term_4)
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
@@ -391,17 +400,17 @@ cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept n
 cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = number(1.0) / dispersion
-    cdef vec term = lgamma(shape) - (shape - number(0.5)) * log(shape) + shape
+    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
+    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
     cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_2 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_2)
-    cdef vec term_3 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_4 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_3)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_4)
-    cdef vec term_5 = where(less(shape, number(8.0)), term - number(0.9189385332046727), series_2)
+    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
+    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
+    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
+    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
+    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
     write(step, 0, shape)
-    write(step, 1, term_5)
+    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
 
 cdef api void negative_binomial_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_preparation_formula,
@@ -417,43 +426,44 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef mask holds = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
+    cdef mask holds_2 = equal(labels, number(0.0))
+    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
     cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
     cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
     cdef vec excess = growth / trials
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = lgamma(labels) - (labels - number(0.5)) * log(labels) + labels
+    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
+    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(8.0))
     cdef vec v = u * u
-    cdef vec term_4 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_4)
-    cdef vec term_5 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_6 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_5)
-    cdef vec series = u * term_6
-    cdef vec term_7 = where(less(labels, number(8.0)), term_3 - number(0.9189385332046727), series)
-    cdef vec term_8 = lgamma(trials) - (trials - number(0.5)) * log(trials) + trials
+    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
+    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
+    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
+    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
+    cdef vec series = u * term_7
+    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_9 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_9)
-    cdef vec term_10 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_11 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_10)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_11)
-    cdef vec term_12 = where(less(trials, number(8.0)), term_8 - number(0.9189385332046727), series_3)
-    cdef vec stirling_errors = term_7 + term - term_12
+    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
+    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
+    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
+    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
+    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
+    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
     cdef vec least = number(0.5) * term_2 + stirling_errors
-    cdef vec out = deviance + where(holds, number(0.0), least)
-    cdef mask holds_2 = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
-    cdef vec term_13 = where(logical_or(counts, logical_and(isfinite(out), holds_2)), out - offset, number(0.0))
+    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
+    cdef mask holds_3 = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
+    cdef vec term_13 = where(logical_or(counts, logical_and(isfinite(out), holds_3)), out - offset, number(0.0))
     write(step, 0, weigh(upstream, term_13))
 
 cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil:
@@ -478,30 +488,34 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec term = abs(predictions)
+    cdef vec term_2 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = less(predictions, number(0.0))
-    cdef vec odds = exp_nonpositive(-abs(predictions))
-    cdef vec up = where(holds, odds, number(1.0))
+    cdef vec root_odds = exp_nonpositive(number(-0.5) * term)
+    cdef vec odds = root_odds * root_odds
     cdef vec down = where(holds, number(1.0), odds)
+    cdef vec up = where(holds, odds, number(1.0))
+    cdef vec surplus = where(less(term, number(0.5)), term_2 * down, up - labels * down)
     cdef vec spread = down + dispersion * up
-    cdef vec term = where(counts, weights * (up - labels * down) / spread, number(0.0))
-    cdef vec term_2 = (number(1.0) + dispersion * labels) * (odds / spread) / spread
-    write(step, 0, term)
-    write(step, 1, weigh(weights, term_2))
+    cdef vec term_3 = root_odds / spread
+    cdef vec term_4 = weigh(weights, (number(1.0) + dispersion * labels) * term_3 * term_3)
+    write(step, 0, where(counts, weights * surplus / spread, number(0.0)))
+    write(step, 1, term_4)
 
 cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_map_formula,
         ways=2, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "caa307c01e113e66"
+DIGEST = "b54b2ef52e4aedb6"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
-    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 728], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 719], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 741], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 666], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 774], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 743], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 816], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 754], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }
 }"""

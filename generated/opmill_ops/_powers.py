@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="73a43ccdbdfb6a27")
+_library = _rt.Library(__name__, __file__, abi=1, digest="46fce89985865785")
 
 
 _square_op = _rt.Op(
@@ -147,7 +147,9 @@ def power(
     """`x` to the power `y`.
 
         divides = 0 < abs(x) < inf and (abs(y) < 0.5 or abs(y) > 1e7)
-        lowered = x ** where(divides, y, y - 1)
+        slope = weigh(x ** where(divides, y, y - 1), y / where(divides, x, 1))
+        is_flat_in_x = y == 0 and not divides
+        is_flat_in_y = (x == 0 and y >= 0) or (x == inf and y < 0)
         out = x ** y
 
     Inputs: x (numeric), y (numeric).

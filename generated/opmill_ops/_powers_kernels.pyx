@@ -9,8 +9,10 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask greater "om_greater"(vec, vec)
     mask greater_equal "om_greater_equal"(vec, vec)
+    mask isnan "om_isnan"(vec)
     mask less "om_less"(vec, vec)
     mask logical_and "om_logical_and"(mask, mask)
+    mask logical_not "om_logical_not"(mask)
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
@@ -195,20 +197,22 @@ cdef api void power_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec y = read(step, 1)
-    cdef vec x = read(step, 2)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec out = power(x, y)
     cdef vec term = abs(x)
     cdef mask holds = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
     cdef vec term_2 = abs(y)
     cdef mask holds_2 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
     cdef mask divides = logical_and(holds, holds_2)
-    cdef vec lowered = power(x, where(divides, y, y - number(1.0)))
-    cdef vec term_3 = where(equal(y, number(0.0)), number(0.0), weigh(lowered, y / where(divides, x, number(1.0))))
+    cdef mask is_flat_in_x = logical_and(equal(y, number(0.0)), logical_not(divides))
+    cdef vec slope = weigh(power(x, where(divides, y, y - number(1.0))), y / where(divides, x, number(1.0)))
+    cdef vec term_3 = where(isnan(out), out, where(is_flat_in_x, number(0.0), slope))
     write(step, 0, weigh(dout, term_3))
 
 cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, power_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0)
 
 
 # power: the gradient of y
@@ -218,8 +222,10 @@ cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
+    cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
+    cdef mask is_flat_in_y = logical_or(holds, holds_2)
     cdef vec out = power(x, y)
-    cdef vec term = weigh(dout, where(holds, number(0.0), weigh(out, log(x))))
+    cdef vec term = weigh(dout, where(is_flat_in_y, number(0.0), out * log(x)))
     write(step, 0, term)
 
 cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
@@ -230,18 +236,22 @@ cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
 # power: the gradient and the Hessian of x
 
 cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec y = read(step, 0)
-    cdef vec x = read(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
+    cdef vec out = power(x, y)
+    cdef mask holds = equal(y, number(0.0))
     cdef vec term = abs(x)
-    cdef mask holds = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
     cdef vec term_2 = abs(y)
-    cdef mask holds_2 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
-    cdef mask divides = logical_and(holds, holds_2)
+    cdef mask holds_3 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
+    cdef mask divides = logical_and(holds_2, holds_3)
+    cdef mask is_flat_in_x = logical_and(holds, logical_not(divides))
     cdef vec term_3 = y - number(1.0)
-    cdef vec lowered = power(x, where(divides, y, term_3))
-    cdef vec term_4 = where(equal(y, number(0.0)), number(0.0), weigh(lowered, y / where(divides, x, number(1.0))))
+    cdef vec slope = weigh(power(x, where(divides, y, term_3)), y / where(divides, x, number(1.0)))
+    cdef vec term_4 = where(isnan(out), out, where(is_flat_in_x, number(0.0), slope))
+    cdef vec term_5 = where(logical_or(holds, equal(y, number(1.0))), number(0.0), weigh(power(x, y - number(2.0)), y * term_3))
     write(step, 0, term_4)
-    write(step, 1, weigh(y * term_3, power(x, y - number(2.0))))
+    write(step, 1, term_5)
 
 cdef api void power_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, power_hess_x_map_formula,
@@ -254,17 +264,19 @@ cdef inline void power_hess_y_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
+    cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
+    cdef mask is_flat_in_y = logical_or(holds, holds_2)
     cdef vec out = power(x, y)
     cdef vec term = log(x)
-    write(step, 0, where(holds, number(0.0), weigh(out, term)))
-    write(step, 1, where(holds, number(0.0), weigh(out, term * term)))
+    write(step, 0, where(is_flat_in_y, number(0.0), out * term))
+    write(step, 1, where(is_flat_in_y, number(0.0), out * (term * term)))
 
 cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
     run(tile, power_hess_y_map_formula,
         ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "73a43ccdbdfb6a27"
+DIGEST = "46fce89985865785"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -288,9 +300,9 @@ LAYOUTS = br"""{
   },
   "power": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "power_value_map", "over": "rows", "ways": 2, "reads": [0, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 110], "stages": [{"function": "power_grad_x_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 115], "stages": [{"function": "power_grad_y_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 182], "stages": [{"function": "power_hess_x_map", "over": "rows", "ways": 1, "reads": [1, 0], "writes": [2, 3]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 185], "stages": [{"function": "power_grad_x_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 117], "stages": [{"function": "power_grad_y_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
+    "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 261], "stages": [{"function": "power_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]},
     "hess:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 118], "stages": [{"function": "power_hess_y_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   }
 }"""

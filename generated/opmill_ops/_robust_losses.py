@@ -73,7 +73,7 @@ def log_cosh_loss(
     reduction: _rt.Reduction = "mean_by_nonzero_weight_count",
     out: _rt.Array | None = None,
 ) -> _rt.Result:
-    """The logarithm of the error's hyperbolic cosine, quadratic near the label and linear far from it.
+    """The log of the error's hyperbolic cosine, quadratic near the label and linear far from it.
 
         error = predictions - labels
         curved = minimum(abs(error), 20)

@@ -11,7 +11,6 @@ cdef extern from "opmill_math.h" nogil:
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
-    vec heaviside "om_heaviside"(vec, vec)
     vec log1p_unit "om_log1p_unit"(vec)
     vec maximum "om_maximum"(vec, vec)
     vec minimum "om_minimum"(vec, vec)
@@ -176,19 +175,17 @@ cdef api void softsign_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void softsign_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec term = number(1.0) + abs(x)
-    cdef vec shrink = number(1.0) / term
-    cdef vec term_2 = heaviside(x, number(1.0))
-    cdef vec term_3 = weigh(shrink, shrink / term) * (term_2 + term_2 - number(1.0))
-    write(step, 0, shrink * shrink)
-    write(step, 1, number(-2.0) * term_3)
+    cdef vec shrink = number(1.0) / (number(1.0) + abs(x))
+    cdef vec term = shrink * shrink
+    write(step, 0, term)
+    write(step, 1, number(-2.0) * sign(x) * (term * shrink))
 
 cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_hess_x_map_formula,
         ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "13e0d53b5f4af427"
+DIGEST = "2c1322ce3086b371"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
@@ -208,6 +205,6 @@ LAYOUTS = br"""{
   "softsign": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "softsign_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 21], "stages": [{"function": "softsign_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 33], "stages": [{"function": "softsign_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 24], "stages": [{"function": "softsign_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="a4256ecae4be12ef")
+_library = _rt.Library(__name__, __file__, abi=1, digest="082586beaf7e663d")
 
 
 _sin_op = _rt.Op(
@@ -181,7 +181,7 @@ def lgamma(
 ) -> _rt.Result:
     """The logarithm of the absolute value of the gamma function.
 
-        out = lgamma(x)
+        out = where(x == -inf, inf, lgamma(x))
 
     Inputs: x (numeric).
     Also known as: lgamma (ND4J), Lgamma (TensorFlow).

@@ -244,7 +244,7 @@ cdef api void log_ndtr_hess_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void lgamma_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = lgamma(x)
+    cdef vec out = where(equal(x, number(-INFINITY)), number(INFINITY), lgamma(x))
     write(step, 0, out)
 
 cdef api void lgamma_value_map(Tile* tile) noexcept nogil:
@@ -312,7 +312,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0)
 
 
-DIGEST = "a4256ecae4be12ef"
+DIGEST = "082586beaf7e663d"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},
@@ -340,7 +340,7 @@ LAYOUTS = br"""{
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 171], "stages": [{"function": "log_ndtr_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "lgamma": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "lgamma_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 209], "stages": [{"function": "lgamma_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 212], "stages": [{"function": "lgamma_grad_x_map", "over": "rows", "ways": 1, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 409], "stages": [{"function": "lgamma_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },

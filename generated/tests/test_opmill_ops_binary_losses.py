@@ -83,6 +83,9 @@ class TestWeightedCrossEntropyWithLogits:
     def test_example_1(self) -> None:
         self.op.example(0)
 
+    def test_example_2(self) -> None:
+        self.op.example(1)
+
     def test_refuses_wrong_dtypes(self) -> None:
         self.op.wrong_dtypes()
 
@@ -107,6 +110,9 @@ class TestSigmoidFocalLoss:
 
     def test_example_1(self) -> None:
         self.op.example(0)
+
+    def test_example_2(self) -> None:
+        self.op.example(1)
 
     def test_refuses_bad_gamma(self) -> None:
         self.op.failed_check(0)

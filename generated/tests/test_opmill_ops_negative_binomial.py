@@ -24,6 +24,9 @@ class TestNegativeBinomialLoss:
     def test_example_1(self) -> None:
         self.op.example(0)
 
+    def test_example_2(self) -> None:
+        self.op.example(1)
+
     def test_refuses_bad_dispersion(self) -> None:
         self.op.failed_check(0)
 

@@ -52,6 +52,9 @@ class TestLogCoshLoss:
     def test_example_1(self) -> None:
         self.op.example(0)
 
+    def test_example_2(self) -> None:
+        self.op.example(1)
+
     def test_refuses_wrong_dtypes(self) -> None:
         self.op.wrong_dtypes()
 

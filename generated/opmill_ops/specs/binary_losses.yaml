@@ -53,20 +53,21 @@ weighted_cross_entropy_with_logits:
     pos_weight: {dtype: numeric, broadcast: true, sample: [0.5, 3]}
   let:
     odds: exp(-abs(logits))
-    positive: weigh(targets, pos_weight)
+    positive: pos_weight * targets
     negative: 1 - targets
-    positive_loss: maximum(-logits, 0) + log1p(odds)
-    negative_loss: maximum(logits, 0) + log1p(odds)
-  forward: weigh(positive, positive_loss) + weigh(negative, negative_loss)
+    share: where(logits < 0, positive, negative)
+    pull: where(logits < 0, negative * odds - positive, negative - positive * odds)
+  forward: weigh(share, abs(logits)) + (positive + negative) * log1p(odds)
   grad:
-    logits: dout * where(logits < 0, negative * odds - positive, negative - positive * odds) / (1 + odds)
-    targets: dout * (weigh(pos_weight, positive_loss) - negative_loss)
-    pos_weight: dout * weigh(targets, positive_loss)
+    logits: dout * (pull / (1 + odds))
+    targets: dout * (weigh(pos_weight, softplus(-logits)) - softplus(logits))
+    pos_weight: dout * where(isnan(logits), logits, weigh(targets, softplus(-logits)))
   hess:
     logits: (positive + negative) * odds / (1 + odds) ** 2
   names: {nd4j: weighted_cross_entropy_with_logits}
   examples:
-    - {targets: [1, 0], logits: [0, 0], pos_weight: 2, out: [1.3862943611198906, 0.6931471805599453]}
+    - {targets: [1], logits: [0], pos_weight: 2, out: [1.3862943611198906]}
+    - {targets: [0], logits: [0], pos_weight: 2, out: [0.6931471805599453]}
 
 sigmoid_focal_loss:
   doc: >
@@ -105,4 +106,5 @@ sigmoid_focal_loss:
   hess:
     logits: factor * (weigh(pull, bend * cross_entropy + 2 * residual) + likely * unlikely)
   examples:
-    - {labels: [1, 0], logits: [0, 0], reduction: none, out: [0.04332169878499658, 0.12996509635498973]}
+    - {labels: [1], logits: [0], out: 0.04332169878499658}
+    - {labels: [0], logits: [0], out: 0.12996509635498973}

@@ -8,8 +8,10 @@ log_poisson:
     rate: exp(predictions)
   forward: where(predictions == inf, rate + 0 * labels, rate - weigh(labels, predictions))
   grad:
-    predictions: dout * (rate - labels)
+    predictions: dout * where(abs(predictions) < 0.5, _surplus(labels, predictions), rate - labels)
     labels: -dout * predictions
+  hess:
+    predictions: rate
   names: {nd4j: log_poisson_loss}
   examples:
     - {labels: [2], predictions: [0], out: 1}
@@ -25,17 +27,20 @@ log_poisson_full:
     # With this, the large terms of a good prediction never have to cancel.
     log_ratio: predictions - log_count
     deviance: where(log_ratio == inf, inf, labels * (expm1(log_ratio) - log_ratio))
-  forward: where(labels > 1, deviance + (log(2 * pi) + log_count) / 2, log_poisson(labels, predictions))
+    least: (log(2 * pi) + log_count) / 2
+  forward: where(labels > 1, deviance + least, log_poisson(labels, predictions))
   grad:
-    predictions: dout * (exp(predictions) - labels)
-    labels: dout * where(labels > 1, 0.5 / labels - log_ratio, -predictions)
+    predictions: >
+      dout * where(abs(predictions) < 0.5, _surplus(labels, predictions), exp(predictions) - labels)
+    labels: dout * where(labels <= 1, -predictions, 0.5 / labels - log_ratio)
+  hess:
+    predictions: exp(predictions)
   names: {nd4j: log_poisson_loss}
   examples:
     - {labels: [0, 2], predictions: [0, 0], reduction: none, out: [1, 1.6518064846045360]}
 
 gamma_loss:
-  doc: >
-    The gamma negative log-likelihood at unit shape. `predictions` is the log of the mean.
+  doc: The gamma negative log-likelihood at unit shape. `predictions` is the log of the mean.
   loss: true
   inputs:
     labels: {dtype: numeric, sample: [0.1, 5]}
@@ -46,7 +51,8 @@ gamma_loss:
     ratio: where(labels == 0 and half == inf, 0, labels * half * half)
   forward: where(isinf(ratio), ratio, predictions + ratio)
   grad:
-    predictions: dout * (1 - ratio)
+    predictions: >
+      dout * where(abs(predictions) < 0.5, half * half * _surplus(labels, predictions), 1 - ratio)
     labels: dout * half * half
   hess:
     predictions: ratio
@@ -69,9 +75,15 @@ tweedie_loss:
     falling: weigh(labels, decay)
   forward: rising * (1 / (2 - power)) + falling * (1 / (power - 1))
   grad:
-    predictions: dout * (rising - falling)
+    predictions: >
+      dout * where(abs(predictions) < 0.5, decay * _surplus(labels, predictions), rising - falling)
     labels: dout * decay / (power - 1)
   hess:
     predictions: (2 - power) * rising + (power - 1) * falling
   examples:
     - {labels: [3, 0], predictions: [0, 0], reduction: none, out: [8, 2]}
+
+_surplus:
+  doc: "`exp(predictions) - labels` near a prediction of 0, where a label of 1 would cancel it."
+  inputs: {labels: float, predictions: float}
+  forward: expm1(clip(predictions, -1, 1)) + (1 - labels)

@@ -50,4 +50,5 @@ gaussian_nll:
     labels: -dout * slope
     variance: dout * (0.5 / variance - 0.5 * slope * slope)
   examples:
-    - {labels: [0, 1], predictions: [2, 1], variance: [1, 4], reduction: none, out: [2, 0.6931471805599453]}
+    - {labels: [0], predictions: [2], variance: 1, out: 2}
+    - {labels: [1], predictions: [1], variance: 4, out: 0.6931471805599453}

@@ -4,13 +4,11 @@ gelu:
   doc: "`x` times the standard normal distribution function of `x`."
   inputs: {x: float}
   let:
-    size: abs(x)
+    gate: 0.5 * erfc(-sqrt(0.5) * x)
     bell: exp(-0.5 * (x * x))
-    # The probability beyond `size`, less its factor `bell`, so that one `exp` serves throughout.
-    scaled_tail: 0.5 * erfcx(size * sqrt(0.5))
-    tail: bell * scaled_tail
-    left_slope: weigh(bell, scaled_tail - size * sqrt(0.5 / pi))
-  forward: weigh(where(x < 0, tail, 1 - tail), x)
+    # The slope at -abs(x). With `erfcx`, its two terms share one `exp`.
+    left_slope: weigh(bell, 0.5 * erfcx(sqrt(0.5) * abs(x)) - sqrt(0.5 / pi) * abs(x))
+  forward: weigh(gate, x)
   grad:
     x: dout * where(x < 0, left_slope, 1 - left_slope)
   hess:

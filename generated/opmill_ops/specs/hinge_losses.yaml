@@ -10,8 +10,8 @@ hinge_loss:
     active: heaviside(shortfall, 0)
   forward: maximum(shortfall, 0)
   grad:
-    predictions: -dout * side * active
-    labels: -2 * dout * weigh(active, predictions)
+    predictions: -weigh(side * active, dout)
+    labels: -2 * weigh(active, dout * predictions)
   names: {nd4j: hinge_loss}
   examples:
     - {labels: [1, 0, 1], predictions: [0.25, 0.5, 3], reduction: none, out: [0.75, 1.5, 0]}

@@ -33,23 +33,27 @@ negative_binomial_loss:
     deviance: log_term - weigh(smaller, curved) + straight
 
     # The mean is up / down, neither of which can overflow.
-    odds: exp(-abs(predictions))
+    root_odds: exp(-abs(predictions) / 2)
+    odds: root_odds * root_odds
     up: where(predictions < 0, odds, 1)
     down: where(predictions < 0, 1, odds)
     spread: down + dispersion * up
+    surplus: where(abs(predictions) < 0.5, _surplus(labels, predictions) * down, up - labels * down)
 
     log_odds: predictions + log(dispersion)
     few_slope: log1p(labels) - log1p(dispersion * labels) + maximum(-predictions, log(dispersion))
     many_slope: log1p((1 - shape) / trials) + maximum(-log_odds, 0)
     small_terms: log1p(exp(-abs(log_odds))) + (_digamma_gap(trials) - _digamma_gap(labels + 1))
-  forward: deviance + where(labels == 0, 0, least)
+  forward: >
+    where(labels == inf and isfinite(predictions), inf, deviance + where(labels == 0, 0, least))
   grad:
-    predictions: dout * (up - labels * down) / spread
+    predictions: dout * surplus / spread
     labels: dout * (where(labels < shape, few_slope, many_slope) + small_terms)
   hess:
-    predictions: (1 + dispersion * labels) * (odds / spread) / spread
+    predictions: (1 + dispersion * labels) * (root_odds / spread) * (root_odds / spread)
   examples:
-    - {labels: [0, 2], predictions: [0, 0], dispersion: 1, reduction: none, out: [0.6931471805599453, 2.0794415416798357]}
+    - {labels: [0], predictions: [0], dispersion: 1, out: 0.6931471805599453}
+    - {labels: [2], predictions: [0], dispersion: 1, out: 2.0794415416798357}
 
 _stirling_error:
   doc: What Stirling's formula leaves out of `lgamma(x)`.

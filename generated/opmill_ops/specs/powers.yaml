@@ -49,14 +49,16 @@ power:
   let:
     # y - 1 would round away the digits of a small y, or the parity of a huge one.
     divides: 0 < abs(x) < inf and (abs(y) < 0.5 or abs(y) > 1e7)
-    lowered: x ** where(divides, y, y - 1)
+    slope: weigh(x ** where(divides, y, y - 1), y / where(divides, x, 1))
+    is_flat_in_x: y == 0 and not divides
+    is_flat_in_y: (x == 0 and y >= 0) or (x == inf and y < 0)
   forward: x ** y
   grad:
-    x: dout * where(y == 0, 0, weigh(lowered, y / where(divides, x, 1)))
-    y: dout * where(x == 0 and y >= 0, 0, weigh(out, log(x)))
+    x: dout * where(isnan(out), out, where(is_flat_in_x, 0, slope))
+    y: dout * where(is_flat_in_y, 0, out * log(x))
   hess:
-    x: weigh(y * (y - 1), x ** (y - 2))
-    y: where(x == 0 and y >= 0, 0, weigh(out, log(x) ** 2))
+    x: where(y == 0 or y == 1, 0, weigh(x ** (y - 2), y * (y - 1)))
+    y: where(is_flat_in_y, 0, out * log(x) ** 2)
   names: {nd4j: Pow, tensorflow: Pow, onnx: Pow}
   examples:
     - {x: [2, -3, 9, 0], y: [3, 2, 0.5, 0], out: [8, 9, 3, 1]}

@@ -21,7 +21,7 @@ pseudo_huber_loss:
     - {labels: [0, 1], predictions: [4, 1], delta: 3, reduction: none, out: [6, 0]}
 
 log_cosh_loss:
-  doc: The logarithm of the error's hyperbolic cosine, quadratic near the label and linear far from it.
+  doc: The log of the error's hyperbolic cosine, quadratic near the label and linear far from it.
   loss: true
   inputs:
     labels: numeric
@@ -37,7 +37,8 @@ log_cosh_loss:
     predictions: dout * tanh(error)
     labels: -dout * tanh(error)
   examples:
-    - {labels: [0, 0], predictions: [1, -200], reduction: none, out: [0.4337808304830272, 199.30685281944005]}
+    - {labels: [0], predictions: [1], out: 0.4337808304830272}
+    - {labels: [0], predictions: [-200], out: 199.30685281944005}
 
 cauchy_loss:
   doc: Quadratic within `scale` of the label and logarithmic beyond, so outliers hardly pull at all.

@@ -52,6 +52,8 @@ softsign:
   forward: where(isinf(x), sign(x), x / (1 + abs(x)))
   grad:
     x: dout * shrink * shrink
+  hess:
+    x: -2 * sign(x) * shrink ** 3
   names: {nd4j: softsign, tensorflow: Softsign, onnx: Softsign}
   examples:
     - {x: [-3, 1], out: [-0.75, 0.5]}

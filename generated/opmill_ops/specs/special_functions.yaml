@@ -11,6 +11,7 @@ sin:
 cos:
   doc: The cosine of an angle in radians.
   inputs: {x: numeric}
+  # The gradient is derived: here `sin` means the op above, and ops cannot call each other back.
   forward: cos(x)
   names: {nd4j: cos, tensorflow: Cos, onnx: Cos}
   examples:
@@ -70,7 +71,7 @@ lgamma:
   doc: The logarithm of the absolute value of the gamma function.
   inputs:
     x: {dtype: numeric, sample: [0.2, 6]}
-  forward: lgamma(x)
+  forward: where(x == -inf, inf, lgamma(x))
   grad:
     x: dout * digamma(x)
   names: {nd4j: lgamma, tensorflow: Lgamma}
