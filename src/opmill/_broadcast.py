@@ -4,19 +4,31 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from opmill._engine import Domain, Kernel
+from opmill._engine import Domain, Forward, Kernel
 from opmill._plan import Plan
 from opmill._signature import Array, Operand, Shape
-from opmill._support import add_up
+from opmill._support import add_up, adder
 
 SLAB = 2**18
 _TARGET_PIECE = SLAB // 16
 
 Cuts = dict[int, slice]
+
+
+def shortcut(plan: Plan, kernel: Kernel, shape: Shape) -> Callable[..., Array] | None:
+    """From operands and attrs to a gradient of `shape`, if it needs no slabs and no cast."""
+    full = plan.extent.shape
+    if not full or plan.dtype.itemsize < 4:
+        return None
+    terms = Forward(kernel, plan.domain, full, None).run
+    if shape == full:
+        return terms
+    total = adder(full, shape, plan.dtype) if plan.size <= SLAB else None
+    return total and (lambda operands, attrs: total.run((terms(operands, attrs),), ()))
 
 
 def run_and_sum(

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from opmill._broadcast import run_and_sum
+from opmill._broadcast import run_and_sum, shortcut
 from opmill._dtypes import gradient_dtype
 from opmill._engine import CheckFailed, Fused, empty_result, scale_of
 from opmill._out import write_result
@@ -42,6 +43,13 @@ class Call:
     def gradient(self, index: int, upstream: Any) -> Array:
         """`upstream` has the result's shape, or is one number. `value` has run the checks."""
         plan = self.plan
+        if index not in plan.shortcuts:
+            plan.shortcuts[index] = self._shortcut(index)
+        if direct := plan.shortcuts[index]:
+            try:
+                return direct((*self.inputs, upstream), self.attrs)
+            except CheckFailed as failure:
+                raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
         if plan.is_total and self._is_fused(index):
             return self._run_fused(index, float(upstream))[1]
         gradient, offset = self._empty_gradient(index), 0.0
@@ -87,6 +95,13 @@ class Call:
                 f"{plan.signature.name}: {spec.name} has shape {shape}, and so is "
                 f"broadcast along the row; its Hessian needs the shape {plan.extent.shape}"
             )
+
+    def _shortcut(self, index: int) -> Callable[..., Array] | None:
+        """The usual gradient is planned once: on small arrays, planning takes most of the time."""
+        plan, spec = self.plan, self.plan.signature.inputs[index]
+        if plan.signature.loss or spec.per_row or self.gradient_dtype(index) != plan.dtype:
+            return None
+        return shortcut(plan, plan.kernels[f"grad:{spec.name}"], shape_of(self.inputs[index]))
 
     def _empty_gradient(self, index: int) -> Array:
         value = self.inputs[index]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal, cast
 
@@ -49,6 +50,7 @@ class Plan:
         self.shape: Shape = () if self.is_total else unreduced
         self.row_count, self.size = math.prod(self.extent.rows(False)), math.prod(self.extent.shape)
         self.fused: dict[int, Fused] = {}
+        self.shortcuts: dict[int, Callable[..., Array] | None] = {}
 
     @cached_property
     def divisor(self) -> int | Literal["count", "weight"] | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from opmill import _pack
-from opmill._engine import Domain, Kernel
+from opmill._engine import Domain, Forward, Kernel
 from opmill._signature import Array, Shape
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
@@ -45,9 +45,20 @@ def _kernel(name: str) -> Kernel:
 def add_up(terms: Array, out: Array) -> None:
     """Sum `terms` over the axes along which `out` would broadcast to them."""
     padded = (1,) * (terms.ndim - out.ndim) + out.shape
-    axes = tuple([axis for axis, length in enumerate(padded) if length == 1])
-    domain = Domain(terms.shape, axes, terms.dtype)
+    domain = _sum_domain(terms.shape, padded, terms.dtype)
     _kernel("add_up").run(domain, (terms, out.reshape(padded)), ())
+
+
+def _sum_domain(full: Shape, padded: Shape, dtype: np.dtype[Any]) -> Domain:
+    return Domain(full, tuple([axis for axis, length in enumerate(padded) if length == 1]), dtype)
+
+
+def adder(full: Shape, shape: Shape, dtype: np.dtype[Any]) -> Forward | None:
+    """`sum_to`, planned once. None where the sum would need reshaping, or is one number."""
+    if not shape or (1 in shape and len(shape) != len(full)):
+        return None
+    padded = (1,) * (len(full) - len(shape)) + shape
+    return Forward(_kernel("add_up"), _sum_domain(full, padded, dtype), shape, None)
 
 
 def sum_to(terms: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:

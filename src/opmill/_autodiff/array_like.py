@@ -81,11 +81,12 @@ class ArrayLike(Symbolic):
     __sub__, __rsub__ = _operators(np.subtract)
     __mul__, __rmul__ = _operators(np.multiply)
     __truediv__, __rtruediv__ = _operators(np.divide)
-    __pow__, __rpow__ = _operators(np.power)
+    _power, __rpow__ = _operators(np.power)
     __and__, __rand__ = _operators(np.bitwise_and)
     __or__, __ror__ = _operators(np.bitwise_or)
     __xor__, __rxor__ = _operators(np.bitwise_xor)
     __neg__, __pos__ = _operator(np.negative), _operator(np.positive)
+    _square = _operator(np.square)
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
@@ -103,6 +104,10 @@ class ArrayLike(Symbolic):
     __array__ = _refusal("a NumPy array")
     __float__ = __int__ = __index__ = __complex__ = item = _refusal("a Python number")
     tolist = _refusal("a list")
+
+    def __pow__(self, other: Any) -> Any:
+        is_square = type(other) in (int, float) and other == 2
+        return self._square() if is_square else self._power(other)
 
     def __matmul__(self, other: Any) -> Any:
         return self._record(matmul, (self, other))

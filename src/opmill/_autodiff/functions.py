@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -13,15 +14,8 @@ from opmill._autodiff.traced import TracedArray
 from opmill._autodiff.trees import float_array, leaves_of, map_tree, with_leaves
 from opmill._autodiff.wrt import Choice, Given
 from opmill._intake import plain_array
-from opmill._signature import Array, Shape
+from opmill._signature import Array
 from opmill._single import not_a_scalar, plain_upstream, unwrapped
-
-
-class _Output(NamedTuple):
-    position: int | None
-    """None for a constant."""
-    shape: Shape
-    dtype: np.dtype[Any]
 
 
 class Trace:
@@ -34,7 +28,7 @@ class Trace:
         self.name = choice.name
         self.steps: Steps = {}
         self.leaves: list[Array] = []
-        self.outputs: list[_Output] = []
+        self.positions: list[int | None] = []
         self.given = given = Given(choice, args, kwargs)
         with Tape(self.steps, Snapshots() if guard else None) as self.tape:
             traced = [map_tree(self._trace, tree, path) for path, tree in given.chosen.items()]
@@ -52,31 +46,26 @@ class Trace:
         position = None
         if type(output) is TracedArray:
             position, output = output.position_on(self.tape), output._value
-        array = plain_array(self.name, path, output)
+        array = output if type(output) is np.ndarray else plain_array(self.name, path, output)
         if array.dtype.kind not in "biuf":
             raise TypeError(f"{self.name}: {path} has dtype {array.dtype}; it must be real numbers")
-        self.outputs.append(_Output(position, array.shape, array.dtype))
+        self.positions.append(position)
         return array.copy() if array.ndim else array[()]
 
-    def gradients(self, steps: Steps, upstreams: Iterable[Any]) -> Any:
-        seeds = [
-            (position, np.full(shape, upstream, dtype))
-            for (position, shape, dtype), upstream in zip(self.outputs, upstreams, strict=True)
-            if position is not None
-        ]
-        found = backward(steps, seeds)
+    def gradients(self, steps: Steps, upstreams: Iterable[Array]) -> Any:
+        """`upstreams` are new arrays, of the outputs' shapes and dtypes."""
+        found = backward(steps, zip(self.positions, upstreams, strict=True))
         # The leaves took the tape's first positions, in order.
-        gradients = (_finished(found.get(at), leaf) for at, leaf in enumerate(self.leaves))
-        trees = [with_leaves(tree, gradients) for tree in self.given.chosen.values()]
-        return self.given.pack(trees)
+        gradients = map(_finished, map(found.get, itertools.count()), self.leaves)
+        trees = self.given.chosen.values()
+        return self.given.pack([with_leaves(tree, gradients) for tree in trees])
 
 
 def _finished(gradient: Array | None, leaf: Array) -> Any:
-    dtype = leaf.dtype if leaf.dtype.isnative else leaf.dtype.newbyteorder()
     if gradient is None:
-        gradient = np.zeros(leaf.shape, dtype)
-    elif gradient.base is not None or gradient.dtype != dtype:
-        gradient = gradient.astype(dtype)
+        gradient = np.zeros(leaf.shape, leaf.dtype.type)
+    elif gradient.base is not None or gradient.dtype is not leaf.dtype:
+        gradient = gradient.astype(leaf.dtype.type)
     return unwrapped(gradient)
 
 
@@ -85,20 +74,21 @@ def value_and_grad(
 ) -> tuple[Any, Any]:
     trace = Trace(choice, args, kwargs, guard)
     result = trace.result
+    if isinstance(result, np.generic):
+        return result, trace.gradients(trace.steps, [np.array(1, result.dtype)])
     if result is None:
         raise TypeError(f"{choice.name}: the result is None, but a gradient needs a scalar")
     if isinstance(result, np.ndarray):
         raise not_a_scalar(choice.name, f"has shape {result.shape}")
-    if not isinstance(result, np.generic):
-        raise not_a_scalar(choice.name, f"is a {type(result).__name__}")
-    return result, trace.gradients(trace.steps, [1.0])
+    raise not_a_scalar(choice.name, f"is a {type(result).__name__}")
 
 
 def vjp(
     choice: Choice, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[Any, Callable[[Any], Any]]:
     trace = Trace(choice, args, kwargs)
-    paths = [path for _, path in leaves_of(trace.result, "upstream")]
+    forms = {path: (leaf.shape, leaf.dtype) for leaf, path in leaves_of(trace.result, "upstream")}
+    paths = list(forms)
 
     def pullback(upstream: Any) -> Any:
         given = {"upstream": upstream}
@@ -106,10 +96,10 @@ def vjp(
             given = {path: leaf for leaf, path in leaves_of(upstream, "upstream")}
         if given.keys() != set(paths):
             raise ValueError(f"{choice.name}: the result is nested, and the pullback needs {paths}")
-        checked = [
-            plain_upstream(choice.name, output.shape, given[path])
-            for path, output in zip(paths, trace.outputs, strict=True)
+        seeds = [
+            np.full(shape, plain_upstream(choice.name, shape, given[path]), dtype)
+            for path, (shape, dtype) in forms.items()
         ]
-        return trace.gradients(dict(trace.steps), checked)
+        return trace.gradients(dict(trace.steps), seeds)
 
     return trace.result, pullback

@@ -201,4 +201,5 @@ def _is_size(size: object) -> bool:
 
 
 def _native(dtype: Any) -> np.dtype[Any]:
-    return np.dtype(np.dtype(dtype).type)
+    native: np.dtype[Any] = np.dtype(np.dtype(dtype).type)
+    return native

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,16 +37,17 @@ class MatMul(Primitive):
         return Form(batch + left[-2:-1] + columns, np.result_type(*(x.dtype for x in inputs)))
 
     def pullback(self, *arrays: Array) -> Pullback:
-        left, right = arrays
+        return partial(_careful_gradient, *arrays)
 
-        def gradient(index: int, upstream: Array) -> Array:
-            result = _gradient(index, upstream, left, right)
-            # The sum of squares is the quickest way to look for NaN.
-            if math.isnan(np.vdot(result, result)):
-                result = _gradient_without_zero_terms(index, upstream, left, right)
-            return result.astype(arrays[index].dtype, copy=False)
 
-        return gradient
+def _careful_gradient(left: Array, right: Array, index: int, upstream: Array) -> Array:
+    result = _gradient(index, upstream, left, right)
+    # The sum of squares is the quickest way to look for NaN.
+    flat = result.ravel("K")
+    if math.isnan(flat.dot(flat)):
+        result = _gradient_without_zero_terms(index, upstream, left, right)
+    dtype = (right if index else left).dtype
+    return result if result.dtype is dtype else result.astype(dtype)
 
 
 def _gradient(index: int, upstream: Array, left: Array, right: Array) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -28,7 +29,8 @@ class Link(NamedTuple):
     position: int
 
 
-class OpStep(NamedTuple):
+@dataclass(frozen=True)
+class OpStep:
     op: Op
     options: tuple[Any, ...]
 

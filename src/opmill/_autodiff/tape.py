@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -55,24 +54,25 @@ class Tape:
         self.steps[position] = pullback, sources
         return position
 
-    def keep(self, constant: Any) -> Any:
-        if self.snapshots and type(constant) is np.ndarray:
-            return self.snapshots.keep(constant)
-        return constant
+    def keep(self, constant: Array) -> Array:
+        return self.snapshots.keep(constant) if self.snapshots else constant
 
 
 @np.errstate(all="ignore")
-def backward(steps: Steps, seeds: Iterable[tuple[int, Array]]) -> dict[int, Array]:
+def backward(steps: Steps, seeds: Iterable[tuple[int | None, Array]]) -> dict[int, Array]:
     """The gradients at the positions that no step made. It uses up the steps and the seeds."""
     gradients: dict[int, Array] = {}
     for position, seed in seeds:
-        gradients[position] = _sum(gradients.get(position), seed)
+        if position is not None:
+            gradients[position] = _sum(gradients.get(position), seed)
     while steps:
         position, (pullback, sources) = steps.popitem()
         upstream = gradients.pop(position, None)
         if upstream is not None:
             for index, source in sources:
-                gradients[source] = _sum(gradients.get(source), pullback(index, upstream))
+                term = pullback(index, upstream)
+                is_first = type(term) is np.ndarray and source not in gradients
+                gradients[source] = term if is_first else _sum(gradients.get(source), term)
     return gradients
 
 

@@ -10,15 +10,22 @@ from typing import Any, NoReturn
 import numpy as np
 
 from opmill._autodiff.array_like import ArrayLike, Method
-from opmill._autodiff.numpy_rules import no_out
+from opmill._autodiff.numpy_rules import no_out, ufunc_rule
 from opmill._autodiff.primitive import Detach, Primitive, Symbolic
 from opmill._autodiff.sizes import stand_in
-from opmill._autodiff.snapshots import LARGE
 from opmill._autodiff.tape import Sources, Tape
 from opmill._call import Call
-from opmill._op import Op
+from opmill._intake import is_lazy
+from opmill._op import Op, op_behind
 from opmill._signature import Arguments, Shape
 from opmill._single import nested_gradient
+
+_MANY = 2**14
+_ARITHMETIC = {
+    ufunc: op_behind(ufunc_rule(ufunc))
+    for ufunc in (np.add, np.subtract, np.multiply, np.divide, np.power, np.square, np.negative)
+}
+"""Operators go straight to their ops, and keep Python numbers as they are."""
 
 
 def _in_place(operation: Callable[[Any, Any], Any]) -> Method:
@@ -68,39 +75,52 @@ class TracedArray(ArrayLike):
             "drop the gradient on purpose with opmill.stop_gradient(x)"
         )
 
-    def __opmill_call__(self, op: Op, arguments: Arguments) -> TracedArray:
+    def __opmill_call__(self, op: Op, arguments: tuple[Any, ...]) -> TracedArray:
         inputs, attrs, axis, keepdims, reduction, out = arguments
         if out is not None:
             raise no_out(op.signature.name)
-        tape = self._open_tape()
-        values, sources = _unwrap(tape, inputs)
-        call = op.prepare(Arguments(tuple(values), attrs, axis, keepdims, reduction, None))
-        if type(call) is not Call:
-            raise TypeError(
-                f"{op.signature.name}: compute a Dask array before it meets a traced one"
-            )
+        tape, values, sources = self._unwrap(inputs)
+        plan = op.find_plan(values, attrs, axis, keepdims, reduction)
+        if plan is None:
+            call = _prepare(op, Arguments(values, attrs, axis, keepdims, reduction, None))
+        else:
+            call = Call(plan, values, attrs)
         result = np.asarray(call.value())
-        _keep_inputs(tape, call, sources)
+        if len(sources) < len(values) or call.plan.size > _MANY:
+            _keep_inputs(tape, call, sources)
         return TracedArray(tape, tape.add(call.gradient, sources), result)
 
     def _operate(self, ufunc: np.ufunc, rule: Method, inputs: tuple[Any, ...]) -> Any:
-        result = rule(*inputs)
-        is_number = type(self._value) is float and all(map(_is_python_number, inputs))
-        if is_number and isinstance(result, TracedArray):
+        op = _ARITHMETIC.get(ufunc)
+        if op is None:
+            return rule(*inputs)
+        result = self.__opmill_call__(op, (inputs, (), (), False, None, None))
+        if type(self._value) is float and all(map(_is_python_number, inputs)):
             result._value = float(result._value)
         return result
 
-    def _record(self, primitive: Primitive, inputs: Sequence[Any]) -> Any:
-        if isinstance(primitive, Detach) and self._tape:
-            return primitive(self._value)
+    def _unwrap(self, inputs: Sequence[Any]) -> tuple[Tape, tuple[Any, ...], Sources]:
         tape = self._open_tape()
-        values, sources = _unwrap(tape, inputs)
-        arrays = list(map(primitive.constant, values))
+        values, sources = list(inputs), []
+        for number, value in enumerate(inputs):
+            if type(value) is TracedArray:
+                values[number] = value._value
+                position = value._position if value._tape is tape else value.position_on(tape)
+                sources.append((number, position))
+            elif isinstance(value, Symbolic):
+                raise TypeError("a graph's node and a traced value cannot be used together")
+        return tape, tuple(values), sources
+
+    def _record(self, primitive: Primitive, inputs: Sequence[Any]) -> Any:
+        if type(primitive) is Detach and self._tape:
+            return primitive(self._value)
+        tape, values, sources = self._unwrap(inputs)
+        arrays = list(values)
+        for number, given in enumerate(inputs):
+            if type(given) is not TracedArray or type(given._value) is float:
+                array = primitive.constant(values[number])
+                arrays[number] = tape.keep(array) if primitive.reads_inputs else array
         result = primitive.compute(*arrays)
-        if primitive.reads_inputs:
-            for number, given in enumerate(inputs):
-                if type(given) is not TracedArray:
-                    arrays[number] = tape.keep(arrays[number])
         pullback = primitive.pullback(*arrays)
         if pullback is None:
             return result
@@ -160,28 +180,20 @@ def _is_python_number(value: Any) -> bool:
     return type(value._value if isinstance(value, TracedArray) else value) in (int, float)
 
 
-def _unwrap(tape: Tape, inputs: Sequence[Any]) -> tuple[list[Any], Sources]:
-    values, sources = list(inputs), []
-    for number, value in enumerate(inputs):
-        if type(value) is TracedArray:
-            values[number] = value._value
-            position = value._position if value._tape is tape else value.position_on(tape)
-            sources.append((number, position))
-        elif isinstance(value, Symbolic):
-            raise TypeError("a graph's node and a traced value cannot be used together")
-    return values, sources
+def _prepare(op: Op, arguments: Arguments) -> Call:
+    if any(map(is_lazy, arguments.inputs)):
+        raise TypeError(f"{op.signature.name}: compute a Dask array before it meets a traced one")
+    return op.prepare(arguments)
 
 
 def _keep_inputs(tape: Tape, call: Call, sources: Sources) -> None:
     """Guard the call's constants, and let go of large inputs that no gradient will read."""
-    traced = [number for number, _ in sources]
-    is_large = call.plan.size * 8 > LARGE
-    if len(traced) == len(call.inputs) and not is_large:
-        return
-    inputs = list(call.inputs)
+    traced, inputs = dict(sources), list(call.inputs)
+    is_large = call.plan.size > _MANY
     for number, value in enumerate(inputs):
-        is_spare = is_large and not any(call.reads(index, number) for index in traced)
-        if is_spare and isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray:
+            continue
+        if is_large and not any(call.reads(index, number) for index in traced):
             inputs[number] = stand_in(value.shape, value.dtype)
         elif number not in traced:
             inputs[number] = tape.keep(value)

@@ -13,15 +13,19 @@ from opmill._autodiff.primitive import Symbolic
 from opmill._intake import is_lazy, plain_array
 from opmill._signature import Array
 
+_SEQUENCES = (list, tuple)
+
 
 def map_tree(function: Callable[[Any, str], Any], tree: Any, path: str = "") -> Any:
     """Apply `function` to each leaf and its path. None is no leaf, and stays."""
+    if type(tree) is np.ndarray:
+        return function(tree, path)
     if isinstance(tree, dict):
         mapped = {} if type(tree) is dict else copy.copy(tree)
         for key, branch in tree.items():
             mapped[key] = map_tree(function, branch, f"{path}[{key!r}]")
         return mapped
-    if isinstance(tree, list | tuple):
+    if isinstance(tree, _SEQUENCES):
         items = [map_tree(function, branch, f"{path}[{at}]") for at, branch in enumerate(tree)]
         return getattr(tree, "_make", type(tree))(items)
     return None if tree is None else function(tree, path)
