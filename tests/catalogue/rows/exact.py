@@ -204,7 +204,10 @@ class Exact:
             pull = pull * 0
         return (
             Near(standard * scale + bias, abs(scale) * size),
-            Near(self._across(unit, self._centred(pull), length).value, self._across(unit, pull, length).size),
+            Near(
+                self._across(unit, self._centred(pull), length).value,
+                self._across(unit, pull, length).size,
+            ),
             Near(standard * self.dout, self.dout * size),
             Near(self.dout),
         )
@@ -266,4 +269,8 @@ class Exact:
         impossible = (labels == 0) & (abs(by_labels.value) > VAST / 2)
         by_labels_value[impossible] = mp.inf * self.dout
         size = abs(by_labels.size) + abs(slope.value) + abs(self.dout)
-        return Near(cross.value - own.value, cross.size + own.size), Near(by_labels_value, size), by_logits
+        return (
+            Near(cross.value - own.value, cross.size + own.size),
+            Near(by_labels_value, size),
+            by_logits,
+        )

@@ -2,9 +2,8 @@
 
 import math
 
-from spec_helpers import CATALOGUE
-
 from opmill_codegen.spec.loader import load_specs
+from spec_helpers import CATALOGUE
 
 SPECS = {
     op.name: op

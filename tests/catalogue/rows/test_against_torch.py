@@ -6,11 +6,11 @@ import zlib
 import numpy as np
 import pytest
 import torch
-from catalogue.rows.listing import SPECS, VARIANTS, title
 from torch.linalg import vecdot, vector_norm
 from torch.nn import functional
 
 import opmill
+from catalogue.rows.listing import SPECS, VARIANTS, title
 from opmill import ops
 
 DRAWS = 24
@@ -25,7 +25,9 @@ LAYOUTS = (
 
 
 def smoothed_cross_entropy(labels, logits, label_smoothing=0.0):
-    return functional.cross_entropy(logits, labels, reduction="none", label_smoothing=label_smoothing)
+    return functional.cross_entropy(
+        logits, labels, reduction="none", label_smoothing=label_smoothing
+    )
 
 
 def pairwise_error(labels, predictions):
@@ -116,7 +118,10 @@ class Draw:
         matrices = [
             tensors[entry.name].reshape(-1)
             if entry.per_row
-            else tensors[entry.name].expand(self.shape).movedim(self.axes, ends).reshape(-1, self.row_size)
+            else tensors[entry.name]
+            .expand(self.shape)
+            .movedim(self.axes, ends)
+            .reshape(-1, self.row_size)
             for entry in self.spec.inputs
         ]
         result = ORACLES[self.spec.name](*matrices, **attrs)
@@ -174,7 +179,9 @@ def test_value_and_gradients(name, attrs, dtype):
         dout = rng.normal(size=expected.shape).astype(dtype)
         expected.backward(tensor_of(dout))
 
-        got, pullback = opmill.vjp(getattr(ops, name), wrt=wrt, **draw.arrays, **draw.options, **attrs)
+        got, pullback = opmill.vjp(
+            getattr(ops, name), wrt=wrt, **draw.arrays, **draw.options, **attrs
+        )
         ulps = 16 * math.sqrt(math.prod(draw.shape))
         assert_close(got, expected, dtype, ulps)
         for key, gradient in zip(wrt, pullback(dout), strict=True):

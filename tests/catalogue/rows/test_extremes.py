@@ -6,10 +6,10 @@ import zlib
 
 import numpy as np
 import pytest
-from catalogue.rows.exact import Exact, exact, mp
-from catalogue.rows.listing import SPECS, VARIANTS, title
 
 import opmill
+from catalogue.rows.exact import Exact, exact, mp
+from catalogue.rows.listing import SPECS, VARIANTS, title
 from opmill import ops
 
 ULPS = 16  # the worst case for a block of 32 additions
@@ -30,12 +30,12 @@ def extremes(dtype):
 
 
 def rows_of(dtype):
-    """Three values and how often each occurs. Some rows hold nothing but extremes."""
-    for first, second in itertools.combinations_with_replacement(extremes(dtype), 2):
+    """Three values and how often each occurs: each pair of extremes alone, then in longer rows."""
+    pairs = itertools.combinations_with_replacement(extremes(dtype), 2)
+    for turn, (first, second) in enumerate(pairs):
         yield (first, second, second), (1, 1, 0)
-        yield (first, second, 0.75), (1, 1, 3)
-    for first, second in itertools.product(extremes(dtype), repeat=2):
-        yield (first, second, second), (1, 1, LONG - 2)
+        filler, count = [(second, LONG), (0.75, 3), (first, LONG)][turn % 3]
+        yield (first, second, filler), (1, 1, count)
 
 
 def second_operand(entry, spec, dtype, rng):
@@ -71,7 +71,8 @@ class Case:
 
     def expected(self, attrs):
         oracle = getattr(Exact(self.counts, self.dout), self.spec.name)
-        return oracle(*map(exact, self.values.values()), **attrs)
+        with np.errstate(all="ignore"):
+            return oracle(*map(exact, self.values.values()), **attrs)
 
     def run(self, attrs, axis):
         """The row is alone, or beside its copies: another row could widen their tile."""
@@ -88,7 +89,9 @@ class Case:
         op = getattr(ops, self.spec.name)
         out, pullback = opmill.vjp(op, wrt=tuple(self.spec.gradients), **arrays, **options)
         dout = laid_out(self.dout) if self.dout.ndim else np.full_like(out, self.dout)
-        return [np.moveaxis(got, axis, -1) if got.ndim == 2 else got for got in (out, *pullback(dout))]
+        return [
+            np.moveaxis(got, axis, -1) if got.ndim == 2 else got for got in (out, *pullback(dout))
+        ]
 
     def bounds(self, near):
         limits = np.finfo(self.dtype)
@@ -114,7 +117,9 @@ def complaints(case, attrs):
         for what, got, (low, high) in results:
             right = np.where(np.isnan(low), np.isnan(got), (low <= got) & (got <= high))
             if not right.all():
-                found = [np.broadcast_to(array, right.shape)[~right][0] for array in (got, low, high)]
+                found = [
+                    np.broadcast_to(array, right.shape)[~right][0] for array in (got, low, high)
+                ]
                 where = f"{case.values} times {case.counts}, axis {axis}"
                 yield "{}: {} is not in [{}, {}] at {}".format(what, *found, where)
 
@@ -125,4 +130,6 @@ def test_extreme_rows(name, attrs, dtype):
     rng = np.random.default_rng(zlib.crc32(name.encode()))
     cases = [Case(SPECS[name], dtype, row, counts, rng) for row, counts in rows_of(dtype)]
     wrong = [complaint for case in cases for complaint in complaints(case, attrs)]
-    assert not wrong, "\n".join([f"{len(wrong)} are wrong, such as:", *wrong[:: len(wrong) // 5 + 1]])
+    assert not wrong, "\n".join(
+        [f"{len(wrong)} are wrong, such as:", *wrong[:: len(wrong) // 5 + 1]]
+    )

@@ -1,0 +1,1 @@
+"""Edge cases, and how opmill and other libraries fare on them."""
