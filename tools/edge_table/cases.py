@@ -71,7 +71,7 @@ class Case:
 
 def _contrast(got: float, wanted: float) -> str:
     """Both numbers, with enough digits to tell them apart."""
-    digits = next(n for n in range(2, 18) if f"{got:.{n}g}" != f"{wanted:.{n}g}")
+    digits = next(n for n in range(4, 18) if f"{got:.{n}g}" != f"{wanted:.{n}g}")
     return f"{got + 0:.{digits}g}, not {wanted:.{digits}g}"
 
 

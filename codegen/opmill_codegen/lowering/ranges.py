@@ -1,4 +1,4 @@
-"""What can be proved about values' sizes: where a cheaper function will do, and where underflow hurts."""
+"""Bounds on values: where a cheaper function will do, and where underflow hurts."""
 
 from __future__ import annotations
 

@@ -14,7 +14,9 @@ from opmill_codegen.lowering.ranges import NARROW_VARIANTS, narrow_variants
 from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
-_STAGE_WORDS = "step tile number constant read write fold require widen_if run vec mask real Step Tile"
+_STAGE_WORDS = (
+    "step tile number constant read write fold require widen_if run vec mask real Step Tile"
+)
 RESERVED = frozenset(
     [
         *CYTHON_WORDS,

@@ -1,4 +1,4 @@
-"""Diagonal Hessians, of the losses and of users' losses that call row ops, and derived gradients."""
+"""Derived gradients, and the Hessians of the losses and of users' losses that call row ops."""
 
 import numpy as np
 import pytest
