@@ -28,7 +28,9 @@ def shortcut(plan: Plan, kernel: Kernel, shape: Shape) -> Callable[..., Array] |
     if shape == full:
         return terms
     total = adder(full, shape, plan.dtype) if plan.size <= SLAB else None
-    return total and (lambda operands, attrs: total.run((terms(operands, attrs),), ()))
+    if total is None:
+        return None
+    return lambda operands, attrs: total.run((terms(operands, attrs),), ())
 
 
 def run_and_sum(
@@ -69,7 +71,7 @@ def run_and_sum(
         if len(inners) == 1:
             run([_cut_operand(value, outer) for value in values], outer, pieces)
             continue
-        totals = np.zeros((len(pieces), *pieces[0].shape), wide)
+        totals: Array = np.zeros((len(pieces), *pieces[0].shape), wide)
         parts = np.empty_like(totals)
         with np.errstate(over="ignore", invalid="ignore"):
             for inner in inners:

@@ -43,6 +43,7 @@ SPELLINGS = """
     np.split(x, 2, axis=2)[1]; np.split(x, [1, 2], axis=1)[2]; np.tile(x, (2, 1)); x.repeat(2, 0)
     np.roll(x, 1, 2); np.flip(x); np.diag(x[0]); np.diag(x[0, 0]); x.diagonal(); np.triu(x)
     np.pad(x, 1); np.pad(x, 2, mode="wrap"); x + np.ones_like(x); x * np.isfinite(x).all()
+    np.atleast_2d(x[0, 0]); np.column_stack([x[0, 0], x[1].T]); x * np.isclose(x, 1, atol=0.3)
 """
 CASES = [each.strip() for line in SPELLINGS.strip().splitlines() for each in line.split(";")]
 

@@ -26,6 +26,10 @@ def fill_array(x):
     np.zeros(3)[:] = x
 
 
+def fill_element(x):
+    np.zeros(3)[0] = x[0]
+
+
 def change_a_view(x):
     first = x[:1]
     first *= 2
@@ -47,6 +51,8 @@ def change_under_a_view(x):
         (lambda x: x * [x[0], 1, 1], "np.stack"),
         (lambda x: X.dot(x), "stop_gradient"),
         (fill_array, "stop_gradient"),
+        (fill_element, "stop_gradient"),
+        (lambda x: x.cumsum(), "cumsum has no gradient rule"),
         (lambda x: float(x[0]), "stop_gradient"),
         (lambda x: math.exp(x[0]), "stop_gradient"),
         (lambda x: x[0].item(), "stop_gradient"),

@@ -9,8 +9,9 @@ import numpy as np
 
 from opmill._autodiff.indexing import index
 from opmill._autodiff.matmul import matmul
-from opmill._autodiff.numpy_rules import call_function, no_out, no_rule, ufunc_rule
+from opmill._autodiff.numpy_rules import call_function, ufunc_rule
 from opmill._autodiff.primitive import Detach, Symbolic
+from opmill._autodiff.rules import no_out, no_rule
 from opmill._autodiff.sizes import product
 from opmill._autodiff.trees import map_tree
 
@@ -100,6 +101,9 @@ class ArrayLike(Symbolic):
     ravel, squeeze, swapaxes = _method(np.ravel), _method(np.squeeze), _method(np.swapaxes)
     take, repeat, diagonal = _method(np.take), _method(np.repeat), _method(np.diagonal)
     astype = _method(np.astype)
+    # These have no rule, and say so.
+    cumsum, cumprod, sort = _method(np.cumsum), _method(np.cumprod), _method(np.sort)
+    trace, round, __round__ = _method(np.trace), _method(np.round), _method(np.round)
 
     __array__ = _refusal("a NumPy array")
     __float__ = __int__ = __index__ = __complex__ = item = _refusal("a Python number")

@@ -10,7 +10,7 @@ import numpy as np
 
 from opmill._autodiff.snapshots import Snapshots
 from opmill._autodiff.tape import Steps, Tape, backward
-from opmill._autodiff.traced import TracedArray
+from opmill._autodiff.traced import EscapeError, TracedArray
 from opmill._autodiff.trees import float_array, leaves_of, map_tree, with_leaves
 from opmill._autodiff.wrt import Choice, Given
 from opmill._intake import plain_array
@@ -32,7 +32,16 @@ class Trace:
         self.given = given = Given(choice, args, kwargs)
         with Tape(self.steps, Snapshots() if guard else None) as self.tape:
             traced = [map_tree(self._trace, tree, path) for path, tree in given.chosen.items()]
-            self.result = map_tree(self._read, given.call(traced), "the result")
+            self.result = map_tree(self._read, self._run(traced), "the result")
+
+    def _run(self, traced: list[Any]) -> Any:
+        try:
+            return self.given.call(traced)
+        except ValueError as error:
+            # In `array[0] = traced`, NumPy buries the refusal under an error about sequences.
+            if isinstance(error.__cause__, EscapeError):
+                raise error.__cause__.with_traceback(error.__traceback__) from None
+            raise
 
     def _trace(self, leaf: Any, path: str) -> TracedArray:
         if type(leaf) is TracedArray:

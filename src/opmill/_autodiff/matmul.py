@@ -37,7 +37,7 @@ class MatMul(Primitive):
         return Form(batch + left[-2:-1] + columns, np.result_type(*(x.dtype for x in inputs)))
 
     def pullback(self, *arrays: Array) -> Pullback:
-        return partial(_careful_gradient, *arrays)
+        return partial(_careful_gradient, arrays[0], arrays[1])
 
 
 def _careful_gradient(left: Array, right: Array, index: int, upstream: Array) -> Array:

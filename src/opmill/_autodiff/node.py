@@ -10,8 +10,8 @@ import numpy as np
 
 from opmill._autodiff.array_like import ArrayLike, Method
 from opmill._autodiff.inspection import Pointwise
-from opmill._autodiff.numpy_rules import no_out
 from opmill._autodiff.primitive import Form, Primitive, Sizes, Symbolic
+from opmill._autodiff.rules import no_out
 from opmill._autodiff.sizes import agree, op_form
 from opmill._intake import plain_arguments, plain_array
 from opmill._op import Op

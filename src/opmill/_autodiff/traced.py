@@ -10,8 +10,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from opmill._autodiff.array_like import ArrayLike, Method
-from opmill._autodiff.numpy_rules import no_out, ufunc_rule
+from opmill._autodiff.numpy_rules import ufunc_rule
 from opmill._autodiff.primitive import Detach, Primitive, Symbolic
+from opmill._autodiff.rules import no_out
 from opmill._autodiff.sizes import stand_in
 from opmill._autodiff.tape import Sources, Tape
 from opmill._call import Call
@@ -21,11 +22,15 @@ from opmill._signature import Arguments, Shape
 from opmill._single import nested_gradient
 
 _MANY = 2**14
-_ARITHMETIC = {
+_ARITHMETIC: dict[np.ufunc, Op | None] = {
     ufunc: op_behind(ufunc_rule(ufunc))
     for ufunc in (np.add, np.subtract, np.multiply, np.divide, np.power, np.square, np.negative)
 }
 """Operators go straight to their ops, and keep Python numbers as they are."""
+
+
+class EscapeError(TypeError):
+    """A traced value was about to lose its gradient."""
 
 
 def _in_place(operation: Callable[[Any, Any], Any]) -> Method:
@@ -69,7 +74,7 @@ class TracedArray(ArrayLike):
         self._refuse("a pickle")
 
     def _refuse(self, attempt: str) -> NoReturn:
-        raise TypeError(
+        raise EscapeError(
             f"a traced value cannot become {attempt}, as that would drop its gradient; compute "
             "with opmill.ops or NumPy's functions, join a list of traced values with np.stack, or "
             "drop the gradient on purpose with opmill.stop_gradient(x)"
