@@ -4,10 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import yaml
 
 from opmill._call import Call
+from opmill_codegen.checking import reference
 from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.testing import Tester
+from opmill_codegen.testing.cases import Case
+from opmill_codegen.testing.rounding import Rounding
 
 DELICATE = """\
 cancelling:
@@ -26,14 +30,33 @@ one_pass_variance:
 underflowing:
   inputs: {x: {dtype: float, sample: [-110, -90]}}
   forward: exp(x) * 1e38
+zero_on_average:
+  loss: true
+  inputs: {x: float}
+  axis: -1
+  forward: x - mean(x)
 """
 
 
-@pytest.mark.parametrize(
-    "name", ["cancelling", "jumping", "winding", "one_pass_variance", "underflowing"]
-)
+@pytest.mark.parametrize("name", yaml.safe_load(DELICATE))
 def test_a_correct_kernel_of_a_delicate_formula_passes(load_text, name):
     Tester(load_text(DELICATE).__name__, name).kernels()
+
+
+def test_terms_that_nearly_cancel_may_do_so_exactly(tmp_path):
+    path = tmp_path / "ops.yaml"
+    path.write_text("unit: {inputs: {x: float}, axis: -1, forward: (x - mean(x)) / (x - mean(x))}")
+    rounding = Rounding(load_specs([path])[0].ops[0], np.random.default_rng(0))
+
+    def problem_with_nan(row):
+        case = Case({"x": np.array(row)}, {"axis": -1})
+        return rounding.problem(np.full(3, np.nan), value_of, case, np.float64)
+
+    def value_of(op, case):
+        return reference(op, case.arguments)
+
+    assert problem_with_nan([0.1, 0.1, 0.1]) is None
+    assert "is nan" in problem_with_nan([0.1, 0.1, 0.2])
 
 
 def test_a_fixed_tolerance_would_have_rejected_one(load_text):

@@ -17,7 +17,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node, apply, symbol, walk
+from opmill_codegen.algebra.graph import (
+    ROW_INDEX,
+    ROW_SIZE,
+    Level,
+    Node,
+    apply,
+    constant,
+    symbol,
+    walk,
+)
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.checking.frame import Array
 from opmill_codegen.model import Attr, OpSpec
@@ -39,6 +48,7 @@ _MAY_UNDERFLOW = frozenset(["multiply", "divide", "power", "exp", "erfc", "prod"
 MEAN_ERROR = "<error of the mean>"
 """Among a trial's arguments: for the one step of a loss that is outside its formulas."""
 _TINY = symbol("<tiny>", Level.CALL)
+_CLOSE = symbol("<close>", Level.CALL)
 
 
 class _NoisyGraph:
@@ -82,6 +92,10 @@ class _NoisyGraph:
             # Near a zero, a function may be right only for a slightly different argument.
             args = [arg if arg in self._integers else self._rounded(arg) for arg in args]
         image = apply(kind, *args)
+        if kind in ("add", "subtract"):
+            # Terms that nearly cancel may do so exactly, which no random error would show.
+            reach = apply("multiply", _CLOSE, apply("abs", args[0]))
+            image = apply("where", apply("less", apply("abs", image), reach), constant(0), image)
         size = apply("multiply", image, ROW_SIZE) if kind == "prod" else image
         if kind in _MAY_UNDERFLOW:
             floor = apply("multiply", apply("sign", image), _TINY) if kind in _ARITHMETIC else _TINY
@@ -137,8 +151,9 @@ class Rounding:
         size = math.prod(frame.shape)
         # Each error is a window of one pool, which spares drawing as many numbers for each step.
         pool = self._rng.uniform(-1, 1, 2 * size + 1000) * _ROUNDINGS * unit
-        for _ in range(_TRIALS):
+        for turn in range(_TRIALS):
             errors: dict[str, Any] = {_TINY.name: float(np.finfo(dtype).tiny) / unit}
+            errors[_CLOSE.name] = _MARGIN * _ROUNDINGS * unit if turn % 2 else 0.0
             errors[MEAN_ERROR] = self._rng.choice(pool)
             for error in self._graph.errors:
                 shape, start = frame.shape_at(error.level), self._rng.integers(len(pool) - size)
@@ -167,5 +182,5 @@ class Rounding:
             hessians=hessians,
             checks=checks,
         )
-        errors = (Attr(error.name) for error in (*graph.errors, _TINY))
+        errors = (Attr(error.name) for error in (*graph.errors, _TINY, _CLOSE))
         return replace(noisy, attrs=(*op.attrs, *errors))

@@ -233,9 +233,11 @@ def _vjp_reference(name: str, upstream: Array) -> Reference:
         exact = reference_vjp(op, case.arguments, name, upstream, **case.options)
         if name != "weights" or case.options["reduction"] != "mean_by_weight":
             return exact
-        # Kernels subtract the mean, rounded once, from each example's loss.
-        error = case.arguments.get(MEAN_ERROR, 0) * _value_reference(op, case)
-        return exact + upstream * error / case.options["weights"].sum()
+        # Kernels subtract the mean from each example's loss, which rounds as the losses do.
+        weights = case.options[name]
+        weighted = _value_reference(op, case.having("reduction", "none"))
+        error = case.arguments.get(MEAN_ERROR, 0) * np.abs(weighted).mean() / weights.mean()
+        return exact + upstream * error / weights.sum()
 
     return gradient
 
