@@ -121,9 +121,10 @@ class Rounding:
             return f"has shape {actual.shape}, but NumPy gives {expected.shape}"
         unit = self._unit(case, dtype)
         with np.errstate(all="ignore"):
-            judged = np.abs(expected) < np.finfo(dtype).max / 2
+            largest = np.finfo(dtype).max
+            judged = np.abs(expected) < largest / 2
             sizes = np.abs(expected, where=judged, out=np.zeros(expected.shape))
-            error = np.where(judged, np.abs(actual - expected), 0)
+            error = np.where(judged, np.abs(np.clip(actual, -largest, largest) - expected), 0)
             error[np.isnan(error)] = np.inf
             floor = _MARGIN * _ROUNDINGS * unit * (sizes + sizes.mean()) + np.finfo(dtype).tiny
             unexplained = error > floor
