@@ -130,17 +130,39 @@ cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint a
             axes.count += 1
         axes.sizes[axes.count - 1] *= domain.sizes[order[place]]
         last_of[axes.count - 1] = order[place]
+    if axes.count == 0:
+        axes.count, axes.sizes[0] = 1, 1
+        for slot in range(operands):
+            strides = strides_in(plan, slot, along)
+            strides.flat = strides.each[0] = 0
+        return
     for slot in range(operands):
         strides = strides_in(plan, slot, along)
         for place in range(axes.count):
             merged[place] = plan.operands[slot].across.each[last_of[place]]
-        strides.flat = strides.each[0] = merged[axes.count - 1] if axes.count else 0
         for place in range(axes.count):
             strides.each[place] = merged[place]
-            if place and merged[place - 1] != merged[place] * axes.sizes[place]:
-                strides.flat = NOT_FLAT
-    if axes.count == 0:
-        axes.count, axes.sizes[0] = 1, 1
+        flatten(strides, axes)
+
+
+cdef void move_innermost_axis(Plan* plan, int operands) noexcept:
+    """Make the last of the `across` axes the only `along` one."""
+    cdef int last = plan.across.count - 1
+    cdef Operand* operand
+    plan.along.total = plan.along.sizes[0] = plan.across.sizes[last]
+    plan.across.total //= plan.along.total
+    plan.across.count = last
+    for slot in range(operands):
+        operand = &plan.operands[slot]
+        operand.along.flat = operand.along.each[0] = operand.across.each[last]
+        flatten(&operand.across, &plan.across)
+
+
+cdef void flatten(Strides* strides, const Axes* axes) noexcept:
+    strides.flat = strides.each[axes.count - 1]
+    for place in range(1, axes.count):
+        if strides.each[place - 1] != strides.each[place] * axes.sizes[place]:
+            strides.flat = NOT_FLAT
 
 
 cdef bint joins(const Plan* plan, int operands, int outer, int inner, Domain domain) noexcept:

@@ -116,14 +116,28 @@ OM_INLINE void om_transpose_square(char *to, ptrdiff_t to_stride, const char *fr
 /* The tile is contiguous along `lanes` and the array along `other`. The last squares overlap. */
 OM_INLINE void om_transpose(real *tile, char *array, om_span lanes, om_span other, int outward) {
     const ptrdiff_t pitch = other.tile * sizeof(real);
+#define OM_SQUARES(index, count)                                       \
+    for (ptrdiff_t next = 0, index = 0; next < (count);                \
+         next += OM_SQUARE, index = next < (count) - OM_SQUARE ? next : (count) - OM_SQUARE)
+#define OM_ONE_SQUARE {                                                          \
+        char *in_array = array + i * lanes.array + j * sizeof(real);             \
+        char *in_tile = (char *)(tile + i) + j * pitch;                          \
+        if (outward) om_transpose_square(in_array, lanes.array, in_tile, pitch); \
+        else om_transpose_square(in_tile, pitch, in_array, lanes.array);         \
+    }
+    if (other.count <= 4 * OM_SQUARE) OM_SQUARES(j, other.count) OM_SQUARES(i, lanes.count) OM_ONE_SQUARE
+    else OM_SQUARES(i, lanes.count) OM_SQUARES(j, other.count) OM_ONE_SQUARE
+}
+
+/* Both are contiguous along `lanes`, which is too short for a loop of its own to pay. */
+OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span lanes, om_span other, int outward) {
     for (ptrdiff_t i = 0; i < lanes.count; i += OM_SQUARE) {
         if (i > lanes.count - OM_SQUARE) i = lanes.count - OM_SQUARE;
-        for (ptrdiff_t j = 0; j < other.count; j += OM_SQUARE) {
-            if (j > other.count - OM_SQUARE) j = other.count - OM_SQUARE;
-            char *in_array = array + i * lanes.array + j * sizeof(real);
-            char *in_tile = (char *)(tile + i) + j * pitch;
-            if (outward) om_transpose_square(in_array, lanes.array, in_tile, pitch);
-            else om_transpose_square(in_tile, pitch, in_array, lanes.array);
+        _Pragma("GCC unroll 4") for (ptrdiff_t j = 0; j < other.count; j++) {
+            om_quad *in_array = (om_quad *)(array + i * sizeof(real) + j * other.array);
+            om_quad *in_tile = (om_quad *)(tile + i + j * other.tile);
+            if (outward) *in_array = *in_tile;
+            else *in_tile = *in_array;
         }
     }
 }
@@ -137,10 +151,11 @@ OM_INLINE void om_copy(real *tile, char *array, om_span a, om_span b, int type, 
                        int outward) {
 #if OPMILL_BITS != 0
     om_span lanes = a.tile == 1 ? a : b, other = a.tile == 1 ? b : a;
-    if (type == OM_REAL_TYPE && !swapped && lanes.tile == 1 && other.array == sizeof(real)
-        && lanes.array != 0 && a.count >= OM_SQUARE && b.count >= OM_SQUARE) {
-        om_transpose(tile, array, lanes, other, outward);
-        return;
+    if (type == OM_REAL_TYPE && !swapped && lanes.tile == 1 && lanes.count >= OM_SQUARE) {
+        if (lanes.array == sizeof(real) && lanes.count < 8 * OM_SQUARE)
+            return om_copy_short_runs(tile, array, lanes, other, outward);
+        if (other.array == sizeof(real) && lanes.array != 0 && other.count >= OM_SQUARE)
+            return om_transpose(tile, array, lanes, other, outward);
     }
 #endif
     int a_is_inner = om_is_run(a, type) || (!om_is_run(b, type) && a.count > b.count);

@@ -50,6 +50,7 @@ ctypedef void (*Flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
 
 cdef enum:
     SMALL_MEMORY = 16384
+    LONG_LINE = 512
 
 include "work.pxi"
 include "folds.pxi"
@@ -63,16 +64,18 @@ cdef void run_row_stage(Work* work, const Stage* stage, Window window, Outcome* 
     cdef const Slot* slots = work.plan.program.slots
     cdef int slot
     cdef real total
-    window.length = 1
+    cdef bint by_lines = work.plan.maps_by_lines
+    if not by_lines:
+        window.length = 1
     for k in range(stage.read_count + stage.write_count):
         slot = stage.reads[k] if k < stage.read_count else stage.writes[k - stage.read_count]
         if slots[slot].role == ROW_VALUE:
             work.views[slot] = View(work.buffers[slot], 0, False, False)
         else:
-            bind(work, slot, window, True, work.row_width)
+            bind(work, slot, window, not by_lines, work.row_width)
     start_folds(work, stage, LANES)
     work.flush = flush_along
-    run_stage(work, stage, window.rows, 1, False)
+    run_stage(work, stage, window.length if by_lines else window.rows, window.rows if by_lines else 1, False)
     for k in range(stage.fold_count):
         finish_fold(work, stage, k, 1, False, &total)
         watch_fold(work, stage, k, &total, 1)
@@ -81,7 +84,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, Window window, Outcome* 
         slot = stage.writes[k]
         if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
             pad(work.buffers[slot], window.rows, work.sweep_width)
-    write_back(work, stage, window, True)
+    write_back(work, stage, window, not by_lines)
 
 
 cdef void exchange_reductions(Work* work, const Stage* stage, Window window, bint outward) noexcept nogil:

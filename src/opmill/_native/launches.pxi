@@ -26,13 +26,14 @@ cdef void launch(Work* work, const Batch* batch) noexcept nogil:
     cdef const Stage* stage = work.stage
     cdef Tile* tile = &work.tile
     cdef Py_ssize_t width = work.ways * LANES
+    cdef Py_ssize_t per_line = LANES if stage.is_sweep else 0  # all lines add to the same totals
     for k in range(stage.read_count):
         aim(&reads[k], &work.views[stage.reads[k]], batch, width)
     for k in range(stage.write_count):
         aim(&writes[k], &work.views[stage.writes[k]], batch, width)
     work.lane_offset = batch.lane
     tile.reads, tile.writes, tile.block = reads, writes, batch.block
-    tile.sums, tile.group_pitch = work.sums + batch.line * LANES, batch.line_step * LANES
+    tile.sums, tile.group_pitch = work.sums + batch.line * per_line, batch.line_step * per_line
     tile.groups = batch.vectors if batch.lanes_are_groups else batch.count
     tile.steps = batch.count if batch.lanes_are_groups else batch.vectors
     (<StageFunction>stage.run[PRECISION])(tile)

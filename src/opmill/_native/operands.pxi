@@ -30,15 +30,21 @@ cdef Box box_at(
     return box
 
 
+cdef inline Py_ssize_t appeal(Span span) noexcept nogil:
+    """Its length, and much more if it can be copied in vectors."""
+    cdef bint contiguous = span.tile == 1 and span.array == sizeof(real) and span.count * span.array >= 16
+    return span.count << 16 if contiguous else span.count
+
+
 cdef void copy_boxes(
     const Operand* operand, real* tile, char* array, Box* a, Box* b, bint outward
 ) noexcept nogil:
-    """Of the four spans, the two longest make the inner copy."""
+    """Of the four spans, the two most appealing make the inner copy."""
     cdef Span spans[4]
     spans[0], spans[1], spans[2], spans[3] = a.outer, b.outer, a.inner, b.inner
     for i in range(2):
         for j in range(2, 4):
-            if spans[i].count > spans[j].count:
+            if appeal(spans[i]) > appeal(spans[j]):
                 spans[i], spans[j] = spans[j], spans[i]
     for first in range(spans[0].count):
         for second in range(spans[1].count):
@@ -122,8 +128,8 @@ cdef void bind(
             fill(view.at + line * view.pitch, width, splat(view.at[line * view.pitch]))
         else:
             pad(view.at + line * view.pitch, lanes[0], round_up(max(lanes[0], width), LANES))
-    if plan.program.slots[slot].exact:
-        work.rounded |= may_be_rounded(view.at, lines[0] * view.pitch)
+        if plan.program.slots[slot].exact:
+            work.rounded |= may_be_rounded(view.at + line * view.pitch, round_up(lanes[0], LANES))
     if line_stride == 0:
         view.pitch = 0
 

@@ -85,6 +85,7 @@ cdef struct Plan:
     Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
 
     bint lanes_across_rows, in_place, cut_rows, cut_pieces
+    bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint prefetches, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, block, task_rows, chunk_length
     int tasks, chunks

@@ -6,7 +6,11 @@ cdef enum:
     STREAMING_BYTES = 131072  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 4096  # how wide a strip of columns is
-    SHORT_ROW = 64  # below this, turning rows into lanes is cheaper than folding each row's lanes
+    SHORT_ROW = 32  # below this and a share per sweep, transposing rows beats folding their lanes
+    SHORT_ROW_PER_SWEEP = 20
+    NARROW = 64
+    LONGEST_LINE = 4096
+    FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
     STRIDED_BLOCK = 8  # as many far-apart streams as prefetchers follow well
     FEW_TILES = 32
@@ -19,19 +23,23 @@ cdef double CORE_CACHE_BYTES = 1 << 20
 
 cdef struct Sizes:
     Py_ssize_t item, width, rows, length
-    bint in_place
+    bint direct
 
 
-cdef bint reads_in_place(const Plan* plan, bint along, Py_ssize_t item) noexcept:
+cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcept:
     """Whether no operand that grows with the tile has to be copied, when lanes run this way."""
     cdef const Operand* operand
+    cdef const Strides* strides
+    cdef const Axes* axes = &plan.along if along else &plan.across
+    cdef bint has_long_runs = axes.sizes[axes.count - 1] >= LONGEST_LINE
     cdef Py_ssize_t stride
     cdef Role role
     for slot in range(plan.program.operand_count):
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
         if role == UNUSED or (plan.program.sweep_count and role in (ROW_INPUT, ROW_OUTPUT)):
             continue
-        stride = operand.along.flat if along else operand.across.flat
+        strides = &operand.along if along else &operand.across
+        stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
         if stride != 0 and not (
             stride == item and operand.type == plan.executors[plan.precision].type
             and operand.aligned and not operand.swapped
@@ -45,21 +53,22 @@ cdef inline Py_ssize_t whole_steps(Py_ssize_t count, Py_ssize_t width) noexcept:
 
 
 cdef void size_map(Plan* plan, Sizes sizes) noexcept:
-    plan.tile_rows = (STREAMING_BYTES if sizes.in_place else STAGING_BYTES // 2) // sizes.item
-    plan.piece = 1
+    cdef Py_ssize_t elements = (STREAMING_BYTES if sizes.direct else STAGING_BYTES // 2) // sizes.item
+    plan.piece = sizes.length if plan.maps_by_lines else 1
+    plan.tile_rows = max(elements // plan.piece, FEWEST_LINES)
 
 
 cdef void size_rows(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
-    cdef bint streams = sizes.in_place and plan.program.sweep_count == 1
+    cdef bint streams = sizes.direct and plan.program.sweep_count == 1
     cdef Py_ssize_t elements = (STREAMING_BYTES if streams else STAGING_BYTES) // sizes.item
     if not rows_contiguous:
-        plan.tile_rows = min(sizes.rows, SHORT_ROW)
+        plan.tile_rows = min(sizes.rows, NARROW)
         plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
         return
     plan.tile_rows = max(elements // max(sizes.length, sizes.width), 1)
     if plan.program.keeps_values and sizes.length * sizes.item <= KEPT_ROW_BYTES:
         plan.piece = sizes.length
-    elif sizes.in_place and not plan.program.keeps_values:
+    elif sizes.direct and not plan.program.keeps_values:
         plan.piece = STREAMING_BYTES // sizes.item
     else:
         plan.piece = elements
@@ -72,13 +81,15 @@ cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
         plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
         return
-    if plan.program.sweep_count > 1 and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
+    # Wide strips read faster. Narrow ones stay in cache, which spares copying or computing again.
+    cdef bint repeats_work = plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
+    if repeats_work and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
         plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 2 // row_bytes, 2 * sizes.width))
         plan.piece = sizes.length
     else:
         plan.tile_rows = strip
         plan.piece = whole_steps(
-            (STREAMING_BYTES if sizes.in_place else STAGING_BYTES) // (strip * sizes.item), STRIDED_BLOCK
+            (STREAMING_BYTES if sizes.direct else STAGING_BYTES) // (strip * sizes.item), STRIDED_BLOCK
         )
     if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
         plan.block = STRIDED_BLOCK
@@ -95,12 +106,12 @@ cdef Py_ssize_t task_count(double work) noexcept:
 cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t tasks = task_count(plan.work)
     cdef Py_ssize_t tiles = (sizes.rows + plan.tile_rows - 1) // plan.tile_rows
-    cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows or not plan.program.sweep_count else 1
+    cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows else 1
     cdef Py_ssize_t chunks = 1
     plan.chunks, plan.tasks, plan.task_rows = 1, 1, sizes.rows
     if tasks == 1:
         return
-    if plan.piece < sizes.length and tiles < FEW_TILES:
+    if plan.program.sweep_count and plan.piece < sizes.length and tiles < FEW_TILES:
         chunks = min(task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK)
     if chunks > 1 and (chunks > tiles or tiles % 2):
         plan.chunk_length = round_up((sizes.length + chunks - 1) // chunks, SHORTEST_CHUNK)
@@ -129,7 +140,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
             writes |= role == (ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT)
     plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
     plan.bypasses_cache = footprint > CACHE_BYTES and writes and not plan.in_place
-    plan.reads_in_streams = footprint > CACHE_BYTES and sizes.in_place and not writes and (
+    plan.reads_in_streams = footprint > CACHE_BYTES and sizes.direct and not writes and (
         plan.program.sweep_count <= 1
     )
 
@@ -143,18 +154,28 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Sizes sizes
     sizes.item = 4 << plan.precision
-    sizes.rows, sizes.length = plan.across.total, plan.along.total
     sizes.width = executor.lanes * min(max(program.sweep_ways, program.row_ways), executor.most_ways)
+    plan.maps_by_lines = (
+        program.sweep_count == 0 and plan.along.total == 1 and plan.across.count > 1
+        and sizes.width <= plan.across.sizes[plan.across.count - 1] <= LONGEST_LINE
+    )
+    if plan.maps_by_lines:
+        move_innermost_axis(plan, program.operand_count)
+    sizes.rows, sizes.length = plan.across.total, plan.along.total
     cdef bint rows_contiguous = sizes.rows == 1 or (
         innermost(&plan.along, &plan.operands[leader].along)
         <= innermost(&plan.across, &plan.operands[leader].across)
     )
-    if rows_contiguous or sizes.length < sizes.width:
-        plan.lanes_across_rows = sizes.length < SHORT_ROW and 2 * sizes.rows >= sizes.width
+    if program.sweep_count == 0:
+        plan.lanes_across_rows = not plan.maps_by_lines
+    elif rows_contiguous or sizes.length < sizes.width:
+        plan.lanes_across_rows = 2 * sizes.rows >= sizes.width and (
+            sizes.length < max(SHORT_ROW + SHORT_ROW_PER_SWEEP * min(program.sweep_count, 3), sizes.width)
+        )
     else:
         plan.lanes_across_rows = sizes.rows >= sizes.width
     plan.block = SHORT_BLOCK
-    sizes.in_place = reads_in_place(plan, program.sweep_count and not plan.lanes_across_rows, sizes.item)
+    sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
     if program.sweep_count == 0:
         size_map(plan, sizes)
     elif plan.lanes_across_rows:
@@ -170,7 +191,9 @@ cdef void schedule(Plan* plan, int leader) noexcept:
         row_run >= sizes.width or (rows_contiguous and not plan.lanes_across_rows)
     )
     plan.cut_pieces = plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
-    plan.work = <double>sizes.rows * (<double>sizes.length * program.element_cost + program.row_cost)
-    plan.work /= executor.lanes
+    plan.work = <double>sizes.length * program.element_cost + program.row_cost * (
+        sizes.length if plan.maps_by_lines else 1
+    )
+    plan.work *= <double>sizes.rows / executor.lanes
     divide_work(plan, sizes)
     choose_memory_habits(plan, sizes)

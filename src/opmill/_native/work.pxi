@@ -34,7 +34,9 @@ cdef inline int ways_of(int wanted) noexcept nogil:
 
 
 cdef inline Py_ssize_t pitch_for(Py_ssize_t lanes, Py_ssize_t width) noexcept nogil:
-    return max(round_up(lanes, LANES), width)
+    """Lines that were a large power of two apart would compete for a few sets of the cache."""
+    cdef Py_ssize_t pitch = max(round_up(lanes, LANES), width)
+    return pitch + CACHE_LINE // sizeof(real) if pitch * sizeof(real) >= LONG_LINE else pitch
 
 
 cdef inline real* carve(real** cursor, Py_ssize_t count) noexcept nogil:
@@ -45,14 +47,14 @@ cdef inline real* carve(real** cursor, Py_ssize_t count) noexcept nogil:
 cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
     """Point the buffers into the memory at `cursor`, and return where they end."""
     cdef const Plan* plan = work.plan
-    cdef Py_ssize_t elements = plan.tile_rows * pitch_for(plan.piece, work.sweep_width)
+    cdef Py_ssize_t elements = plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
     cdef Py_ssize_t spread = plan.tile_rows * work.sweep_width
     cdef Role role
     if plan.lanes_across_rows:
         elements, spread = plan.piece * work.row_pitch, 0
     for slot in range(plan.program.slot_count):
         role = plan.program.slots[slot].role
-        if role in (ELEMENT_INPUT, ELEMENT_OUTPUT, ELEMENT_VALUE):
+        if role in (ELEMENT_INPUT, ELEMENT_OUTPUT, ELEMENT_VALUE) or plan.maps_by_lines:
             work.buffers[slot] = carve(&cursor, elements)
         elif role in (ROW_INPUT, ROW_OUTPUT, ROW_VALUE):
             work.buffers[slot] = carve(&cursor, work.row_pitch)
