@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from mpmath import mp
 from numpy.testing import assert_array_equal
-from tools.vector_maths.measure import LIMIT_IN_ULP
+from tools.vector_maths.measure import limit_in_ulp
 from tools.vector_maths.sample import EXACT, Sample, draw
 
 POLYGAMMA = ["digamma", "trigamma", "tetragamma", "pentagamma"]
@@ -28,7 +28,7 @@ def polygamma_sample(order, dtype):
 def test_vectorised_functions_are_within_the_limit(vector, name):
     sample = vectorised_sample(name, vector.dtype)
     outcome = vector.run(name, *sample.arguments)
-    assert sample.errors(outcome.values).max() <= LIMIT_IN_ULP
+    assert sample.errors(outcome.values).max() <= limit_in_ulp(name)
     assert_array_equal(outcome.overflowed, np.isinf(sample.rounded))
 
 

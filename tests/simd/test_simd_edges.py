@@ -13,7 +13,7 @@ FROM_NUMPY = [
 ]
 ORACLES = {
     **{name: getattr(np, name) for name in FROM_NUMPY},
-    **{name: getattr(special, name) for name in ("erf", "erfc", "erfcx", "digamma")},
+    **{name: getattr(special, name) for name in ("erf", "erfc", "erfcx", "ndtr", "digamma")},
     # SciPy's overflows for subnormals.
     "lgamma": lambda x: np.where(np.abs(x) < 1e-300, -np.log(np.abs(x)), special.gammaln(x)),
     "trigamma": partial(special.polygamma, 1),

@@ -63,6 +63,7 @@ def constants(precision: Precision) -> dict[str, Real]:
         "TWELFTH_LOW": twelfth - precision.round(twelfth),
         "ERF_HIGHEST": mp.sqrt(precision.digits * mp.ln2),
         "ERFC_HIGHEST": mp.sqrt((precision.bias + precision.digits) * mp.ln2),
+        "NDTR_HIGHEST": mp.sqrt(2 * (precision.bias + precision.digits) * mp.ln2),
         "ERFCX_LOWEST": -mp.sqrt((precision.bias + 1) * mp.ln2),
         "ERFCX_FAR": mp.ldexp(1, precision.digits // 2 + 1),
     }
@@ -152,6 +153,18 @@ def _shortfall(name: str, highest: Real, degrees: tuple[int, int], lift: int) ->
     )
 
 
+def _normal_tail(highest: Real, degree: int) -> Approximation:
+    return Approximation(
+        "normal_tail",
+        "ndtr(-x) * exp(x ** 2 / 2)",
+        lambda x: erfcx(x / mp.sqrt(2)) / 2,
+        lambda x: 2 / erfcx(x / mp.sqrt(2)),
+        [4 * t / (1 - t) for t in chebyshev_grid(0, highest / (highest + 4))],
+        degree,
+        degree + 1,
+    )
+
+
 def _error_functions(precision: Precision) -> list[Approximation]:
     limits = constants(precision)
     return [
@@ -167,4 +180,5 @@ def _error_functions(precision: Precision) -> list[Approximation]:
             "lifted_erfc", limits["ERFC_HIGHEST"], precision.pick((4, 4), (9, 9)), precision.digits
         ),
         _shortfall("erfcx", limits["ERFCX_FAR"], precision.pick((5, 5), (10, 10)), 0),
+        _normal_tail(limits["NDTR_HIGHEST"], precision.pick(4, 9)),
     ]

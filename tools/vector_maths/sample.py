@@ -34,6 +34,7 @@ EXACT: dict[str, Callable[..., Real]] = {
     "erf": _bounded(mp.erf),
     "erfc": _bounded(mp.erfc),
     "erfcx": _erfcx,
+    "ndtr": _bounded(mp.ncdf),
     "power": mp.power,
 }
 

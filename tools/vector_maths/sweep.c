@@ -24,6 +24,8 @@ double erfcx(double x) {
     return (1 - u * (1 - 3 * u * (1 - 5 * u * (1 - 7 * u)))) / (sqrt(M_PI) * x);
 }
 
+double ndtr(double x) { return erfc(-x * sqrt(0.5)) / 2; }
+
 static double units_per_one(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);

@@ -116,6 +116,7 @@ _TABLE = (
     _bounded("tanh", 25, _TANH_PARTIAL),
     _bounded("erf", 35, "2 / sqrt(pi) * exp(-(a * a))", _special("erf")),
     _bounded("erfc", 35, "-2 / sqrt(pi) * exp(-(a * a))", _special("erfc")),
+    _bounded("ndtr", 32, "exp(-0.5 * (a * a)) * sqrt(0.5 / pi)", _special("ndtr")),
     _function("erfcx", 35, "2 * (a * out - 1 / sqrt(pi))", _special("erfcx")),
     _bounded("sin", LIBM_COST, "cos(a)"),
     _bounded("cos", LIBM_COST, "-sin(a)"),
@@ -152,7 +153,6 @@ ALIASES: Mapping[str, tuple[int, str]] = {
     "gammaln": (1, "lgamma(a)"),
     "betaln": (2, "lgamma(a) + lgamma(b) - lgamma(a + b)"),
     "psi": (1, "digamma(a)"),
-    "ndtr": (1, "erfc(-a * sqrt(0.5)) / 2"),
     "xlog1py": (2, "weigh(a, log1p(b))"),
     **{f"a{name}": (1, f"arc{name}(a)") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }

@@ -44,7 +44,7 @@ _EXACT = frozenset(
 )
 _KEEPS_INTEGERS = _EXACT | {"add", "subtract", "multiply", "sum"}
 _ARITHMETIC = frozenset(["add", "subtract", "multiply", "divide", "weigh"])
-_MAY_UNDERFLOW = frozenset(["multiply", "divide", "power", "exp", "erfc", "prod"])
+_MAY_UNDERFLOW = frozenset(["multiply", "divide", "power", "exp", "erfc", "ndtr", "prod"])
 MEAN_ERROR = "<error of the mean>"
 """Among a trial's arguments: for the one step of a loss that is outside its formulas."""
 _TINY = symbol("<tiny>", Level.CALL)

@@ -42,6 +42,7 @@ OM_INLINE vec om_line(vec x, real constant, real slope) {
 #define OM_TWELFTH_LOW (-0x1.555556p-29f)
 #define OM_ERF_HIGHEST (0x1.0508e6p+2f)
 #define OM_ERFC_HIGHEST (0x1.476118p+3f)
+#define OM_NDTR_HIGHEST (0x1.cefbf6p+3f)
 #define OM_ERFCX_LOWEST (-0x1.2d6abep+3f)
 #define OM_ERFCX_FAR (0x1p+13f)
 
@@ -155,6 +156,26 @@ OM_INLINE vec om_erfcx_denominator(vec x) {
     return p0;
 }
 
+/* ndtr(-x) * exp(x ** 2 / 2), from 0 to 14.5. Error 0.19. */
+OM_INLINE vec om_normal_tail_numerator(vec x) {
+    vec p0 = om_line(x, 0x1p-1f, 0x1.c0bf74p-2f);
+    vec p2 = om_line(x, 0x1.772adcp-3f, 0x1.4cbc26p-5f);
+    vec p4 = om_splat(0x1.0d9bep-8f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+OM_INLINE vec om_normal_tail_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0f, 0x1.aca1eap+0f);
+    vec p2 = om_line(x, 0x1.33ca36p+0f, 0x1.e09bbep-2f);
+    vec p4 = om_line(x, 0x1.a10c44p-4f, 0x1.51e694p-7f);
+    x *= x;
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+
 #elif OPMILL_BITS == 64
 
 #define OM_LN2 (0x1.62e42fefa39efp-1)
@@ -167,6 +188,7 @@ OM_INLINE vec om_erfcx_denominator(vec x) {
 #define OM_TWELFTH_LOW (0x1.5555555555555p-58)
 #define OM_ERF_HIGHEST (0x1.83e8e2149f688p+2)
 #define OM_ERFC_HIGHEST (0x1.b4f507b1e00c5p+4)
+#define OM_NDTR_HIGHEST (0x1.34f9b1622fcc8p+5)
 #define OM_ERFCX_LOWEST (-0x1.aa4499161cd48p+4)
 #define OM_ERFCX_FAR (0x1p+27)
 
@@ -318,6 +340,38 @@ OM_INLINE vec om_erfcx_denominator(vec x) {
     vec p6 = om_line(x, 0x1.1cfd27f427df4p-3, 0x1.e9574e4e25fa2p-6);
     vec p8 = om_line(x, 0x1.2840f53b0f7fap-8, 0x1.ccde6b570141ap-12);
     vec p10 = om_splat(0x1.634c10052fc28p-16);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* ndtr(-x) * exp(x ** 2 / 2), from 0 to 38.6. Error 0.87. */
+OM_INLINE vec om_normal_tail_numerator(vec x) {
+    vec p0 = om_line(x, 0x1p-1, 0x1.8c9dc337d620ap-1);
+    vec p2 = om_line(x, 0x1.2ffaabc122a42p-1, 0x1.2807ca3d91f01p-2);
+    vec p4 = om_line(x, 0x1.8fbc28322813dp-4, 0x1.827da355749b1p-6);
+    vec p6 = om_line(x, 0x1.0b8a2f26cd26bp-8, 0x1.00975fcc97cdbp-11);
+    vec p8 = om_line(x, 0x1.37be4bf49e52bp-15, 0x1.72e1406bace9bp-20);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+OM_INLINE vec om_normal_tail_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0, 0x1.2c6ff66b3be83p+1);
+    vec p2 = om_line(x, 0x1.47b433f3a6366p+1, 0x1.b69a92d807873p+0);
+    vec p4 = om_line(x, 0x1.900e2fed544eep-1, 0x1.04c8d18a0d3ddp-2);
+    vec p6 = om_line(x, 0x1.ee632510ff2a6p-5, 0x1.525d2404cd991p-7);
+    vec p8 = om_line(x, 0x1.427f544abdc17p-10, 0x1.86b65c226b996p-14);
+    vec p10 = om_splat(0x1.d0d439e553e21p-19);
     x *= x;
     p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);

@@ -7,7 +7,7 @@
 
 #include "opmill_exp.h"
 
-/* a * b - n * log(2), for b = a or -a, without the rounding error of the product. */
+/* a * b - n * log(2), for b = a, -a or -a / 2, without the rounding error of the product. */
 OM_INLINE vec om_square_less_octaves(vec a, vec b, vec n) {
     vec octaves = n * om_splat(-OM_LN2_HIGH);
 #if OM_FUSED
@@ -46,6 +46,16 @@ OM_INLINE vec om_erf(vec x) {
     vec near = om_muladd(small, om_erf_series(small * small), small);
     vec far = om_splat(1) - om_erfc_of_size(om_at_most(size, OM_ERF_HIGHEST));
     return om_or_bits(om_where(om_less(size, om_splat(1)), near, far), om_sign_bit(x));
+}
+
+/* The normal distribution function, with one division. Its square is exact, which that of
+ * erfc(-x * sqrt(0.5)) would not be, so it is the more accurate of the two in the tail. */
+OM_INLINE vec om_ndtr(vec x) {
+    vec a = om_at_most(om_abs(x), OM_NDTR_HIGHEST), b = a * om_splat(-0.5);
+    om_octave octave = om_nearest_octave(a * b, OM_LIFT);
+    vec bell = om_unlifted_exp_series(om_square_less_octaves(a, b, octave.n));
+    vec tail = bell * (om_normal_tail_numerator(a) * octave.power / om_normal_tail_denominator(a));
+    return om_where(om_less(x, om_splat(0)), tail, om_splat(1) - tail);
 }
 
 /* The divisor is halved so that it cannot overflow. */

@@ -57,6 +57,7 @@ OM_LANE_BY_LANE(erf, erfl)
 OM_LANE_BY_LANE(erfc, erfcl)
 OM_LANE_BY_LANE(erfcx, om_scalar_erfcx)
 OM_LANE_BY_LANE(erfcx_of_size, om_scalar_erfcx)
+OM_INLINE vec om_ndtr(vec x) { return erfcl(-x * sqrtl(0.5L)) / 2; }
 OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 #else
 #include "opmill_erf.h"
