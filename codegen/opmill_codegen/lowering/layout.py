@@ -23,6 +23,7 @@ LIMITS = {
 }
 
 _MOST_COST_FOR_WAYS = {4: 48, 2: 160}
+_MOST_COST_PER_LOAD = 6
 _MOST_PREFETCHES = 3
 _COST_OF_OPERAND = 2
 _COST_OF_ROW = 60
@@ -88,13 +89,29 @@ class Layout:
         cost = max(each.cost() for each in self.stages if each.level is innermost)
         return next((ways for ways, most in _MOST_COST_FOR_WAYS.items() if cost <= most), 1)
 
+    def row_reads(self, stage: Stage) -> list[Node]:
+        """The values that a sweep reads once per row."""
+        is_sweep = stage.level is Level.ELEMENT
+        return [node for node in self.reads(stage) if is_sweep and node.level is Level.ROW]
+
+    def hoists(self, stage: Stage) -> bool:
+        """Whether a sweep's time goes on loading, so that it pays to load row values less often."""
+        loads = len(self.reads(stage))
+        return len(self.row_reads(stage)) > 1 and stage.cost() <= _MOST_COST_PER_LOAD * loads
+
     def prefetches(self, stage: Stage) -> int:
-        """Of several sweeps, the costliest fetches the next tile of a few arrays as it goes."""
-        sweeps = [each for each in reversed(self.stages) if each.level is Level.ELEMENT]
-        if len(sweeps) < 2 or stage is not max(sweeps, key=Stage.cost):
+        """One of several sweeps fetches the next tile as it goes, best one that waits on no memory."""
+        sweeps = [each for each in self.stages if each.level is Level.ELEMENT]
+        if stage is not max(sweeps[1:-1] or sweeps[1:], key=Stage.cost, default=None):
             return 0
-        arrays = sum(role in ("element input", "element output") for role in self.roles)
-        return min(arrays - (ROW_INDEX in self._slots), _MOST_PREFETCHES)
+        taken = {node for each in sweeps for node in each.takes}
+        large = [
+            spec.node for spec in self.op.inputs if spec.default is None and not spec.broadcast
+        ]
+        inputs = sum(
+            node in taken and node.level is Level.ELEMENT for node in (*large, self.op.dout)
+        )
+        return min(inputs + self.roles.count("element output"), _MOST_PREFETCHES)
 
     def fold_codes(self, stage: Stage) -> str:
         return "".join(FOLD_CODES[node.kind] for node in stage.reductions) + "+" * len(stage.totals)

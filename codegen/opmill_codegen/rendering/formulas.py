@@ -15,7 +15,8 @@ from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
-    "step tile number constant read write fold require widen_if run vec mask real Step Tile"
+    "step tile number constant read read_row write fold require widen_if run "
+    "vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -76,7 +77,8 @@ class Formula:
             if node in stage.takes:
                 self._assign(node, f"constant(step, {index})")
         for index, node in enumerate(layout.reads(stage)):
-            self._assign(node, f"read(step, {index})")
+            function = "read_row" if node in layout.row_reads(stage) else "read"
+            self._assign(node, f"{function}(step, {index})")
 
     def _compute(self, stage: Stage) -> None:
         uses = Counter([*(arg for node in stage.computes for arg in node.args), *stage.roots()])

@@ -20,10 +20,7 @@ class _Function(NamedTuple):
     name: str
     formula: str
     lines: list[str]
-    ways: int
-    writes: int
-    folds: str
-    prefetches: int
+    loop: str
 
 
 class _Section(NamedTuple):
@@ -63,15 +60,15 @@ class KernelModule:
         formula = Formula(layout, stage)
         self._declarations |= formula.declarations
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
-        return _Function(
-            name,
-            self._namer.claim(f"{name} formula"),
-            formula.lines,
-            layout.ways(stage),
-            len(stage.outputs) + len(stage.passes_on),
-            layout.fold_codes(stage),
-            layout.prefetches(stage),
-        )
+        loop = {
+            "ways": layout.ways(stage),
+            "writes": len(stage.outputs) + len(stage.passes_on),
+            "folds": json.dumps(layout.fold_codes(stage)),
+            "prefetches": layout.prefetches(stage),
+            "hoists": layout.hoists(stage),
+        }
+        options = ", ".join(f"{key}={value}" for key, value in loop.items())
+        return _Function(name, self._namer.claim(f"{name} formula"), formula.lines, options)
 
 
 def _role(layout: Layout, stage: Stage) -> str:

@@ -31,7 +31,7 @@ cdef void launch(Work* work, const Batch* batch) noexcept nogil:
         aim(&reads[k], &work.views[stage.reads[k]], batch, width)
     for k in range(stage.write_count):
         aim(&writes[k], &work.views[stage.writes[k]], batch, width)
-    work.lane_offset = batch.lane
+    work.lane_offset, tile.lanes_share_row = batch.lane, not batch.lanes_are_groups
     tile.reads, tile.writes, tile.block = reads, writes, batch.block
     tile.sums, tile.group_pitch = work.sums + batch.line * per_line, batch.line_step * per_line
     tile.groups = batch.vectors if batch.lanes_are_groups else batch.count

@@ -83,6 +83,14 @@ cdef inline Py_ssize_t stride_of(const Box* box, Py_ssize_t count) noexcept nogi
     return box.inner.array if box.inner.count == count else NOT_FLAT
 
 
+cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noexcept nogil:
+    """One copy of a row that all rows share spares them every load that straddles cache lines."""
+    return (
+        operand.across.flat == 0 and <size_t>operand.data % sizeof(vec) != 0
+        and plan.task_rows >= 16 and plan.piece == plan.along.total
+    )
+
+
 cdef void bind(
     Work* work, int slot, Window window, bint lanes_are_rows, Py_ssize_t width
 ) noexcept nogil:
@@ -106,7 +114,7 @@ cdef void bind(
     if (
         operand.type == REAL_TYPE and operand.aligned and not operand.swapped
         and lane_stride == sizeof(real) and line_stride != NOT_FLAT and lanes[0] >= width
-        and (is_input or not plan.in_place)
+        and (is_input or not plan.in_place) and not is_worth_aligning(plan, operand)
     ):
         view.at = <real*>(operand.data + rows.offset + elements.offset)
         view.pitch = line_stride // <Py_ssize_t>sizeof(real)

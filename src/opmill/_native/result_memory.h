@@ -11,7 +11,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { OM_PAGE = 4096, OM_SPARES = 4, OM_MOST_SPARE_BYTES = 256 << 20, OM_HUGE_PAGE_BYTES = 4 << 20 };
+enum { OM_LINE = 64, OM_PAGE = 4096, OM_HUGE_PAGE_BYTES = 4 << 20 };
+enum { OM_SPARES = 4, OM_LEAST_SPARE_BYTES = 256 << 10, OM_MOST_SPARE_BYTES = 256 << 20 };
 
 typedef struct {
     void *at;
@@ -33,7 +34,7 @@ static void *om_allocate(void *context, size_t size) {
     for (int index = om_spare_count - 1; index >= 0; index--)
         if (om_spares[index].size == size) return om_take_spare(index);
     void *at;
-    if (posix_memalign(&at, OM_PAGE, size) != 0) return NULL;
+    if (posix_memalign(&at, size < OM_LEAST_SPARE_BYTES ? OM_LINE : OM_PAGE, size) != 0) return NULL;
 #ifdef MADV_HUGEPAGE
     if (size >= OM_HUGE_PAGE_BYTES) madvise(at, size, MADV_HUGEPAGE);
 #endif
@@ -41,7 +42,7 @@ static void *om_allocate(void *context, size_t size) {
 }
 
 static void om_release(void *context, void *at, size_t size) {
-    if (at == NULL || size > OM_MOST_SPARE_BYTES) {
+    if (at == NULL || size < OM_LEAST_SPARE_BYTES || size > OM_MOST_SPARE_BYTES) {
         free(at);
         return;
     }

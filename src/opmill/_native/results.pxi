@@ -1,7 +1,7 @@
 # Making the arrays and scalars that calls return.
 
 cdef enum:
-    LARGE_RESULT_BYTES = 262144
+    LARGE_RESULT_BYTES = 32768
 
 cdef object RESULT_MEMORY = result_memory_handler()
 

@@ -34,13 +34,13 @@ typedef struct om_tile {
     void (*flush)(struct om_tile *tile, ptrdiff_t group, const vec *partials);
     real *sums;
     ptrdiff_t fold_pitch, group_pitch, carry_offset;
-    int bypasses_cache, failed;
+    int lanes_share_row, bypasses_cache, failed;
 } om_tile;
 
 typedef struct {
     const om_tile *tile;
     ptrdiff_t group, step;
-    int way;
+    int way, lanes_share_row;
     vec *results, *folds, *failed;
 } om_step;
 
@@ -88,6 +88,10 @@ OM_INLINE vec om_read(const om_step *s, int index) {
     return om_load(om_address(&s->tile->reads[index], s->group, s->step, s->way));
 }
 
+OM_INLINE vec om_read_row(const om_step *s, int index) {
+    return om_load(om_address(&s->tile->reads[index], s->group, 0, s->lanes_share_row ? 0 : s->way));
+}
+
 OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
 
 OM_INLINE void om_fold(om_step *s, int index, char kind, vec x) {
@@ -133,14 +137,16 @@ OM_INLINE void om_prefetch(const om_tile *tile, int count, ptrdiff_t group, ptrd
         store(om_address(&t->writes[k], group, step, way), results[way][k])
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways. */
-#define OM_STEP(formula, prefetches)                                             \
-    om_prefetch(t, prefetches, group, step, WAYS);                               \
-    OM_EACH(way, WAYS) {                                                         \
-        om_step s = {t, group, step, way, results[way], folds[way], &failed};    \
-        formula(&s);                                                             \
-    }                                                                            \
-    if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache); } \
-    else { OM_STORE_RESULTS(om_store); }
+#define OM_STEPS(formula, prefetches, lanes_share_row)                                        \
+    for (ptrdiff_t step = start; step < stop; step++) {                                       \
+        om_prefetch(t, WAYS > 1 ? (prefetches) : 0, group, step, WAYS);                       \
+        OM_EACH(way, WAYS) {                                                                  \
+            om_step s = {t, group, step, way, lanes_share_row, results[way], folds[way], &failed}; \
+            formula(&s);                                                                      \
+        }                                                                                     \
+        if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache); }  \
+        else { OM_STORE_RESULTS(om_store); }                                                  \
+    }
 
 #define OM_FLUSH(kinds)                                                                   \
     if (FOLDS && t->flush) {                                                              \
@@ -153,8 +159,9 @@ OM_INLINE void om_prefetch(const om_tile *tile, int count, ptrdiff_t group, ptrd
         om_merge(t, t->sums + k * t->fold_pitch + group * t->group_pitch, kinds[k], partial); \
     }
 
-/* A macro, so that every count is a literal and the small arrays become registers. */
-#define om_run(tile_, formula, ways_, write_count, kinds, prefetches)                         \
+/* A macro, so that every count is a literal and the small arrays become registers.
+ * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
+#define om_run(tile_, formula, ways_, write_count, kinds, prefetches, hoists)                 \
     do {                                                                                      \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                      \
         enum { WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };                           \
@@ -166,9 +173,8 @@ OM_INLINE void om_prefetch(const om_tile *tile, int count, ptrdiff_t group, ptrd
             for (ptrdiff_t group = 0; group < t->groups; group++) {                           \
                 vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                        \
                 OM_EACH(way, WAYS) OM_EACH(k, FOLDS) folds[way][k] = om_identity(kinds[k]);   \
-                for (ptrdiff_t step = start; step < stop; step++) {                           \
-                    OM_STEP(formula, WAYS > 1 ? (prefetches) : 0)                             \
-                }                                                                             \
+                if (WAYS > 1 && (hoists) && t->lanes_share_row) OM_STEPS(formula, prefetches, 1) \
+                else OM_STEPS(formula, prefetches, 0)                                         \
                 OM_FLUSH(kinds)                                                               \
             }                                                                                 \
         }                                                                                     \

@@ -18,7 +18,7 @@ cdef extern from "opmill_stage.h" nogil:
         void (*flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
         real* sums
         Py_ssize_t fold_pitch, group_pitch, carry_offset
-        int bypasses_cache, failed
+        int lanes_share_row, bypasses_cache, failed
 
     ctypedef struct Step "om_step":
         pass
@@ -35,10 +35,11 @@ cdef extern from "opmill_stage.h" nogil:
     vec number "om_splat"(double)
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
+    vec read_row "om_read_row"(Step*, int)
     void write "om_write"(Step*, int, vec)
     void fold "om_fold"(Step*, int, int, vec)
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
         Tile*, void (*formula)(Step*) noexcept nogil,
-        int ways, int writes, const char* folds, int prefetches,
+        int ways, int writes, const char* folds, int prefetches, bint hoists,
     )
