@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any, Literal
 
@@ -87,6 +87,11 @@ class Fused:
         index: int,
         upstream: float,
     ) -> tuple[Any, NDArray[Any]]: ...
+
+class Function:
+    __name__: str
+    def __init__(self, dispatcher: Dispatcher, generated: Callable[..., Any]) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 class Dispatcher:
     def find_plan(

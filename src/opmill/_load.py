@@ -9,7 +9,7 @@ import importlib.util
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -18,6 +18,7 @@ import platformdirs
 
 from opmill import __version__
 from opmill._abi import ABI
+from opmill._engine import Function
 from opmill._manifest import is_intact
 from opmill._op import Op, op_behind
 from opmill._pack import INSTRUCTION_SETS
@@ -42,28 +43,19 @@ class Pack(ModuleType):
         return f"<opmill pack of {', '.join(self.__all__)}>"
 
 
-class LoadedOp:
-    """Stands in for a generated function, which would pickle as a name in the cache."""
-
-    __name__: str
-    __wrapped__: Callable[..., Any]
+class LoadedOp(Function):
+    """An op that pickles as its specs, where a package's would as a name in the cache."""
 
     def __init__(self, pack: Pack, op: Op) -> None:
-        functools.update_wrapper(self, op.function)
+        super().__init__(op, op.generated)
         self._pack = pack
         op.function = self
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.__wrapped__(*args, **kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self._pack, self.__name__)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
-
-    def __repr__(self) -> str:
-        return f"<opmill op {self.__name__}>"
 
 
 def load(*specs: StrPath | Iterable[StrPath]) -> Pack:

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from opmill._call import Call
-from opmill._engine import Dispatcher
+from opmill._engine import Dispatcher, Function
 from opmill._intake import is_lazy, plain_arguments
 from opmill._pack import Kernels, Library
 from opmill._plan import Plan
@@ -31,6 +31,7 @@ class Op(Dispatcher):
 
     function: Callable[..., Any]
     """What users call."""
+    generated: Callable[..., Any]
 
     def __init__(self, library: Library, signature: Signature) -> None:
         self.signature = signature
@@ -40,14 +41,15 @@ class Op(Dispatcher):
         return op_behind, (self.function,)
 
     def attach(self, function: Callable[P, R_co]) -> OpFunction[P, R_co]:
-        self.function = self._generated = function
         vars(function).update(names=types.MappingProxyType(self.signature.names), _op=self)
-        return cast("OpFunction[P, R_co]", function)
+        self.generated = function
+        self.function = Function(self, function)
+        return cast("OpFunction[P, R_co]", self.function)
 
     @cached_property
     def bind(self) -> Callable[..., Arguments]:
         """Takes the function's parameters, and returns them sorted out rather than computing."""
-        generated = cast("types.FunctionType", self._generated)
+        generated = cast("types.FunctionType", self.generated)
         code = generated.__code__
         # The generated body is one call, on the only global that it names: here, a recorder.
         recorder = {code.co_names[0]: types.SimpleNamespace(call=Arguments)}

@@ -46,7 +46,9 @@ cdef int type_of(cnp.ndarray array) except -1:
 cdef int describe(Operand* operand, object value, Number* number, Domain domain, bint per_row) except -1:
     """Fill in the operand. Its stride on each of the domain's axes goes in `across.each` for now."""
     cdef Py_ssize_t* strides = operand.across.each
-    memset(strides, 0, domain.rank * sizeof(Py_ssize_t))
+    strides[0] = 0
+    if domain.rank > 1:
+        memset(strides, 0, domain.rank * sizeof(Py_ssize_t))
     operand.swapped, operand.aligned, operand.data = False, True, <char*>number
     if type(value) is int:
         operand.type, number.integer = OM_INT64, value

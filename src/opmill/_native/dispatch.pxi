@@ -18,7 +18,8 @@ cdef int write_key(Py_ssize_t* key, tuple inputs, tuple attrs, object axis, obje
             return -1
         if cnp.PyArray_CheckExact(value):
             key[length] = cnp.PyArray_TYPE(value) * 128 + rank
-            memcpy(key + length + 1, cnp.PyArray_DIMS(value), rank * sizeof(Py_ssize_t))
+            for place in range(rank):
+                key[length + 1 + place] = cnp.PyArray_DIM(value, place)
         elif value is None or type(value) is float:
             key[length] = -1 if value is None else -2
         elif type(value) is int and (PyLong_AsLongLongAndOverflow(value, &overflow), not overflow)[1]:
@@ -54,8 +55,11 @@ cdef class Dispatcher:
     def __cinit__(self):
         self.plans, self.last_length = {}, -1
 
-    cpdef object find_plan(self, tuple inputs, tuple attrs, object axis, object keepdims, object reduction):
+    def find_plan(self, tuple inputs, tuple attrs, axis, keepdims, reduction, /):
         """The plan of this call, or None if its arguments need converting first."""
+        return self.cached_plan(inputs, attrs, axis, keepdims, reduction)
+
+    cdef object cached_plan(self, tuple inputs, tuple attrs, axis, keepdims, reduction):
         cdef Py_ssize_t key[KEY_WORDS]
         cdef int length = write_key(key, inputs, attrs, axis, keepdims)
         cdef size_t size = length * sizeof(Py_ssize_t)
@@ -78,7 +82,10 @@ cdef class Dispatcher:
         return plan
 
     def call(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out, /):
-        plan = self.find_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
+        return self.compute(inputs, attrs, axis, keepdims, reduction, out)
+
+    cdef object compute(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out):
+        plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
         if plan is None:
             return self.call_generally(inputs, attrs, axis, keepdims, reduction, out)
         cdef Forward forward = self.last_forward
@@ -90,7 +97,7 @@ cdef class Dispatcher:
     def repeat_fused(self, int index, object arguments, /):
         """A loss's value and gradient, if a call just like this one has been fused before."""
         inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
-        plan = self.find_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
+        plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
         cdef Fused fused = None if plan is None else (<dict>plan.fused).get(index)
         if fused is None or not fused.shape:
             return None

@@ -8,13 +8,14 @@ from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
 from cpython.ref cimport Py_INCREF
 from cython.parallel cimport prange
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, fabsl, ilogb, sqrt
+from libc.math cimport INFINITY, fabs, fabsl, ilogb, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, labs
 from libc.string cimport memcmp, memcpy, memset
 
 from plan cimport *
 
+import functools
 import math
 import sys
 
@@ -57,6 +58,7 @@ include "kernel.pxi"
 include "results.pxi"
 include "calls.pxi"
 include "dispatch.pxi"
+include "function.pxi"
 
 
 def processor_instruction_sets():

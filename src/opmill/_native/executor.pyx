@@ -60,10 +60,9 @@ include "sweeps.pxi"
 include "support.pxi"
 
 
-cdef void run_row_stage(Work* work, const Stage* stage, Window window, Outcome* outcome) noexcept nogil:
+cdef void run_row_stage(Work* work, const Stage* stage, Window window) noexcept nogil:
     cdef const Slot* slots = work.plan.program.slots
     cdef int slot
-    cdef real total
     cdef bint by_lines = work.plan.maps_by_lines
     if not by_lines:
         window.length = 1
@@ -77,9 +76,8 @@ cdef void run_row_stage(Work* work, const Stage* stage, Window window, Outcome* 
     work.flush = flush_along
     run_stage(work, stage, window.length if by_lines else window.rows, window.rows if by_lines else 1, False)
     for k in range(stage.fold_count):
-        finish_fold(work, stage, k, 1, False, &total)
-        watch_fold(work, stage, k, &total, 1)
-        outcome.totals[slots[stage.folds[k]].ordinal] = total
+        finish_fold(work, stage, k, 1, False, &work.totals[k])
+        watch_fold(work, stage, k, &work.totals[k], 1)
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
@@ -107,7 +105,7 @@ cdef void run_tile(Work* work, Window window, Outcome* outcome) noexcept nogil:
     for index in range(plan.program.stage_count):
         stage = &plan.program.stages[index]
         if not stage.is_sweep:
-            run_row_stage(work, stage, window, outcome)
+            run_row_stage(work, stage, window)
             continue
         sweeps += 1
         if sweeps <= plan.known:
@@ -126,22 +124,21 @@ cdef void run_tile(Work* work, Window window, Outcome* outcome) noexcept nogil:
 cdef void run_rows(const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome) noexcept nogil:
     """Add these rows' totals to `outcome`. A tile that outgrows `real` is redone in a wider type."""
     cdef Window window = Window(start, 0, 0, plan.along.total)
-    cdef Outcome tile
     cdef Work work
     if not open_work(&work, plan):
         outcome.out_of_memory = True
         return
     while window.row < stop and not outcome.out_of_memory:
         window.rows = next_count(&plan.across, window.row, stop, plan.tile_rows, plan.cut_rows)
-        clear_outcome(&tile)
-        run_tile(&work, window, &tile)
+        run_tile(&work, window, outcome)
         if needs_wider_type(&work):
             plan.executors[PRECISION + 1].run_rows(plan, window.row, window.row + window.rows, outcome)
             take_flags(work.watched)
             forget_tile(&work)
         else:
-            tile.failed = work.tile.failed
-            add_outcome(outcome, &tile)
+            outcome.failed = max(outcome.failed, work.tile.failed)
+            for k in range(0 if plan.pauses else plan.program.total_count):
+                outcome.totals[k] += work.totals[k]
             work.raised, work.tiny = 0, False
         window.row += window.rows
     close_work(&work)

@@ -53,18 +53,21 @@ cdef void run_task(void* context, int index) noexcept nogil:
 
 
 cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
+    if plan.tasks == 1:
+        plan.executors[plan.precision].run_rows(plan, 0, plan.across.total, outcome)
+        return
     cdef Job job
     job.plan = plan
-    if plan.tasks == 1:
-        run_task(&job, 0)
-    else:
-        share(run_task, &job, plan.tasks, plan.work)
+    share(run_task, &job, plan.tasks, plan.work)
     for index in range(plan.tasks):
-        add_outcome(outcome, &job.outcomes[index])
+        outcome.failed = max(outcome.failed, job.outcomes[index].failed)
+        outcome.out_of_memory |= job.outcomes[index].out_of_memory
+        for k in range(plan.program.total_count):
+            outcome.totals[k] += job.outcomes[index].totals[k]
 
 
-cdef inline bint beyond_float(long double value) noexcept:
-    return 0 < fabsl(value) < FLT_MIN or FLT_MAX < fabsl(value) < INFINITY
+cdef inline bint beyond_float(double value) noexcept:
+    return 0 < fabs(value) < FLT_MIN or FLT_MAX < fabs(value) < INFINITY
 
 
 cdef object python_number(long double value):
@@ -146,7 +149,7 @@ cdef class Kernel:
             else:
                 program.row_ways = stage.ways
             for k in range(stage.fold_count):
-                program.slots[stage.folds[k]].ordinal = self.reduction_count if stage.is_sweep else k
+                program.slots[stage.folds[k]].ordinal = self.reduction_count
                 self.reduction_count += stage.is_sweep
                 program.total_count += not stage.is_sweep
         return 0
@@ -187,7 +190,7 @@ cdef class Kernel:
             raise TypeError(f"the kernel takes {self.given_count} operands")
         for slot in range(self.given_count):
             operand, role = &plan.operands[slot], self.program.slots[slot].role
-            value = 0.0 if role == UNUSED else operands[slot] if slot < len(operands) else output
+            value = None if role == UNUSED else operands[slot] if slot < len(operands) else output
             describe(operand, value, &numbers[slot], domain, role in (ROW_INPUT, ROW_OUTPUT))
             if operand.data == <char*>&numbers[slot] and operand.type == OM_DOUBLE:
                 plan.precision |= beyond_float(numbers[slot].real)

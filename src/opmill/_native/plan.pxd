@@ -1,6 +1,7 @@
 # What the engine hands to an executor: a kernel's stages, its operands, and how to cut the work.
 
 from libc.stdint cimport uint64_t
+from libc.string cimport memset
 
 cdef enum:
     MAX_AXES = 64
@@ -26,7 +27,7 @@ cdef struct Slot:
     Role role
     bint exact  # holds integers that must not be rounded
     bint fragile  # a fold whose underflow would show in the result
-    int ordinal  # among the reductions, or among the totals
+    int ordinal  # among the reductions
 
 cdef struct Stage:
     void* run[PRECISIONS]
@@ -109,13 +110,4 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogi
 
 
 cdef inline void clear_outcome(Outcome* outcome) noexcept nogil:
-    for k in range(MAX_TOTALS):
-        outcome.totals[k] = 0
-    outcome.failed = outcome.out_of_memory = 0
-
-
-cdef inline void add_outcome(Outcome* outcome, const Outcome* part) noexcept nogil:
-    for k in range(MAX_TOTALS):
-        outcome.totals[k] += part.totals[k]
-    outcome.failed = max(outcome.failed, part.failed)
-    outcome.out_of_memory |= part.out_of_memory
+    memset(outcome, 0, sizeof(Outcome))

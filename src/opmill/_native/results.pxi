@@ -41,7 +41,7 @@ cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
             PyDataMem_SetHandler(usual_memory)
 
 
-cdef object scalar_of(long double value, cnp.dtype dtype):
+cdef inline object scalar_of(long double value, cnp.dtype dtype):
     cdef float single
     cdef double double_
     if dtype.type_num == cnp.NPY_FLOAT:

@@ -21,6 +21,7 @@ cdef struct Work:
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
     real* sums
+    real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
     Py_ssize_t lane_offset
     int ways, first_lane, last_lane
