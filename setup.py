@@ -27,7 +27,7 @@ def runtime_modules(target: Path) -> list[compiler.Module]:
     numpy_flags = (f"-I{numpy.get_include()}", "-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION")
     engine = compiler.Binary(target / f"_engine{compiler.SUFFIX}", (*openmp, *numpy_flags))
     # The executor's copy loops rely on the compiler's own vectoriser.
-    executors = compiler.vector_binaries(target, "_executor", ("-O3",))
+    executors = compiler.vector_binaries(target, "_executor", ("-O3", "-fno-tree-slp-vectorize"))
     return [
         compiler.Module("opmill._engine", native / "engine.pyx", (native,), (engine,)),
         compiler.Module("opmill._executor", native / "executor.pyx", (native, include), executors),

@@ -3,14 +3,16 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
-from cpython.ref cimport Py_INCREF
+from cpython.ref cimport Py_INCREF, PyObject
+from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cython.parallel cimport prange
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, fabsl, ilogb, sqrt
-from libc.stdint cimport int64_t
-from libc.stdlib cimport calloc, free, labs
+from libc.stdint cimport int64_t, uint64_t
+from libc.stdlib cimport calloc, free, labs, malloc
 from libc.string cimport memcmp, memcpy, memset
 
 from plan cimport *
@@ -54,6 +56,7 @@ cdef str NON_BATCH = sys.intern("non_batch")
 include "threads.pxi"
 include "axes.pxi"
 include "schedule.pxi"
+include "recall.pxi"
 include "kernel.pxi"
 include "results.pxi"
 include "calls.pxi"

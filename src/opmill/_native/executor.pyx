@@ -3,7 +3,6 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc
-from libc.string cimport memcmp
 
 from opmill_stage cimport PROD, SUM, Step, Stream, Tile, fold, mask, read, real, run, vec, write
 from plan cimport *
@@ -60,9 +59,10 @@ include "sweeps.pxi"
 include "support.pxi"
 
 
-cdef void run_row_stage(Work* work, const Stage* stage, Window window) noexcept nogil:
+cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noexcept nogil:
     cdef const Slot* slots = work.plan.program.slots
     cdef int slot
+    cdef Window window = copy_of(rows)
     cdef bint by_lines = work.plan.maps_by_lines
     if not by_lines:
         window.length = 1
@@ -71,7 +71,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, Window window) noexcept 
         if slots[slot].role == ROW_VALUE:
             work.views[slot] = View(work.buffers[slot], 0, False, False)
         else:
-            bind(work, slot, window, not by_lines, work.row_width)
+            bind(work, slot, &window, not by_lines, work.row_width)
     start_folds(work, stage, LANES)
     work.flush = flush_along
     run_stage(work, stage, window.length if by_lines else window.rows, window.rows if by_lines else 1, False)
@@ -82,7 +82,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, Window window) noexcept 
         slot = stage.writes[k]
         if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
             pad(work.buffers[slot], window.rows, work.sweep_width)
-    write_back(work, stage, window, not by_lines)
+    write_back(work, stage, &window, not by_lines)
 
 
 cdef void exchange_reductions(Work* work, const Stage* stage, Window window, bint outward) noexcept nogil:
@@ -97,7 +97,7 @@ cdef void exchange_reductions(Work* work, const Stage* stage, Window window, bin
         )
 
 
-cdef void run_tile(Work* work, Window window, Outcome* outcome) noexcept nogil:
+cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t width = work.sweep_width if plan.lanes_across_rows else work.row_width
     cdef const Stage* stage
@@ -109,7 +109,7 @@ cdef void run_tile(Work* work, Window window, Outcome* outcome) noexcept nogil:
             continue
         sweeps += 1
         if sweeps <= plan.known:
-            exchange_reductions(work, stage, window, False)
+            exchange_reductions(work, stage, window[0], False)
         elif not sweep(work, stage, window):
             outcome.out_of_memory = True
             return
@@ -117,7 +117,7 @@ cdef void run_tile(Work* work, Window window, Outcome* outcome) noexcept nogil:
             watch_fold(work, stage, k, work.buffers[stage.folds[k]], window.rows)
             pad(work.buffers[stage.folds[k]], window.rows, width)
         if plan.pauses and sweeps > plan.known:
-            exchange_reductions(work, stage, window, True)
+            exchange_reductions(work, stage, window[0], True)
             return
 
 
@@ -130,7 +130,7 @@ cdef void run_rows(const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome*
         return
     while window.row < stop and not outcome.out_of_memory:
         window.rows = next_count(&plan.across, window.row, stop, plan.tile_rows, plan.cut_rows)
-        run_tile(&work, window, outcome)
+        run_tile(&work, &window, outcome)
         if needs_wider_type(&work):
             plan.executors[PRECISION + 1].run_rows(plan, window.row, window.row + window.rows, outcome)
             take_flags(work.watched)

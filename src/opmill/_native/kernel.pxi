@@ -104,6 +104,8 @@ cdef class Kernel:
     cdef Program program
     cdef Stage preparation
     cdef const Executor* executors[PRECISIONS]
+    cdef Recall* recall
+    cdef Domain recalled_domain
     cdef bint prepares
     cdef int check_count, position_slot, given_count, reduction_count
     cdef readonly tuple sweeps
@@ -135,7 +137,8 @@ cdef class Kernel:
         cdef Program* program = &self.program
         cdef Stage* stage
         program.stages = <Stage*>calloc(len(layouts), sizeof(Stage))
-        if program.stages == NULL:
+        self.recall = <Recall*>malloc(sizeof(Recall))
+        if program.stages == NULL or self.recall == NULL:
             raise MemoryError
         program.stage_count = len(layouts)
         program.sweep_ways = program.row_ways = 1
@@ -156,6 +159,7 @@ cdef class Kernel:
 
     def __dealloc__(self):
         free(self.program.stages)
+        free(self.recall)
 
     def run(self, Domain domain not None, tuple operands, tuple attrs, Part part=None):
         """Fill the outputs, and return the kernel's totals."""
@@ -181,17 +185,19 @@ cdef class Kernel:
             plan.precision |= beyond_float(plan.constants[index])
         return 0
 
+    cdef inline object operand(self, int slot, tuple operands, object output):
+        if self.program.slots[slot].role == UNUSED:
+            return None
+        return operands[slot] if slot < len(operands) else output
+
     cdef int set_operands(
         self, Plan* plan, Domain domain, tuple operands, object output, Number* numbers
     ) except -1:
         cdef Operand* operand
-        cdef Role role
-        if len(operands) + (output is not None) != self.given_count:
-            raise TypeError(f"the kernel takes {self.given_count} operands")
+        cdef bint per_row
         for slot in range(self.given_count):
-            operand, role = &plan.operands[slot], self.program.slots[slot].role
-            value = None if role == UNUSED else operands[slot] if slot < len(operands) else output
-            describe(operand, value, &numbers[slot], domain, role in (ROW_INPUT, ROW_OUTPUT))
+            operand, per_row = &plan.operands[slot], self.program.slots[slot].role in (ROW_INPUT, ROW_OUTPUT)
+            describe(operand, self.operand(slot, operands, output), &numbers[slot], domain, per_row)
             if operand.data == <char*>&numbers[slot] and operand.type == OM_DOUBLE:
                 plan.precision |= beyond_float(numbers[slot].real)
         return 0
@@ -204,42 +210,71 @@ cdef class Kernel:
         first = part.reductions[0, ...] if self.reduction_count else 0.0
         return describe(&plan.operands[self.program.operand_count], first, &no_number, domain, True)
 
-    cdef bint execute(
-        self, Domain domain, tuple operands, object output, tuple attrs,
-        bint in_place, Part part, Outcome* outcome,
+    cdef int make_plan(
+        self, Plan* plan, Number* numbers, Domain domain, tuple operands, object output,
+        tuple attrs, bint in_place, Part part,
     ) except -1:
-        cdef Plan plan
-        cdef Number numbers[MAX_OPERANDS]
         cdef Py_ssize_t row_size = domain.row_size
         cdef int count = self.program.operand_count, leader
         plan.program, plan.executors, plan.share = &self.program, self.executors, share
         plan.precision, plan.in_place = domain.precision, in_place
         plan.known = plan.pauses = 0
-        self.set_operands(&plan, domain, operands, output, numbers)
+        self.set_operands(plan, domain, operands, output, numbers)
         if part is not None:
             row_size = math.prod([part.whole_shape[axis] for axis in domain.axes])
-            self.set_part(&plan, domain, part)
+            self.set_part(plan, domain, part)
             count += 1
         if self.position_slot >= 0:
             describe_positions(
                 &plan.operands[self.position_slot], domain,
                 None if part is None else part.whole_shape, None if part is None else part.corner,
             )
-        self.set_constants(&plan, attrs, row_size)
-        leader = fullest_operand(&plan, domain)
-        merge_axes(&plan, count, domain, leader, True)
-        merge_axes(&plan, count, domain, leader, False)
+        self.set_constants(plan, attrs, row_size)
+        leader = fullest_operand(plan, domain)
+        merge_axes(plan, count, domain, leader, True)
+        merge_axes(plan, count, domain, leader, False)
+        if plan.across.total:
+            schedule(plan, leader)
+        return 0
+
+    cdef Plan* small_plan(self, Domain domain, tuple operands, object output, tuple attrs) except NULL:
+        cdef Recall* recall = self.recall
+        cdef bint fits = domain is self.recalled_domain and recall.plan.precision == domain.precision
+        for slot in range(self.given_count):
+            fits = fits and aim_again(recall, slot, self.operand(slot, operands, output))
+        if fits:
+            self.set_constants(&recall.plan, attrs, domain.row_size)
+            return &recall.plan
+        self.recalled_domain = None
+        self.make_plan(&recall.plan, recall.numbers, domain, operands, output, attrs, False, None)
+        for slot in range(self.given_count):
+            recall.forms[slot] = form_of(self.operand(slot, operands, output))
+        self.recalled_domain = domain
+        return &recall.plan
+
+    cdef bint execute(
+        self, Domain domain, tuple operands, object output, tuple attrs,
+        bint in_place, Part part, Outcome* outcome,
+    ) except -1:
+        cdef Plan own_plan
+        cdef Plan* plan = &own_plan
+        cdef Number numbers[MAX_OPERANDS]
+        if len(operands) + (output is not None) != self.given_count:
+            raise TypeError(f"the kernel takes {self.given_count} operands")
+        if domain.is_small and part is None and not in_place:
+            plan = self.small_plan(domain, operands, output, attrs)
+        else:
+            self.make_plan(plan, numbers, domain, operands, output, attrs, in_place, part)
         clear_outcome(outcome)
         if plan.across.total == 0:
             return True
-        schedule(&plan, leader)
         if in_place and plan.piece < plan.along.total:
             return False
-        if plan.work < WORK_WITHOUT_GIL:
-            run_plan(&plan, outcome)
+        if domain.is_small or plan.work < WORK_WITHOUT_GIL:
+            run_plan(plan, outcome)
         else:
             with nogil:
-                run_plan(&plan, outcome)
+                run_plan(plan, outcome)
         if outcome.out_of_memory:
             raise MemoryError
         if outcome.failed:

@@ -79,7 +79,15 @@ cdef void transfer(
         row += rows.outer.count * rows.inner.count
 
 
-cdef inline Py_ssize_t stride_of(const Box* box, Py_ssize_t count) noexcept nogil:
+cdef inline Py_ssize_t locate(
+    const Axes* axes, const Strides* strides, Py_ssize_t start, Py_ssize_t count, Py_ssize_t* offset
+) noexcept nogil:
+    """Add where the range starts to `offset`, and return its one stride, or NOT_FLAT."""
+    if strides.flat != NOT_FLAT:
+        offset[0] += start * strides.flat
+        return strides.flat
+    cdef Box box = box_at(axes, strides, start, count, 0)
+    offset[0] += box.offset
     return box.inner.array if box.inner.count == count else NOT_FLAT
 
 
@@ -92,31 +100,35 @@ cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noe
 
 
 cdef void bind(
-    Work* work, int slot, Window window, bint lanes_are_rows, Py_ssize_t width
+    Work* work, int slot, const Window* wanted, bint lanes_are_rows, Py_ssize_t width
 ) noexcept nogil:
     """Set the slot's view to the window. An input that cannot be read in place is copied in."""
     cdef const Plan* plan = work.plan
     cdef const Operand* operand = &plan.operands[slot]
     cdef View* view = &work.views[slot]
     cdef bint is_input = plan.program.slots[slot].role in (ELEMENT_INPUT, ROW_INPUT)
+    cdef Window window = copy_of(wanted)
+    cdef Window* bound = &work.bound[slot]
     if operand.across.flat == 0:
         window.row = 0
-    if memcmp(&window, &work.bound[slot], sizeof(Window)) == 0:
+    if (bound.rows == window.rows and bound.row == window.row
+            and bound.length == window.length and bound.start == window.start):
         return
-    work.bound[slot] = window
+    bound.row, bound.rows, bound.start, bound.length = window.row, window.rows, window.start, window.length
 
-    cdef Box rows = box_at(&plan.across, &operand.across, window.row, window.rows, 0)
-    cdef Box elements = box_at(&plan.along, &operand.along, window.start, window.length, 0)
+    cdef Py_ssize_t offset = 0
+    cdef Py_ssize_t across = locate(&plan.across, &operand.across, window.row, window.rows, &offset)
+    cdef Py_ssize_t along = locate(&plan.along, &operand.along, window.start, window.length, &offset)
     cdef Py_ssize_t* lanes = &window.rows if lanes_are_rows else &window.length
     cdef Py_ssize_t* lines = &window.length if lanes_are_rows else &window.rows
-    cdef Py_ssize_t lane_stride = stride_of(&rows if lanes_are_rows else &elements, lanes[0])
-    cdef Py_ssize_t line_stride = stride_of(&elements if lanes_are_rows else &rows, lines[0])
+    cdef Py_ssize_t lane_stride = across if lanes_are_rows else along
+    cdef Py_ssize_t line_stride = along if lanes_are_rows else across
     if (
         operand.type == REAL_TYPE and operand.aligned and not operand.swapped
         and lane_stride == sizeof(real) and line_stride != NOT_FLAT and lanes[0] >= width
         and (is_input or not plan.in_place) and not is_worth_aligning(plan, operand)
     ):
-        view.at = <real*>(operand.data + rows.offset + elements.offset)
+        view.at = <real*>(operand.data + offset)
         view.pitch = line_stride // <Py_ssize_t>sizeof(real)
         view.repeats = view.staged = False
         return
@@ -149,7 +161,7 @@ cdef bint may_be_rounded(const real* integers, Py_ssize_t count) noexcept nogil:
     return any_lane(less(splat(1 / EPSILON), largest))
 
 
-cdef void write_back(Work* work, const Stage* stage, Window window, bint lanes_are_rows) noexcept nogil:
+cdef void write_back(Work* work, const Stage* stage, const Window* window, bint lanes_are_rows) noexcept nogil:
     cdef const Operand* operand
     cdef const View* view
     for k in range(stage.write_count):
@@ -158,5 +170,5 @@ cdef void write_back(Work* work, const Stage* stage, Window window, bint lanes_a
         # The tile's next try still needs the input, which an output may share memory with.
         if slot < work.plan.program.operand_count and view.staged and not needs_wider_type(work):
             operand = &work.plan.operands[slot]
-            transfer(work.plan, operand, operand.data, window, view.at, view.pitch, lanes_are_rows, True)
+            transfer(work.plan, operand, operand.data, window[0], view.at, view.pitch, lanes_are_rows, True)
             take_flags(work.watched)

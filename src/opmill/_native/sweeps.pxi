@@ -27,7 +27,7 @@ cdef void show_row_value(Work* work, const Work* owner, int slot, Py_ssize_t row
     work.views[slot] = View(work.spreads[slot], work.sweep_width, True, False)
 
 
-cdef void aim_at_next_tile(Work* work, const Stage* stage, Window window) noexcept nogil:
+cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window) noexcept nogil:
     """While the costliest sweep computes, memory can be fetching what comes after this tile."""
     cdef const Plan* plan = work.plan
     cdef const Operand* operand
@@ -52,7 +52,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, Window window) noexce
             break
 
 
-cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, Window window) noexcept nogil:
+cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, const Window* window) noexcept nogil:
     cdef const Slot* slots = work.plan.program.slots
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
@@ -75,9 +75,10 @@ cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, Window 
 
 
 cdef void sweep_range(
-    Work* work, const Work* owner, const Stage* stage, Window window, Flush flush
+    Work* work, const Work* owner, const Stage* stage, const Window* whole, Flush flush
 ) noexcept nogil:
     cdef const Plan* plan = work.plan
+    cdef Window window = copy_of(whole)
     cdef Py_ssize_t stop = window.start + window.length
     # Element values outlive their sweep only if the whole row is one piece of this very call.
     cdef uint64_t replays = stage.replays if plan.piece < plan.along.total or plan.known else 0
@@ -86,13 +87,13 @@ cdef void sweep_range(
         work.flush = flush_nothing
         for index in range(stage - plan.program.stages if replays else 0):
             if replays >> index & 1:
-                sweep_piece(work, owner, &plan.program.stages[index], window)
+                sweep_piece(work, owner, &plan.program.stages[index], &window)
         work.flush = flush
-        sweep_piece(work, owner, stage, window)
+        sweep_piece(work, owner, stage, &window)
         window.start += window.length
 
 
-cdef void fold_range(Work* work, const Work* owner, const Stage* stage, Window window) noexcept nogil:
+cdef void fold_range(Work* work, const Work* owner, const Stage* stage, const Window* window) noexcept nogil:
     if work.plan.lanes_across_rows:
         start_folds(work, stage, pitch_for(window.rows, work.sweep_width))
         sweep_range(work, owner, stage, window, flush_across)
@@ -111,7 +112,7 @@ cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
         return
     window.start = chunk * plan.chunk_length
     window.length = min(plan.chunk_length, plan.along.total - window.start)
-    fold_range(&work, split.owner, split.stage, window)
+    fold_range(&work, split.owner, split.stage, &window)
     for k in range(split.stage.fold_count):
         finish_fold(
             &work, split.stage, k, window.rows, plan.lanes_across_rows,
@@ -152,7 +153,7 @@ cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept no
     return not split.out_of_memory
 
 
-cdef bint sweep(Work* work, const Stage* stage, Window window) noexcept nogil:
+cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept nogil:
     """Leave the sweep's reductions in their slots. False means out of memory."""
     cdef const Plan* plan = work.plan
     cdef bint across = plan.lanes_across_rows
@@ -161,7 +162,7 @@ cdef bint sweep(Work* work, const Stage* stage, Window window) noexcept nogil:
         return True
     if plan.chunks == 1:
         fold_range(work, work, stage, window)
-    elif not fold_chunks(work, stage, window):
+    elif not fold_chunks(work, stage, window[0]):
         return False
     for k in range(stage.fold_count):
         finish_fold(work, stage, k, window.rows, across or plan.chunks > 1, work.buffers[stage.folds[k]])

@@ -1,5 +1,7 @@
 # One thread's scratch memory, and its watch on the range of `real`.
 
+ctypedef volatile Py_ssize_t volatile_size
+
 cdef struct Window:
     Py_ssize_t row, rows, start, length
 
@@ -28,6 +30,12 @@ cdef struct Work:
     int watched, raised
     bint tiny, rounded
     char small_memory[SMALL_MEMORY]
+
+
+cdef inline Window copy_of(const Window* window) noexcept nogil:
+    """Field by field: one wide load of fields that were just stored would stall the processor."""
+    cdef const volatile_size* fields = <const volatile_size*>window
+    return Window(fields[0], fields[1], fields[2], fields[3])
 
 
 cdef inline int ways_of(int wanted) noexcept nogil:
