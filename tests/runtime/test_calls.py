@@ -3,6 +3,7 @@
 import functools
 import inspect
 import pickle
+import pydoc
 
 import numpy as np
 import pytest
@@ -151,3 +152,27 @@ def test_a_decorated_op_is_not_mistaken_for_the_op():
         return 2 * ops.l2_loss(x)
 
     np.testing.assert_array_equal(opmill.grad(doubled)(F64), 2 * F64)
+
+
+def test_a_small_call_is_planned_again_when_its_layout_changes():
+    x = np.arange(12.0).reshape(3, 4)
+    forms = [x, x + 1, np.asfortranarray(x), x.astype(">f8"), x[::-1], x]
+    for form in forms:
+        np.testing.assert_allclose(ops.norm2(form, axis=1), np.linalg.norm(form, axis=1))
+    tiny = np.full(3, 1e-30, np.float32)
+    for factor in (2.0, 1e50, 3.0):
+        np.testing.assert_allclose(ops.multiply(tiny, factor), 1e-30 * factor, rtol=1e-6)
+
+
+def test_a_wrong_number_of_arguments_is_an_ordinary_type_error():
+    assert ops.huber_loss(0.0, 1.0, 2.0) == 2 * ops.huber_loss(0.0, 1.0)
+    with pytest.raises(TypeError, match=r"huber_loss\(\) missing .* 'predictions'"):
+        ops.huber_loss(0.0)
+    with pytest.raises(TypeError, match=r"huber_loss\(\) takes from 2 to 3 positional"):
+        ops.huber_loss(0.0, 1.0, 1.0, 1.0)
+
+
+def test_help_shows_the_signature_and_the_formula():
+    text = pydoc.render_doc(ops.huber_loss, renderer=pydoc.plaintext)
+    assert "huber_loss(labels" in text
+    assert "error = predictions - labels" in text

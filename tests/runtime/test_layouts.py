@@ -215,3 +215,25 @@ def test_a_broadcast_gradient_needs_no_whole_array_temporary():
     gradient = opmill.grad(ops.l2_loss, wrt="weights")
     assert peak_bytes(lambda: gradient(x, x[:1])) < x.nbytes / 10
     np.testing.assert_array_equal(gradient(x, x[:1]), np.full((1, 1000), 4000))
+
+
+@pytest.mark.parametrize("shape", [(9_000_001,), (9001, 1024), (8999, 1001), (7, 1_300_003)])
+def test_arrays_beyond_the_cache(shape):
+    x = np.random.default_rng(0).random(shape, np.float32)
+    squares = np.square(x, dtype=np.float64)
+    np.testing.assert_allclose(ops.l2_loss(x), squares.sum() / 2, rtol=1e-6)
+    np.testing.assert_allclose(ops.norm2(x, axis=-1), np.sqrt(squares.sum(-1)), rtol=1e-6)
+    np.testing.assert_array_equal(ops.multiply(x, x), x * x)
+    unit = ops.normalize(x)
+    assert np.abs(unit * np.sqrt(squares.sum(-1, keepdims=True)) - x).max() < 1e-6
+
+
+def test_results_that_reuse_memory_behave_as_any_array():
+    x = np.arange(100_000.0)
+    kept = [ops.add(x, step) for step in range(8)][::2]
+    later = [ops.negative(x) for _ in range(8)]
+    for step, result in enumerate(kept):
+        np.testing.assert_array_equal(result, x + 2 * step)
+    grown = later.pop()
+    grown.resize(300_000, refcheck=False)
+    np.testing.assert_array_equal(grown, np.concatenate([-x, np.zeros(200_000)]))
