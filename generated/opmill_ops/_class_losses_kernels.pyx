@@ -36,7 +36,7 @@ cdef inline void softmax_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +49,7 @@ cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_1_formula,
-        ways=2, writes=0, folds="+>", prefetches=0)
+        ways=4, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -59,14 +59,14 @@ cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -78,7 +78,7 @@ cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_2_formula,
-        ways=2, writes=0, folds="+++", prefetches=2)
+        ways=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -95,7 +95,7 @@ cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the losses
@@ -110,7 +110,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void softmax_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -123,7 +123,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=2, writes=0, folds="+>", prefetches=0)
+        ways=4, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -133,14 +133,14 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -152,7 +152,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=2, writes=0, folds="+++", prefetches=2)
+        ways=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -166,7 +166,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, writes=0, folds="+", prefetches=0)
+        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -181,7 +181,7 @@ cdef inline void softmax_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -194,7 +194,7 @@ cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_1_formula,
-        ways=2, writes=0, folds="+>", prefetches=0)
+        ways=4, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -204,14 +204,14 @@ cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -223,7 +223,7 @@ cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_2_formula,
-        ways=2, writes=0, folds="+++", prefetches=2)
+        ways=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -242,7 +242,7 @@ cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=0)
+        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the gradient of labels
@@ -253,7 +253,7 @@ cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -264,7 +264,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -272,7 +272,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula,
-        ways=1, writes=0, folds=">", prefetches=0)
+        ways=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -282,12 +282,12 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
+    cdef vec term = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -296,7 +296,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula,
-        ways=1, writes=0, folds="++", prefetches=2)
+        ways=1, writes=0, folds="++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -307,22 +307,22 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
-    cdef vec dout = read(step, 0)
-    cdef vec term_2 = read(step, 1)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec logits = read(step, 2)
-    cdef vec top = read(step, 3)
-    cdef vec log_total = read(step, 4)
+    cdef vec top = read_row(step, 3)
+    cdef vec log_total = read_row(step, 4)
     cdef mask holds = logical_and(rare(equal(term_2, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     write(step, 0, weigh(dout, weigh(term, shifted - log_total)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -337,7 +337,7 @@ cdef inline void softmax_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -348,7 +348,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -361,7 +361,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=2, writes=0, folds=">+", prefetches=0)
+        ways=4, writes=0, folds=">+", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -371,14 +371,14 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -393,7 +393,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=2, writes=1, folds="++++", prefetches=3)
+        ways=4, writes=1, folds="++++", prefetches=3, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -418,24 +418,24 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, writes=3, folds="++", prefetches=0)
+        ways=1, writes=3, folds="++", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec odds = read(step, 1)
-    cdef vec term_4 = read(step, 2)
-    cdef vec at_leader = read(step, 3)
+    cdef vec term_4 = read_row(step, 2)
+    cdef vec at_leader = read_row(step, 3)
     cdef vec labels = read(step, 4)
-    cdef vec mass_per_odds = read(step, 5)
+    cdef vec mass_per_odds = read_row(step, 5)
     cdef vec targets = labels * term + term_2
     cdef vec term_5 = where(greater(odds, term_4), at_leader, targets - mass_per_odds * odds)
     write(step, 0, weigh(term_3, term_5))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of the weights
@@ -448,7 +448,7 @@ cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void softmax_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -461,7 +461,7 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds="+>", prefetches=0)
+        ways=1, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -471,14 +471,14 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -490,7 +490,7 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=2)
+        ways=1, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -511,7 +511,7 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
@@ -526,7 +526,7 @@ cdef inline void softmax_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -535,7 +535,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -548,7 +548,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=2, writes=0, folds=">+", prefetches=0)
+        ways=4, writes=0, folds=">+", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -558,14 +558,14 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec top = read(step, 2)
+    cdef vec top = read_row(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -579,7 +579,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=2, writes=1, folds="+++", prefetches=3)
+        ways=4, writes=1, folds="+++", prefetches=3, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -598,21 +598,21 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, writes=5, folds="", prefetches=0)
+        ways=1, writes=5, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec term_3 = read(step, 0)
+    cdef vec term_3 = read_row(step, 0)
     cdef vec odds = read(step, 1)
-    cdef vec term_4 = read(step, 2)
-    cdef vec at_leader = read(step, 3)
+    cdef vec term_4 = read_row(step, 2)
+    cdef vec at_leader = read_row(step, 3)
     cdef vec labels = read(step, 4)
-    cdef vec mass_per_odds = read(step, 5)
-    cdef vec weights = read(step, 6)
-    cdef vec mass = read(step, 7)
-    cdef vec scale = read(step, 8)
-    cdef vec term_5 = read(step, 9)
+    cdef vec mass_per_odds = read_row(step, 5)
+    cdef vec weights = read_row(step, 6)
+    cdef vec mass = read_row(step, 7)
+    cdef vec scale = read_row(step, 8)
+    cdef vec term_5 = read_row(step, 9)
     cdef mask holds = greater(odds, term_4)
     cdef vec targets = labels * term + term_2
     cdef vec term_6 = weigh(term_3, where(holds, at_leader, targets - mass_per_odds * odds))
@@ -623,7 +623,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=2, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the weighted losses
@@ -639,7 +639,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -647,7 +647,7 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -657,14 +657,14 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec logits = read(step, 3)
-    cdef vec top = read(step, 4)
+    cdef vec top = read_row(step, 4)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -674,7 +674,7 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula,
-        ways=2, writes=0, folds="++", prefetches=1)
+        ways=4, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -688,7 +688,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
@@ -702,7 +702,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -710,7 +710,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -720,14 +720,14 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec logits = read(step, 3)
-    cdef vec top = read(step, 4)
+    cdef vec top = read_row(step, 4)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -737,7 +737,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=2, writes=0, folds="++", prefetches=1)
+        ways=4, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -748,7 +748,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, writes=0, folds="+", prefetches=0)
+        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -764,7 +764,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -772,7 +772,7 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -782,14 +782,14 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec logits = read(step, 3)
-    cdef vec top = read(step, 4)
+    cdef vec top = read_row(step, 4)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -799,7 +799,7 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula,
-        ways=2, writes=0, folds="++", prefetches=1)
+        ways=4, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -815,7 +815,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=0)
+        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -834,7 +834,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -842,7 +842,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -852,14 +852,14 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec logits = read(step, 3)
-    cdef vec top = read(step, 4)
+    cdef vec top = read_row(step, 4)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -870,7 +870,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=2, writes=1, folds="++", prefetches=2)
+        ways=4, writes=1, folds="++", prefetches=2, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -890,21 +890,21 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, writes=2, folds="++", prefetches=0)
+        ways=1, writes=2, folds="++", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
+    cdef vec dout = read_row(step, 0)
     cdef vec row_index = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term = read(step, 3)
+    cdef vec labels = read_row(step, 2)
+    cdef vec term = read_row(step, 3)
     cdef vec odds = read(step, 4)
-    cdef vec scale = read(step, 5)
+    cdef vec scale = read_row(step, 5)
     cdef mask is_label = equal(row_index, labels)
     write(step, 0, weigh(dout, where(is_label, term, odds * scale)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
@@ -915,7 +915,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -923,7 +923,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds=">", prefetches=0)
+        ways=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -933,14 +933,14 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec logits = read(step, 3)
-    cdef vec top = read(step, 4)
+    cdef vec top = read_row(step, 4)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -950,7 +950,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, writes=0, folds="++", prefetches=1)
+        ways=1, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -969,7 +969,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
@@ -986,7 +986,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -994,7 +994,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -1004,14 +1004,14 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read(step, 2)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec logits = read(step, 3)
-    cdef vec top = read(step, 4)
+    cdef vec top = read_row(step, 4)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -1024,7 +1024,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=2, writes=1, folds="++++", prefetches=3)
+        ways=4, writes=1, folds="++++", prefetches=3, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -1045,18 +1045,18 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, writes=5, folds="", prefetches=0)
+        ways=1, writes=5, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_row(step, 0)
     cdef vec row_index = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term = read(step, 3)
+    cdef vec labels = read_row(step, 2)
+    cdef vec term = read_row(step, 3)
     cdef vec odds = read(step, 4)
-    cdef vec scale = read(step, 5)
-    cdef vec scale_2 = read(step, 6)
-    cdef vec term_2 = read(step, 7)
-    cdef vec term_3 = read(step, 8)
+    cdef vec scale = read_row(step, 5)
+    cdef vec scale_2 = read_row(step, 6)
+    cdef vec term_2 = read_row(step, 7)
+    cdef vec term_3 = read_row(step, 8)
     cdef mask is_label = equal(row_index, labels)
     cdef vec chance = odds * scale_2
     cdef vec term_4 = where(greater(odds, term_2), term_3, number(1.0) - chance)
@@ -1065,26 +1065,26 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=2, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=True)
 
 
-DIGEST = "3a989a47a951de6f"
+DIGEST = "9d35db4d53da3348"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 6, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [4, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [3, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 8, 10, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [3, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [3, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 8, 10, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [5, 6, 8, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [5, 6, 8, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="0e9537f3c63f0c67")
+_library = _rt.Library(__name__, __file__, abi=1, digest="14df95ac080e0091")
 
 
 _vecdot_op = _rt.Op(

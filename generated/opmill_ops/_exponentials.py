@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="2281acea49c7abc9")
+_library = _rt.Library(__name__, __file__, abi=1, digest="d9f06628771689df")
 
 
 _exp_op = _rt.Op(

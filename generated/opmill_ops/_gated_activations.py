@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="b2a1755f648b0de6")
+_library = _rt.Library(__name__, __file__, abi=1, digest="29d70f0117056e1a")
 
 
 _gelu_op = _rt.Op(
@@ -28,10 +28,9 @@ def gelu(
 ) -> _rt.Result:
     """`x` times the standard normal distribution function of `x`.
 
-        gate = 0.5 * erfc(-sqrt(0.5) * x)
         bell = exp(-0.5 * (x * x))
         left_slope = weigh(bell, 0.5 * erfcx(sqrt(0.5) * abs(x)) - sqrt(0.5 / pi) * abs(x))
-        out = weigh(gate, x)
+        out = weigh(ndtr(x), x)
 
     Inputs: x (float).
     Also known as: Gelu (ONNX).

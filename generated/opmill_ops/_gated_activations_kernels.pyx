@@ -8,9 +8,9 @@ from opmill_stage cimport *
 cdef extern from "opmill_math.h" nogil:
     mask less "om_less"(vec, vec)
     vec abs "om_abs"(vec)
-    vec erfc "om_erfc"(vec)
     vec erfcx_of_size "om_erfcx_of_size"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
+    vec ndtr "om_ndtr"(vec)
     vec tanh "om_tanh"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -20,13 +20,12 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void gelu_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec gate = number(0.5) * erfc(number(-0.7071067811865476) * x)
-    cdef vec out = weigh(gate, x)
+    cdef vec out = weigh(ndtr(x), x)
     write(step, 0, out)
 
 cdef api void gelu_value_map(Tile* tile) noexcept nogil:
     run(tile, gelu_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gelu: the gradient of x
@@ -43,7 +42,7 @@ cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gelu: the gradient and the Hessian of x
@@ -62,7 +61,7 @@ cdef inline void gelu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # gelu_tanh: the value
@@ -78,7 +77,7 @@ cdef inline void gelu_tanh_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_value_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gelu_tanh: the gradient of x
@@ -98,7 +97,7 @@ cdef inline void gelu_tanh_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gelu_tanh: the gradient and the Hessian of x
@@ -120,7 +119,7 @@ cdef inline void gelu_tanh_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # silu: the value
@@ -134,7 +133,7 @@ cdef inline void silu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_value_map(Tile* tile) noexcept nogil:
     run(tile, silu_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # silu: the gradient of x
@@ -150,7 +149,7 @@ cdef inline void silu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, silu_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # silu: the gradient and the Hessian of x
@@ -166,7 +165,7 @@ cdef inline void silu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, silu_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # mish: the value
@@ -186,7 +185,7 @@ cdef inline void mish_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_value_map(Tile* tile) noexcept nogil:
     run(tile, mish_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mish: the gradient of x
@@ -208,7 +207,7 @@ cdef inline void mish_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mish: the gradient and the Hessian of x
@@ -232,28 +231,28 @@ cdef inline void mish_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "b2a1755f648b0de6"
+DIGEST = "29d70f0117056e1a"
 LAYOUTS = br"""{
   "gelu": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "gelu_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 77], "stages": [{"function": "gelu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "gelu_tanh": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 38], "stages": [{"function": "gelu_tanh_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 54], "stages": [{"function": "gelu_tanh_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 38], "stages": [{"function": "gelu_tanh_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 54], "stages": [{"function": "gelu_tanh_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 86], "stages": [{"function": "gelu_tanh_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "silu": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 34], "stages": [{"function": "silu_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 47], "stages": [{"function": "silu_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 34], "stages": [{"function": "silu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 47], "stages": [{"function": "silu_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 75], "stages": [{"function": "silu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "mish": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 40], "stages": [{"function": "mish_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 40], "stages": [{"function": "mish_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "mish_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 67], "stages": [{"function": "mish_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   }

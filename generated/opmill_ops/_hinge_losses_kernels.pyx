@@ -36,7 +36,7 @@ cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # hinge_loss: the sum of the losses
@@ -53,7 +53,7 @@ cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # hinge_loss: the sum of the weighted losses, and the divisors
@@ -75,7 +75,7 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0)
+        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient of labels
@@ -95,7 +95,7 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -121,7 +121,7 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0)
+        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient of the weights
@@ -142,7 +142,7 @@ cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient and the Hessian of predictions
@@ -163,7 +163,7 @@ cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the weighted losses
@@ -183,7 +183,7 @@ cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the sum of the losses
@@ -200,7 +200,7 @@ cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the sum of the weighted losses, and the divisors
@@ -222,7 +222,7 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0)
+        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient of labels
@@ -241,7 +241,7 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -266,7 +266,7 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0)
+        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient of the weights
@@ -287,7 +287,7 @@ cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void squared_hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient and the Hessian of predictions
@@ -307,27 +307,27 @@ cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "acdda3afb9c603b8"
+DIGEST = "a90241713b6409fe"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 18], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 53], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 53], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
   "squared_hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 30], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 48], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 48], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "squared_hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 42], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 42], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }
 }"""

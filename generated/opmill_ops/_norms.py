@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="6d7a9b43b4300030")
+_library = _rt.Library(__name__, __file__, abi=1, digest="53579e10c655a488")
 
 
 _norm1_op = _rt.Op(

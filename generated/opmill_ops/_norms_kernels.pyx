@@ -32,7 +32,7 @@ cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -40,7 +40,7 @@ cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm1: the gradient of x
@@ -51,16 +51,16 @@ cdef inline void norm1_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
+    cdef vec dout = read_row(step, 0)
     cdef vec x = read(step, 1)
     write(step, 0, weigh(dout, sign(x)))
 
 cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm2: the value
@@ -71,7 +71,7 @@ cdef inline void norm2_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -80,7 +80,7 @@ cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm2: the gradient of x
@@ -91,7 +91,7 @@ cdef inline void norm2_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -100,7 +100,7 @@ cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0)
+        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -113,21 +113,21 @@ cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    cdef vec term = read(step, 1)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
     cdef vec x = read(step, 2)
-    cdef vec share = read(step, 3)
-    cdef vec term_2 = read(step, 4)
+    cdef vec share = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 4)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec term_3 = weigh(dout, where(is_infinite, copysign(share, x), x / term_2))
     write(step, 0, term_3)
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=2)
+        ways=4, writes=1, folds="", prefetches=2, hoists=True)
 
 
 # squared_norm: the value
@@ -138,7 +138,7 @@ cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -146,7 +146,7 @@ cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_norm: the gradient of x
@@ -158,18 +158,18 @@ cdef inline void squared_norm_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    cdef vec term = read(step, 1)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
     cdef vec x = read(step, 2)
     cdef vec term_2 = where(not_equal(dout, number(0.0)), term * x, number(0.0))
     write(step, 0, term_2)
 
 cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # norm_max: the value
@@ -180,7 +180,7 @@ cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -189,7 +189,7 @@ cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm_max: the gradient of x
@@ -200,7 +200,7 @@ cdef inline void norm_max_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -208,7 +208,7 @@ cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0)
+        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -219,16 +219,16 @@ cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = read(step, 1)
+    cdef vec out = read_row(step, 1)
     fold(step, 0, SUM, where(equal(abs(x), out), number(1.0), number(0.0)))
 
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_2_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=2, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -236,20 +236,20 @@ cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
+    cdef vec dout = read_row(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec out = read(step, 2)
-    cdef vec term = read(step, 3)
-    cdef vec term_2 = read(step, 4)
+    cdef vec out = read_row(step, 2)
+    cdef vec term = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 4)
     cdef vec term_3 = where(equal(abs(x), out), number(1.0), number(0.0)) * term
     write(step, 0, weigh(dout, copysign(term_3 * term_2, x)))
 
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=2)
+        ways=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # norm_p: the value
@@ -261,7 +261,7 @@ cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -269,7 +269,7 @@ cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=2, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -278,17 +278,17 @@ cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
     cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
+    cdef vec top = read_row(step, 1)
     fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=1)
+        ways=2, writes=0, folds="+", prefetches=1, hoists=False)
 
 cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -301,7 +301,7 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm_p: the gradient of x
@@ -313,7 +313,7 @@ cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -321,7 +321,7 @@ cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -329,7 +329,7 @@ cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0)
+        ways=2, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -338,17 +338,17 @@ cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
     cdef vec x = read(step, 0)
-    cdef vec top = read(step, 1)
+    cdef vec top = read_row(step, 1)
     fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
 
 cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=0)
+        ways=2, writes=0, folds="+", prefetches=2, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -360,23 +360,23 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
-    cdef vec dout = read(step, 0)
+    cdef vec dout = read_row(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec top = read(step, 2)
-    cdef vec term_2 = read(step, 3)
+    cdef vec top = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
     cdef vec shortfall = where(logical_or(isinf(x), equal(x, number(0.0))), number(1.0), top / abs(x))
     write(step, 0, weigh(dout, sign(x) * power(shortfall, term) * term_2))
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=2)
+        ways=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "6d7a9b43b4300030"
+DIGEST = "53579e10c655a488"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -392,10 +392,10 @@ LAYOUTS = br"""{
   },
   "norm_max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 2, "reads": [3, 0, 5, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 0, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="2d97cf0f410c4747")
+_library = _rt.Library(__name__, __file__, abi=1, digest="c6b43466fe31d1ec")
 
 
 _absolute_difference_op = _rt.Op(

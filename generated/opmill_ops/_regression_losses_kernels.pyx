@@ -34,7 +34,7 @@ cdef inline void absolute_difference_value_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_value_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # absolute_difference: the sum of the losses
@@ -48,7 +48,7 @@ cdef inline void absolute_difference_unweighted_total_map_formula(Step* step) no
 
 cdef api void absolute_difference_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # absolute_difference: the sum of the weighted losses, and the divisors
@@ -67,7 +67,7 @@ cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0)
+        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient of labels
@@ -85,7 +85,7 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient of predictions, fused with the sum of the weighted losses
@@ -107,7 +107,7 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
 
 cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0)
+        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient of the weights
@@ -126,7 +126,7 @@ cdef inline void absolute_difference_grad_weights_map_formula(Step* step) noexce
 
 cdef api void absolute_difference_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient and the Hessian of predictions
@@ -142,7 +142,7 @@ cdef inline void absolute_difference_hess_predictions_map_formula(Step* step) no
 
 cdef api void absolute_difference_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the weighted losses
@@ -159,7 +159,7 @@ cdef inline void mean_squared_error_value_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_value_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the sum of the losses
@@ -173,7 +173,7 @@ cdef inline void mean_squared_error_unweighted_total_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the sum of the weighted losses, and the divisors
@@ -192,7 +192,7 @@ cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0)
+        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient of labels
@@ -210,7 +210,7 @@ cdef inline void mean_squared_error_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -232,7 +232,7 @@ cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0)
+        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient of the weights
@@ -251,7 +251,7 @@ cdef inline void mean_squared_error_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void mean_squared_error_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient and the Hessian of predictions
@@ -268,7 +268,7 @@ cdef inline void mean_squared_error_hess_predictions_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the weighted losses
@@ -280,7 +280,7 @@ cdef inline void huber_loss_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -297,7 +297,7 @@ cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the sum of the losses
@@ -309,7 +309,7 @@ cdef inline void huber_loss_unweighted_total_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -323,7 +323,7 @@ cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # huber_loss: the sum of the weighted losses, and the divisors
@@ -335,7 +335,7 @@ cdef inline void huber_loss_total_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -354,7 +354,7 @@ cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0)
+        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient of labels
@@ -365,7 +365,7 @@ cdef inline void huber_loss_grad_labels_preparation_formula(Step* step) noexcept
 
 cdef api void huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -382,7 +382,7 @@ cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -394,7 +394,7 @@ cdef inline void huber_loss_grad_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -415,7 +415,7 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0)
+        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient of the weights
@@ -426,7 +426,7 @@ cdef inline void huber_loss_grad_weights_preparation_formula(Step* step) noexcep
 
 cdef api void huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -445,7 +445,7 @@ cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient and the Hessian of predictions
@@ -457,7 +457,7 @@ cdef inline void huber_loss_hess_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -474,7 +474,7 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # l2_loss: the weighted losses
@@ -489,7 +489,7 @@ cdef inline void l2_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # l2_loss: the sum of the losses
@@ -501,7 +501,7 @@ cdef inline void l2_loss_unweighted_total_map_formula(Step* step) noexcept nogil
 
 cdef api void l2_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0)
+        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # l2_loss: the sum of the weighted losses, and the divisors
@@ -518,7 +518,7 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0)
+        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # l2_loss: the gradient of x, fused with the sum of the weighted losses
@@ -537,7 +537,7 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_x_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0)
+        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # l2_loss: the gradient of the weights
@@ -554,7 +554,7 @@ cdef inline void l2_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0)
+        ways=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # l2_loss: the gradient and the Hessian of x
@@ -567,17 +567,17 @@ cdef inline void l2_loss_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_hess_x_map_formula,
-        ways=4, writes=2, folds="", prefetches=0)
+        ways=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "2d97cf0f410c4747"
+DIGEST = "c6b43466fe31d1ec"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "absolute_difference_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "absolute_difference_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 26], "stages": [{"function": "absolute_difference_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -586,7 +586,7 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "mean_squared_error_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "mean_squared_error_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 35], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 35], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "mean_squared_error_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 21], "stages": [{"function": "mean_squared_error_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -595,9 +595,9 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 43], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 43], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "l2_loss": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},

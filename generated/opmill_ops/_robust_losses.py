@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="7bbb5d2f014ca0db")
+_library = _rt.Library(__name__, __file__, abi=1, digest="3339a7dac59c65ac")
 
 
 _pseudo_huber_loss_op = _rt.Op(

@@ -30,7 +30,7 @@ cdef inline void sigmoid_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid: the gradient of x
@@ -45,7 +45,7 @@ cdef inline void sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid: the gradient and the Hessian of x
@@ -60,7 +60,7 @@ cdef inline void sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # softplus: the value
@@ -73,7 +73,7 @@ cdef inline void softplus_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_value_map(Tile* tile) noexcept nogil:
     run(tile, softplus_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softplus: the gradient of x
@@ -87,7 +87,7 @@ cdef inline void softplus_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, softplus_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softplus: the gradient and the Hessian of x
@@ -101,7 +101,7 @@ cdef inline void softplus_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softplus_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # log_sigmoid: the value
@@ -114,7 +114,7 @@ cdef inline void log_sigmoid_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_value_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_sigmoid: the gradient of x
@@ -128,7 +128,7 @@ cdef inline void log_sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_grad_x_map_formula,
-        ways=2, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_sigmoid: the gradient and the Hessian of x
@@ -142,7 +142,7 @@ cdef inline void log_sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # softsign: the value
@@ -154,7 +154,7 @@ cdef inline void softsign_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_value_map(Tile* tile) noexcept nogil:
     run(tile, softsign_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softsign: the gradient of x
@@ -168,7 +168,7 @@ cdef inline void softsign_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_grad_x_map_formula,
-        ways=4, writes=1, folds="", prefetches=0)
+        ways=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softsign: the gradient and the Hessian of x
@@ -182,24 +182,24 @@ cdef inline void softsign_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_hess_x_map_formula,
-        ways=1, writes=2, folds="", prefetches=0)
+        ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "2c1322ce3086b371"
+DIGEST = "1dbb7c589d1c662a"
 LAYOUTS = br"""{
   "sigmoid": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 35], "stages": [{"function": "sigmoid_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 35], "stages": [{"function": "sigmoid_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 60], "stages": [{"function": "sigmoid_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "softplus": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 48], "stages": [{"function": "softplus_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "softplus_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 48], "stages": [{"function": "softplus_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "softplus_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 40], "stages": [{"function": "softplus_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "log_sigmoid": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 48], "stages": [{"function": "log_sigmoid_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "log_sigmoid_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 48], "stages": [{"function": "log_sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "log_sigmoid_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 42], "stages": [{"function": "log_sigmoid_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "softsign": {

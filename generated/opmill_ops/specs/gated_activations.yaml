@@ -4,11 +4,10 @@ gelu:
   doc: "`x` times the standard normal distribution function of `x`."
   inputs: {x: float}
   let:
-    gate: 0.5 * erfc(-sqrt(0.5) * x)
     bell: exp(-0.5 * (x * x))
     # The slope at -abs(x). With `erfcx`, its two terms share one `exp`.
     left_slope: weigh(bell, 0.5 * erfcx(sqrt(0.5) * abs(x)) - sqrt(0.5 / pi) * abs(x))
-  forward: weigh(gate, x)
+  forward: weigh(ndtr(x), x)
   grad:
     x: dout * where(x < 0, left_slope, 1 - left_slope)
   hess:
