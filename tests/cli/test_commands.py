@@ -21,6 +21,13 @@ def test_check_needs_no_compiler(here):
     assert "No problems in 1 op." in output_of(opmill("check", ".", cwd=here, **NO_COMPILER))
 
 
+def test_check_reports_an_op_that_is_too_large_for_a_kernel(here, capsys):
+    inputs = ", ".join(f"x{number}: float" for number in range(57))
+    (here / "wide.yaml").write_text(f"wide: {{inputs: {{{inputs}}}, forward: x0}}")
+    assert cli.main(["check", "wide.yaml"]) == 1
+    assert "needs 57 inputs, and the limit is 56" in capsys.readouterr().err
+
+
 def test_check_explains_a_wrong_gradient(here):
     (here / "bad.yaml").write_text(SQUARE + "  grad: {x: dout * x}\n")
     message = complaint_of(opmill("check", "bad.yaml", cwd=here))

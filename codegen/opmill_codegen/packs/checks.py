@@ -7,14 +7,25 @@ from collections.abc import Sequence
 from opmill._errors import SpecError
 from opmill_codegen.checking import check_op
 from opmill_codegen.compiler import Progress
-from opmill_codegen.model import SpecFile
+from opmill_codegen.lowering.kernels import kernels_of
+from opmill_codegen.lowering.layout import Layout
+from opmill_codegen.model import OpSpec, SpecFile
 
 
 def check_specs(files: Sequence[SpecFile], progress: Progress) -> None:
     problems = []
     for op in (op for file in files for op in file.ops):
-        found = check_op(op)
+        found = _exceeded_limits(op) or check_op(op)
         progress(f"[check] {op.name}: {'failed' if found else 'ok'}")
         problems += found
     if problems:
         raise SpecError("\n".join(problems))
+
+
+def _exceeded_limits(op: OpSpec) -> list[str]:
+    try:
+        for kernel in kernels_of(op):
+            Layout(op, kernel)
+    except SpecError as error:
+        return [str(error)]
+    return []
