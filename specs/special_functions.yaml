@@ -11,8 +11,9 @@ sin:
 cos:
   doc: The cosine of an angle in radians.
   inputs: {x: numeric}
-  # The gradient is derived: here `sin` means the op above, and ops cannot call each other back.
   forward: cos(x)
+  grad:
+    x: -dout * sin(x)
   names: {nd4j: cos, tensorflow: Cos, onnx: Cos}
   examples:
     - {x: [0, 1], out: [1, 0.5403023058681398]}

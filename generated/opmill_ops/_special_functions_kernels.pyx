@@ -79,7 +79,7 @@ cdef api void cos_value_map(Tile* tile) noexcept nogil:
 cdef inline void cos_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    write(step, 0, weigh(dout, -sin(x)))
+    write(step, 0, weigh(-dout, sin(x)))
 
 cdef api void cos_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, cos_grad_x_map_formula,
@@ -312,7 +312,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         ways=1, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "aa65c5f459085bb6"
+DIGEST = "590f866ee3faa561"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},

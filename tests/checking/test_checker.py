@@ -27,6 +27,7 @@ def test_planted_gradients_are_rejected(wrong):
     ("lines", "expected"),
     [
         (["x * x", "hess: {x: 2.01}"], "the Hessian of `x` is wrong"),
+        (["x * x", "hess: {x: 3}"], "`3` times dout gives"),
         (["k * x", "attrs: {k: 1}", "grad: {x: dout}"], "is wrong"),
         (["x * x", "examples: [{x: 3, out: 8}]"], "expects 8.0, but the formula gives 9.0"),
         (["log(-1 - x * x)"], "give the inputs a `sample"),

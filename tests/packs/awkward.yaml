@@ -25,6 +25,13 @@ annotations:
   attrs: {spare: 1}
   forward: 7
 
+greek:
+  inputs: {µ: float}
+  attrs: {ϵ: 1}
+  forward: µ * ϵ
+  examples:
+    - {µ: 2, ϵ: 3, out: 6}
+
 same_id:
   inputs: {x: float, first: integer, second: integer, enabled: bool}
   forward: where(first == second and enabled, x, -x)

@@ -32,6 +32,10 @@ def test_names_beyond_ascii(pack):
     assert opmill.grad(pack.sum, "長さ")(**arguments).tolist() == [2, 4]
 
 
+def test_letters_that_python_reads_as_others(pack):
+    assert opmill.grad(pack.greek, "\N{MICRO SIGN}")(2.0, ε=3) == 3
+
+
 def test_inputs_with_defaults(pack):
     assert (pack.print(5.0), pack.print(5.0, 3.0), pack.print(5.0, _print_op=1)) == (9, 14, 11)
 

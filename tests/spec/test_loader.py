@@ -1,6 +1,8 @@
 import jsonschema
+import numpy as np
 import pytest
 import yaml
+from scipy import special
 
 from opmill._errors import SpecError
 from opmill_codegen.spec.schema import json_schema
@@ -26,6 +28,7 @@ MISTAKES = {
     "indent with spaces": "f:\n\tforward: x\n",
     "f -> g -> f": op_text("g(x)") + op_text("f(x)", name="g"),
     "only for `grad` and `hess`": op_text("a", "let: {a: out}"),
+    "rank 2 have no axis 2": op_text("sum(x)", "axis: 2", inputs="{x: {dtype: float, rank: 2}}"),
     "is reserved": op_text("1", inputs="{out: float}"),
     "no modules or methods": op_text("np.exp(x)"),
     "no derivative of `pentagamma`": op_text("pentagamma(x)"),
@@ -103,3 +106,37 @@ def test_a_private_op_serves_only_its_own_pack():
     assert value_at(ops["f"], ops["f"].forward, x=3.0) == 7
     with pytest.raises(SpecError, match="unknown function `_stirling_error`"):
         load_text(op_text("_stirling_error(x)"), catalogue=True)
+
+
+def test_ops_that_wrap_primitives_can_use_each_other_in_their_gradients():
+    sine = op_text("sin(x)", "grad: {x: dout * cos(x)}", name="sin")
+    ops = load_text(sine + op_text("cos(x)", "grad: {x: -dout * sin(x)}", name="cos"))
+    assert value_at(ops["cos"], ops["cos"].gradients["x"].formula, x=1.0) == -np.sin(1)
+    one_way = load_text(sine + op_text("7", name="cos"))["sin"]
+    assert value_at(one_way, one_way.gradients["x"].formula, x=1.0) == 7
+
+
+def test_an_example_can_spell_a_name_as_its_input_does():
+    micro, mu = "\N{MICRO SIGN}", "\N{GREEK SMALL LETTER MU}"
+    op = load_op(micro, f"examples: [{{{micro}: 1, out: 1}}]", inputs=f"{{{micro}: float}}")
+    assert op.examples[0].arguments == {mu: 1}
+
+
+@pytest.mark.parametrize(
+    ("formula", "oracle", "points"),
+    [
+        ("expit(x)", special.expit, [-np.inf, -700, -1, 0, 1, 700, np.inf]),
+        ("log_expit(x)", special.log_expit, [-np.inf, -700, -1, 0, 1, 700, np.inf]),
+        ("logit(x)", special.logit, [0, 1e-300, 0.2, 0.5, 0.999, 1]),
+        ("hypot(x, 3)", lambda x: np.hypot(x, 3), [-4, 0, np.inf]),
+    ],
+)
+def test_functions_mean_what_scipy_does(formula, oracle, points):
+    op, x = load_op(formula), np.array(points, float)
+    np.testing.assert_allclose(value_at(op, op.forward, x=x), oracle(x), rtol=1e-14)
+
+
+@pytest.mark.parametrize(("formula", "slope"), [("expit(x)", 0.25), ("log_expit(x)", 0.5)])
+def test_the_logistic_functions_have_no_kink(formula, slope):
+    op = load_op(formula)
+    assert value_at(op, op.gradients["x"].formula, x=0.0) == slope

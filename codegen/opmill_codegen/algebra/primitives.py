@@ -153,6 +153,11 @@ ALIASES: Mapping[str, tuple[int, str]] = {
     "gammaln": (1, "lgamma(a)"),
     "betaln": (2, "lgamma(a) + lgamma(b) - lgamma(a + b)"),
     "psi": (1, "digamma(a)"),
+    "hypot": (2, "sqrt(a * a + b * b)"),
+    "logit": (1, "log(a / (1 - a))"),
+    # With `abs`, these two would have the wrong slope at 0.
+    "expit": (1, "(exp(a if a < 0 else -a) if a < 0 else 1) / (1 + exp(a if a < 0 else -a))"),
+    "log_expit": (1, "(a if a < 0 else 0) - log1p(exp(a if a < 0 else -a))"),
     "xlog1py": (2, "weigh(a, log1p(b))"),
     **{f"a{name}": (1, f"arc{name}(a)") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }

@@ -106,6 +106,8 @@ def _describe(spec: OpSpec, entry: Input, frame: Frame, mismatch: Mismatch, what
         for name, value in frame.values.items()
     )
     source = f"`{written}`" if written else "the derived formula"
+    if what == "Hessian":
+        source += " times dout"
     element = "" if spec.axis is None else f" (element {mismatch.index[-1]} of the row)"
     return (
         f"{_at(spec.location)}: {spec.name}: the {what} of `{entry.name}` {verdict}\n"

@@ -117,6 +117,7 @@ class _Reader:
         op.checks += self._read_checks(op.entries)
         op.names = self._get(op.entries, "names", self._read_names) or {}
         self._check_inputs()
+        self._check_axis()
         return op
 
     def _get(
@@ -232,3 +233,13 @@ class _Reader:
             self._problems.add(item.place, "an op needs at least one input")
         elif op.inputs and all(entry.per_row for entry in op.inputs):
             self._problems.add(item.place, "rows need an input that is not `per: row`")
+
+    def _check_axis(self) -> None:
+        op = self._op
+        ranks = [entry.rank for entry in op.inputs if not entry.per_row]
+        if not isinstance(op.axis, int) or None in ranks:
+            return
+        rank = max(filter(None, ranks), default=1)
+        if ranks and not -rank <= op.axis < rank:
+            message = f"inputs of rank {rank} have no axis {op.axis}"
+            self._problems.add(op.entries["axis"].place, message)

@@ -122,12 +122,23 @@ class Pack:
 
     def _owner(self, name: str, caller: str) -> Pack | None:
         """The pack whose op a call means, if it means an op."""
-        if name in self._items and name != caller and name not in _ALWAYS_PRIMITIVE:
+        is_other_op = name in self._items and name not in (caller, *_ALWAYS_PRIMITIVE)
+        if is_other_op and not self._wrap_each_other(name, caller):
             return self
         if name in BUILTIN_ARITIES or is_private(name) or self._catalogue is None:
             return None
         catalogue = self._catalogue()
         return catalogue if name in catalogue._items else None
+
+    def _wrap_each_other(self, name: str, caller: str) -> bool:
+        """Two ops that are named after primitives, and name each other, mean the primitives."""
+        if name not in BUILTIN_ARITIES or caller not in BUILTIN_ARITIES:
+            return False
+        # Defining the callee reports its problems.
+        with suppress(Problem):
+            callee = read_declaration(*self._items[name], Problems())
+            return any(called == caller for _, called, _ in _calls(callee))
+        return False
 
     def _check_cycle(self, name: str, text: Scalar, offset: int) -> None:
         if name in self._in_progress:

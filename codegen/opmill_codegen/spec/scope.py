@@ -15,7 +15,7 @@ from opmill_codegen.spec.declaration import Declaration
 from opmill_codegen.spec.source import AlreadyReported, quote, suggest
 
 ROW_CALLS = (*REDUCTIONS, "mean")
-_OTHER_SPELLINGS = {"ln": "log", "expit": "sigmoid", "clamp": "clip", "amax": "max", "amin": "min"}
+_OTHER_SPELLINGS = {"ln": "log", "clamp": "clip", "amax": "max", "amin": "min"}
 
 
 @dataclass(frozen=True)

@@ -55,9 +55,13 @@ def read_record(item: Item, schema: Schema, what: str, problems: Problems) -> di
     """The entries of a mapping with fixed keys. A misspelt key is reported, then read as meant."""
     known = schema["properties"]
     table = read_table(item, f"{what}, as a mapping with keys such as `{next(iter(known))}`")
-    entries = {name: value for name, value in table.values.items() if name in known}
+    entries = {
+        normal_name(name): value
+        for name, value in table.values.items()
+        if normal_name(name) in known
+    }
     for name, key in table.keys.items():
-        if name not in known:
+        if normal_name(name) not in known:
             hint = suggest_or_list(name, known)
             problems.add(key.place, f"{what} has no key {quote(name)}{hint}")
             if meant := nearest(name, known):
