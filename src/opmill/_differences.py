@@ -122,6 +122,8 @@ class _Probe:
         # The fourth difference sees a kink at the point itself, which symmetry hides from both.
         roughness = abs(near - far) + abs(far_left - 4 * left - 4 * right + far_right)
         sizes = np.abs(self._upstream * self._centre).ravel()
+        if not changes.any() and np.isnan(sizes[self._upstream.ravel() != 0]).any():
+            return None  # the element may feed only a NaN, which has no slope
         counted = changes.any(axis=0) if changes.any() else np.isfinite(sizes)
         noise = _ROUNDING * float(sizes[counted].sum()) / step
         tolerance = _RELATIVE_TOLERANCE * abs(slope) + noise

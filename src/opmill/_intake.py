@@ -84,6 +84,6 @@ def _plain_axis(op: str, axis: Any) -> tuple[int, ...] | str | None:
     if isinstance(axis, str) and axis == NON_BATCH:
         return NON_BATCH
     axes = axis if isinstance(axis, tuple | list) else (axis,)
-    if not all(isinstance(each, numbers.Integral) and type(each) is not bool for each in axes):
+    if any(isinstance(each, bool) or not isinstance(each, numbers.Integral) for each in axes):
         raise TypeError(f"{op}: axis is {axis!r}; it must be an integer, a tuple of them, or None")
     return tuple(map(operator.index, axes))

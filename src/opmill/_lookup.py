@@ -22,8 +22,9 @@ def lookup(name: str, framework: str | None = None) -> OpFunction[..., Any]:
         for each in [framework] if framework else FRAMEWORKS:
             for function in functions:
                 own = function.__name__ if each == "opmill" else function.names.get(each)
-                known.setdefault(own or "", function)
-    if name and name in known:
+                if own:
+                    known.setdefault(own, function)
+    if name in known:
         return known[name]
     near = difflib.get_close_matches(str(name), known, 1)
     raise LookupError(

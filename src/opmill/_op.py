@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import operator
 import types
+import unicodedata
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ParamSpec, Protocol, TypeVar, cast
+from typing import Any, ParamSpec, Protocol, SupportsIndex, TypeVar, cast
 
 from opmill._call import Call
 from opmill._engine import Dispatcher, Function
@@ -91,10 +93,11 @@ class Op(Dispatcher):
             raise ValueError(f"{name}: say with wrt= which input to differentiate, of {names}")
         if wrt is None:
             return names.index(scores[0])
-        if isinstance(wrt, str) and wrt in names:
-            return names.index(wrt)
-        if isinstance(wrt, int) and 0 <= wrt < len(names):
-            return wrt
+        # Python reads some letters in a name as others, such as the micro sign as mu.
+        if isinstance(wrt, str) and (normal := unicodedata.normalize("NFKC", wrt)) in names:
+            return names.index(normal)
+        if isinstance(wrt, SupportsIndex) and 0 <= operator.index(wrt) < len(names):
+            return operator.index(wrt)
         raise LookupError(f"{name}: wrt is {wrt!r}; the inputs are {names}, or their positions")
 
 

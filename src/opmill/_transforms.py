@@ -1,11 +1,13 @@
 """grad, value_and_grad, vjp and grad_and_hess.
 
 A single op runs its own kernels. Any other function is traced, which loads the catalogue.
+The derivatives are partials rather than closures, so that they pickle.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from opmill import _single
@@ -24,17 +26,13 @@ def value_and_grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..
     if op is None:
         from opmill._autodiff import functions
 
-        choice = Choice(function, wrt)
-        return lambda *args, **kwargs: functions.value_and_grad(choice, args, kwargs)
-    selection = Selection(op, wrt)
-    bind = selection.op.bind
-    return lambda *args, **kwargs: _single.value_and_grad(selection, bind(*args, **kwargs))
+        return partial(_packed_call, functions.value_and_grad, Choice(function, wrt))
+    return partial(_op_value_and_grad, Selection(op, wrt))
 
 
 def grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..., Any]:
     """A function that returns the gradient of `function`'s scalar result."""
-    both = value_and_grad(function, wrt)
-    return lambda *args, **kwargs: both(*args, **kwargs)[1]
+    return partial(_gradient_only, value_and_grad(function, wrt))
 
 
 def vjp(
@@ -57,14 +55,25 @@ def grad_and_hess(op: Callable[..., Any], wrt: Wrt = None) -> Callable[..., tupl
     behind = op_behind(op)
     if behind is None:
         raise TypeError(f"grad_and_hess: {op!r} is not an op, and only single ops have Hessians")
-    selection = Selection(behind, wrt)
+    return partial(_op_grad_and_hess, Selection(behind, wrt))
 
-    def derivatives(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        if kwargs.get("reduction", "sum") not in ("sum", "none"):
-            raise ValueError(
-                f"{selection.op.signature.name}: reduction is {kwargs['reduction']!r}, but "
-                "grad_and_hess always differentiates the weighted sum; leave it out"
-            )
-        return _single.grad_and_hess(selection, selection.op.bind(*args, **kwargs))
 
-    return derivatives
+def _packed_call(target: Callable[..., Any], choice: Choice, /, *args: Any, **kwargs: Any) -> Any:
+    return target(choice, args, kwargs)
+
+
+def _op_value_and_grad(selection: Selection, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    return _single.value_and_grad(selection, selection.op.bind(*args, **kwargs))
+
+
+def _gradient_only(both: Callable[..., tuple[Any, Any]], /, *args: Any, **kwargs: Any) -> Any:
+    return both(*args, **kwargs)[1]
+
+
+def _op_grad_and_hess(selection: Selection, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    if kwargs.get("reduction", "sum") not in ("sum", "none"):
+        raise ValueError(
+            f"{selection.op.signature.name}: reduction is {kwargs['reduction']!r}, but "
+            "grad_and_hess always differentiates the weighted sum; leave it out"
+        )
+    return _single.grad_and_hess(selection, selection.op.bind(*args, **kwargs))

@@ -63,3 +63,9 @@ def test_a_users_op_is_differentiated_by_its_own_kernel(tmp_path, monkeypatch):
     assert opmill.grad(lambda x: gate(x, stop_gradient(x)))(3.0) == 3
     with pytest.raises(TypeError, match=r"gate: by has no gradient"):
         opmill.grad(lambda x: gate(x, x))(3.0)
+
+
+def test_a_result_that_is_nan_has_no_differences():
+    with pytest.raises(AssertionError, match="differences are not finite"):
+        check_grad(ops.log, [-1.0])
+    check_grad(ops.log, [-1.0, 1.0])

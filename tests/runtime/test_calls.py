@@ -176,3 +176,24 @@ def test_help_shows_the_signature_and_the_formula():
     text = pydoc.render_doc(ops.huber_loss, renderer=pydoc.plaintext)
     assert "huber_loss(labels" in text
     assert "error = predictions - labels" in text
+
+
+def test_wrt_can_be_a_numpy_integer():
+    assert opmill.grad(ops.multiply, np.int64(1))(2.0, 3.0) == 2
+
+
+def sum_of_squares(x):
+    return (x * x).sum()
+
+
+@pytest.mark.parametrize(
+    ("transform", "function", "expected"),
+    [
+        (opmill.grad, ops.l2_loss, 3),
+        (opmill.grad, sum_of_squares, 6),
+        (opmill.value_and_grad, ops.l2_loss, (4.5, 3)),
+        (opmill.grad_and_hess, ops.l2_loss, (3, 1)),
+    ],
+)
+def test_derivatives_pickle(transform, function, expected):
+    assert pickle.loads(pickle.dumps(transform(function)))(3.0) == expected
