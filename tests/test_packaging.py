@@ -1,4 +1,4 @@
-"""The sdist holds all that a build needs, and its wheel all that users need. Nothing is compiled."""
+"""The sdist holds all that a build needs, and its wheel what users need. Nothing is compiled."""
 
 import os
 import shutil

@@ -20,7 +20,7 @@ BUILD_SETTINGS = {
 
 
 def sanitiser_settings() -> dict[str, str]:
-    """Python is not built with the sanitiser, so load it first, and the C++ runtime that it wraps."""
+    """Python lacks the sanitiser, so load it first, and the C++ runtime that it wraps."""
     libraries = [
         subprocess.check_output(["gcc", f"-print-file-name={name}"], text=True).strip()
         for name in ("libasan.so", "libstdc++.so")
