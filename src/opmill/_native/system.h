@@ -2,6 +2,7 @@
 #ifndef OPMILL_SYSTEM_H
 #define OPMILL_SYSTEM_H
 
+#include <sched.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -9,10 +10,12 @@
 #include <omp.h>
 #define OM_OPENMP 1
 #define om_thread_limit() omp_get_max_threads()
+#define om_team_size() omp_get_num_threads()
 #define om_stop_threads() ((void)omp_pause_resource_all(omp_pause_soft))
 #else
 #define OM_OPENMP 0
 #define om_thread_limit() 1
+#define om_team_size() 1
 #define om_stop_threads() ((void)0)
 #endif
 
@@ -35,6 +38,24 @@
 static _Thread_local int om_works_alone;
 
 #define om_claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
+
+#define om_peek(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
+
+#ifdef __linux__
+#define om_processor() sched_getcpu()
+
+/* Make the kernel move this thread elsewhere, and leave its affinity as it was. */
+static inline void om_leave_processor(int processor) {
+    cpu_set_t allowed, others;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+    others = allowed;
+    CPU_CLR(processor, &others);
+    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
+}
+#else
+#define om_processor() (-1)
+#define om_leave_processor(processor) ((void)0)
+#endif
 
 static inline double om_seconds(void) {
     struct timespec now;

@@ -11,6 +11,7 @@ cdef enum:
 cdef double OVERDRAFT = 200e-6  # enough to wake sleeping threads
 cdef double MOST_CREDIT = 4e-3
 cdef double LONGEST_REST = 2.0
+cdef double SPIN_TIME = 500e-6  # for at least this long, idle threads stay awake
 
 cdef struct Account:
     double credit, resting_until
@@ -20,6 +21,14 @@ cdef struct Share:
     double seconds_per_task
     char own_cache_line[48]
 
+cdef struct Team:
+    Task task
+    void* context
+    int size, arrived, leaders_processor
+    bint was_asleep
+    Share shares[MAX_TASKS]
+
+cdef double last_ended = 0
 cdef Account accounts[SIZE_CLASSES]
 cdef int limit_at_import = thread_limit()
 cdef int limit_when_chosen = limit_at_import
@@ -56,37 +65,53 @@ def stop_threads():
     om_stop_threads()
 
 
-cdef void take_tasks(Task task, void* context, Share* shares, int own, int threads) noexcept nogil:
+cdef void take_tasks(Team* team, int own) noexcept nogil:
     """Work through this thread's share, then through what is left of the others'."""
     cdef double began = seconds()
     cdef int done = 0, index
     cdef Share* share
-    for turn in range(threads):
-        share = &shares[(own + turn) % threads]
-        index = claim(&share.next)
-        while index < share.stop:
-            task(context, index)
-            done += 1
+    for turn in range(team.size):
+        share = &team.shares[(own + turn) % team.size]
+        while peek(&share.next) < share.stop:
             index = claim(&share.next)
-    shares[own].seconds_per_task = (seconds() - began) / done if done else INFINITY
+            if index < share.stop:
+                team.task(team.context, index)
+                done += 1
+    team.shares[own].seconds_per_task = (seconds() - began) / done if done else INFINITY
 
 
-cdef double run_threads(Task task, void* context, int tasks, int threads) noexcept nogil:
+cdef void join_team(Team* team, int own) noexcept nogil:
+    """A thread is often woken on its waker's processor, where OpenMP would let each of them spin
+    for milliseconds while the other waits to run. So the leader gives way, and the other moves."""
+    if own and team.leaders_processor >= 0 and processor() == team.leaders_processor:
+        leave_processor(team.leaders_processor)
+    claim(&team.arrived)
+    if not own and team.was_asleep:
+        sched_yield()
+    take_tasks(team, own)
+    while not own and peek(&team.arrived) < team_size():
+        sched_yield()
+
+
+cdef double run_threads(Task task, void* context, int tasks, int threads, bint was_asleep) noexcept nogil:
     """Run the tasks, and return how long one thread would have taken."""
-    cdef Share shares[MAX_TASKS]
+    cdef Team team
     cdef double fastest = INFINITY
     cdef int thread
+    team.task, team.context, team.size, team.arrived = task, context, threads, 0
+    team.leaders_processor, team.was_asleep = processor(), was_asleep
     for thread in range(threads):
-        shares[thread].next = tasks * thread // threads
-        shares[thread].stop = tasks * (thread + 1) // threads
+        team.shares[thread].next = tasks * thread // threads
+        team.shares[thread].stop = tasks * (thread + 1) // threads
     for thread in prange(threads, num_threads=threads, schedule="static", chunksize=1):
-        take_tasks(task, context, shares, thread, threads)
+        join_team(&team, thread)
     for thread in range(threads):
-        fastest = min(fastest, shares[thread].seconds_per_task)
+        fastest = min(fastest, team.shares[thread].seconds_per_task)
     return fastest * tasks
 
 
 cdef void share(Task task, void* context, int tasks, double work) noexcept nogil:
+    global last_ended
     cdef int threads = min(thread_count(), tasks)
     cdef Account* account = &accounts[min(ilogb(work + 1) // 2, SIZE_CLASSES - 1)]
     cdef double began = seconds() if threads > 1 else 0
@@ -94,8 +119,9 @@ cdef void share(Task task, void* context, int tasks, double work) noexcept nogil
         for index in range(tasks):
             task(context, index)
         return
-    cdef double alone = run_threads(task, context, tasks, threads)
+    cdef double alone = run_threads(task, context, tasks, threads, began - last_ended > SPIN_TIME)
     cdef double ended = seconds()
+    last_ended = ended
     account.credit = min(account.credit + alone - (ended - began), MOST_CREDIT + alone)
     if account.credit < -OVERDRAFT:
         account.resting_until = ended + min(-account.credit * REST_PER_LOSS, LONGEST_REST)
