@@ -17,6 +17,7 @@ from opmill_codegen import compiler  # noqa: E402
 
 RUNTIME = ROOT / "src" / "opmill"
 CATALOGUE = ROOT / "generated" / "opmill_ops"
+LEAN = ("-O3", "-DNDEBUG", "-fno-plt")
 
 
 def runtime_modules(target: Path) -> list[compiler.Module]:
@@ -25,9 +26,10 @@ def runtime_modules(target: Path) -> list[compiler.Module]:
     if not openmp:
         print("warning: building without OpenMP, so ops will run on one thread", file=sys.stderr)
     numpy_flags = (f"-I{numpy.get_include()}", "-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION")
-    engine = compiler.Binary(target / f"_engine{compiler.SUFFIX}", (*openmp, *numpy_flags))
-    # The executor's copy loops rely on the compiler's own vectoriser.
-    executors = compiler.vector_binaries(target, "_executor", ("-O3", "-fno-tree-slp-vectorize"))
+    engine = compiler.Binary(target / f"_engine{compiler.SUFFIX}", (*openmp, *numpy_flags, *LEAN))
+    # The executor's copy loops rely on the compiler's loop vectoriser. Its other vectoriser
+    # would merge the loads of fields that were just stored one by one, which stalls the processor.
+    executors = compiler.vector_binaries(target, "_executor", (*LEAN, "-fno-tree-slp-vectorize"))
     return [
         compiler.Module("opmill._engine", native / "engine.pyx", (native,), (engine,)),
         compiler.Module("opmill._executor", native / "executor.pyx", (native, include), executors),

@@ -26,6 +26,8 @@ class Kernel:
     outputs: tuple[Output, ...] = ()
     totals: tuple[Node, ...] = ()
     """Summed over the whole call."""
+    total_factor: float = 1
+    """What the first total is multiplied by at the end, rather than in each term."""
     checks: tuple[Node, ...] = ()
     """Either all of the op's, in order, or none, for a kernel that only ever follows another."""
     names: Mapping[Node, str] = field(default_factory=dict)
@@ -87,6 +89,15 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     yield from _hessians(op, value, ONE)
 
 
+def _split_factor(node: Node) -> tuple[float, Node]:
+    """Only a factor below 1: a larger one might be what keeps a term from underflowing."""
+    if node.kind == "multiply":
+        for factor, term in (node.args, reversed(node.args)):
+            if factor.kind == "constant" and 0 < abs(factor.value) < 1:
+                return factor.value, term
+    return 1, node
+
+
 class _LossKernels:
     def __init__(self, op: OpSpec) -> None:
         self.op = op
@@ -107,11 +118,13 @@ class _LossKernels:
     def all(self) -> Iterator[Kernel]:
         op, base = self.op, self.base
         yield replace(base, outputs=(Output(self.weighted, op.result_level),))
+        factor, term = _split_factor(op.forward)
         yield replace(
             base,
             name="unweighted_total",
             summary="the sum of the losses",
-            totals=(self._total(op.forward),),
+            totals=(self._total(term),),
+            total_factor=factor,
             checks=tuple(check.condition for check in op.checks),
         )
         yield replace(

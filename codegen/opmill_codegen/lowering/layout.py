@@ -131,6 +131,7 @@ class Layout:
             "row_index": self._slots.get(ROW_INDEX),
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
+            "total_factor": kernel.total_factor != 1 and kernel.total_factor,
             "checks": len(kernel.checks),
             "checks_values": any(stage.checks for stage in running),
             "preparation": next((self._entry(s, functions[s], []) for s in preparations), None),

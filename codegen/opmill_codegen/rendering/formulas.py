@@ -15,8 +15,8 @@ from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
-    "step tile number constant read read_row write fold require widen_if run "
-    "vec mask real Step Tile"
+    "step tile number constant read read_row write fold fold_product require widen_if "
+    "run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -115,4 +115,10 @@ class Formula:
             self.lines.append(f"write(step, {index}, {self._texts[node].code})")
         folds = [(node.kind.upper(), node.args[0]) for node in stage.reductions]
         for index, (kind, node) in enumerate(folds + [("SUM", node) for node in stage.totals]):
-            self.lines.append(f"fold(step, {index}, {kind}, {self._texts[node].code})")
+            self.lines.append(self._fold(index, kind, node, stage))
+
+    def _fold(self, index: int, kind: str, node: Node, stage: Stage) -> str:
+        if kind == "SUM" and node.kind == "multiply" and node not in stage.takes:
+            factors = ", ".join(self._texts[arg].code for arg in node.args)
+            return f"fold_product(step, {index}, {factors})"
+        return f"fold(step, {index}, {kind}, {self._texts[node].code})"

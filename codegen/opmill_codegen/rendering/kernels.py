@@ -62,6 +62,7 @@ class KernelModule:
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
         loop = {
             "ways": layout.ways(stage),
+            "reads": len(layout.reads(stage)),
             "writes": len(stage.outputs) + len(stage.passes_on),
             "folds": json.dumps(layout.fold_codes(stage)),
             "prefetches": layout.prefetches(stage),

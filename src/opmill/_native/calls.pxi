@@ -56,7 +56,9 @@ cdef class Forward:
         self.kernel.execute(self.domain, inputs, None, attrs, False, None, &outcome)
         if self.divisor != BY_CONSTANT:
             divisor = outcome.totals[1 if self.divisor == BY_NONZERO_COUNT else 2]
-        return scalar_of(outcome.totals[0] / divisor if divisor != 0 else 0, self.domain.dtype)
+        if divisor != 1:
+            outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
+        return scalar_of(&outcome.totals[0], self.domain.dtype)
 
 
 @cython.final
@@ -94,4 +96,5 @@ cdef class Fused:
                 break
             divisor = outcome.totals[1]
         self.saw_zero_weight = self.divisor == BY_NONZERO_COUNT and divisor != self.examples
-        return scalar_of(outcome.totals[0] / divisor if divisor != 0 else 0, self.domain.dtype), gradient
+        outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
+        return scalar_of(&outcome.totals[0], self.domain.dtype), gradient

@@ -77,6 +77,9 @@ cdef void finish_fold(
     if across:
         for vector in range(round_up(rows, LANES) // LANES):
             store(results + vector * LANES, settled(work, k, vector * LANES))
+    elif stage.kinds[k] == SUM:  # by far the commonest, and quicker with its kind known
+        for row in range(rows):
+            results[row] = combine_lanes(SUM, settled(work, k, row * LANES))
     else:
         for row in range(rows):
             results[row] = combine_lanes(stage.kinds[k], settled(work, k, row * LANES))

@@ -107,6 +107,7 @@ cdef class Kernel:
     cdef Recall* recall
     cdef Domain recalled_domain
     cdef bint prepares
+    cdef double total_factor
     cdef int check_count, position_slot, given_count, reduction_count
     cdef readonly tuple sweeps
     cdef readonly bint checks_values
@@ -127,6 +128,7 @@ cdef class Kernel:
         self.position_slot = layout.get("row_index", -1)
         program.operand_count = self.given_count + (self.position_slot >= 0)
         self.check_count, self.checks_values = layout.get("checks", 0), layout.get("checks_values", False)
+        self.total_factor = layout.get("total_factor", 1)
         self.prepares = "preparation" in layout
         if self.prepares:
             read_stage(&self.preparation, layout["preparation"], modules)
@@ -279,6 +281,8 @@ cdef class Kernel:
             raise MemoryError
         if outcome.failed:
             raise CheckFailed(self.check_count - outcome.failed)
+        if self.total_factor != 1:
+            outcome.totals[0] *= self.total_factor
         return True
 
 

@@ -30,7 +30,14 @@ OM_INLINE vec om_count_from(real first) {
 
 /* Which of the `watched` exceptions were raised since the last call. Clearing is the slow part. */
 OM_INLINE int om_take_flags(int watched) {
+#ifdef __x86_64__
+    unsigned short x87; /* what fetestexcept reads, without the call */
+    unsigned sse;
+    __asm__ volatile("fnstsw %0; stmxcsr %1" : "=a"(x87), "=m"(sse) : : "memory");
+    int raised = (x87 | sse) & watched;
+#else
     int raised = fetestexcept(watched);
+#endif
     if (raised) feclearexcept(raised);
     return raised;
 }

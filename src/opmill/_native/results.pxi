@@ -41,13 +41,13 @@ cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
             PyDataMem_SetHandler(usual_memory)
 
 
-cdef inline object scalar_of(long double value, cnp.dtype dtype):
+cdef inline object scalar_of(const long double* value, cnp.dtype dtype):
     cdef float single
     cdef double double_
     if dtype.type_num == cnp.NPY_FLOAT:
-        single = value
+        single = value[0]
         return PyArray_Scalar(&single, dtype, NULL)
-    double_ = value
+    double_ = value[0]
     if dtype.type_num == cnp.NPY_DOUBLE:
         return PyArray_Scalar(&double_, dtype, NULL)
     with np.errstate(over="ignore"):

@@ -2,10 +2,10 @@
 # Only shapes and layouts decide, never the thread count, so neither can a result's bits.
 
 cdef enum:
-    STAGING_BYTES = 16384  # one buffer of a tile that should stay in the first-level cache
+    STAGING_BYTES = 32768  # one buffer of a tile that is copied; a row op that reads in place takes two
     STREAMING_BYTES = 131072  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
-    COLUMN_BYTES = 4096  # how wide a strip of columns is
+    COLUMN_BYTES = 8192  # how wide a strip of columns is
     SHORT_ROW = 32  # below this and a share per sweep, transposing rows beats folding their lanes
     SHORT_ROW_PER_SWEEP = 20
     NARROW = 64
@@ -15,7 +15,7 @@ cdef enum:
     STRIDED_BLOCK = 8  # as many far-apart streams as prefetchers follow well
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
-    TASK_WORK = 24000  # in vector instructions: a few microseconds
+    TASK_WORK = 48000  # in vector instructions: a few microseconds
 
 # A processor with a larger last-level cache than this shares it among many cores.
 cdef double CACHE_BYTES = 0.9 * min(cache_bytes() if cache_bytes() > 0 else 1 << 25, 1 << 25)
@@ -59,8 +59,9 @@ cdef void size_map(Plan* plan, Sizes sizes) noexcept:
 
 
 cdef void size_rows(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
-    cdef bint streams = sizes.direct and plan.program.sweep_count == 1
-    cdef Py_ssize_t elements = (STREAMING_BYTES if streams else STAGING_BYTES) // sizes.item
+    cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
+    if sizes.direct:
+        elements = STREAMING_BYTES // sizes.item if plan.program.sweep_count == 1 else 2 * elements
     if not rows_contiguous:
         plan.tile_rows = min(sizes.rows, NARROW)
         plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
@@ -92,7 +93,8 @@ cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
             (STREAMING_BYTES if sizes.direct else STAGING_BYTES) // (strip * sizes.item), STRIDED_BLOCK
         )
     if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
-        plan.block = STRIDED_BLOCK
+        # A row op's output is as many streams again.
+        plan.block = STRIDED_BLOCK if plan.program.sweep_count == 1 else STRIDED_BLOCK // 2
 
 
 cdef Py_ssize_t task_count(double work) noexcept:
@@ -117,7 +119,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         plan.chunk_length = round_up((sizes.length + chunks - 1) // chunks, SHORTEST_CHUNK)
         plan.chunks = (sizes.length + plan.chunk_length - 1) // plan.chunk_length
         return
-    if tiles >= tasks or (plan.lanes_across_rows and plan.block == STRIDED_BLOCK and tiles > 1):
+    if tiles >= tasks or (plan.lanes_across_rows and plan.block < SHORT_BLOCK and tiles > 1):
         unit = plan.tile_rows
     plan.task_rows = round_up((sizes.rows + tasks - 1) // tasks, unit)
     plan.tasks = (sizes.rows + plan.task_rows - 1) // plan.task_rows
@@ -139,7 +141,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
                 )
             writes |= role == (ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT)
     plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
-    plan.bypasses_cache = footprint > CACHE_BYTES and writes and not plan.in_place
+    plan.bypasses_cache = footprint > 2 * CACHE_BYTES and writes and not plan.in_place
     plan.reads_in_streams = footprint > CACHE_BYTES and sizes.direct and not writes and (
         plan.program.sweep_count <= 1
     )

@@ -38,8 +38,9 @@ typedef struct om_tile {
 } om_tile;
 
 typedef struct {
-    const om_tile *tile;
-    ptrdiff_t group, step;
+    const real *constants;
+    const om_stream *reads;
+    ptrdiff_t step;
     int way, lanes_share_row;
     vec *results, *folds, *failed;
 } om_step;
@@ -78,24 +79,33 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 #endif
 }
 
-OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t group, ptrdiff_t step, int way) {
-    return stream->at + group * stream->group + step * stream->step + way * OM_LANES;
+/* A local copy, which no store can alias, so that a loop can keep it in registers. */
+OM_INLINE om_stream om_in_group(const om_stream *stream, ptrdiff_t group) {
+    return (om_stream){stream->at + group * stream->group, stream->step, 0};
 }
 
-OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->tile->constants[index]); }
+OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t step, int way) {
+    return stream->at + step * stream->step + way * OM_LANES;
+}
+
+OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->constants[index]); }
 
 OM_INLINE vec om_read(const om_step *s, int index) {
-    return om_load(om_address(&s->tile->reads[index], s->group, s->step, s->way));
+    return om_load(om_address(&s->reads[index], s->step, s->way));
 }
 
 OM_INLINE vec om_read_row(const om_step *s, int index) {
-    return om_load(om_address(&s->tile->reads[index], s->group, 0, s->lanes_share_row ? 0 : s->way));
+    return om_load(om_address(&s->reads[index], 0, s->lanes_share_row ? 0 : s->way));
 }
 
 OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
 
 OM_INLINE void om_fold(om_step *s, int index, char kind, vec x) {
     s->folds[index] = om_combine(kind, s->folds[index], x);
+}
+
+OM_INLINE void om_fold_product(om_step *s, int index, vec a, vec b) {
+    s->folds[index] = om_muladd(a, b, s->folds[index]);
 }
 
 /* Of the checks that fail, the one with the highest code is reported. */
@@ -124,24 +134,22 @@ OM_INLINE void om_widen_if(mask condition) {
 
 #define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
 
-OM_INLINE void om_prefetch(const om_tile *tile, int count, ptrdiff_t group, ptrdiff_t step, int ways) {
-    const int ways_per_line = OM_CACHE_LINE / sizeof(vec);
-    OM_EACH(k, count) OM_EACH(way, ways) {
-        if (way % ways_per_line == 0)
-            __builtin_prefetch(om_address(&tile->ahead[k], group, step, way), 0, 2);
+OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
+    OM_EACH(way, ways) {
+        if (way % (OM_CACHE_LINE / sizeof(vec)) == 0)
+            __builtin_prefetch(om_address(ahead, step, way), 0, 2);
     }
 }
 
-#define OM_STORE_RESULTS(store)           \
-    OM_EACH(k, WRITES) OM_EACH(way, WAYS) \
-        store(om_address(&t->writes[k], group, step, way), results[way][k])
+#define OM_STORE_RESULTS(store) \
+    OM_EACH(k, WRITES) OM_EACH(way, WAYS) store(om_address(&writes[k], step, way), results[way][k])
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways. */
-#define OM_STEPS(formula, prefetches, lanes_share_row)                                        \
+#define OM_STEPS(formula, shared_row)                                                         \
     for (ptrdiff_t step = start; step < stop; step++) {                                       \
-        om_prefetch(t, WAYS > 1 ? (prefetches) : 0, group, step, WAYS);                       \
+        OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], step, WAYS);                            \
         OM_EACH(way, WAYS) {                                                                  \
-            om_step s = {t, group, step, way, lanes_share_row, results[way], folds[way], &failed}; \
+            om_step s = {constants, reads, step, way, shared_row, results[way], folds[way], &failed}; \
             formula(&s);                                                                      \
         }                                                                                     \
         if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache); }  \
@@ -161,20 +169,26 @@ OM_INLINE void om_prefetch(const om_tile *tile, int count, ptrdiff_t group, ptrd
 
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
-#define om_run(tile_, formula, ways_, write_count, kinds, prefetches, hoists)                 \
+#define om_run(tile_, formula, ways_, read_count, write_count, kinds, prefetches, hoists)     \
     do {                                                                                      \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                      \
-        enum { WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };                           \
+        enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };     \
+        enum { PREFETCHES = WAYS > 1 ? (prefetches) : 0 };                                    \
         om_tile *const t = (tile_);                                                           \
+        const real *const constants = t->constants;                                           \
         const int bypasses_cache = t->bypasses_cache;                                         \
         vec failed = om_splat(0);                                                             \
         for (ptrdiff_t start = 0; start < t->steps; start += t->block) {                      \
             const ptrdiff_t stop = start + t->block < t->steps ? start + t->block : t->steps; \
             for (ptrdiff_t group = 0; group < t->groups; group++) {                           \
+                om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];        \
                 vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                        \
+                OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                \
+                OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);             \
+                OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);           \
                 OM_EACH(way, WAYS) OM_EACH(k, FOLDS) folds[way][k] = om_identity(kinds[k]);   \
-                if (WAYS > 1 && (hoists) && t->lanes_share_row) OM_STEPS(formula, prefetches, 1) \
-                else OM_STEPS(formula, prefetches, 0)                                         \
+                if (WAYS > 1 && (hoists) && t->lanes_share_row) OM_STEPS(formula, 1)          \
+                else OM_STEPS(formula, 0)                                                     \
                 OM_FLUSH(kinds)                                                               \
             }                                                                                 \
         }                                                                                     \

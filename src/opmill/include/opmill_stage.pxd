@@ -38,8 +38,9 @@ cdef extern from "opmill_stage.h" nogil:
     vec read_row "om_read_row"(Step*, int)
     void write "om_write"(Step*, int, vec)
     void fold "om_fold"(Step*, int, int, vec)
+    void fold_product "om_fold_product"(Step*, int, vec, vec)
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
         Tile*, void (*formula)(Step*) noexcept nogil,
-        int ways, int writes, const char* folds, int prefetches, bint hoists,
+        int ways, int reads, int writes, const char* folds, int prefetches, bint hoists,
     )
