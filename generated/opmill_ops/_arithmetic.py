@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="a7392484a608b7af")
+_library = _rt.Library(__name__, __file__, abi=1, digest="4a5db5a80405a3fe")
 
 
 _add_op = _rt.Op(

@@ -35,7 +35,7 @@ cdef inline void log_loss_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_value_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -57,7 +57,7 @@ cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_loss: the sum of the losses
@@ -68,7 +68,7 @@ cdef inline void log_loss_unweighted_total_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_unweighted_total_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -87,7 +87,7 @@ cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_unweighted_total_map_formula,
-        ways=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # log_loss: the sum of the weighted losses, and the divisors
@@ -98,7 +98,7 @@ cdef inline void log_loss_total_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_total_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -122,7 +122,7 @@ cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # log_loss: the gradient of labels
@@ -146,7 +146,7 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -157,7 +157,7 @@ cdef inline void log_loss_grad_predictions_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_predictions_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -185,7 +185,7 @@ cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # log_loss: the gradient of the weights
@@ -213,7 +213,7 @@ cdef inline void log_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_loss: the gradient and the Hessian of predictions
@@ -224,7 +224,7 @@ cdef inline void log_loss_hess_predictions_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -243,7 +243,7 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the weighted losses
@@ -257,7 +257,7 @@ cdef inline void sigmoid_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void sigmoid_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_value_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -276,7 +276,7 @@ cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept no
 
 cdef api void sigmoid_cross_entropy_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the sum of the losses
@@ -290,7 +290,7 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void sigmoid_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -306,7 +306,7 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) 
 
 cdef api void sigmoid_cross_entropy_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_unweighted_total_map_formula,
-        ways=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the sum of the weighted losses, and the divisors
@@ -320,7 +320,7 @@ cdef inline void sigmoid_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void sigmoid_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -341,7 +341,7 @@ cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept no
 
 cdef api void sigmoid_cross_entropy_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of labels
@@ -352,7 +352,7 @@ cdef inline void sigmoid_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -365,7 +365,7 @@ cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -379,7 +379,7 @@ cdef inline void sigmoid_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -404,7 +404,7 @@ cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_logits_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of the weights
@@ -416,7 +416,7 @@ cdef inline void sigmoid_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void sigmoid_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_weights_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -439,7 +439,7 @@ cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noex
 
 cdef api void sigmoid_cross_entropy_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient and the Hessian of logits
@@ -453,7 +453,7 @@ cdef inline void sigmoid_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_hess_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -472,7 +472,7 @@ cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_hess_logits_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the weighted losses
@@ -494,7 +494,7 @@ cdef inline void weighted_cross_entropy_with_logits_value_map_formula(Step* step
 
 cdef api void weighted_cross_entropy_with_logits_value_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the sum of the losses
@@ -513,7 +513,7 @@ cdef inline void weighted_cross_entropy_with_logits_unweighted_total_map_formula
 
 cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_unweighted_total_map_formula,
-        ways=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the sum of the weighted losses, and the divisors
@@ -537,7 +537,7 @@ cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step
 
 cdef api void weighted_cross_entropy_with_logits_total_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of targets
@@ -556,7 +556,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of logits, fused with the sum of the weighted losses
@@ -584,7 +584,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
 
 cdef api void weighted_cross_entropy_with_logits_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_logits_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=5, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of pos_weight
@@ -602,7 +602,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of the weights
@@ -626,7 +626,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_weights_map_formula(Ste
 
 cdef api void weighted_cross_entropy_with_logits_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient and the Hessian of logits
@@ -647,7 +647,7 @@ cdef inline void weighted_cross_entropy_with_logits_hess_logits_map_formula(Step
 
 cdef api void weighted_cross_entropy_with_logits_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the weighted losses
@@ -663,7 +663,7 @@ cdef inline void sigmoid_focal_loss_value_preparation_formula(Step* step) noexce
 
 cdef api void sigmoid_focal_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -690,7 +690,7 @@ cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the losses
@@ -706,7 +706,7 @@ cdef inline void sigmoid_focal_loss_unweighted_total_preparation_formula(Step* s
 
 cdef api void sigmoid_focal_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -730,7 +730,7 @@ cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noe
 
 cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_unweighted_total_map_formula,
-        ways=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the weighted losses, and the divisors
@@ -746,7 +746,7 @@ cdef inline void sigmoid_focal_loss_total_preparation_formula(Step* step) noexce
 
 cdef api void sigmoid_focal_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -775,7 +775,7 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
 
 cdef api void sigmoid_focal_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of labels
@@ -787,7 +787,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -818,7 +818,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
@@ -834,7 +834,7 @@ cdef inline void sigmoid_focal_loss_grad_logits_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_logits_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -871,7 +871,7 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
 
 cdef api void sigmoid_focal_loss_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_logits_map_formula,
-        ways=1, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of the weights
@@ -882,7 +882,7 @@ cdef inline void sigmoid_focal_loss_grad_weights_preparation_formula(Step* step)
 
 cdef api void sigmoid_focal_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_weights_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -914,7 +914,7 @@ cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void sigmoid_focal_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient and the Hessian of logits
@@ -931,7 +931,7 @@ cdef inline void sigmoid_focal_loss_hess_logits_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_hess_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -966,10 +966,10 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
 
 cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_hess_logits_map_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "a6d2b5c3431d008d"
+DIGEST = "669ca9ac4eb46f45"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

@@ -36,7 +36,7 @@ cdef inline void softmax_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +49,7 @@ cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -59,7 +59,7 @@ cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -78,7 +78,7 @@ cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_2_formula,
-        ways=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -95,7 +95,7 @@ cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the losses
@@ -110,7 +110,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void softmax_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -123,7 +123,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -133,7 +133,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -152,7 +152,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -166,7 +166,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -181,7 +181,7 @@ cdef inline void softmax_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -194,7 +194,7 @@ cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -204,7 +204,7 @@ cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -223,7 +223,7 @@ cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -242,7 +242,7 @@ cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the gradient of labels
@@ -253,7 +253,7 @@ cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -264,7 +264,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -272,7 +272,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula,
-        ways=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -282,7 +282,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -296,7 +296,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula,
-        ways=1, writes=0, folds="++", prefetches=2, hoists=False)
+        ways=1, reads=3, writes=0, folds="++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -307,7 +307,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -322,7 +322,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=True)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -337,7 +337,7 @@ cdef inline void softmax_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -348,7 +348,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -361,7 +361,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -371,7 +371,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -393,7 +393,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=4, writes=1, folds="++++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="++++", prefetches=3, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -418,7 +418,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, writes=3, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=3, folds="++", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -435,7 +435,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of the weights
@@ -448,7 +448,7 @@ cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void softmax_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -461,7 +461,7 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -471,7 +471,7 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -490,7 +490,7 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=1, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -511,7 +511,7 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=7, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
@@ -526,7 +526,7 @@ cdef inline void softmax_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -535,7 +535,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -548,7 +548,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -558,7 +558,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -579,7 +579,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=4, writes=1, folds="+++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="+++", prefetches=3, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -598,7 +598,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, writes=5, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=5, folds="", prefetches=0, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -623,7 +623,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=10, writes=2, folds="", prefetches=0, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the weighted losses
@@ -639,7 +639,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -647,7 +647,7 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -657,7 +657,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -674,7 +674,7 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -688,7 +688,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
@@ -702,7 +702,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -710,7 +710,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -720,7 +720,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -737,7 +737,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -748,7 +748,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -764,7 +764,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -772,7 +772,7 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -782,7 +782,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -799,7 +799,7 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -815,7 +815,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -834,7 +834,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -842,7 +842,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -852,7 +852,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -870,7 +870,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=4, writes=1, folds="++", prefetches=2, hoists=False)
+        ways=4, reads=5, writes=1, folds="++", prefetches=2, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -890,7 +890,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, writes=2, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="++", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -904,7 +904,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
@@ -915,7 +915,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -923,7 +923,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -933,7 +933,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -950,7 +950,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=1, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -969,7 +969,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
@@ -986,7 +986,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -994,7 +994,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -1004,7 +1004,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -1024,7 +1024,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=4, writes=1, folds="++++", prefetches=3, hoists=False)
+        ways=4, reads=5, writes=1, folds="++++", prefetches=3, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -1045,7 +1045,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, writes=5, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=5, folds="", prefetches=0, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec weights = read_row(step, 0)
@@ -1065,10 +1065,10 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=9, writes=2, folds="", prefetches=0, hoists=True)
 
 
-DIGEST = "9d35db4d53da3348"
+DIGEST = "7c4bff240be0f0ec"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},

@@ -39,7 +39,7 @@ cdef inline void log_poisson_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_value_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson: the sum of the losses
@@ -53,7 +53,7 @@ cdef inline void log_poisson_unweighted_total_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # log_poisson: the sum of the weighted losses, and the divisors
@@ -72,7 +72,7 @@ cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # log_poisson: the gradient of labels
@@ -87,7 +87,7 @@ cdef inline void log_poisson_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson: the gradient of predictions, fused with the sum of the weighted losses
@@ -110,7 +110,7 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # log_poisson: the gradient of the weights
@@ -129,7 +129,7 @@ cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil
 
 cdef api void log_poisson_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson: the gradient and the Hessian of predictions
@@ -146,7 +146,7 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the weighted losses
@@ -168,7 +168,7 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the sum of the losses
@@ -187,7 +187,7 @@ cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_unweighted_total_map_formula,
-        ways=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the sum of the weighted losses, and the divisors
@@ -211,7 +211,7 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_full_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the gradient of labels
@@ -230,7 +230,7 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the gradient of predictions, fused with the sum of the weighted losses
@@ -258,7 +258,7 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the gradient of the weights
@@ -282,7 +282,7 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
 
 cdef api void log_poisson_full_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_poisson_full: the gradient and the Hessian of predictions
@@ -299,7 +299,7 @@ cdef inline void log_poisson_full_hess_predictions_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # gamma_loss: the weighted losses
@@ -318,7 +318,7 @@ cdef inline void gamma_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gamma_loss: the sum of the losses
@@ -334,7 +334,7 @@ cdef inline void gamma_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # gamma_loss: the sum of the weighted losses, and the divisors
@@ -355,7 +355,7 @@ cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # gamma_loss: the gradient of labels
@@ -372,7 +372,7 @@ cdef inline void gamma_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -397,7 +397,7 @@ cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # gamma_loss: the gradient of the weights
@@ -418,7 +418,7 @@ cdef inline void gamma_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gamma_loss: the gradient and the Hessian of predictions
@@ -437,7 +437,7 @@ cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the weighted losses
@@ -454,7 +454,7 @@ cdef inline void tweedie_loss_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void tweedie_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_value_preparation_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -474,7 +474,7 @@ cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void tweedie_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the sum of the losses
@@ -491,7 +491,7 @@ cdef inline void tweedie_loss_unweighted_total_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_unweighted_total_preparation_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -508,7 +508,7 @@ cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the sum of the weighted losses, and the divisors
@@ -525,7 +525,7 @@ cdef inline void tweedie_loss_total_preparation_formula(Step* step) noexcept nog
 
 cdef api void tweedie_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_total_preparation_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -547,7 +547,7 @@ cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void tweedie_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the gradient of labels
@@ -559,7 +559,7 @@ cdef inline void tweedie_loss_grad_labels_preparation_formula(Step* step) noexce
 
 cdef api void tweedie_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_labels_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -575,7 +575,7 @@ cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -592,7 +592,7 @@ cdef inline void tweedie_loss_grad_predictions_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_predictions_preparation_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -618,7 +618,7 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the gradient of the weights
@@ -633,7 +633,7 @@ cdef inline void tweedie_loss_grad_weights_preparation_formula(Step* step) noexc
 
 cdef api void tweedie_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_weights_preparation_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec power_ = constant(step, 0)
@@ -657,7 +657,7 @@ cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void tweedie_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # tweedie_loss: the gradient and the Hessian of predictions
@@ -672,7 +672,7 @@ cdef inline void tweedie_loss_hess_predictions_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_preparation_formula,
-        ways=1, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=3, folds="", prefetches=0, hoists=False)
 
 cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -691,10 +691,10 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "e6f1e41702318826"
+DIGEST = "a28bcbc125d0783a"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

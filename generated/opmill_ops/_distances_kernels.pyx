@@ -25,11 +25,11 @@ cdef extern from "opmill_math.h" nogil:
 cdef inline void vecdot_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
-    fold(step, 0, SUM, x * y)
+    fold_product(step, 0, x, y)
 
 cdef api void vecdot_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -37,7 +37,7 @@ cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # vecdot: the gradient of x
@@ -48,7 +48,7 @@ cdef inline void vecdot_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -57,7 +57,7 @@ cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # vecdot: the gradient of y
@@ -68,7 +68,7 @@ cdef inline void vecdot_grad_y_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -77,7 +77,7 @@ cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cosine_similarity: the value
@@ -85,14 +85,14 @@ cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
-    fold(step, 2, SUM, y * y)
+    fold_product(step, 2, y, y)
     fold(step, 3, SUM, where(isinf(y), number(1.0), number(0.0)))
 
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_1_formula,
-        ways=4, writes=0, folds="++++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++++", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -114,7 +114,7 @@ cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nog
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_1_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -129,11 +129,11 @@ cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept no
     cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
     cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
-    fold(step, 0, SUM, unit_x * unit_y)
+    fold_product(step, 0, unit_x, unit_y)
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_2_formula,
-        ways=4, writes=0, folds="+", prefetches=2, hoists=True)
+        ways=4, reads=8, writes=0, folds="+", prefetches=2, hoists=True)
 
 cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec cosine = read(step, 0)
@@ -142,7 +142,7 @@ cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nog
 
 cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cosine_similarity: the gradient of x
@@ -153,19 +153,19 @@ cdef inline void cosine_similarity_grad_x_rows_0_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec y = read(step, 0)
     cdef vec x = read(step, 1)
-    fold(step, 0, SUM, y * y)
+    fold_product(step, 0, y, y)
     fold(step, 1, SUM, where(isinf(y), number(1.0), number(0.0)))
-    fold(step, 2, SUM, x * x)
+    fold_product(step, 2, x, x)
     fold(step, 3, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++++", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -187,7 +187,7 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_rows_1_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -204,11 +204,11 @@ cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept n
     cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
     write(step, 0, unit_y)
     write(step, 1, unit_x)
-    fold(step, 0, SUM, unit_x * unit_y)
+    fold_product(step, 0, unit_x, unit_y)
 
 cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_2_formula,
-        ways=4, writes=2, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=8, writes=2, folds="+", prefetches=3, hoists=True)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -220,7 +220,7 @@ cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # cosine_similarity: the gradient of y
@@ -231,19 +231,19 @@ cdef inline void cosine_similarity_grad_y_rows_0_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
-    fold(step, 2, SUM, y * y)
+    fold_product(step, 2, y, y)
     fold(step, 3, SUM, where(isinf(y), number(1.0), number(0.0)))
 
 cdef api void cosine_similarity_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_1_formula,
-        ways=4, writes=0, folds="++++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++++", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -265,7 +265,7 @@ cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_rows_1_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -282,11 +282,11 @@ cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept n
     cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
     write(step, 0, unit_x)
     write(step, 1, unit_y)
-    fold(step, 0, SUM, unit_x * unit_y)
+    fold_product(step, 0, unit_x, unit_y)
 
 cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_2_formula,
-        ways=4, writes=2, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=8, writes=2, folds="+", prefetches=3, hoists=True)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -298,7 +298,7 @@ cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # euclidean_distance: the value
@@ -307,11 +307,11 @@ cdef inline void euclidean_distance_value_sweep_1_formula(Step* step) noexcept n
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef vec term = x - y
-    fold(step, 0, SUM, term * term)
+    fold_product(step, 0, term, term)
 
 cdef api void euclidean_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -320,7 +320,7 @@ cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept no
 
 cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # euclidean_distance: the gradient of x
@@ -331,18 +331,18 @@ cdef inline void euclidean_distance_grad_x_rows_0_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef vec term = x - y
-    fold(step, 0, SUM, term * term)
+    fold_product(step, 0, term, term)
     fold(step, 1, SUM, where(isinf(term), number(1.0), number(0.0)))
 
 cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -356,7 +356,7 @@ cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -372,7 +372,7 @@ cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=3, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=3, hoists=True)
 
 
 # euclidean_distance: the gradient of y
@@ -383,18 +383,18 @@ cdef inline void euclidean_distance_grad_y_rows_0_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef vec term = x - y
-    fold(step, 0, SUM, term * term)
+    fold_product(step, 0, term, term)
     fold(step, 1, SUM, where(isinf(term), number(1.0), number(0.0)))
 
 cdef api void euclidean_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -408,7 +408,7 @@ cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -424,7 +424,7 @@ cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=3, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=3, hoists=True)
 
 
 # manhattan_distance: the value
@@ -436,7 +436,7 @@ cdef inline void manhattan_distance_value_sweep_1_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -444,7 +444,7 @@ cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept no
 
 cdef api void manhattan_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # manhattan_distance: the gradient of x
@@ -455,7 +455,7 @@ cdef inline void manhattan_distance_grad_x_rows_0_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -465,7 +465,7 @@ cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept 
 
 cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # manhattan_distance: the gradient of y
@@ -476,7 +476,7 @@ cdef inline void manhattan_distance_grad_y_rows_0_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -486,10 +486,10 @@ cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept 
 
 cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "14df95ac080e0091"
+DIGEST = "ef46702e3d7f65d7"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

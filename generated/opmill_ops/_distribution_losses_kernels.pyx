@@ -32,7 +32,7 @@ cdef inline void pinball_loss_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void pinball_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_value_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +49,7 @@ cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void pinball_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # pinball_loss: the sum of the losses
@@ -63,7 +63,7 @@ cdef inline void pinball_loss_unweighted_total_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -77,7 +77,7 @@ cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # pinball_loss: the sum of the weighted losses, and the divisors
@@ -91,7 +91,7 @@ cdef inline void pinball_loss_total_preparation_formula(Step* step) noexcept nog
 
 cdef api void pinball_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -110,7 +110,7 @@ cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void pinball_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # pinball_loss: the gradient of labels
@@ -122,7 +122,7 @@ cdef inline void pinball_loss_grad_labels_preparation_formula(Step* step) noexce
 
 cdef api void pinball_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_labels_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -139,7 +139,7 @@ cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -153,7 +153,7 @@ cdef inline void pinball_loss_grad_predictions_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -174,7 +174,7 @@ cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # pinball_loss: the gradient of the weights
@@ -186,7 +186,7 @@ cdef inline void pinball_loss_grad_weights_preparation_formula(Step* step) noexc
 
 cdef api void pinball_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_weights_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec quantile = constant(step, 0)
@@ -207,7 +207,7 @@ cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void pinball_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # pinball_loss: the gradient and the Hessian of predictions
@@ -221,7 +221,7 @@ cdef inline void pinball_loss_hess_predictions_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_hess_predictions_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -236,7 +236,7 @@ cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # expectile_loss: the weighted losses
@@ -249,7 +249,7 @@ cdef inline void expectile_loss_value_preparation_formula(Step* step) noexcept n
 
 cdef api void expectile_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -266,7 +266,7 @@ cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void expectile_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # expectile_loss: the sum of the losses
@@ -279,7 +279,7 @@ cdef inline void expectile_loss_unweighted_total_preparation_formula(Step* step)
 
 cdef api void expectile_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -289,11 +289,11 @@ cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcep
     cdef vec error = predictions - labels
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
     cdef vec out = tilted * error
-    fold(step, 0, SUM, out)
+    fold_product(step, 0, tilted, error)
 
 cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # expectile_loss: the sum of the weighted losses, and the divisors
@@ -306,7 +306,7 @@ cdef inline void expectile_loss_total_preparation_formula(Step* step) noexcept n
 
 cdef api void expectile_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -325,7 +325,7 @@ cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void expectile_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # expectile_loss: the gradient of labels
@@ -336,7 +336,7 @@ cdef inline void expectile_loss_grad_labels_preparation_formula(Step* step) noex
 
 cdef api void expectile_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -354,7 +354,7 @@ cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nog
 
 cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -367,7 +367,7 @@ cdef inline void expectile_loss_grad_predictions_preparation_formula(Step* step)
 
 cdef api void expectile_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -389,7 +389,7 @@ cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcep
 
 cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # expectile_loss: the gradient of the weights
@@ -400,7 +400,7 @@ cdef inline void expectile_loss_grad_weights_preparation_formula(Step* step) noe
 
 cdef api void expectile_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_weights_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -420,7 +420,7 @@ cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept no
 
 cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # expectile_loss: the gradient and the Hessian of predictions
@@ -433,7 +433,7 @@ cdef inline void expectile_loss_hess_predictions_preparation_formula(Step* step)
 
 cdef api void expectile_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_hess_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -451,7 +451,7 @@ cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcep
 
 cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the weighted losses
@@ -472,7 +472,7 @@ cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the sum of the losses
@@ -483,13 +483,12 @@ cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept 
     cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec out = number(0.5) * (log(variance) + error * slope)
     require(step, 1, greater(variance, number(0.0)))
-    fold(step, 0, SUM, out)
+    fold(step, 0, SUM, log(variance) + error * slope)
 
 cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the sum of the weighted losses, and the divisors
@@ -512,7 +511,7 @@ cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the gradient of labels
@@ -531,7 +530,7 @@ cdef inline void gaussian_nll_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
@@ -556,7 +555,7 @@ cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept 
 
 cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=5, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the gradient of variance
@@ -576,7 +575,7 @@ cdef inline void gaussian_nll_grad_variance_map_formula(Step* step) noexcept nog
 
 cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_variance_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the gradient of the weights
@@ -598,7 +597,7 @@ cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # gaussian_nll: the gradient and the Hessian of predictions
@@ -618,10 +617,10 @@ cdef inline void gaussian_nll_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "9c5801b464e37b43"
+DIGEST = "ff1a75527a9350a0"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -643,7 +642,7 @@ LAYOUTS = br"""{
   },
   "gaussian_nll": {
     "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 54], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_value_map", "over": "rows", "ways": 4, "reads": [3, 2, 1, 0], "writes": [4]}]},
-    "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 43], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_unweighted_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [4], "kinds": "+"}]},
+    "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 42], "fragile": [4], "total_factor": 0.5, "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_unweighted_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [4], "kinds": "+"}]},
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 56], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_total_map", "over": "rows", "ways": 4, "reads": [3, 2, 1, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:labels": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "gaussian_nll_grad_labels_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0, 2], "writes": [5]}]},
     "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 69], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},

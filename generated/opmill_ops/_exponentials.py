@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="d9f06628771689df")
+_library = _rt.Library(__name__, __file__, abi=1, digest="d15516fc928ba2f0")
 
 
 _exp_op = _rt.Op(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="29d70f0117056e1a")
+_library = _rt.Library(__name__, __file__, abi=1, digest="b7caa19725eece5d")
 
 
 _gelu_op = _rt.Op(

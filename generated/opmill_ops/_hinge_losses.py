@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="a90241713b6409fe")
+_library = _rt.Library(__name__, __file__, abi=1, digest="42bfcebd257439e8")
 
 
 _hinge_loss_op = _rt.Op(

@@ -36,7 +36,7 @@ cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # hinge_loss: the sum of the losses
@@ -53,7 +53,7 @@ cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # hinge_loss: the sum of the weighted losses, and the divisors
@@ -75,7 +75,7 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient of labels
@@ -95,7 +95,7 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -121,7 +121,7 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient of the weights
@@ -142,7 +142,7 @@ cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # hinge_loss: the gradient and the Hessian of predictions
@@ -163,7 +163,7 @@ cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the weighted losses
@@ -183,7 +183,7 @@ cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the sum of the losses
@@ -196,11 +196,11 @@ cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noe
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
-    fold(step, 0, SUM, out)
+    fold_product(step, 0, shortfall, shortfall)
 
 cdef api void squared_hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the sum of the weighted losses, and the divisors
@@ -222,7 +222,7 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient of labels
@@ -241,7 +241,7 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -266,7 +266,7 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient of the weights
@@ -287,7 +287,7 @@ cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void squared_hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_hinge_loss: the gradient and the Hessian of predictions
@@ -307,10 +307,10 @@ cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "a90241713b6409fe"
+DIGEST = "42bfcebd257439e8"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="85fe2729712e12a6")
+_library = _rt.Library(__name__, __file__, abi=1, digest="cdf2c74ae9e65f1e")
 
 
 _entropy_op = _rt.Op(

@@ -26,11 +26,11 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * -log(where(equal(x, number(0.0)), number(1.0), x)))
+    fold_product(step, 0, x, -log(where(equal(x, number(0.0)), number(1.0), x)))
 
 cdef api void entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -38,7 +38,7 @@ cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # entropy: the gradient of x
@@ -49,7 +49,7 @@ cdef inline void entropy_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -58,7 +58,7 @@ cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # kl_divergence: the weighted losses
@@ -71,7 +71,7 @@ cdef inline void kl_divergence_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_1_formula,
-        ways=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -81,7 +81,7 @@ cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -97,7 +97,7 @@ cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_2_formula,
-        ways=2, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -114,7 +114,7 @@ cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # kl_divergence: the sum of the losses
@@ -127,7 +127,7 @@ cdef inline void kl_divergence_unweighted_total_sweep_1_formula(Step* step) noex
 
 cdef api void kl_divergence_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_sweep_1_formula,
-        ways=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -137,7 +137,7 @@ cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexc
 
 cdef api void kl_divergence_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -153,7 +153,7 @@ cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noex
 
 cdef api void kl_divergence_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_sweep_2_formula,
-        ways=2, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -167,7 +167,7 @@ cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexc
 
 cdef api void kl_divergence_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_2_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # kl_divergence: the sum of the weighted losses, and the divisors
@@ -180,7 +180,7 @@ cdef inline void kl_divergence_total_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_sweep_1_formula,
-        ways=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -190,7 +190,7 @@ cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -206,7 +206,7 @@ cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_sweep_2_formula,
-        ways=2, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -225,7 +225,7 @@ cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_rows_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # kl_divergence: the gradient of labels
@@ -239,7 +239,7 @@ cdef inline void kl_divergence_grad_labels_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -247,7 +247,7 @@ cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_1_formula,
-        ways=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -257,7 +257,7 @@ cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -271,7 +271,7 @@ cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_2_formula,
-        ways=1, writes=0, folds="++", prefetches=3, hoists=False)
+        ways=1, reads=3, writes=0, folds="++", prefetches=3, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -282,7 +282,7 @@ cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -300,7 +300,7 @@ cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_3_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # kl_divergence: the gradient of logits, fused with the sum of the weighted losses
@@ -314,7 +314,7 @@ cdef inline void kl_divergence_grad_logits_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -324,7 +324,7 @@ cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_1_formula,
-        ways=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -334,7 +334,7 @@ cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -353,7 +353,7 @@ cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_2_formula,
-        ways=2, writes=1, folds="++++", prefetches=3, hoists=False)
+        ways=2, reads=4, writes=1, folds="++++", prefetches=3, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -378,7 +378,7 @@ cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_2_formula,
-        ways=1, writes=3, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=3, folds="++", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -392,7 +392,7 @@ cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=True)
+        ways=2, reads=6, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # kl_divergence: the gradient of the weights
@@ -405,7 +405,7 @@ cdef inline void kl_divergence_grad_weights_sweep_1_formula(Step* step) noexcept
 
 cdef api void kl_divergence_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -415,7 +415,7 @@ cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -431,7 +431,7 @@ cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept
 
 cdef api void kl_divergence_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=1, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -450,7 +450,7 @@ cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=7, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # kl_divergence: the gradient and the Hessian of logits
@@ -462,7 +462,7 @@ cdef inline void kl_divergence_hess_logits_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -472,7 +472,7 @@ cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_1_formula,
-        ways=4, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -482,7 +482,7 @@ cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -500,7 +500,7 @@ cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_2_formula,
-        ways=4, writes=1, folds="+++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="+++", prefetches=3, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -519,7 +519,7 @@ cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_2_formula,
-        ways=1, writes=5, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=5, folds="", prefetches=0, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -541,10 +541,10 @@ cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_3_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=10, writes=2, folds="", prefetches=0, hoists=True)
 
 
-DIGEST = "85fe2729712e12a6"
+DIGEST = "cdf2c74ae9e65f1e"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

@@ -30,7 +30,7 @@ cdef inline void var_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_preparation(Tile* tile) noexcept nogil:
     run(tile, var_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -41,7 +41,7 @@ cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_1_formula,
-        ways=4, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="><++", prefetches=0, hoists=False)
 
 cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -52,19 +52,19 @@ cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
     cdef vec x = read(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
-    fold(step, 0, SUM, rough * rough)
+    fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void var_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=1, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=1, hoists=True)
 
 cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -82,7 +82,7 @@ cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # var: the gradient of x
@@ -95,7 +95,7 @@ cdef inline void var_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -103,7 +103,7 @@ cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -112,7 +112,7 @@ cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -125,7 +125,7 @@ cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -136,7 +136,7 @@ cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_2_formula,
-        ways=4, writes=0, folds="+", prefetches=2, hoists=True)
+        ways=4, reads=3, writes=0, folds="+", prefetches=2, hoists=True)
 
 cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -146,7 +146,7 @@ cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -161,7 +161,7 @@ cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # std: the value
@@ -174,7 +174,7 @@ cdef inline void std_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_preparation(Tile* tile) noexcept nogil:
     run(tile, std_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -185,7 +185,7 @@ cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_1_formula,
-        ways=4, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="><++", prefetches=0, hoists=False)
 
 cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -196,19 +196,19 @@ cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
     cdef vec x = read(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
-    fold(step, 0, SUM, rough * rough)
+    fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void std_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=1, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=1, hoists=True)
 
 cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -227,7 +227,7 @@ cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # std: the gradient of x
@@ -240,7 +240,7 @@ cdef inline void std_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -248,7 +248,7 @@ cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -259,7 +259,7 @@ cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++><", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++><", prefetches=0, hoists=False)
 
 cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -270,7 +270,7 @@ cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -278,11 +278,11 @@ cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term_2 = read_row(step, 2)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
-    fold(step, 1, SUM, rough * rough)
+    fold_product(step, 1, rough, rough)
 
 cdef api void std_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=2, hoists=True)
 
 cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -303,7 +303,7 @@ cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_2_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -317,7 +317,7 @@ cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # layer_norm: the value
@@ -328,7 +328,7 @@ cdef inline void layer_norm_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -337,7 +337,7 @@ cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -348,7 +348,7 @@ cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -356,11 +356,11 @@ cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term_2 = read_row(step, 2)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
-    fold(step, 1, SUM, rough * rough)
+    fold_product(step, 1, rough, rough)
 
 cdef api void layer_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=2, hoists=True)
 
 cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -378,7 +378,7 @@ cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_2_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -395,7 +395,7 @@ cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=7, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # layer_norm: the gradient of x
@@ -410,7 +410,7 @@ cdef inline void layer_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -424,7 +424,7 @@ cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -435,11 +435,11 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, weigh(weigh(dout, scale), rough))
     fold(step, 1, SUM, rough)
-    fold(step, 2, SUM, rough * rough)
+    fold_product(step, 2, rough, rough)
 
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_2_formula,
-        ways=4, writes=0, folds="+++", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=0, folds="+++", prefetches=3, hoists=True)
 
 cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -463,7 +463,7 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_2_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -483,7 +483,7 @@ cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=10, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # layer_norm: the gradient of scale
@@ -495,7 +495,7 @@ cdef inline void layer_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void layer_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -506,7 +506,7 @@ cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -514,11 +514,11 @@ cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogi
     cdef vec term_2 = read_row(step, 2)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
-    fold(step, 1, SUM, rough * rough)
+    fold_product(step, 1, rough, rough)
 
 cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=3, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=3, hoists=True)
 
 cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -536,7 +536,7 @@ cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_scale_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_2_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -551,7 +551,7 @@ cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogi
 
 cdef api void layer_norm_grad_scale_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # layer_norm: the gradient of bias
@@ -562,10 +562,10 @@ cdef inline void layer_norm_grad_bias_sweep_1_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_bias_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "aae9a412c275bf4f"
+DIGEST = "9524ccc02bcc2c8e"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},

@@ -49,7 +49,7 @@ cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) no
 
 cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -100,7 +100,7 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
 
 cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # negative_binomial_loss: the sum of the losses
@@ -124,7 +124,7 @@ cdef inline void negative_binomial_loss_unweighted_total_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -172,7 +172,7 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_map_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # negative_binomial_loss: the sum of the weighted losses, and the divisors
@@ -196,7 +196,7 @@ cdef inline void negative_binomial_loss_total_preparation_formula(Step* step) no
 
 cdef api void negative_binomial_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -249,7 +249,7 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
 
 cdef api void negative_binomial_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_map_formula,
-        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # negative_binomial_loss: the gradient of labels
@@ -263,7 +263,7 @@ cdef inline void negative_binomial_loss_grad_labels_preparation_formula(Step* st
 
 cdef api void negative_binomial_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_preparation_formula,
-        ways=1, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=3, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -303,7 +303,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # negative_binomial_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -327,7 +327,7 @@ cdef inline void negative_binomial_loss_grad_predictions_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -392,7 +392,7 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_map_formula,
-        ways=1, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # negative_binomial_loss: the gradient of the weights
@@ -414,7 +414,7 @@ cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* s
 
 cdef api void negative_binomial_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -468,7 +468,7 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
 
 cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # negative_binomial_loss: the gradient and the Hessian of predictions
@@ -480,7 +480,7 @@ cdef inline void negative_binomial_loss_hess_predictions_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -504,10 +504,10 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "5b07a8e364c6536f"
+DIGEST = "6b9b3d834479f23f"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="25cf7078c3fdacd8")
+_library = _rt.Library(__name__, __file__, abi=1, digest="ddffe4213623a0aa")
 
 
 _normalize_op = _rt.Op(

@@ -24,12 +24,12 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void normalize_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void normalize_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -43,7 +43,7 @@ cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -56,19 +56,19 @@ cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=2, hoists=True)
 
 
 # normalize: the gradient of x
 
 cdef inline void normalize_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void normalize_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -82,7 +82,7 @@ cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -97,7 +97,7 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=1, folds="+", prefetches=3, hoists=True)
 
 cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -110,7 +110,7 @@ cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # rms_norm: the value
@@ -123,16 +123,16 @@ cdef inline void rms_norm_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void rms_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -148,7 +148,7 @@ cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -163,7 +163,7 @@ cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=2, hoists=True)
 
 
 # rms_norm: the gradient of x
@@ -174,16 +174,16 @@ cdef inline void rms_norm_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void rms_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -199,7 +199,7 @@ cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -215,7 +215,7 @@ cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=6, writes=1, folds="+", prefetches=3, hoists=True)
 
 cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -225,7 +225,7 @@ cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -239,7 +239,7 @@ cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # rms_norm: the gradient of scale
@@ -250,16 +250,16 @@ cdef inline void rms_norm_grad_scale_preparation_formula(Step* step) noexcept no
 
 cdef api void rms_norm_grad_scale_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void rms_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -275,7 +275,7 @@ cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -289,7 +289,7 @@ cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=3, hoists=True)
 
 
 # clip_by_norm: the value
@@ -300,16 +300,16 @@ cdef inline void clip_by_norm_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void clip_by_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_preparation_formula,
-        ways=1, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
 
 cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void clip_by_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -325,7 +325,7 @@ cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -338,19 +338,19 @@ cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=2, hoists=True)
 
 
 # clip_by_norm: the gradient of x
 
 cdef inline void clip_by_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void clip_by_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -368,7 +368,7 @@ cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_rows_1_formula,
-        ways=1, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=4, folds="", prefetches=0, hoists=False)
 
 cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -383,7 +383,7 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=1, folds="+", prefetches=3, hoists=True)
 
 cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -398,10 +398,10 @@ cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
 
 
-DIGEST = "25cf7078c3fdacd8"
+DIGEST = "ddffe4213623a0aa"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 4, 5], "writes": [1]}]},

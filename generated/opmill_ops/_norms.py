@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="53579e10c655a488")
+_library = _rt.Library(__name__, __file__, abi=1, digest="a45d7adae6ccc8ad")
 
 
 _norm1_op = _rt.Op(

@@ -32,7 +32,7 @@ cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -40,7 +40,7 @@ cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm1: the gradient of x
@@ -51,7 +51,7 @@ cdef inline void norm1_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -60,18 +60,18 @@ cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm2: the value
 
 cdef inline void norm2_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
 
 cdef api void norm2_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -80,7 +80,7 @@ cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm2: the gradient of x
@@ -91,16 +91,16 @@ cdef inline void norm2_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
     fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
 
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -113,7 +113,7 @@ cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -127,18 +127,18 @@ cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula,
-        ways=4, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=2, hoists=True)
 
 
 # squared_norm: the value
 
 cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x * x)
+    fold_product(step, 0, x, x)
 
 cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -146,7 +146,7 @@ cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # squared_norm: the gradient of x
@@ -158,7 +158,7 @@ cdef inline void squared_norm_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_rows_0_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -169,7 +169,7 @@ cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_sweep_1_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # norm_max: the value
@@ -180,7 +180,7 @@ cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -189,7 +189,7 @@ cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm_max: the gradient of x
@@ -200,7 +200,7 @@ cdef inline void norm_max_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -208,7 +208,7 @@ cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_1_formula,
-        ways=4, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -219,7 +219,7 @@ cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -228,7 +228,7 @@ cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_2_formula,
-        ways=4, writes=0, folds="+", prefetches=2, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=2, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -236,7 +236,7 @@ cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -249,7 +249,7 @@ cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # norm_p: the value
@@ -261,7 +261,7 @@ cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -269,7 +269,7 @@ cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=2, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -278,7 +278,7 @@ cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -288,7 +288,7 @@ cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=1, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=1, hoists=False)
 
 cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -301,7 +301,7 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # norm_p: the gradient of x
@@ -313,7 +313,7 @@ cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -321,7 +321,7 @@ cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -329,7 +329,7 @@ cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_1_formula,
-        ways=2, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=2, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -338,7 +338,7 @@ cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -348,7 +348,7 @@ cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_2_formula,
-        ways=2, writes=0, folds="+", prefetches=2, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=2, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -360,7 +360,7 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -373,10 +373,10 @@ cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_3_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "53579e10c655a488"
+DIGEST = "a45d7adae6ccc8ad"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

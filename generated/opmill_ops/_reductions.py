@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="464c681d0d07eb43")
+_library = _rt.Library(__name__, __file__, abi=1, digest="ba21158aebb71bd5")
 
 
 _sum_op = _rt.Op(

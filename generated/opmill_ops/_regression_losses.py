@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="c6b43466fe31d1ec")
+_library = _rt.Library(__name__, __file__, abi=1, digest="3290c653d4362e9e")
 
 
 _absolute_difference_op = _rt.Op(
@@ -147,7 +147,7 @@ def l2_loss(
 ) -> _rt.Result:
     """Half the square, the usual penalty on weights.
 
-        loss = x * (x / 2)
+        loss = x * x / 2
 
     Inputs: x (float).
     Also known as: l2_loss (ND4J), L2Loss (TensorFlow).

@@ -34,7 +34,7 @@ cdef inline void absolute_difference_value_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_value_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # absolute_difference: the sum of the losses
@@ -48,7 +48,7 @@ cdef inline void absolute_difference_unweighted_total_map_formula(Step* step) no
 
 cdef api void absolute_difference_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # absolute_difference: the sum of the weighted losses, and the divisors
@@ -67,7 +67,7 @@ cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient of labels
@@ -85,7 +85,7 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient of predictions, fused with the sum of the weighted losses
@@ -107,7 +107,7 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
 
 cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient of the weights
@@ -126,7 +126,7 @@ cdef inline void absolute_difference_grad_weights_map_formula(Step* step) noexce
 
 cdef api void absolute_difference_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # absolute_difference: the gradient and the Hessian of predictions
@@ -142,7 +142,7 @@ cdef inline void absolute_difference_hess_predictions_map_formula(Step* step) no
 
 cdef api void absolute_difference_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the weighted losses
@@ -159,7 +159,7 @@ cdef inline void mean_squared_error_value_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_value_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the sum of the losses
@@ -169,11 +169,11 @@ cdef inline void mean_squared_error_unweighted_total_map_formula(Step* step) noe
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
     cdef vec out = error * error
-    fold(step, 0, SUM, out)
+    fold_product(step, 0, error, error)
 
 cdef api void mean_squared_error_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the sum of the weighted losses, and the divisors
@@ -192,7 +192,7 @@ cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient of labels
@@ -210,7 +210,7 @@ cdef inline void mean_squared_error_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -232,7 +232,7 @@ cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient of the weights
@@ -251,7 +251,7 @@ cdef inline void mean_squared_error_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void mean_squared_error_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_squared_error: the gradient and the Hessian of predictions
@@ -268,7 +268,7 @@ cdef inline void mean_squared_error_hess_predictions_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the weighted losses
@@ -280,7 +280,7 @@ cdef inline void huber_loss_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -297,7 +297,7 @@ cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the sum of the losses
@@ -309,7 +309,7 @@ cdef inline void huber_loss_unweighted_total_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -319,11 +319,11 @@ cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept no
     cdef vec error = predictions - labels
     cdef vec slope = clip(error, term, delta)
     cdef vec out = slope * (error - number(0.5) * slope)
-    fold(step, 0, SUM, out)
+    fold_product(step, 0, slope, error - number(0.5) * slope)
 
 cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # huber_loss: the sum of the weighted losses, and the divisors
@@ -335,7 +335,7 @@ cdef inline void huber_loss_total_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -354,7 +354,7 @@ cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient of labels
@@ -365,7 +365,7 @@ cdef inline void huber_loss_grad_labels_preparation_formula(Step* step) noexcept
 
 cdef api void huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -382,7 +382,7 @@ cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -394,7 +394,7 @@ cdef inline void huber_loss_grad_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -415,7 +415,7 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient of the weights
@@ -426,7 +426,7 @@ cdef inline void huber_loss_grad_weights_preparation_formula(Step* step) noexcep
 
 cdef api void huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -445,7 +445,7 @@ cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # huber_loss: the gradient and the Hessian of predictions
@@ -457,7 +457,7 @@ cdef inline void huber_loss_hess_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -474,7 +474,7 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # l2_loss: the weighted losses
@@ -483,25 +483,24 @@ cdef inline void l2_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec x = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = x * (number(0.5) * x)
+    cdef vec out = number(0.5) * (x * x)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
 cdef api void l2_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # l2_loss: the sum of the losses
 
 cdef inline void l2_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = x * (number(0.5) * x)
-    fold(step, 0, SUM, out)
+    fold_product(step, 0, x, x)
 
 cdef api void l2_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # l2_loss: the sum of the weighted losses, and the divisors
@@ -510,7 +509,7 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec x = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = x * (number(0.5) * x)
+    cdef vec out = number(0.5) * (x * x)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     fold(step, 0, SUM, weighted)
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
@@ -518,7 +517,7 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # l2_loss: the gradient of x, fused with the sum of the weighted losses
@@ -529,7 +528,7 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec out = x * (number(0.5) * x)
+    cdef vec out = number(0.5) * (x * x)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, x))
     fold(step, 0, SUM, weighted)
@@ -537,7 +536,7 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_x_map_formula,
-        ways=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # l2_loss: the gradient of the weights
@@ -548,13 +547,13 @@ cdef inline void l2_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 2)
     cdef vec offset = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec out = x * (number(0.5) * x)
+    cdef vec out = number(0.5) * (x * x)
     cdef vec term = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
     write(step, 0, weigh(upstream, term))
 
 cdef api void l2_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # l2_loss: the gradient and the Hessian of x
@@ -567,10 +566,10 @@ cdef inline void l2_loss_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_hess_x_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "c6b43466fe31d1ec"
+DIGEST = "3290c653d4362e9e"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -601,7 +600,7 @@ LAYOUTS = br"""{
   },
   "l2_loss": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "unweighted_total": {"operands": 2, "constants": 1, "slots": ["row input", "unused", "total"], "cost": [0, 6], "fragile": [2], "stages": [{"function": "l2_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}]},
+    "unweighted_total": {"operands": 2, "constants": 1, "slots": ["row input", "unused", "total"], "cost": [0, 5], "fragile": [2], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}]},
     "total": {"operands": 2, "constants": 1, "slots": ["row input", "row input", "total", "total", "total"], "cost": [0, 17], "fragile": [2], "stages": [{"function": "l2_loss_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [2, 3, 4], "kinds": "+++"}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 30], "fragile": [4], "stages": [{"function": "l2_loss_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 2, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "grad:weights": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "l2_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [2, 1, 0, 3], "writes": [4]}]},

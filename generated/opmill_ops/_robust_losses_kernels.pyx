@@ -34,7 +34,7 @@ cdef inline void pseudo_huber_loss_value_preparation_formula(Step* step) noexcep
 
 cdef api void pseudo_huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -51,7 +51,7 @@ cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void pseudo_huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # pseudo_huber_loss: the sum of the losses
@@ -64,7 +64,7 @@ cdef inline void pseudo_huber_loss_unweighted_total_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_unweighted_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -78,7 +78,7 @@ cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # pseudo_huber_loss: the sum of the weighted losses, and the divisors
@@ -91,7 +91,7 @@ cdef inline void pseudo_huber_loss_total_preparation_formula(Step* step) noexcep
 
 cdef api void pseudo_huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -110,7 +110,7 @@ cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void pseudo_huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of labels
@@ -121,7 +121,7 @@ cdef inline void pseudo_huber_loss_grad_labels_preparation_formula(Step* step) n
 
 cdef api void pseudo_huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -140,7 +140,7 @@ cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept 
 
 cdef api void pseudo_huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -153,7 +153,7 @@ cdef inline void pseudo_huber_loss_grad_predictions_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -177,7 +177,7 @@ cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of the weights
@@ -188,7 +188,7 @@ cdef inline void pseudo_huber_loss_grad_weights_preparation_formula(Step* step) 
 
 cdef api void pseudo_huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_weights_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -209,7 +209,7 @@ cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept
 
 cdef api void pseudo_huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # pseudo_huber_loss: the gradient and the Hessian of predictions
@@ -222,7 +222,7 @@ cdef inline void pseudo_huber_loss_hess_predictions_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_hess_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -240,7 +240,7 @@ cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the weighted losses
@@ -261,7 +261,7 @@ cdef inline void log_cosh_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_cosh_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_value_map_formula,
-        ways=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the sum of the losses
@@ -279,7 +279,7 @@ cdef inline void log_cosh_loss_unweighted_total_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_unweighted_total_map_formula,
-        ways=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the sum of the weighted losses, and the divisors
@@ -302,7 +302,7 @@ cdef inline void log_cosh_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_cosh_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_total_map_formula,
-        ways=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the gradient of labels
@@ -319,7 +319,7 @@ cdef inline void log_cosh_loss_grad_labels_map_formula(Step* step) noexcept nogi
 
 cdef api void log_cosh_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -344,7 +344,7 @@ cdef inline void log_cosh_loss_grad_predictions_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the gradient of the weights
@@ -367,7 +367,7 @@ cdef inline void log_cosh_loss_grad_weights_map_formula(Step* step) noexcept nog
 
 cdef api void log_cosh_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # log_cosh_loss: the gradient and the Hessian of predictions
@@ -385,7 +385,7 @@ cdef inline void log_cosh_loss_hess_predictions_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_hess_predictions_map_formula,
-        ways=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the weighted losses
@@ -399,7 +399,7 @@ cdef inline void cauchy_loss_value_preparation_formula(Step* step) noexcept nogi
 
 cdef api void cauchy_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_value_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -417,7 +417,7 @@ cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_value_map_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the sum of the losses
@@ -431,7 +431,7 @@ cdef inline void cauchy_loss_unweighted_total_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_unweighted_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -446,7 +446,7 @@ cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_unweighted_total_map_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the sum of the weighted losses, and the divisors
@@ -460,7 +460,7 @@ cdef inline void cauchy_loss_total_preparation_formula(Step* step) noexcept nogi
 
 cdef api void cauchy_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_total_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -480,7 +480,7 @@ cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_total_map_formula,
-        ways=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the gradient of labels
@@ -491,7 +491,7 @@ cdef inline void cauchy_loss_grad_labels_preparation_formula(Step* step) noexcep
 
 cdef api void cauchy_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -509,7 +509,7 @@ cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_labels_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -523,7 +523,7 @@ cdef inline void cauchy_loss_grad_predictions_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_predictions_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -546,7 +546,7 @@ cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_predictions_map_formula,
-        ways=2, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the gradient of the weights
@@ -558,7 +558,7 @@ cdef inline void cauchy_loss_grad_weights_preparation_formula(Step* step) noexce
 
 cdef api void cauchy_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_weights_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec scale = constant(step, 0)
@@ -580,7 +580,7 @@ cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil
 
 cdef api void cauchy_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_weights_map_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cauchy_loss: the gradient and the Hessian of predictions
@@ -593,7 +593,7 @@ cdef inline void cauchy_loss_hess_predictions_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_hess_predictions_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -610,10 +610,10 @@ cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_hess_predictions_map_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
 
 
-DIGEST = "3339a7dac59c65ac"
+DIGEST = "7a0672bddcce3f8f"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="486648938f42a09b")
+_library = _rt.Library(__name__, __file__, abi=1, digest="599de9b9b9d97c62")
 
 
 _cosine_distance_op = _rt.Op(

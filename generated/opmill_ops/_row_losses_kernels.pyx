@@ -31,7 +31,7 @@ cdef inline void cosine_distance_value_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void cosine_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_value_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -43,7 +43,7 @@ cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void cosine_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cosine_distance: the sum of the losses
@@ -55,7 +55,7 @@ cdef inline void cosine_distance_unweighted_total_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_unweighted_total_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -64,7 +64,7 @@ cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noe
 
 cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_unweighted_total_rows_1_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # cosine_distance: the sum of the weighted losses, and the divisors
@@ -76,7 +76,7 @@ cdef inline void cosine_distance_total_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void cosine_distance_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_total_sweep_1_formula,
-        ways=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -90,7 +90,7 @@ cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void cosine_distance_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_total_rows_1_formula,
-        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # cosine_distance: the gradient of labels
@@ -104,7 +104,7 @@ cdef inline void cosine_distance_grad_labels_rows_0_formula(Step* step) noexcept
 
 cdef api void cosine_distance_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_labels_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -113,7 +113,7 @@ cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcep
 
 cdef api void cosine_distance_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_labels_sweep_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cosine_distance: the gradient of predictions, fused with the sum of the weighted losses
@@ -127,7 +127,7 @@ cdef inline void cosine_distance_grad_predictions_rows_0_formula(Step* step) noe
 
 cdef api void cosine_distance_grad_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
@@ -138,7 +138,7 @@ cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_sweep_1_formula,
-        ways=4, writes=1, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -151,7 +151,7 @@ cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noe
 
 cdef api void cosine_distance_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_rows_1_formula,
-        ways=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
 
 
 # cosine_distance: the gradient of the weights
@@ -163,7 +163,7 @@ cdef inline void cosine_distance_grad_weights_sweep_1_formula(Step* step) noexce
 
 cdef api void cosine_distance_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -177,7 +177,7 @@ cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcep
 
 cdef api void cosine_distance_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # cosine_distance: the gradient and the Hessian of predictions
@@ -188,7 +188,7 @@ cdef inline void cosine_distance_hess_predictions_rows_0_formula(Step* step) noe
 
 cdef api void cosine_distance_hess_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_hess_predictions_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -198,7 +198,7 @@ cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_hess_predictions_sweep_1_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 
 # mean_pairwise_squared_error: the weighted losses
@@ -210,7 +210,7 @@ cdef inline void mean_pairwise_squared_error_value_preparation_formula(Step* ste
 
 cdef api void mean_pairwise_squared_error_value_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -223,7 +223,7 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_1_formula,
-        ways=4, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -234,7 +234,7 @@ cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -244,12 +244,12 @@ cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) n
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
-    fold(step, 0, SUM, rough * rough)
+    fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -270,7 +270,7 @@ cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_pairwise_squared_error: the sum of the losses
@@ -282,7 +282,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_preparation_formul
 
 cdef api void mean_pairwise_squared_error_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -295,7 +295,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula,
-        ways=4, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -306,7 +306,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -316,12 +316,12 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(St
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
-    fold(step, 0, SUM, rough * rough)
+    fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -335,11 +335,11 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Ste
     cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
     cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
     cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
-    fold(step, 0, SUM, out)
+    fold_product(step, 0, factor, where(equal(term, term_2), number(0.0), term_7))
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
-        ways=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=0, folds="+", prefetches=0, hoists=False)
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
@@ -351,7 +351,7 @@ cdef inline void mean_pairwise_squared_error_total_preparation_formula(Step* ste
 
 cdef api void mean_pairwise_squared_error_total_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -364,7 +364,7 @@ cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_1_formula,
-        ways=4, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -375,7 +375,7 @@ cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -385,12 +385,12 @@ cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) n
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
-    fold(step, 0, SUM, rough * rough)
+    fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_2_formula,
-        ways=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -413,7 +413,7 @@ cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_2_formula,
-        ways=1, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=0, folds="+++", prefetches=0, hoists=False)
 
 
 # mean_pairwise_squared_error: the gradient of labels
@@ -425,7 +425,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -436,7 +436,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -447,7 +447,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_1_formula,
-        ways=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -460,7 +460,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -475,7 +475,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula,
-        ways=1, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=1, reads=4, writes=1, folds="+", prefetches=3, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -485,7 +485,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -498,7 +498,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_3_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=True)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # mean_pairwise_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -511,7 +511,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_preparation_formul
 
 cdef api void mean_pairwise_squared_error_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -522,7 +522,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -535,7 +535,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
-        ways=4, writes=0, folds="++><", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++><", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -548,7 +548,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula,
-        ways=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -560,11 +560,11 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(St
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     write(step, 0, rough)
     fold(step, 0, SUM, rough)
-    fold(step, 1, SUM, rough * rough)
+    fold_product(step, 1, rough, rough)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula,
-        ways=4, writes=1, folds="++", prefetches=3, hoists=True)
+        ways=4, reads=4, writes=1, folds="++", prefetches=3, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -587,7 +587,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula,
-        ways=1, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -600,7 +600,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula,
-        ways=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=True)
 
 
 # mean_pairwise_squared_error: the gradient of the weights
@@ -612,7 +612,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_preparation_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_preparation_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -625,7 +625,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* 
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula,
-        ways=1, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -636,7 +636,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -646,12 +646,12 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* 
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
-    fold(step, 0, SUM, rough * rough)
+    fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula,
-        ways=1, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=1, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -674,7 +674,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=8, writes=1, folds="", prefetches=0, hoists=False)
 
 
 # mean_pairwise_squared_error: the gradient and the Hessian of predictions
@@ -689,7 +689,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_preparation_formul
 
 cdef api void mean_pairwise_squared_error_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula,
-        ways=1, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=3, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -697,7 +697,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -708,7 +708,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
-        ways=4, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -732,7 +732,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula,
-        ways=1, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=3, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -747,7 +747,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula,
-        ways=4, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=4, writes=1, folds="+", prefetches=3, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -757,7 +757,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula,
-        ways=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -772,10 +772,10 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_3_formula,
-        ways=4, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=2, folds="", prefetches=0, hoists=True)
 
 
-DIGEST = "486648938f42a09b"
+DIGEST = "599de9b9b9d97c62"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="febeec1f59b3403f")
+_library = _rt.Library(__name__, __file__, abi=1, digest="e2528ab8f18c0cd7")
 
 
 _maximum_op = _rt.Op(

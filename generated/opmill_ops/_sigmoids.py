@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="1dbb7c589d1c662a")
+_library = _rt.Library(__name__, __file__, abi=1, digest="f3835d034e4699e9")
 
 
 _sigmoid_op = _rt.Op(

@@ -56,7 +56,7 @@ l2_loss:
   reduction: sum
   inputs:
     x: float
-  forward: x * (x / 2)
+  forward: x * x / 2
   grad:
     x: dout * x
   names: {nd4j: l2_loss, tensorflow: L2Loss}
