@@ -89,6 +89,8 @@ class Op(Dispatcher):
         """Which input a position or a name means. None means the default one."""
         name, scores = self.signature.name, self.signature.scores
         names = [spec.name for spec in self.signature.inputs]
+        if wrt is None and not any(spec.differentiable for spec in self.signature.inputs):
+            raise TypeError(f"{name}: none of its inputs has a gradient")
         if wrt is None and len(scores) != 1:
             raise ValueError(f"{name}: say with wrt= which input to differentiate, of {names}")
         if wrt is None:

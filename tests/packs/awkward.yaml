@@ -32,6 +32,19 @@ greek:
   examples:
     - {µ: 2, ϵ: 3, out: 6}
 
+pick:
+  inputs:
+    x: float
+    position: {dtype: integer, per: row, default: 0}
+    negate: {dtype: bool, default: false}
+    scale: {dtype: float, rank: 1, default: 1}
+  axis: -1
+  forward: sum(where(row_index == position, where(negate, -x, x) * scale, 0))
+  examples:
+    - {x: [3, 4], out: 3}
+
+half: {inputs: {count: integer}, forward: count / 2}
+
 same_id:
   inputs: {x: float, first: integer, second: integer, enabled: bool}
   forward: where(first == second and enabled, x, -x)

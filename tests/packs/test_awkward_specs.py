@@ -40,6 +40,15 @@ def test_inputs_with_defaults(pack):
     assert (pack.print(5.0), pack.print(5.0, 3.0), pack.print(5.0, _print_op=1)) == (9, 14, 11)
 
 
+def test_integer_and_bool_inputs_with_defaults(pack):
+    assert (pack.pick([3, 4]), pack.pick([3, 4], 1), pack.pick([3, 4], negate=True)) == (3, 4, -3)
+
+
+def test_an_op_of_integers_has_nothing_to_differentiate(pack):
+    with pytest.raises(TypeError, match="none of its inputs has a gradient"):
+        opmill.grad(pack.half)
+
+
 def test_a_constant_formula_has_its_inputs_shape_and_no_slope(pack):
     value, pullback = opmill.vjp(pack.annotations, np.ones(3), np.ones((2, 1)), wrt="unused")
     assert value.tolist() == [[7] * 3] * 2

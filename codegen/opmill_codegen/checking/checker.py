@@ -140,7 +140,7 @@ def _check_example(spec: OpSpec, example: Example) -> str | None:
     except ValueError as error:
         return f"{heading} has shapes or axes that do not fit: {error}"
     for entry in spec.inputs:
-        if entry.rank not in (None, np.ndim(arguments.get(entry.name, 0))):
+        if entry.name in arguments and entry.rank not in (None, np.ndim(arguments[entry.name])):
             return f"{heading} must give `{entry.name}` rank {entry.rank}"
     may_be_masked = not np.all(options.get("weights", 1))
     for check in spec.checks:

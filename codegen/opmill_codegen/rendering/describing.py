@@ -12,7 +12,7 @@ _FRAMEWORKS = {"nd4j": "ND4J", "tensorflow": "TensorFlow", "onnx": "ONNX"}
 
 
 def parameters_of(op: OpSpec) -> list[Parameter]:
-    parameters = [_parameter(spec.name, "ArrayLike", spec.default) for spec in op.inputs]
+    parameters = [_parameter(spec.name, "ArrayLike", _typed_default(spec)) for spec in op.inputs]
     if op.loss:
         parameters.append(("weights", "ArrayLike | None", None))
     parameters.append(("*", ""))
@@ -24,6 +24,14 @@ def parameters_of(op: OpSpec) -> list[Parameter]:
     if op.loss:
         parameters.append(("reduction", "Reduction", op.reduction))
     return [*parameters, ("out", "Array | None", None)]
+
+
+def _typed_default(spec: Input) -> float | None:
+    """The default must pass the input's own dtype check."""
+    if spec.default is None:
+        return None
+    python_type: type[float] = {"integer": int, "bool": bool}.get(spec.dtype, float)
+    return python_type(spec.default)
 
 
 def _parameter(name: str, kind: str, default: float | None) -> Parameter:

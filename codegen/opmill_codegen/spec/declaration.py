@@ -91,6 +91,12 @@ def _read_range(item: Item) -> tuple[float, float]:
     return bounds[0], bounds[1]
 
 
+def _read_truth(item: Item) -> float:
+    if isinstance(item, Scalar) and item.text in ("0", "1"):
+        return float(item.text)
+    return float(read_flag(item))
+
+
 def _read_reduction(item: Item) -> str:
     return read_choice(item, schema.LOSS_REDUCTIONS, "reduction")
 
@@ -165,7 +171,7 @@ class _Reader:
             dtype or "float",
             rank=self._get(entries, "rank", _read_rank),
             per_row=per is not None,
-            default=self._get(entries, "default", read_number),
+            default=self._get(entries, "default", _read_truth if dtype == "bool" else read_number),
             broadcast=bool(self._get(entries, "broadcast", read_flag)),
             sample=self._get(entries, "sample", _read_range),
         )
@@ -175,7 +181,7 @@ class _Reader:
         if entry.default is None:
             if earlier and earlier[0].default is not None:
                 raise Problem(key.place, f"`{name}` has no default, so it must come earlier")
-        elif entry.dtype in ("integer", "bool") and not entry.default.is_integer():
+        elif entry.dtype == "integer" and not entry.default.is_integer():
             raise unexpected(entries["default"], "a whole number")
 
     def _read_attr(self, key: Scalar, item: Item) -> None:

@@ -59,7 +59,7 @@ INPUT = _record(
             "Its number of axes.", {"type": "integer", "minimum": 0, "maximum": MAX_RANK}
         ),
         "per": _about("One value for each row, such as a class index.", {"enum": ["row"]}),
-        "default": _about("Makes the input optional.", _NUMBER),
+        "default": _about("Makes the input optional.", {"anyOf": [_NUMBER, _FLAG]}),
         "broadcast": _about("In a loss, lets the input's shape differ from the others'.", _FLAG),
         "check": _about("A condition on the values.", _CHECKS),
         "sample": _about("The range that tests draw from.", _RANGE),
