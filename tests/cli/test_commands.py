@@ -99,7 +99,9 @@ def test_show_takes_another_framework_s_name(capsys):
 def test_show_prints_what_is_derived_from_a_user_s_spec(here, capsys):
     (here / "good.yaml").write_text(SQUARE.replace("x * x", "sin(x)"))
     assert cli.main(["show", "square_it", "--spec", "good.yaml"]) == 0
-    assert "grad x (derived): weigh(dout, cos(x))" in capsys.readouterr().out
+    shown = capsys.readouterr().out
+    assert "grad x (derived): weigh(dout, cos(x))" in shown
+    assert "hess x (derived): -out" in shown
 
 
 def test_info_follows_the_environment(here):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from opmill_codegen.algebra.graph import Node, rewrite, symbol
 from opmill_codegen.algebra.printing import format_formula
+from opmill_codegen.algebra.simplify import ONE, build
 from opmill_codegen.model import Derivative, OpSpec, SpecFile
 from opmill_codegen.rendering.describing import call_of, fact_lines, formula_lines, one_line
 from opmill_codegen.rendering.templating import render
@@ -52,12 +53,19 @@ def description(op: OpSpec) -> str:
     formulas = formula_lines(op)
     known = {node: name for node, name in op.value_names.items() if name in op.written_lets}
     shown = {op.forward: "out", **known}
-    for kind, derivatives in (("grad", op.gradients), ("hess", op.hessians)):
+    hessians = {name: _without_dout(op, hessian) for name, hessian in op.hessians.items()}
+    for kind, derivatives in (("grad", op.gradients), ("hess", hessians)):
         for name, derivative in derivatives.items():
             formulas += ["", *_derivative_lines(f"{kind} {name}", derivative, shown)]
     indented = "\n".join(f"    {line}".rstrip() for line in formulas)
     parts = [call_of(op), op.doc.strip(), indented, "\n".join(fact_lines(op))]
     return "\n\n".join(filter(None, parts))
+
+
+def _without_dout(op: OpSpec, hessian: Derivative) -> Derivative:
+    """As a spec's `hess` would say it."""
+    images = rewrite([hessian.formula], {op.dout: ONE}, build)
+    return Derivative(images[hessian.formula], hessian.written)
 
 
 def _derivative_lines(title: str, derivative: Derivative, shown: Mapping[Node, str]) -> list[str]:
