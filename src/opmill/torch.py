@@ -47,7 +47,7 @@ class _Wrapped:
     def __repr__(self) -> str:
         return f"opmill.torch.wrap({self._wrapped_op.signature.name})"
 
-    def __call__(self, *args: Any, **kwargs: Any) -> torch.Tensor:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> torch.Tensor:
         # A kernel cannot be traced. Saying so up front would import the compiler for everyone.
         run = _uncompiled(self._run) if torch.compiler.is_compiling() else self._run
         result: torch.Tensor = run(args, kwargs)

@@ -83,3 +83,10 @@ def test_fixed_ranks_and_row_length(pack):
     assert pack.daily(np.ones((2, 24)), np.arange(24.0)).tolist() == [276, 276]
     with pytest.raises(ValueError, match="row_size == 24"):
         pack.daily(np.ones((2, 2)), [1, 2])
+
+
+def test_an_input_named_self_takes_a_tensor(pack):
+    torch = pytest.importorskip("torch")
+    from opmill.torch import wrap
+
+    assert wrap(pack.sum)([1.0, 2.0], [3.0, 4.0], self=torch.ones(2)).item() == 5.5
