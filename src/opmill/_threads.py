@@ -8,6 +8,7 @@ import os
 
 from opmill import _engine
 
+_MOST_THREADS = 256
 _QUOTA_FILES = (
     ("/sys/fs/cgroup/cpu.max",),
     ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"),
@@ -23,7 +24,7 @@ def set_num_threads(count: int) -> None:
     """Let ops use up to `count` threads, in the whole process. Results do not depend on it."""
     if operator.index(count) < 1:
         raise ValueError(f"set_num_threads: count is {count}; it must be at least 1")
-    _engine.choose_thread_count(count)
+    _engine.choose_thread_count(min(count, _MOST_THREADS))
 
 
 def container_quota(sources: tuple[tuple[str, ...], ...] = _QUOTA_FILES) -> int | None:

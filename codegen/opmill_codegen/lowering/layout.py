@@ -100,7 +100,7 @@ class Layout:
         return len(self.row_reads(stage)) > 1 and stage.cost() <= _MOST_COST_PER_LOAD * loads
 
     def prefetches(self, stage: Stage) -> int:
-        """One of several sweeps fetches the next tile as it goes, best one that waits on no memory."""
+        """One of several sweeps fetches the next tile: best, one that waits on no memory."""
         sweeps = [each for each in self.stages if each.level is Level.ELEMENT]
         if stage is not max(sweeps[1:-1] or sweeps[1:], key=Stage.cost, default=None):
             return 0
@@ -117,7 +117,7 @@ class Layout:
         return "".join(FOLD_CODES[node.kind] for node in stage.reductions) + "+" * len(stage.totals)
 
     def table(self, functions: Mapping[Stage, str]) -> dict[str, Any]:
-        """The description that the runtime's Kernel takes. Entries with nothing to say are absent."""
+        """The description that the runtime's Kernel takes, less its empty entries."""
         kernel = self.kernel
         preparations = [stage for stage in self.stages if stage.level is Level.CALL]
         running = self.stages[len(preparations) :]

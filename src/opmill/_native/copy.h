@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "opmill_simd.h"
+#include "shuffle.h"
 #include "types.h"
 
 #define OM_REAL_TYPE (OPMILL_BITS == 32 ? OM_FLOAT : OPMILL_BITS == 64 ? OM_DOUBLE : OM_LONG_DOUBLE)
@@ -98,35 +99,44 @@ typedef real om_quad __attribute__((vector_size(16), aligned(1), may_alias));
 OM_INLINE void om_transpose_square(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t stride) {
 #define OM_FROM(line) (*(const om_quad *)(from + (line) * stride))
 #define OM_TO(line) (*(om_quad *)(to + (line) * to_stride))
-#if OPMILL_BITS == 32
-    om_quad a = OM_FROM(0), b = OM_FROM(1), c = OM_FROM(2), d = OM_FROM(3);
-    om_quad ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
-    om_quad cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
-    OM_TO(0) = (om_quad){ab_low[0], ab_low[1], cd_low[0], cd_low[1]};
-    OM_TO(1) = (om_quad){ab_low[2], ab_low[3], cd_low[2], cd_low[3]};
-    OM_TO(2) = (om_quad){ab_high[0], ab_high[1], cd_high[0], cd_high[1]};
-    OM_TO(3) = (om_quad){ab_high[2], ab_high[3], cd_high[2], cd_high[3]};
-#else
+#define OM_LOWS(a, b) OM_SHUFFLE(a, b, lane / 2 + lane % 2 * COUNT)
+#define OM_HIGHS(a, b) OM_SHUFFLE(a, b, lane / 2 + lane % 2 * COUNT + COUNT / 2)
     om_quad a = OM_FROM(0), b = OM_FROM(1);
-    OM_TO(0) = (om_quad){a[0], b[0]};
-    OM_TO(1) = (om_quad){a[1], b[1]};
+#if OPMILL_BITS == 32
+    om_quad c = OM_FROM(2), d = OM_FROM(3);
+    om_quad ac_low = OM_LOWS(a, c), bd_low = OM_LOWS(b, d);
+    om_quad ac_high = OM_HIGHS(a, c), bd_high = OM_HIGHS(b, d);
+    OM_TO(0) = OM_LOWS(ac_low, bd_low);
+    OM_TO(1) = OM_HIGHS(ac_low, bd_low);
+    OM_TO(2) = OM_LOWS(ac_high, bd_high);
+    OM_TO(3) = OM_HIGHS(ac_high, bd_high);
+#else
+    OM_TO(0) = OM_LOWS(a, b);
+    OM_TO(1) = OM_HIGHS(a, b);
 #endif
 }
 
 /* The tile is contiguous along `lanes` and the array along `other`. The last squares overlap. */
 OM_INLINE void om_transpose(real *tile, char *array, om_span lanes, om_span other, int outward) {
     const ptrdiff_t pitch = other.tile * sizeof(real);
-#define OM_SQUARES(index, count)                                       \
-    for (ptrdiff_t next = 0, index = 0; next < (count);                \
-         next += OM_SQUARE, index = next < (count) - OM_SQUARE ? next : (count) - OM_SQUARE)
-#define OM_ONE_SQUARE {                                                          \
-        char *in_array = array + i * lanes.array + j * sizeof(real);             \
-        char *in_tile = (char *)(tile + i) + j * pitch;                          \
+#define OM_SQUARE_AT(i, j) {                                                     \
+        char *in_array = array + (i) * lanes.array + (j) * sizeof(real);         \
+        char *in_tile = (char *)(tile + (i)) + (j) * pitch;                      \
         if (outward) om_transpose_square(in_array, lanes.array, in_tile, pitch); \
         else om_transpose_square(in_tile, pitch, in_array, lanes.array);         \
     }
-    if (other.count <= 4 * OM_SQUARE) OM_SQUARES(j, other.count) OM_SQUARES(i, lanes.count) OM_ONE_SQUARE
-    else OM_SQUARES(i, lanes.count) OM_SQUARES(j, other.count) OM_ONE_SQUARE
+    const ptrdiff_t last_i = lanes.count - OM_SQUARE, last_j = other.count - OM_SQUARE;
+    if (other.count <= 2 * OM_SQUARE) {
+        for (ptrdiff_t i = 0; i < last_i; i += OM_SQUARE) {
+            OM_SQUARE_AT(i, 0)
+            if (last_j) OM_SQUARE_AT(i, last_j)
+        }
+    } else for (ptrdiff_t i = 0; i < last_i; i += OM_SQUARE) {
+        _Pragma("GCC unroll 1") for (ptrdiff_t j = 0; j < last_j; j += OM_SQUARE) OM_SQUARE_AT(i, j)
+        OM_SQUARE_AT(i, last_j)
+    }
+    for (ptrdiff_t j = 0; j < last_j; j += OM_SQUARE) OM_SQUARE_AT(last_i, j)
+    OM_SQUARE_AT(last_i, last_j)
 }
 
 /* Both are contiguous along `lanes`, which is too short for a loop of its own to pay. */

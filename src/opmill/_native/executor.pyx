@@ -4,7 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc
 
-from opmill_stage cimport PROD, SUM, Step, Stream, Tile, fold, mask, read, real, run, vec, write
+from opmill_stage cimport MAX, PROD, SUM, Step, Stream, Tile, fold, mask, read, real, run, vec, write
 from plan cimport *
 
 cdef extern from "lanes.h" nogil:
@@ -30,6 +30,7 @@ cdef extern from "lanes.h" nogil:
     bint any_lane "om_any"(mask)
     vec identity "om_identity"(char)
     vec combine "om_combine"(char, vec, vec)
+    vec combine_each "om_combine_each"(char, vec*)
     real combine_lanes "om_combine_lanes"(char, vec)
     vec count_from "om_count_from"(real)
     void merge "om_merge"(const Tile*, real*, char, vec)

@@ -71,18 +71,32 @@ cdef inline vec settled(const Work* work, int k, Py_ssize_t index) noexcept nogi
     return load(work.sums + index) + load(work.sums + work.tile.carry_offset + index)
 
 
+cdef inline void finish_rows(
+    const Work* work, char kind, int k, Py_ssize_t rows, real* results
+) noexcept nogil:
+    cdef vec vectors[LANES]
+    cdef Py_ssize_t first = 0
+    while first + LANES <= rows:
+        for row in range(LANES):
+            vectors[row] = settled(work, k, (first + row) * LANES)
+        store(results + first, combine_each(kind, vectors))
+        first += LANES
+    for row in range(first, rows):
+        results[row] = combine_lanes(kind, settled(work, k, row * LANES))
+
+
 cdef void finish_fold(
     const Work* work, const Stage* stage, int k, Py_ssize_t rows, bint across, real* results
 ) noexcept nogil:
     if across:
         for vector in range(round_up(rows, LANES) // LANES):
             store(results + vector * LANES, settled(work, k, vector * LANES))
-    elif stage.kinds[k] == SUM:  # by far the commonest, and quicker with its kind known
-        for row in range(rows):
-            results[row] = combine_lanes(SUM, settled(work, k, row * LANES))
+    elif stage.kinds[k] == SUM:  # the common kinds get a loop each
+        finish_rows(work, SUM, k, rows, results)
+    elif stage.kinds[k] == MAX:
+        finish_rows(work, MAX, k, rows, results)
     else:
-        for row in range(rows):
-            results[row] = combine_lanes(stage.kinds[k], settled(work, k, row * LANES))
+        finish_rows(work, stage.kinds[k], k, rows, results)
 
 
 cdef void watch_fold(

@@ -34,6 +34,7 @@ cdef void launch(Work* work, const Batch* batch) noexcept nogil:
     work.lane_offset, tile.lanes_share_row = batch.lane, not batch.lanes_are_groups
     tile.reads, tile.writes, tile.block = reads, writes, batch.block
     tile.sums, tile.group_pitch = work.sums + batch.line * per_line, batch.line_step * per_line
+    tile.parked = <vec*>work.parked if batch.lanes_are_groups and batch.block < SHORT_BLOCK else NULL
     tile.groups = batch.vectors if batch.lanes_are_groups else batch.count
     tile.steps = batch.count if batch.lanes_are_groups else batch.vectors
     (<StageFunction>stage.run[PRECISION])(tile)

@@ -9,7 +9,7 @@ cdef enum:
     MAX_SLOTS = 256
     MAX_TOTALS = 3
     MAX_TASKS = 256
-    SHORT_BLOCK = 32  # steps that are added plainly
+    SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
     PRECISIONS = 3  # float, double, long double
     NOT_FLAT = -0x7FFFFFFF  # an operand with this very stride is merely copied the slow way
 

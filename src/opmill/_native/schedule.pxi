@@ -89,9 +89,10 @@ cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
         plan.piece = sizes.length
     else:
         plan.tile_rows = strip
-        plan.piece = whole_steps(
-            (STREAMING_BYTES if sizes.direct else STAGING_BYTES) // (strip * sizes.item), STRIDED_BLOCK
-        )
+        if sizes.direct and not plan.program.keeps_values:
+            plan.piece = whole_steps(STREAMING_BYTES // (strip * sizes.item), SHORT_BLOCK)
+        else:
+            plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_BLOCK)
     if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
         # A row op's output is as many streams again.
         plan.block = STRIDED_BLOCK if plan.program.sweep_count == 1 else STRIDED_BLOCK // 2
@@ -141,7 +142,14 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
                 )
             writes |= role == (ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT)
     plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
-    plan.bypasses_cache = footprint > 2 * CACHE_BYTES and writes and not plan.in_place
+    # A map's stores hide behind its arithmetic for longer than the bursts of a row op's last sweep.
+    plan.bypasses_cache = (
+        writes and not plan.in_place
+        and footprint > CACHE_BYTES * (0.8 if plan.program.sweep_count > 1 else 2)
+        and (not plan.program.sweep_count or (
+            sizes.direct and (sizes.rows if plan.lanes_across_rows else sizes.length) % sizes.width == 0
+        ))
+    )
     plan.reads_in_streams = footprint > CACHE_BYTES and sizes.direct and not writes and (
         plan.program.sweep_count <= 1
     )

@@ -157,7 +157,7 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
     """Leave the sweep's reductions in their slots. False means out of memory."""
     cdef const Plan* plan = work.plan
     cdef bint across = plan.lanes_across_rows
-    if across and 0 < plan.along.total <= min(plan.block, plan.piece):
+    if across and 0 < plan.along.total <= min(SHORT_BLOCK, plan.piece):
         sweep_range(work, work, stage, window, flush_whole_rows)
         return True
     if plan.chunks == 1:

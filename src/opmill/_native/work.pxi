@@ -23,6 +23,7 @@ cdef struct Work:
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
     real* sums
+    real* parked
     real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
     Py_ssize_t lane_offset
@@ -71,6 +72,7 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
             work.spreads[slot] = carve(&cursor, spread)
     work.tile.carry_offset = plan.program.most_folds * work.tile.fold_pitch
     work.sums = carve(&cursor, 2 * work.tile.carry_offset)
+    work.parked = carve(&cursor, work.tile.carry_offset if plan.block < SHORT_BLOCK else 0)
     return cursor
 
 

@@ -22,10 +22,11 @@ typedef struct {
     ptrdiff_t step, group;
 } om_stream;
 
-enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3 };
+enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 
 /* Each group folds its steps, `block` at a time. A block's partial results go to `flush`, or if
- * that is null, their lanes all belong to one result, and are merged into the group's `sums`. */
+ * that is null, their lanes all belong to one result, and are merged into the group's `sums`.
+ * With `parked`, they wait there instead until OM_SHORT_BLOCK steps have been folded. */
 typedef struct om_tile {
     ptrdiff_t groups, steps, block;
     const real *constants;
@@ -33,6 +34,7 @@ typedef struct om_tile {
     om_stream ahead[OM_MOST_PREFETCHES];
     void (*flush)(struct om_tile *tile, ptrdiff_t group, const vec *partials);
     real *sums;
+    vec *parked;
     ptrdiff_t fold_pitch, group_pitch, carry_offset;
     int lanes_share_row, bypasses_cache, failed;
 } om_tile;
@@ -156,10 +158,22 @@ OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
         else { OM_STORE_RESULTS(om_store); }                                                  \
     }
 
+#define OM_EACH_FOLD OM_EACH(k, FOLDS) OM_EACH(way, WAYS)
+#define OM_PARKED t->parked[(group * FOLDS + k) * WAYS + way]
+
+#define OM_START_FOLDS(kinds)                              \
+    if (FOLDS && t->parked && start % OM_SHORT_BLOCK) {    \
+        OM_EACH_FOLD folds[way][k] = OM_PARKED;            \
+    } else {                                               \
+        OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]); \
+    }
+
 #define OM_FLUSH(kinds)                                                                   \
-    if (FOLDS && t->flush) {                                                              \
+    if (FOLDS && t->parked && stop % OM_SHORT_BLOCK && stop < t->steps) {                 \
+        OM_EACH_FOLD OM_PARKED = folds[way][k];                                           \
+    } else if (FOLDS && t->flush) {                                                       \
         vec partials[FOLDS + 1][WAYS];                                                    \
-        OM_EACH(k, FOLDS) OM_EACH(way, WAYS) partials[k][way] = folds[way][k];            \
+        OM_EACH_FOLD partials[k][way] = folds[way][k];                                    \
         t->flush(t, group, partials[0]);                                                  \
     } else OM_EACH(k, FOLDS) {                                                            \
         vec partial = folds[0][k];                                                        \
@@ -186,7 +200,7 @@ OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
                 OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                \
                 OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);             \
                 OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);           \
-                OM_EACH(way, WAYS) OM_EACH(k, FOLDS) folds[way][k] = om_identity(kinds[k]);   \
+                OM_START_FOLDS(kinds)                                                         \
                 if (WAYS > 1 && (hoists) && t->lanes_share_row) OM_STEPS(formula, 1)          \
                 else OM_STEPS(formula, 0)                                                     \
                 OM_FLUSH(kinds)                                                               \

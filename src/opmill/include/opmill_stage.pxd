@@ -17,6 +17,7 @@ cdef extern from "opmill_stage.h" nogil:
         Stream ahead[3]
         void (*flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
         real* sums
+        vec* parked
         Py_ssize_t fold_pitch, group_pitch, carry_offset
         int lanes_share_row, bypasses_cache, failed
 

@@ -1,0 +1,25 @@
+/* Picking lanes out of two vectors. Lane numbers past the first vector's go on into the second. */
+#ifndef OPMILL_SHUFFLE_H
+#define OPMILL_SHUFFLE_H
+
+#include "opmill_stage.h"
+
+/* `source` is arithmetic on `lane`, which GCC takes as a constant vector of lane numbers.
+ * Clang has no such builtin, but finds the shuffle in a loop by itself. */
+#ifdef __clang__
+#define OM_SHUFFLE(a, b, source) ({                                                     \
+    enum { COUNT = sizeof(a) / sizeof(real) };                                          \
+    __typeof__(a) picked = a;                                                           \
+    OM_EACH(lane, COUNT) picked[lane] = (source) < COUNT ? a[(source) % COUNT] : b[(source) % COUNT]; \
+    picked; })
+#else
+#define OM_SHUFFLE(a, b, source) ({                                                     \
+    enum { COUNT = sizeof(a) / sizeof(real) };                                          \
+    typedef om_int numbers __attribute__((vector_size(sizeof(a))));                     \
+    const union { om_int each[16]; numbers all; } counting = {                          \
+        {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}};                        \
+    const numbers lane = counting.all;                                                  \
+    __builtin_shuffle(a, b, source); })
+#endif
+
+#endif
