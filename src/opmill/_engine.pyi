@@ -92,6 +92,9 @@ class Function:
     __name__: str
     def __init__(self, dispatcher: Dispatcher, generated: Callable[..., Any]) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
+    def repeat_fused(
+        self, index: int, args: tuple[Any, ...], /
+    ) -> tuple[Any, NDArray[Any]] | None: ...
 
 class Dispatcher:
     def find_plan(

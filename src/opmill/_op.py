@@ -31,7 +31,7 @@ class OpFunction(Protocol[P, R_co]):
 class Op(Dispatcher):
     """An input whose type has `__opmill_call__(op, arguments)` takes the call over."""
 
-    function: Callable[..., Any]
+    function: Function
     """What users call."""
     generated: Callable[..., Any]
 

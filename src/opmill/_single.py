@@ -70,10 +70,6 @@ def not_a_scalar(name: str, fact: str) -> ValueError:
 
 
 def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:
-    if not selection.several and (
-        done := selection.op.repeat_fused(selection.indices[0], arguments)
-    ):
-        return done
     call = selection.prepare(arguments)
     if call.plan.shape:
         raise not_a_scalar(call.plan.signature.name, f"has shape {call.plan.shape}")

@@ -63,7 +63,14 @@ def _packed_call(target: Callable[..., Any], choice: Choice, /, *args: Any, **kw
 
 
 def _op_value_and_grad(selection: Selection, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
-    return _single.value_and_grad(selection, selection.op.bind(*args, **kwargs))
+    op = selection.op
+    if selection.several:
+        done = None
+    elif kwargs:
+        done = op.repeat_fused(selection.indices[0], op.bind(*args, **kwargs))
+    else:
+        done = op.function.repeat_fused(selection.indices[0], args)
+    return done or _single.value_and_grad(selection, op.bind(*args, **kwargs))
 
 
 def _gradient_only(both: Callable[..., tuple[Any, Any]], /, *args: Any, **kwargs: Any) -> Any:

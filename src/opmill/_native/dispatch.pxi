@@ -66,7 +66,10 @@ cdef class Dispatcher:
         if length < 0 or not (reduction is None or type(reduction) is str):
             return None
         if length == self.last_length and reduction is self.last_reduction:
-            if memcmp(key, self.last_key, size) == 0:
+            for place in range(length):  # memcmp's wide loads would stall on the fresh stores
+                if key[place] != self.last_key[place]:
+                    break
+            else:
                 return self.last_plan
         name = ((<char*>key)[:size], reduction)
         plan = self.plans.get(name)
@@ -97,7 +100,10 @@ cdef class Dispatcher:
     def repeat_fused(self, int index, object arguments, /):
         """A loss's value and gradient, if a call just like this one has been fused before."""
         inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
-        plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
+        return self.fuse(index, inputs, attrs, axis, keepdims, reduction) if out is None else None
+
+    cdef object fuse(self, int index, tuple inputs, tuple attrs, axis, keepdims, reduction):
+        plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction)
         cdef Fused fused = None if plan is None else (<dict>plan.fused).get(index)
         if fused is None or not fused.shape:
             return None

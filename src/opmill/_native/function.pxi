@@ -5,6 +5,7 @@ cdef extern from "Python.h":
         Py_ssize_t tp_vectorcall_offset
         unsigned long tp_flags
     const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
+    PyObject** PySequence_Fast_ITEMS(object)
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
@@ -40,23 +41,32 @@ cdef class Function:
     def __repr__(self):
         return f"<opmill op {self.__name__}>"
 
-    cdef learn_defaults(self, Py_ssize_t given):
-        arguments = self.dispatcher.bind(*[None] * given)
-        self.inputs, self.attrs, self.axis, _, self.reduction, _ = arguments
-        self.fewest_given = given
+    def repeat_fused(self, int index, tuple args, /):
+        """As the dispatcher's, for these positional arguments."""
+        cdef tuple inputs = self.all_inputs(PySequence_Fast_ITEMS(args), len(args))
+        if inputs is None:
+            return None
+        return self.dispatcher.fuse(index, inputs, self.attrs, self.axis, False, self.reduction)
+
+    cdef tuple all_inputs(self, PyObject** args, Py_ssize_t given):
+        """With the defaults of those left out, or None if there are too many."""
+        if given < self.fewest_given:
+            self.inputs, self.attrs, self.axis, _, self.reduction, _ = self.dispatcher.bind(*[None] * given)
+            self.fewest_given = given
+        if self.inputs is None or given > len(self.inputs):
+            return None
+        cdef tuple inputs = PyTuple_New(len(self.inputs))
+        for place in range(len(self.inputs)):
+            value = <object>args[place] if place < given else self.inputs[place]
+            Py_INCREF(value)
+            PyTuple_SET_ITEM(inputs, place, value)
+        return inputs
 
 
 cdef object enter(Function function, PyObject** args, size_t count, PyObject* keywords):
-    cdef Py_ssize_t given = PyVectorcall_NARGS(count)
-    if keywords == NULL and given < function.fewest_given:
-        function.learn_defaults(given)
-    if keywords != NULL or function.inputs is None or given > len(function.inputs):
+    cdef tuple inputs = function.all_inputs(args, PyVectorcall_NARGS(count)) if keywords == NULL else None
+    if inputs is None:
         return PyObject_Vectorcall(function.generated, args, count, keywords)
-    cdef tuple inputs = PyTuple_New(len(function.inputs))
-    for place in range(len(function.inputs)):
-        value = <object>args[place] if place < given else function.inputs[place]
-        Py_INCREF(value)
-        PyTuple_SET_ITEM(inputs, place, value)
     return function.dispatcher.compute(inputs, function.attrs, function.axis, False, function.reduction, None)
 
 

@@ -3,7 +3,7 @@
 
 cdef enum:
     STAGING_BYTES = 32768  # one buffer of a tile that is copied; a row op that reads in place takes two
-    STREAMING_BYTES = 131072  # a tile that is read once and in place
+    STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
     SHORT_ROW = 32  # below this and a share per sweep, transposing rows beats folding their lanes
