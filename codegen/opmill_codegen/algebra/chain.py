@@ -76,7 +76,7 @@ def plus(left: Node, right: Node) -> Node:
         return right if is_zero(left) else left
     if left.kind == right.kind == "where" and left.args[0] is right.args[0]:
         pairs = list(zip(left.args[1:], right.args[1:], strict=True))
-        if all(ZERO in pair for pair in pairs):
+        if any(ZERO in pair for pair in pairs):
             return fold("where", left.args[0], *(plus(*pair) for pair in pairs))
     left_coefficient, left_rest = _split(left)
     right_coefficient, right_rest = _split(right)

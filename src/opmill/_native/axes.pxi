@@ -10,7 +10,9 @@ cdef union Number:
 
 @cython.final
 cdef class Domain:
-    """The shape that a call's inputs broadcast to, the axes that form a row, and the result's dtype."""
+    """The shape that a call's inputs broadcast to, the axes that form a row, and the result's
+    dtype.
+    """
 
     cdef readonly tuple shape, axes
     cdef readonly cnp.dtype dtype
@@ -42,14 +44,19 @@ cdef int type_of(cnp.ndarray array) except -1:
     if number == cnp.NPY_BOOL:
         return OM_BOOL
     if cnp.PyTypeNum_ISINTEGER(number):
-        return (OM_INT8 if cnp.PyTypeNum_ISSIGNED(number) else OM_UINT8) + ilogb(cnp.PyArray_ITEMSIZE(array))
+        narrowest = OM_INT8 if cnp.PyTypeNum_ISSIGNED(number) else OM_UINT8
+        return narrowest + ilogb(cnp.PyArray_ITEMSIZE(array))
     if cnp.PyTypeNum_ISFLOAT(number):
         return OM_LONG_DOUBLE if number == cnp.NPY_LONGDOUBLE else OM_HALF
     raise TypeError(f"no kernel reads {array.dtype}")
 
 
-cdef int describe(Operand* operand, object value, Number* number, Domain domain, bint per_row) except -1:
-    """Fill in the operand. Its stride on each of the domain's axes goes in `across.each` for now."""
+cdef int describe(
+    Operand* operand, object value, Number* number, Domain domain, bint per_row
+) except -1:
+    """Fill in the operand. Its stride on each of the domain's axes goes in `across.each` for
+    now.
+    """
     cdef Py_ssize_t* strides = operand.across.each
     strides[0] = 0
     if domain.rank > 1:
@@ -66,7 +73,8 @@ cdef int describe(Operand* operand, object value, Number* number, Domain domain,
     cdef bint skips_row_axes = per_row and own + 1 != domain.rank
     cdef Py_ssize_t size
     operand.type, operand.data = type_of(array), cnp.PyArray_BYTES(array)
-    operand.swapped, operand.aligned = cnp.PyArray_ISBYTESWAPPED(array), cnp.PyArray_ISALIGNED(array)
+    operand.swapped = cnp.PyArray_ISBYTESWAPPED(array)
+    operand.aligned = cnp.PyArray_ISALIGNED(array)
     for axis in range(domain.rank - 1, -1, -1):
         if own < 0 or (skips_row_axes and domain.reduced[axis]):
             continue
@@ -78,11 +86,15 @@ cdef int describe(Operand* operand, object value, Number* number, Domain domain,
         own -= 1
     for axis in range(own + 1):
         if cnp.PyArray_DIM(array, axis) != 1:
-            raise ValueError(f"an array of shape {value.shape} no longer fits the call's {domain.shape}")
+            raise ValueError(
+                f"an array of shape {value.shape} no longer fits the call's {domain.shape}"
+            )
     return 0
 
 
-cdef int describe_positions(Operand* operand, Domain domain, tuple whole_shape, tuple corner) except -1:
+cdef int describe_positions(
+    Operand* operand, Domain domain, tuple whole_shape, tuple corner
+) except -1:
     """`row_index`, for a domain that is the part of `whole_shape` from `corner` on."""
     cdef Py_ssize_t stride = 1, first = 0
     for axis in range(domain.rank - 1, -1, -1):
@@ -113,7 +125,9 @@ cdef inline Strides* strides_in(Plan* plan, int slot, bint along) noexcept:
 
 
 cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint along) noexcept:
-    """Order one group's axes as the leader's memory runs, and join those that all can walk as one."""
+    """Order one group's axes as the leader's memory runs, and join those that all can walk as
+    one.
+    """
     cdef Axes* axes = &plan.along if along else &plan.across
     cdef const Py_ssize_t* leading = plan.operands[leader].across.each
     cdef int order[MAX_AXES]

@@ -27,7 +27,9 @@ cdef object quotient(double upstream, long double divisor):
 
 
 def scale_of(double upstream, object divisor):
-    """upstream / divisor, as a long double array if a float cannot hold it, and 0 for a divisor of 0."""
+    """upstream / divisor, as a long double array if a float cannot hold it, and 0 for a divisor
+    of 0.
+    """
     return quotient(upstream, long_double_of(divisor))
 
 
@@ -63,7 +65,9 @@ cdef class Forward:
 
 @cython.final
 cdef class Fused:
-    """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one pass."""
+    """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one
+    pass.
+    """
 
     cdef Kernel kernel
     cdef Domain domain
@@ -73,7 +77,10 @@ cdef class Fused:
     cdef double constant, examples
     cdef bint saw_zero_weight
 
-    def __init__(self, Kernel kernel not None, Domain domain not None, tuple shape, cnp.dtype dtype, divisor, examples):
+    def __init__(
+        self, Kernel kernel not None, Domain domain not None, tuple shape, cnp.dtype dtype,
+        divisor, examples,
+    ):
         self.kernel, self.domain, self.shape, self.dtype = kernel, domain, shape, dtype
         self.divisor, self.examples = divisor_kind(divisor), examples
         self.constant = divisor if self.divisor == BY_CONSTANT else examples

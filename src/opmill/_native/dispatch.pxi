@@ -6,9 +6,18 @@ cdef enum:
     MOST_PLANS = 512
 
 
-cdef int write_key(Py_ssize_t* key, tuple inputs, tuple attrs, object axis, object keepdims) except -2:
+cdef inline bint is_int64(object value) noexcept:
+    cdef int overflow = 1
+    if type(value) is int:
+        PyLong_AsLongLongAndOverflow(value, &overflow)
+    return not overflow
+
+
+cdef int write_key(
+    Py_ssize_t* key, tuple inputs, tuple attrs, object axis, object keepdims
+) except -2:
     """Return the key's length, or -1 if an argument is not yet in its plainest form."""
-    cdef int length = 0, rank, overflow = 0
+    cdef int length = 0, rank
     for value in attrs:
         if type(value) is not float and type(value) is not int:
             return -1
@@ -22,7 +31,7 @@ cdef int write_key(Py_ssize_t* key, tuple inputs, tuple attrs, object axis, obje
                 key[length + 1 + place] = cnp.PyArray_DIM(value, place)
         elif value is None or type(value) is float:
             key[length] = -1 if value is None else -2
-        elif type(value) is int and (PyLong_AsLongLongAndOverflow(value, &overflow), not overflow)[1]:
+        elif is_int64(value):
             key[length] = -3
         else:
             return -1
@@ -34,12 +43,10 @@ cdef int write_key(Py_ssize_t* key, tuple inputs, tuple attrs, object axis, obje
     if axis is None or axis is NON_BATCH:
         return length
     for value in <tuple>axis if type(axis) is tuple else (axis,):
-        if type(value) is not int or length == KEY_WORDS:
+        if not is_int64(value) or length == KEY_WORDS:
             return -1
-        key[length] = PyLong_AsLongLongAndOverflow(value, &overflow)
+        key[length] = value
         length += 1
-        if overflow:
-            return -1
     return length
 
 

@@ -61,6 +61,7 @@ cdef str NON_BATCH = sys.intern("non_batch")
 include "threads.pxi"
 include "axes.pxi"
 include "schedule.pxi"
+include "program.pxi"
 include "recall.pxi"
 include "kernel.pxi"
 include "results.pxi"

@@ -4,7 +4,7 @@ from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc
 
-from opmill_stage cimport MAX, PROD, SUM, Step, Stream, Tile, fold, mask, read, real, run, vec, write
+from opmill_stage cimport *
 from plan cimport *
 
 cdef extern from "lanes.h" nogil:
@@ -75,7 +75,10 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
             bind(work, slot, &window, not by_lines, work.row_width)
     start_folds(work, stage, LANES)
     work.flush = flush_along
-    run_stage(work, stage, window.length if by_lines else window.rows, window.rows if by_lines else 1, False)
+    if by_lines:
+        run_stage(work, stage, window.length, window.rows, False)
+    else:
+        run_stage(work, stage, window.rows, 1, False)
     for k in range(stage.fold_count):
         finish_fold(work, stage, k, 1, False, &work.totals[k])
         watch_fold(work, stage, k, &work.totals[k], 1)
@@ -86,7 +89,9 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     write_back(work, stage, &window, not by_lines)
 
 
-cdef void exchange_reductions(Work* work, const Stage* stage, Window window, bint outward) noexcept nogil:
+cdef void exchange_reductions(
+    Work* work, const Stage* stage, Window window, bint outward
+) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef const Operand* operand = &plan.operands[plan.program.operand_count]
     window.length = 1
@@ -122,8 +127,12 @@ cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept 
             return
 
 
-cdef void run_rows(const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome) noexcept nogil:
-    """Add these rows' totals to `outcome`. A tile that outgrows `real` is redone in a wider type."""
+cdef void run_rows(
+    const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome
+) noexcept nogil:
+    """Add these rows' totals to `outcome`. A tile that outgrows `real` is redone in a wider
+    type.
+    """
     cdef Window window = Window(start, 0, 0, plan.along.total)
     cdef Work work
     if not open_work(&work, plan):
@@ -133,7 +142,9 @@ cdef void run_rows(const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome*
         window.rows = next_count(&plan.across, window.row, stop, plan.tile_rows, plan.cut_rows)
         run_tile(&work, &window, outcome)
         if needs_wider_type(&work):
-            plan.executors[PRECISION + 1].run_rows(plan, window.row, window.row + window.rows, outcome)
+            plan.executors[PRECISION + 1].run_rows(
+                plan, window.row, window.row + window.rows, outcome
+            )
             take_flags(work.watched)
             forget_tile(&work)
         else:

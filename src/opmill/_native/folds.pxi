@@ -24,7 +24,9 @@ cdef void flush_along(Tile* tile, Py_ssize_t line, const vec* partials) noexcept
         kind = work.stage.kinds[k]
         partial = counted(work, kind, 0, partials[k * work.ways])
         for way in range(1, work.ways):
-            partial = combine(kind, partial, counted(work, kind, way, partials[k * work.ways + way]))
+            partial = combine(
+                kind, partial, counted(work, kind, way, partials[k * work.ways + way])
+            )
         merge(tile, tile.sums + k * tile.fold_pitch + line * tile.group_pitch, kind, partial)
 
 

@@ -51,7 +51,8 @@ cdef class Function:
     cdef tuple all_inputs(self, PyObject** args, Py_ssize_t given):
         """With the defaults of those left out, or None if there are too many."""
         if given < self.fewest_given:
-            self.inputs, self.attrs, self.axis, _, self.reduction, _ = self.dispatcher.bind(*[None] * given)
+            defaults = self.dispatcher.bind(*[None] * given)
+            self.inputs, self.attrs, self.axis, _, self.reduction, _ = defaults
             self.fewest_given = given
         if self.inputs is None or given > len(self.inputs):
             return None
@@ -64,10 +65,14 @@ cdef class Function:
 
 
 cdef object enter(Function function, PyObject** args, size_t count, PyObject* keywords):
-    cdef tuple inputs = function.all_inputs(args, PyVectorcall_NARGS(count)) if keywords == NULL else None
+    cdef tuple inputs = (
+        function.all_inputs(args, PyVectorcall_NARGS(count)) if keywords == NULL else None
+    )
     if inputs is None:
         return PyObject_Vectorcall(function.generated, args, count, keywords)
-    return function.dispatcher.compute(inputs, function.attrs, function.axis, False, function.reduction, None)
+    return function.dispatcher.compute(
+        inputs, function.attrs, function.axis, False, function.reduction, None
+    )
 
 
 cdef void offer_vectorcall(Function sample) noexcept:

@@ -3,17 +3,6 @@
 cdef enum:
     WORK_WITHOUT_GIL = 40000
 
-cdef dict ROLES = {
-    "unused": UNUSED,
-    "element input": ELEMENT_INPUT,
-    "element output": ELEMENT_OUTPUT,
-    "row input": ROW_INPUT,
-    "row output": ROW_OUTPUT,
-    "element value": ELEMENT_VALUE,
-    "row value": ROW_VALUE,
-    "total": TOTAL,
-}
-
 cdef struct Job:
     Plan* plan
     Outcome outcomes[MAX_TASKS]
@@ -37,7 +26,10 @@ cdef class Part:
     cdef int known
     cdef bint pauses
 
-    def __init__(self, tuple whole_shape, tuple corner, cnp.ndarray reductions not None, int known, bint pauses):
+    def __init__(
+        self, tuple whole_shape, tuple corner, cnp.ndarray reductions not None,
+        int known, bint pauses,
+    ):
         self.whole_shape, self.corner = whole_shape, corner
         self.reductions, self.known, self.pauses = reductions, known, pauses
 
@@ -77,26 +69,6 @@ cdef object python_number(long double value):
     return <double>value
 
 
-cdef int read_stage(Stage* stage, dict layout, tuple modules) except -1:
-    for precision, module in enumerate(modules):
-        capsule = module.__pyx_capi__[layout["function"]]
-        stage.run[precision] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
-    stage.is_sweep, stage.ways = layout["over"] == "elements", layout["ways"]
-    stage.prefetches = layout.get("prefetches", 0)
-    stage.read_count = copy_slots(stage.reads, layout.get("reads", []))
-    stage.write_count = copy_slots(stage.writes, layout.get("writes", []))
-    stage.fold_count = copy_slots(stage.folds, layout.get("folds", []))
-    copy_slots(<unsigned char*>stage.kinds, layout.get("kinds", "").encode())
-    stage.replays = sum([1 << <object>index for index in layout.get("replays", [])])
-    return 0
-
-
-cdef int copy_slots(unsigned char* slots, object numbers) except -1:
-    for place, number in enumerate(numbers):
-        slots[place] = number
-    return len(numbers)
-
-
 @cython.final
 cdef class Kernel:
     """Its operands are the call's inputs, then its outputs. `row_index` comes from the engine."""
@@ -108,56 +80,27 @@ cdef class Kernel:
     cdef Domain recalled_domain
     cdef bint prepares
     cdef double total_factor
-    cdef int check_count, position_slot, given_count, reduction_count
+    cdef int check_count, position_slot, given_count
     cdef readonly tuple sweeps
     cdef readonly bint checks_values
 
     def __init__(self, dict layout, tuple modules, tuple executors):
-        cdef Program* program = &self.program
         for precision, executor in enumerate(executors):
             self.executors[precision] = <Executor*>PyCapsule_GetPointer(executor.EXECUTOR, NULL)
-        program.slot_count, program.constant_count = len(layout["slots"]), layout["constants"]
-        program.element_cost, program.row_cost = layout["cost"]
-        for slot, role in enumerate(layout["slots"]):
-            program.slots[slot].role = ROLES[role]
-            program.slots[slot].exact = slot in layout.get("exact", ())
-            program.slots[slot].fragile = slot in layout.get("fragile", ())
-        program.has_fragile_fold = "fragile" in layout
-        program.keeps_values = "element value" in layout["slots"]
         self.given_count = layout["operands"]
         self.position_slot = layout.get("row_index", -1)
-        program.operand_count = self.given_count + (self.position_slot >= 0)
-        self.check_count, self.checks_values = layout.get("checks", 0), layout.get("checks_values", False)
+        self.check_count = layout.get("checks", 0)
+        self.checks_values = layout.get("checks_values", False)
         self.total_factor = layout.get("total_factor", 1)
         self.prepares = "preparation" in layout
         if self.prepares:
             read_stage(&self.preparation, layout["preparation"], modules)
-        self.read_stages(layout["stages"], modules)
-        self.sweeps = tuple([s.get("kinds", "") for s in layout["stages"] if s["over"] == "elements"])
-
-    cdef int read_stages(self, list layouts, tuple modules) except -1:
-        cdef Program* program = &self.program
-        cdef Stage* stage
-        program.stages = <Stage*>calloc(len(layouts), sizeof(Stage))
+        read_program(&self.program, layout, modules)
         self.recall = <Recall*>malloc(sizeof(Recall))
-        if program.stages == NULL or self.recall == NULL:
+        if self.recall == NULL:
             raise MemoryError
-        program.stage_count = len(layouts)
-        program.sweep_ways = program.row_ways = 1
-        for index in range(program.stage_count):
-            stage = &program.stages[index]
-            read_stage(stage, layouts[index], modules)
-            program.most_folds = max(program.most_folds, stage.fold_count)
-            if stage.is_sweep:
-                program.sweep_count += 1
-                program.sweep_ways = stage.ways
-            else:
-                program.row_ways = stage.ways
-            for k in range(stage.fold_count):
-                program.slots[stage.folds[k]].ordinal = self.reduction_count
-                self.reduction_count += stage.is_sweep
-                program.total_count += not stage.is_sweep
-        return 0
+        sweeps = [stage for stage in layout["stages"] if stage["over"] == "elements"]
+        self.sweeps = tuple([sweep.get("kinds", "") for sweep in sweeps])
 
     def __dealloc__(self):
         free(self.program.stages)
@@ -170,7 +113,9 @@ cdef class Kernel:
         return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
 
     def run_in_place(self, Domain domain not None, tuple operands, tuple attrs):
-        """Run with an output that is also an input. For too long a row, do nothing and say False."""
+        """Run with an output that is also an input. For too long a row, do nothing and say
+        False.
+        """
         cdef Outcome outcome
         return self.execute(domain, operands, None, attrs, True, None, &outcome)
 
@@ -198,18 +143,19 @@ cdef class Kernel:
         cdef Operand* operand
         cdef bint per_row
         for slot in range(self.given_count):
-            operand, per_row = &plan.operands[slot], self.program.slots[slot].role in (ROW_INPUT, ROW_OUTPUT)
+            operand = &plan.operands[slot]
+            per_row = self.program.slots[slot].role in (ROW_INPUT, ROW_OUTPUT)
             describe(operand, self.operand(slot, operands, output), &numbers[slot], domain, per_row)
             if operand.data == <char*>&numbers[slot] and operand.type == OM_DOUBLE:
                 plan.precision |= beyond_float(numbers[slot].real)
         return 0
 
     cdef int set_part(self, Plan* plan, Domain domain, Part part) except -1:
-        if len(part.reductions) != self.reduction_count:
-            raise ValueError(f"the kernel has {self.reduction_count} reductions")
+        if len(part.reductions) != self.program.reduction_count:
+            raise ValueError(f"the kernel has {self.program.reduction_count} reductions")
         plan.known, plan.pauses = part.known, part.pauses
         plan.reduction_stride = cnp.PyArray_STRIDE(part.reductions, 0)
-        first = part.reductions[0, ...] if self.reduction_count else 0.0
+        first = part.reductions[0, ...] if self.program.reduction_count else 0.0
         return describe(&plan.operands[self.program.operand_count], first, &no_number, domain, True)
 
     cdef int make_plan(
@@ -239,9 +185,13 @@ cdef class Kernel:
             schedule(plan, leader)
         return 0
 
-    cdef Plan* small_plan(self, Domain domain, tuple operands, object output, tuple attrs) except NULL:
+    cdef Plan* small_plan(
+        self, Domain domain, tuple operands, object output, tuple attrs
+    ) except NULL:
         cdef Recall* recall = self.recall
-        cdef bint fits = domain is self.recalled_domain and recall.plan.precision == domain.precision
+        cdef bint fits = (
+            domain is self.recalled_domain and recall.plan.precision == domain.precision
+        )
         for slot in range(self.given_count):
             fits = fits and aim_again(recall, slot, self.operand(slot, operands, output))
         if fits:

@@ -34,7 +34,9 @@ cdef void launch(Work* work, const Batch* batch) noexcept nogil:
     work.lane_offset, tile.lanes_share_row = batch.lane, not batch.lanes_are_groups
     tile.reads, tile.writes, tile.block = reads, writes, batch.block
     tile.sums, tile.group_pitch = work.sums + batch.line * per_line, batch.line_step * per_line
-    tile.parked = <vec*>work.parked if batch.lanes_are_groups and batch.block < SHORT_BLOCK else NULL
+    tile.parked = (
+        <vec*>work.parked if batch.lanes_are_groups and batch.block < SHORT_BLOCK else NULL
+    )
     tile.groups = batch.vectors if batch.lanes_are_groups else batch.count
     tile.steps = batch.count if batch.lanes_are_groups else batch.vectors
     (<StageFunction>stage.run[PRECISION])(tile)
@@ -78,7 +80,9 @@ cdef void run_stage(
     cdef const Plan* plan = work.plan
     cdef int width = ways_of(stage.ways) * LANES
     cdef int left_over = lanes & (width - 1)
-    cdef Batch batch = Batch(0, 0, <unsigned long>lanes // width, lines, 1, 0, SHORT_BLOCK, lanes_are_groups)
+    cdef Batch batch = Batch(
+        0, 0, <unsigned long>lanes // width, lines, 1, 0, SHORT_BLOCK, lanes_are_groups
+    )
     work.stage, work.ways = stage, ways_of(stage.ways)
     if lanes_are_groups:
         batch.block = plan.block

@@ -32,7 +32,9 @@ cdef Box box_at(
 
 cdef inline Py_ssize_t appeal(Span span) noexcept nogil:
     """Its length, and much more if it can be copied in vectors."""
-    cdef bint contiguous = span.tile == 1 and span.array == sizeof(real) and span.count * span.array >= 16
+    cdef bint contiguous = (
+        span.tile == 1 and span.array == sizeof(real) and span.count * span.array >= 16
+    )
     return span.count << 16 if contiguous else span.count
 
 
@@ -114,11 +116,14 @@ cdef void bind(
     if (bound.rows == window.rows and bound.row == window.row
             and bound.length == window.length and bound.start == window.start):
         return
-    bound.row, bound.rows, bound.start, bound.length = window.row, window.rows, window.start, window.length
+    bound.row, bound.rows = window.row, window.rows
+    bound.start, bound.length = window.start, window.length
 
     cdef Py_ssize_t offset = 0
     cdef Py_ssize_t across = locate(&plan.across, &operand.across, window.row, window.rows, &offset)
-    cdef Py_ssize_t along = locate(&plan.along, &operand.along, window.start, window.length, &offset)
+    cdef Py_ssize_t along = locate(
+        &plan.along, &operand.along, window.start, window.length, &offset
+    )
     cdef Py_ssize_t* lanes = &window.rows if lanes_are_rows else &window.length
     cdef Py_ssize_t* lines = &window.length if lanes_are_rows else &window.rows
     cdef Py_ssize_t lane_stride = across if lanes_are_rows else along
@@ -161,7 +166,9 @@ cdef bint may_be_rounded(const real* integers, Py_ssize_t count) noexcept nogil:
     return any_lane(less(splat(1 / EPSILON), largest))
 
 
-cdef void write_back(Work* work, const Stage* stage, const Window* window, bint lanes_are_rows) noexcept nogil:
+cdef void write_back(
+    Work* work, const Stage* stage, const Window* window, bint lanes_are_rows
+) noexcept nogil:
     cdef const Operand* operand
     cdef const View* view
     for k in range(stage.write_count):
@@ -170,5 +177,8 @@ cdef void write_back(Work* work, const Stage* stage, const Window* window, bint 
         # The tile's next try still needs the input, which an output may share memory with.
         if slot < work.plan.program.operand_count and view.staged and not needs_wider_type(work):
             operand = &work.plan.operands[slot]
-            transfer(work.plan, operand, operand.data, window[0], view.at, view.pitch, lanes_are_rows, True)
+            transfer(
+                work.plan, operand, operand.data, window[0],
+                view.at, view.pitch, lanes_are_rows, True,
+            )
             take_flags(work.watched)

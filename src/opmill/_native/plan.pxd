@@ -43,7 +43,7 @@ cdef struct Stage:
 cdef struct Program:
     Stage* stages
     int stage_count, sweep_count, slot_count, operand_count, constant_count, total_count
-    int most_folds, sweep_ways, row_ways
+    int reduction_count, most_folds, sweep_ways, row_ways
     int element_cost, row_cost
     bint keeps_values, has_fragile_fold
     Slot slots[MAX_SLOTS]

@@ -13,7 +13,7 @@ cdef cnp.ndarray layout_model(tuple inputs, cnp.npy_intp* sizes, int rank):
         if not cnp.PyArray_Check(value):
             continue
         array = <cnp.ndarray>value
-        if cnp.PyArray_NDIM(array) == rank and cnp.PyArray_CompareLists(cnp.PyArray_DIMS(array), sizes, rank):
+        if array.ndim == rank and cnp.PyArray_CompareLists(array.shape, sizes, rank):
             if cnp.PyArray_IS_C_CONTIGUOUS(array):
                 return None
             if 0 not in value.strides:

@@ -2,7 +2,7 @@
 # Only shapes and layouts decide, never the thread count, so neither can a result's bits.
 
 cdef enum:
-    STAGING_BYTES = 32768  # one buffer of a tile that is copied; a row op that reads in place takes two
+    STAGING_BYTES = 32768  # one buffer of a copied tile; a row op that reads in place takes two
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
@@ -53,7 +53,9 @@ cdef inline Py_ssize_t whole_steps(Py_ssize_t count, Py_ssize_t width) noexcept:
 
 
 cdef void size_map(Plan* plan, Sizes sizes) noexcept:
-    cdef Py_ssize_t elements = (STREAMING_BYTES if sizes.direct else STAGING_BYTES // 2) // sizes.item
+    cdef Py_ssize_t elements = (
+        (STREAMING_BYTES if sizes.direct else STAGING_BYTES // 2) // sizes.item
+    )
     plan.piece = sizes.length if plan.maps_by_lines else 1
     plan.tile_rows = max(elements // plan.piece, FEWEST_LINES)
 
@@ -67,7 +69,7 @@ cdef void size_rows(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
         plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
         return
     plan.tile_rows = max(elements // max(sizes.length, sizes.width), 1)
-    if plan.program.keeps_values and sizes.length * sizes.item <= KEPT_ROW_BYTES:
+    if (plan.program.keeps_values or plan.in_place) and sizes.length * sizes.item <= KEPT_ROW_BYTES:
         plan.piece = sizes.length
     elif sizes.direct and not plan.program.keeps_values:
         plan.piece = STREAMING_BYTES // sizes.item
@@ -83,7 +85,9 @@ cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
         plan.piece = sizes.length
         return
     # Wide strips read faster. Narrow ones stay in cache, which spares copying or computing again.
-    cdef bint repeats_work = plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
+    cdef bint repeats_work = (
+        plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
+    )
     if repeats_work and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
         plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 2 // row_bytes, 2 * sizes.width))
         plan.piece = sizes.length
@@ -115,7 +119,9 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     if tasks == 1:
         return
     if plan.program.sweep_count and plan.piece < sizes.length and tiles < FEW_TILES:
-        chunks = min(task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK)
+        chunks = min(
+            task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
+        )
     if chunks > 1 and (chunks > tiles or tiles % 2):
         plan.chunk_length = round_up((sizes.length + chunks - 1) // chunks, SHORTEST_CHUNK)
         plan.chunks = (sizes.length + plan.chunk_length - 1) // plan.chunk_length
@@ -127,31 +133,33 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     plan.tile_rows = min(plan.tile_rows, plan.task_rows)
 
 
-cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
-    cdef double footprint = 0
-    cdef bint writes = False
+cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
+    """Roughly the bytes that the call reads and writes."""
+    cdef double elements = 0
     cdef const Operand* operand
-    cdef Role role
-    if <double>sizes.rows * sizes.length * sizes.item * plan.program.operand_count > CORE_CACHE_BYTES:
-        for slot in range(plan.program.operand_count):
-            operand, role = &plan.operands[slot], plan.program.slots[slot].role
-            if operand.type != OM_POSITION:
-                footprint += (
-                    <double>sizes.item * (sizes.rows if operand.across.flat else 1)
-                    * (sizes.length if operand.along.flat else 1)
-                )
-            writes |= role == (ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT)
+    for slot in range(plan.program.operand_count):
+        operand = &plan.operands[slot]
+        if operand.type != OM_POSITION:
+            elements += (
+                <double>(sizes.rows if operand.across.flat else 1)
+                * (sizes.length if operand.along.flat else 1)
+            )
+    return elements * sizes.item
+
+
+cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
+    cdef int sweeps = plan.program.sweep_count
+    cdef double footprint = footprint_of(plan, sizes)
+    cdef Py_ssize_t lanes = sizes.rows if plan.lanes_across_rows else sizes.length
+    cdef bint writes = False
+    for slot in range(plan.program.operand_count):
+        writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
     plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
+    plan.reads_in_streams = footprint > CACHE_BYTES and sizes.direct and sweeps <= 1 and not writes
     # A map's stores hide behind its arithmetic for longer than the bursts of a row op's last sweep.
     plan.bypasses_cache = (
-        writes and not plan.in_place
-        and footprint > CACHE_BYTES * (0.8 if plan.program.sweep_count > 1 else 2)
-        and (not plan.program.sweep_count or (
-            sizes.direct and (sizes.rows if plan.lanes_across_rows else sizes.length) % sizes.width == 0
-        ))
-    )
-    plan.reads_in_streams = footprint > CACHE_BYTES and sizes.direct and not writes and (
-        plan.program.sweep_count <= 1
+        writes and not plan.in_place and footprint > CACHE_BYTES * (0.8 if sweeps > 1 else 2)
+        and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
     )
 
 
@@ -162,9 +170,12 @@ cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexc
 cdef void schedule(Plan* plan, int leader) noexcept:
     cdef const Program* program = plan.program
     cdef const Executor* executor = plan.executors[plan.precision]
+    cdef Py_ssize_t short_row = SHORT_ROW + SHORT_ROW_PER_SWEEP * min(program.sweep_count, 3)
     cdef Sizes sizes
     sizes.item = 4 << plan.precision
-    sizes.width = executor.lanes * min(max(program.sweep_ways, program.row_ways), executor.most_ways)
+    sizes.width = (
+        executor.lanes * min(max(program.sweep_ways, program.row_ways), executor.most_ways)
+    )
     plan.maps_by_lines = (
         program.sweep_count == 0 and plan.along.total == 1 and plan.across.count > 1
         and sizes.width <= plan.across.sizes[plan.across.count - 1] <= LONGEST_LINE
@@ -179,8 +190,8 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     if program.sweep_count == 0:
         plan.lanes_across_rows = not plan.maps_by_lines
     elif rows_contiguous or sizes.length < sizes.width:
-        plan.lanes_across_rows = 2 * sizes.rows >= sizes.width and (
-            sizes.length < max(SHORT_ROW + SHORT_ROW_PER_SWEEP * min(program.sweep_count, 3), sizes.width)
+        plan.lanes_across_rows = (
+            2 * sizes.rows >= sizes.width and sizes.length < max(short_row, sizes.width)
         )
     else:
         plan.lanes_across_rows = sizes.rows >= sizes.width

@@ -41,7 +41,9 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
             continue
         if operand.type != REAL_TYPE or across <= 0 or along <= 0:
             continue
-        ahead.at = <real*>(operand.data + (window.row + window.rows) * across + window.start * along)
+        ahead.at = <real*>(
+            operand.data + (window.row + window.rows) * across + window.start * along
+        )
         if along == item:
             ahead.step = width
             ahead.group = across // item * (width if plan.lanes_across_rows else 1)
@@ -52,7 +54,9 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
             break
 
 
-cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, const Window* window) noexcept nogil:
+cdef void sweep_piece(
+    Work* work, const Work* owner, const Stage* stage, const Window* window
+) noexcept nogil:
     cdef const Slot* slots = work.plan.program.slots
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
@@ -67,7 +71,9 @@ cdef void sweep_piece(Work* work, const Work* owner, const Stage* stage, const W
         if slots[slot].role == ELEMENT_OUTPUT:
             bind(work, slot, window, across, work.sweep_width)
         else:
-            work.views[slot] = View(work.buffers[slot], pitch_for(lanes, work.sweep_width), False, False)
+            work.views[slot] = View(
+                work.buffers[slot], pitch_for(lanes, work.sweep_width), False, False
+            )
     if stage.prefetches and work.plan.prefetches:
         aim_at_next_tile(work, stage, window)
     run_stage(work, stage, lanes, window.length if across else window.rows, across)
@@ -93,7 +99,9 @@ cdef void sweep_range(
         window.start += window.length
 
 
-cdef void fold_range(Work* work, const Work* owner, const Stage* stage, const Window* window) noexcept nogil:
+cdef void fold_range(
+    Work* work, const Work* owner, const Stage* stage, const Window* window
+) noexcept nogil:
     if work.plan.lanes_across_rows:
         start_folds(work, stage, pitch_for(window.rows, work.sweep_width))
         sweep_range(work, owner, stage, window, flush_across)
@@ -132,7 +140,9 @@ cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept no
     cdef const real* partials
     split.owner, split.stage, split.window = work, stage, window
     split.rounded = split.out_of_memory = False
-    split.partials = <real*>calloc(plan.chunks * stage.fold_count * work.row_pitch + 1, sizeof(real))
+    split.partials = <real*>calloc(
+        plan.chunks * stage.fold_count * work.row_pitch + 1, sizeof(real)
+    )
     if split.partials == NULL:
         return False
     work.raised |= take_flags(work.watched)
@@ -146,7 +156,8 @@ cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept no
             partials = split.partials + (chunk * stage.fold_count + k) * work.row_pitch
             for vector in range(round_up(window.rows, LANES) // LANES):
                 merge(
-                    &work.tile, work.sums + k * work.tile.fold_pitch + vector * LANES, stage.kinds[k],
+                    &work.tile, work.sums + k * work.tile.fold_pitch + vector * LANES,
+                    stage.kinds[k],
                     load(partials + vector * LANES),
                 )
     free(split.partials)
@@ -165,5 +176,7 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
     elif not fold_chunks(work, stage, window[0]):
         return False
     for k in range(stage.fold_count):
-        finish_fold(work, stage, k, window.rows, across or plan.chunks > 1, work.buffers[stage.folds[k]])
+        finish_fold(
+            work, stage, k, window.rows, across or plan.chunks > 1, work.buffers[stage.folds[k]]
+        )
     return True

@@ -53,7 +53,9 @@ def choose_thread_count(int count):
 
 
 def work_alone(bint alone):
-    """Keep the calling thread's kernels to itself, or stop doing so. Returns the earlier setting."""
+    """Keep the calling thread's kernels to itself, or stop doing so. Returns the earlier
+    setting.
+    """
     global works_alone
     cdef bint before = works_alone
     works_alone = alone
@@ -93,7 +95,9 @@ cdef void join_team(Team* team, int own) noexcept nogil:
         sched_yield()
 
 
-cdef double run_threads(Task task, void* context, int tasks, int threads, bint was_asleep) noexcept nogil:
+cdef double run_threads(
+    Task task, void* context, int tasks, int threads, bint was_asleep
+) noexcept nogil:
     """Run the tasks, and return how long one thread would have taken."""
     cdef Team team
     cdef double fastest = INFINITY

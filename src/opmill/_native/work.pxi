@@ -57,7 +57,9 @@ cdef inline real* carve(real** cursor, Py_ssize_t count) noexcept nogil:
 cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
     """Point the buffers into the memory at `cursor`, and return where they end."""
     cdef const Plan* plan = work.plan
-    cdef Py_ssize_t elements = plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
+    cdef Py_ssize_t elements = (
+        plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
+    )
     cdef Py_ssize_t spread = plan.tile_rows * work.sweep_width
     cdef Role role
     if plan.lanes_across_rows:
@@ -128,7 +130,7 @@ cdef bint needs_wider_type(Work* work) noexcept nogil:
 
 
 cdef inline void pad(real* line, Py_ssize_t count, Py_ssize_t width) noexcept nogil:
-    """Spare lanes repeat the last real one, so they raise no flag and fail no check of their own."""
+    """Spare lanes repeat the last real one, so they raise no new flag and fail no new check."""
     cdef real last = line[count - 1]
     for lane in range(count, width):
         line[lane] = last
