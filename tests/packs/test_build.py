@@ -50,7 +50,14 @@ def result(out, package="mine"):
 
 def start_build(out):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen([*OPMILL, *BUILD], cwd=out.parent, start_new_session=True, **pipes)
+    return subprocess.Popen(
+        [*OPMILL, *BUILD],
+        cwd=out.parent,
+        start_new_session=True,
+        # A shell's background jobs, such as this test run may be, inherit a deaf ear to Ctrl-C.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        **pipes,
+    )
 
 
 def test_the_package_imports_and_its_tests_pass_from_elsewhere(out):
