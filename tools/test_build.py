@@ -35,6 +35,12 @@ def copy_project(copy: Path) -> None:
         shutil.copytree(ROOT / part, copy / part, ignore=products)
     for name in FILES:
         shutil.copy(ROOT / name, copy / name)
+    # Compiled objects are keyed on their flags, so every kind of build can share one store.
+    store, link = ROOT / "build" / "objects", copy / "build" / "objects"
+    store.mkdir(exist_ok=True)
+    link.parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(store)
 
 
 def main() -> int:
