@@ -29,7 +29,9 @@ def runtime_modules(target: Path) -> list[compiler.Module]:
     engine = compiler.Binary(target / f"_engine{compiler.SUFFIX}", (*openmp, *numpy_flags, *LEAN))
     # The executor's copy loops rely on the compiler's loop vectoriser. Its other vectoriser
     # would merge the loads of fields that were just stored one by one, which stalls the processor.
-    executors = compiler.vector_binaries(target, "_executor", (*LEAN, "-O3", "-fno-tree-slp-vectorize"))
+    executors = compiler.vector_binaries(
+        target, "_executor", (*LEAN, "-O3", "-fno-tree-slp-vectorize")
+    )
     return [
         compiler.Module("opmill._engine", native / "engine.pyx", (native,), (engine,)),
         compiler.Module("opmill._executor", native / "executor.pyx", (native, include), executors),
