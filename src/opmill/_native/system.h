@@ -11,7 +11,11 @@
 #define OM_OPENMP 1
 #define om_thread_limit() omp_get_max_threads()
 #define om_team_size() omp_get_num_threads()
+#ifdef KMP_VERSION_MAJOR /* LLVM's runtime sees to a fork itself, and a pause would hang the child */
+#define om_stop_threads() ((void)0)
+#else
 #define om_stop_threads() ((void)omp_pause_resource_all(omp_pause_soft))
+#endif
 #else
 #define OM_OPENMP 0
 #define om_thread_limit() 1
