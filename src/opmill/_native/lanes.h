@@ -45,7 +45,8 @@ OM_INLINE int om_take_flags(int watched) {
 #ifdef __x86_64__
     unsigned short x87; /* what fetestexcept reads, without the call */
     unsigned sse;
-    __asm__ volatile("fnstsw %0; stmxcsr %1" : "=a"(x87), "=m"(sse) : : "memory");
+    __asm__ volatile("fnstsw %0" : "=a"(x87) : : "memory");
+    __asm__ volatile("stmxcsr %0" : "=m"(sse) : : "memory");
     int raised = (x87 | sse) & watched;
 #else
     int raised = fetestexcept(watched);
