@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="4a5db5a80405a3fe")
+_library = _rt.Library(__name__, __file__, abi=2, digest="f7cef0fb06c1af9d")
 
 
 _add_op = _rt.Op(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="669ca9ac4eb46f45")
+_library = _rt.Library(__name__, __file__, abi=2, digest="bcd31fb896dc0ec6")
 
 
 _log_loss_op = _rt.Op(

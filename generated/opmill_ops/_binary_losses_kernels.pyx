@@ -35,7 +35,7 @@ cdef inline void log_loss_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -57,7 +57,7 @@ cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the sum of the losses
@@ -68,7 +68,7 @@ cdef inline void log_loss_unweighted_total_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -87,7 +87,7 @@ cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the sum of the weighted losses, and the divisors
@@ -98,7 +98,7 @@ cdef inline void log_loss_total_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_total_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -115,14 +115,13 @@ cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term_2 = where(holds_2, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
     cdef vec log_miss = log(miss) + term_2
     cdef vec out = -weigh(labels, log_hit) - weigh(number(1.0) - labels, log_miss)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void log_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient of labels
@@ -146,7 +145,7 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -157,7 +156,7 @@ cdef inline void log_loss_grad_predictions_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -178,14 +177,13 @@ cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogi
     cdef vec term_4 = where(holds_2, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
     cdef vec log_miss = log(miss) + term_4
     cdef vec out = -weigh(labels, log_hit) - weigh(term, log_miss)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, term_2))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient of the weights
@@ -213,7 +211,7 @@ cdef inline void log_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient and the Hessian of predictions
@@ -224,7 +222,7 @@ cdef inline void log_loss_hess_predictions_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -243,7 +241,7 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the weighted losses
@@ -257,7 +255,7 @@ cdef inline void sigmoid_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void sigmoid_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -276,7 +274,7 @@ cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept no
 
 cdef api void sigmoid_cross_entropy_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the sum of the losses
@@ -290,7 +288,7 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void sigmoid_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -306,7 +304,7 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) 
 
 cdef api void sigmoid_cross_entropy_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the sum of the weighted losses, and the divisors
@@ -320,7 +318,7 @@ cdef inline void sigmoid_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void sigmoid_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -334,14 +332,13 @@ cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept no
     cdef vec term_4 = abs(logits)
     cdef vec odds = exp_nonpositive(-term_4)
     cdef vec out = weigh(share, term_4) + log1p_unit(odds)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void sigmoid_cross_entropy_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of labels
@@ -352,7 +349,7 @@ cdef inline void sigmoid_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -365,7 +362,7 @@ cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -379,7 +376,7 @@ cdef inline void sigmoid_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -397,14 +394,13 @@ cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexc
     cdef vec share = where(holds, labels, number(1.0) - labels) * term + term_2
     cdef vec term_4 = weigh(dout, where(holds, unlikely - share, share - unlikely))
     cdef vec out = weigh(share, term_3) + log1p_unit(odds)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, term_4)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void sigmoid_cross_entropy_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_logits_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of the weights
@@ -416,7 +412,7 @@ cdef inline void sigmoid_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void sigmoid_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -439,7 +435,7 @@ cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noex
 
 cdef api void sigmoid_cross_entropy_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient and the Hessian of logits
@@ -453,7 +449,7 @@ cdef inline void sigmoid_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_hess_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -472,7 +468,7 @@ cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_hess_logits_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the weighted losses
@@ -494,7 +490,7 @@ cdef inline void weighted_cross_entropy_with_logits_value_map_formula(Step* step
 
 cdef api void weighted_cross_entropy_with_logits_value_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_value_map_formula,
-        ways=2, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the sum of the losses
@@ -513,7 +509,7 @@ cdef inline void weighted_cross_entropy_with_logits_unweighted_total_map_formula
 
 cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_unweighted_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the sum of the weighted losses, and the divisors
@@ -530,14 +526,13 @@ cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step
     cdef vec term = abs(logits)
     cdef vec odds = exp_nonpositive(-term)
     cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void weighted_cross_entropy_with_logits_total_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_total_map_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of targets
@@ -556,7 +551,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of logits, fused with the sum of the weighted losses
@@ -577,14 +572,13 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
     cdef vec pull = where(holds, negative_ * odds - positive, negative_ - positive * odds)
     cdef vec share = where(holds, positive, negative_)
     cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, pull / (number(1.0) + odds)))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void weighted_cross_entropy_with_logits_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_logits_map_formula,
-        ways=2, reads=5, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=5, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of pos_weight
@@ -602,7 +596,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of the weights
@@ -626,7 +620,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_weights_map_formula(Ste
 
 cdef api void weighted_cross_entropy_with_logits_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_weights_map_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient and the Hessian of logits
@@ -647,7 +641,7 @@ cdef inline void weighted_cross_entropy_with_logits_hess_logits_map_formula(Step
 
 cdef api void weighted_cross_entropy_with_logits_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula,
-        ways=2, reads=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the weighted losses
@@ -663,7 +657,7 @@ cdef inline void sigmoid_focal_loss_value_preparation_formula(Step* step) noexce
 
 cdef api void sigmoid_focal_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -690,7 +684,7 @@ cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the losses
@@ -706,7 +700,7 @@ cdef inline void sigmoid_focal_loss_unweighted_total_preparation_formula(Step* s
 
 cdef api void sigmoid_focal_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -730,7 +724,7 @@ cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noe
 
 cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the weighted losses, and the divisors
@@ -746,7 +740,7 @@ cdef inline void sigmoid_focal_loss_total_preparation_formula(Step* step) noexce
 
 cdef api void sigmoid_focal_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -768,14 +762,13 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void sigmoid_focal_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of labels
@@ -787,7 +780,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -818,7 +811,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
@@ -834,7 +827,7 @@ cdef inline void sigmoid_focal_loss_grad_logits_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_logits_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -864,14 +857,13 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec residual = where(holds, unlikely - share, share - unlikely)
     cdef vec term_5 = where(not_equal(dout, number(0.0)), dout * factor * (weigh(pull, cross_entropy) + residual), number(0.0))
     cdef vec out = weigh(factor, cross_entropy)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, term_5)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void sigmoid_focal_loss_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_logits_map_formula,
-        ways=1, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of the weights
@@ -882,7 +874,7 @@ cdef inline void sigmoid_focal_loss_grad_weights_preparation_formula(Step* step)
 
 cdef api void sigmoid_focal_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -914,7 +906,7 @@ cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void sigmoid_focal_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient and the Hessian of logits
@@ -931,7 +923,7 @@ cdef inline void sigmoid_focal_loss_hess_logits_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_hess_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -966,10 +958,10 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
 
 cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_hess_logits_map_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "669ca9ac4eb46f45"
+DIGEST = "bcd31fb896dc0ec6"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

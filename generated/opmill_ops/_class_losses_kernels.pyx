@@ -36,7 +36,7 @@ cdef inline void softmax_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +49,7 @@ cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -59,7 +59,7 @@ cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -78,7 +78,7 @@ cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -95,7 +95,7 @@ cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the losses
@@ -110,7 +110,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void softmax_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -123,7 +123,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -133,7 +133,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -152,7 +152,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -166,7 +166,7 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, reads=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -181,7 +181,7 @@ cdef inline void softmax_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -194,7 +194,7 @@ cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -204,7 +204,7 @@ cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -223,7 +223,7 @@ cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -235,14 +235,13 @@ cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept
     cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec log_total = log1p(term_3)
     cdef vec out = mass * log_total - term_2
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_2_formula,
-        ways=1, reads=5, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the gradient of labels
@@ -253,7 +252,7 @@ cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -264,7 +263,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -272,7 +271,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula,
-        ways=1, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds=">", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -282,7 +281,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -296,7 +295,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula,
-        ways=1, reads=3, writes=0, folds="++", prefetches=2, hoists=False)
+        ways=1, reads=3, writes=0, folds="++", prefetches=2, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -307,7 +306,7 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -322,7 +321,7 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -337,7 +336,7 @@ cdef inline void softmax_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -348,7 +347,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -361,7 +360,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -371,7 +370,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -393,7 +392,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="++++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="++++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -406,19 +405,18 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) no
     cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec log_total = log1p(term_4)
     cdef vec out = mass * log_total - term_2
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
     cdef vec at_leader = mass_per_odds * term_4 - term_3
     write(step, 0, number(2.0) * term_4)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, reads=6, writes=3, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=3, folds="++", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -435,7 +433,7 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of the weights
@@ -448,7 +446,7 @@ cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void softmax_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -461,7 +459,7 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+>", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -471,7 +469,7 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -490,7 +488,7 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=1, reads=4, writes=0, folds="+++", prefetches=2, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -511,7 +509,7 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, reads=7, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=7, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
@@ -526,7 +524,7 @@ cdef inline void softmax_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -535,7 +533,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -548,7 +546,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -558,7 +556,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -579,7 +577,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -598,7 +596,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, reads=4, writes=5, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=5, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -623,7 +621,7 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=4, reads=10, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=10, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the weighted losses
@@ -639,7 +637,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -647,7 +645,7 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -657,7 +655,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -674,7 +672,7 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=5, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -688,7 +686,7 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_2_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
@@ -702,7 +700,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -710,7 +708,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -720,7 +718,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -737,7 +735,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=5, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -748,7 +746,7 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -764,7 +762,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -772,7 +770,7 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -782,7 +780,7 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -799,7 +797,7 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=5, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -808,14 +806,13 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) n
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec others = wrong_odds + expm1(picked)
     cdef vec out = where(equal(others, number(-1.0)), number(INFINITY), log1p(others) - picked)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_2_formula,
-        ways=1, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -834,7 +831,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -842,7 +839,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -852,7 +849,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -870,7 +867,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="++", prefetches=2, hoists=False)
+        ways=4, reads=5, writes=1, folds="++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -880,17 +877,16 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* s
     cdef vec others = wrong_odds + expm1(picked)
     cdef mask holds = equal(others, number(-1.0))
     cdef vec out = where(holds, number(INFINITY), log1p(others) - picked)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef vec scale = where(holds, number(0.0), number(1.0) / (number(1.0) + others))
     cdef vec miss = where(holds, number(1.0), wrong_odds * scale)
     write(step, 0, -miss)
     write(step, 1, scale)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, reads=3, writes=2, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="++", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -904,7 +900,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
@@ -915,7 +911,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -923,7 +919,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds=">", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -933,7 +929,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -950,7 +946,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, reads=5, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=1, reads=5, writes=0, folds="++", prefetches=1, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -969,7 +965,7 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
@@ -986,7 +982,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -994,7 +990,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -1004,7 +1000,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -1024,7 +1020,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="++++", prefetches=3, hoists=False)
+        ways=4, reads=5, writes=1, folds="++++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -1045,7 +1041,7 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, reads=4, writes=5, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=5, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec weights = read_row(step, 0)
@@ -1065,26 +1061,26 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=4, reads=9, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=9, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "7c4bff240be0f0ec"
+DIGEST = "eaa5972894cdb428"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 6, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [3, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [3, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [5, 8, 10, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 8, 10, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [5, 6, 8, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 6, 8, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -39,7 +39,7 @@ cdef inline void log_poisson_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_value_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the sum of the losses
@@ -53,7 +53,7 @@ cdef inline void log_poisson_unweighted_total_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the sum of the weighted losses, and the divisors
@@ -65,14 +65,13 @@ cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec rate = exp(predictions)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void log_poisson_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient of labels
@@ -87,7 +86,7 @@ cdef inline void log_poisson_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient of predictions, fused with the sum of the weighted losses
@@ -103,14 +102,13 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, term_2))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient of the weights
@@ -129,7 +127,7 @@ cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil
 
 cdef api void log_poisson_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient and the Hessian of predictions
@@ -146,7 +144,7 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the weighted losses
@@ -168,7 +166,7 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the sum of the losses
@@ -187,7 +185,7 @@ cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the sum of the weighted losses, and the divisors
@@ -204,14 +202,13 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     cdef vec rate = exp(predictions)
     cdef vec term = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
     cdef vec out = where(greater(labels, number(1.0)), deviance + least, term)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void log_poisson_full_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient of labels
@@ -230,7 +227,7 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient of predictions, fused with the sum of the weighted losses
@@ -251,14 +248,13 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
     cdef vec term_3 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
     cdef vec out = where(greater(labels, number(1.0)), deviance + least, term_3)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, term_2))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient of the weights
@@ -282,7 +278,7 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
 
 cdef api void log_poisson_full_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient and the Hessian of predictions
@@ -299,7 +295,7 @@ cdef inline void log_poisson_full_hess_predictions_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the weighted losses
@@ -318,7 +314,7 @@ cdef inline void gamma_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the sum of the losses
@@ -334,7 +330,7 @@ cdef inline void gamma_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the sum of the weighted losses, and the divisors
@@ -348,14 +344,13 @@ cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void gamma_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient of labels
@@ -372,7 +367,7 @@ cdef inline void gamma_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -390,14 +385,13 @@ cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * term, number(1.0) - ratio)
     cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, term_2))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient of the weights
@@ -418,7 +412,7 @@ cdef inline void gamma_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient and the Hessian of predictions
@@ -437,7 +431,7 @@ cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the weighted losses
@@ -454,7 +448,7 @@ cdef inline void tweedie_loss_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void tweedie_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_value_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -474,7 +468,7 @@ cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void tweedie_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the sum of the losses
@@ -491,7 +485,7 @@ cdef inline void tweedie_loss_unweighted_total_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -508,7 +502,7 @@ cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the sum of the weighted losses, and the divisors
@@ -525,7 +519,7 @@ cdef inline void tweedie_loss_total_preparation_formula(Step* step) noexcept nog
 
 cdef api void tweedie_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_total_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -540,14 +534,13 @@ cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec decay = exp(term_3 * predictions)
     cdef vec falling = weigh(labels, decay)
     cdef vec out = rising * term_2 + falling * term_4
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void tweedie_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient of labels
@@ -559,7 +552,7 @@ cdef inline void tweedie_loss_grad_labels_preparation_formula(Step* step) noexce
 
 cdef api void tweedie_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -575,7 +568,7 @@ cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -592,7 +585,7 @@ cdef inline void tweedie_loss_grad_predictions_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -611,14 +604,13 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec falling = weigh(labels, decay)
     cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * term_5, rising - falling)
     cdef vec out = rising * term_3 + falling * term_4
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, term_6))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void tweedie_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient of the weights
@@ -633,7 +625,7 @@ cdef inline void tweedie_loss_grad_weights_preparation_formula(Step* step) noexc
 
 cdef api void tweedie_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec power_ = constant(step, 0)
@@ -657,7 +649,7 @@ cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void tweedie_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient and the Hessian of predictions
@@ -672,7 +664,7 @@ cdef inline void tweedie_loss_hess_predictions_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -691,10 +683,10 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "a28bcbc125d0783a"
+DIGEST = "fc44598399646b36"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

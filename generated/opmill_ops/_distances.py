@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="ef46702e3d7f65d7")
+_library = _rt.Library(__name__, __file__, abi=2, digest="5b95960196a34e39")
 
 
 _vecdot_op = _rt.Op(

@@ -29,7 +29,7 @@ cdef inline void vecdot_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -37,7 +37,7 @@ cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # vecdot: the gradient of x
@@ -48,7 +48,7 @@ cdef inline void vecdot_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -57,7 +57,7 @@ cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # vecdot: the gradient of y
@@ -68,7 +68,7 @@ cdef inline void vecdot_grad_y_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -77,7 +77,7 @@ cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # cosine_similarity: the value
@@ -92,7 +92,7 @@ cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -114,7 +114,7 @@ cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nog
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_1_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -133,7 +133,7 @@ cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_2_formula,
-        ways=4, reads=8, writes=0, folds="+", prefetches=2, hoists=True)
+        ways=4, reads=8, writes=0, folds="+", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec cosine = read(step, 0)
@@ -142,7 +142,7 @@ cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nog
 
 cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_similarity: the gradient of x
@@ -153,7 +153,7 @@ cdef inline void cosine_similarity_grad_x_rows_0_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec y = read(step, 0)
@@ -165,7 +165,7 @@ cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -187,7 +187,7 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_rows_1_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -208,7 +208,7 @@ cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_2_formula,
-        ways=4, reads=8, writes=2, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=8, writes=2, folds="+", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -220,7 +220,7 @@ cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # cosine_similarity: the gradient of y
@@ -231,7 +231,7 @@ cdef inline void cosine_similarity_grad_y_rows_0_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -243,7 +243,7 @@ cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -265,7 +265,7 @@ cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_rows_1_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -286,7 +286,7 @@ cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_2_formula,
-        ways=4, reads=8, writes=2, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=8, writes=2, folds="+", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -298,7 +298,7 @@ cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # euclidean_distance: the value
@@ -311,7 +311,7 @@ cdef inline void euclidean_distance_value_sweep_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -320,7 +320,7 @@ cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept no
 
 cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # euclidean_distance: the gradient of x
@@ -331,7 +331,7 @@ cdef inline void euclidean_distance_grad_x_rows_0_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -342,7 +342,7 @@ cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -356,7 +356,7 @@ cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -372,7 +372,7 @@ cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=3, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=3, spaced=True, hoists=True)
 
 
 # euclidean_distance: the gradient of y
@@ -383,7 +383,7 @@ cdef inline void euclidean_distance_grad_y_rows_0_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -394,7 +394,7 @@ cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -408,7 +408,7 @@ cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -424,7 +424,7 @@ cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=3, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=3, spaced=True, hoists=True)
 
 
 # manhattan_distance: the value
@@ -436,7 +436,7 @@ cdef inline void manhattan_distance_value_sweep_1_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -444,7 +444,7 @@ cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept no
 
 cdef api void manhattan_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # manhattan_distance: the gradient of x
@@ -455,7 +455,7 @@ cdef inline void manhattan_distance_grad_x_rows_0_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -465,7 +465,7 @@ cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept 
 
 cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # manhattan_distance: the gradient of y
@@ -476,7 +476,7 @@ cdef inline void manhattan_distance_grad_y_rows_0_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -486,29 +486,29 @@ cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept 
 
 cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "ef46702e3d7f65d7"
+DIGEST = "5b95960196a34e39"
 LAYOUTS = br"""{
   "vecdot": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [4, 1], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [4, 0], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 1], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0], "writes": [3]}]}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 7, 8, 5, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [7, 0, 9, 10, 5, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [4, 14, 13, 15, 10], "writes": [3], "replays": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [5, 0, 9, 10, 7, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "reads": [4, 14, 13, 15, 12], "writes": [3], "replays": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 0, 7, 8, 5, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [7, 0, 9, 10, 5, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 14, 13, 15, 10], "writes": [3], "replays": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 9, 10, 7, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 14, 13, 15, 12], "writes": [3], "replays": [3]}]}
   },
   "euclidean_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]}
   },
   "manhattan_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "manhattan_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "manhattan_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [4, 0, 1], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "manhattan_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "reads": [4, 0, 1], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "manhattan_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "manhattan_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0, 1], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "manhattan_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0, 1], "writes": [3]}]}
   }
 }"""

@@ -32,7 +32,7 @@ cdef inline void pinball_loss_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void pinball_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +49,7 @@ cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void pinball_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the sum of the losses
@@ -63,7 +63,7 @@ cdef inline void pinball_loss_unweighted_total_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -77,7 +77,7 @@ cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the sum of the weighted losses, and the divisors
@@ -91,7 +91,7 @@ cdef inline void pinball_loss_total_preparation_formula(Step* step) noexcept nog
 
 cdef api void pinball_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -103,14 +103,13 @@ cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec error = predictions - labels
     cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
     cdef vec out = abs(weigh(slope, error))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void pinball_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient of labels
@@ -122,7 +121,7 @@ cdef inline void pinball_loss_grad_labels_preparation_formula(Step* step) noexce
 
 cdef api void pinball_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -139,7 +138,7 @@ cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -153,7 +152,7 @@ cdef inline void pinball_loss_grad_predictions_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -167,14 +166,43 @@ cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec error = predictions - labels
     cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
     cdef vec out = abs(weigh(slope, error))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, slope))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# pinball_loss: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void pinball_loss_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec quantile = constant(step, 0)
+    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
+    require(step, 1, holds)
+    write(step, 0, -quantile)
+    write(step, 1, number(1.0) - quantile)
+
+cdef api void pinball_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, pinball_loss_unweighted_grad_predictions_preparation_formula,
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+
+cdef inline void pinball_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec upstream = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec error = predictions - labels
+    cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
+    cdef vec out = abs(weigh(slope, error))
+    write(step, 0, weigh(upstream, slope))
+    fold(step, 0, SUM, out)
+
+cdef api void pinball_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, pinball_loss_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient of the weights
@@ -186,7 +214,7 @@ cdef inline void pinball_loss_grad_weights_preparation_formula(Step* step) noexc
 
 cdef api void pinball_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec quantile = constant(step, 0)
@@ -207,7 +235,7 @@ cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void pinball_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient and the Hessian of predictions
@@ -221,7 +249,7 @@ cdef inline void pinball_loss_hess_predictions_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -236,7 +264,7 @@ cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the weighted losses
@@ -249,7 +277,7 @@ cdef inline void expectile_loss_value_preparation_formula(Step* step) noexcept n
 
 cdef api void expectile_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -266,7 +294,7 @@ cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void expectile_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the sum of the losses
@@ -279,7 +307,7 @@ cdef inline void expectile_loss_unweighted_total_preparation_formula(Step* step)
 
 cdef api void expectile_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -293,7 +321,7 @@ cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcep
 
 cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the sum of the weighted losses, and the divisors
@@ -306,7 +334,7 @@ cdef inline void expectile_loss_total_preparation_formula(Step* step) noexcept n
 
 cdef api void expectile_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -318,14 +346,13 @@ cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec error = predictions - labels
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
     cdef vec out = tilted * error
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void expectile_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient of labels
@@ -336,7 +363,7 @@ cdef inline void expectile_loss_grad_labels_preparation_formula(Step* step) noex
 
 cdef api void expectile_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -354,7 +381,7 @@ cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nog
 
 cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -367,7 +394,7 @@ cdef inline void expectile_loss_grad_predictions_preparation_formula(Step* step)
 
 cdef api void expectile_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -382,14 +409,43 @@ cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcep
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
     cdef vec term_2 = where(not_equal(dout, number(0.0)), number(2.0) * dout * tilted, number(0.0))
     cdef vec out = tilted * error
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, term_2)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# expectile_loss: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void expectile_loss_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec expectile = constant(step, 0)
+    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
+    require(step, 1, holds)
+    write(step, 0, number(1.0) - expectile)
+
+cdef api void expectile_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, expectile_loss_unweighted_grad_predictions_preparation_formula,
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+
+cdef inline void expectile_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec expectile = constant(step, 0)
+    cdef vec term = constant(step, 2)
+    cdef vec upstream = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec error = predictions - labels
+    cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
+    cdef vec term_2 = where(not_equal(upstream, number(0.0)), number(2.0) * upstream * tilted, number(0.0))
+    cdef vec out = tilted * error
+    write(step, 0, term_2)
+    fold_product(step, 0, tilted, error)
+
+cdef api void expectile_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, expectile_loss_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient of the weights
@@ -400,7 +456,7 @@ cdef inline void expectile_loss_grad_weights_preparation_formula(Step* step) noe
 
 cdef api void expectile_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -420,7 +476,7 @@ cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept no
 
 cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient and the Hessian of predictions
@@ -433,7 +489,7 @@ cdef inline void expectile_loss_hess_predictions_preparation_formula(Step* step)
 
 cdef api void expectile_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -451,7 +507,7 @@ cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcep
 
 cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the weighted losses
@@ -472,7 +528,7 @@ cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_value_map_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the losses
@@ -488,7 +544,7 @@ cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_unweighted_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the weighted losses, and the divisors
@@ -502,16 +558,15 @@ cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
     cdef vec out = number(0.5) * (log(variance) + error * slope)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_total_map_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of labels
@@ -530,7 +585,7 @@ cdef inline void gaussian_nll_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_labels_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
@@ -546,16 +601,15 @@ cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
     cdef vec out = number(0.5) * (log(variance) + error * slope)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
     write(step, 0, weigh(dout, slope))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_predictions_map_formula,
-        ways=2, reads=5, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=5, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of variance
@@ -575,7 +629,7 @@ cdef inline void gaussian_nll_grad_variance_map_formula(Step* step) noexcept nog
 
 cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_variance_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of the weights
@@ -597,7 +651,7 @@ cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_weights_map_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient and the Hessian of predictions
@@ -617,10 +671,10 @@ cdef inline void gaussian_nll_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_hess_predictions_map_formula,
-        ways=4, reads=4, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "ff1a75527a9350a0"
+DIGEST = "1c4b28f1e8b78d93"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -628,6 +682,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 33], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "preparation": {"function": "pinball_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 46], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 31], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pinball_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 29], "checks": 1, "preparation": {"function": "pinball_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -637,6 +692,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 26], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "preparation": {"function": "expectile_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "expectile_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },

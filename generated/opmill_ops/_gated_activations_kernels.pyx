@@ -25,7 +25,7 @@ cdef inline void gelu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_value_map(Tile* tile) noexcept nogil:
     run(tile, gelu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gelu: the gradient of x
@@ -42,7 +42,7 @@ cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_grad_x_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gelu: the gradient and the Hessian of x
@@ -61,7 +61,7 @@ cdef inline void gelu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gelu_tanh: the value
@@ -77,7 +77,7 @@ cdef inline void gelu_tanh_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_value_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gelu_tanh: the gradient of x
@@ -97,7 +97,7 @@ cdef inline void gelu_tanh_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # gelu_tanh: the gradient and the Hessian of x
@@ -119,7 +119,7 @@ cdef inline void gelu_tanh_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # silu: the value
@@ -133,7 +133,7 @@ cdef inline void silu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_value_map(Tile* tile) noexcept nogil:
     run(tile, silu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # silu: the gradient of x
@@ -149,7 +149,7 @@ cdef inline void silu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, silu_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # silu: the gradient and the Hessian of x
@@ -165,7 +165,7 @@ cdef inline void silu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, silu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mish: the value
@@ -185,7 +185,7 @@ cdef inline void mish_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_value_map(Tile* tile) noexcept nogil:
     run(tile, mish_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mish: the gradient of x
@@ -207,7 +207,7 @@ cdef inline void mish_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_grad_x_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mish: the gradient and the Hessian of x
@@ -231,10 +231,10 @@ cdef inline void mish_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b7caa19725eece5d"
+DIGEST = "42b999a0f557a84c"
 LAYOUTS = br"""{
   "gelu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -36,7 +36,7 @@ cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the sum of the losses
@@ -53,7 +53,7 @@ cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the sum of the weighted losses, and the divisors
@@ -66,16 +66,15 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec out = maximum(shortfall, number(0.0))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient of labels
@@ -95,7 +94,7 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -112,16 +111,36 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec active = heaviside(shortfall, number(0.0))
     cdef vec term = where(not_equal(dout, number(0.0)), -weigh(side * active, dout), number(0.0))
     cdef vec out = maximum(shortfall, number(0.0))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     write(step, 0, term)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# hinge_loss: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void hinge_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec side = number(2.0) * labels - number(1.0)
+    cdef vec shortfall = number(1.0) - side * predictions
+    cdef vec active = heaviside(shortfall, number(0.0))
+    cdef vec term = where(not_equal(upstream, number(0.0)), -weigh(side * active, upstream), number(0.0))
+    cdef vec out = maximum(shortfall, number(0.0))
+    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
+    require(step, 1, holds)
+    write(step, 0, term)
+    fold(step, 0, SUM, out)
+
+cdef api void hinge_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, hinge_loss_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient of the weights
@@ -142,7 +161,7 @@ cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient and the Hessian of predictions
@@ -163,7 +182,7 @@ cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the weighted losses
@@ -183,7 +202,7 @@ cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the sum of the losses
@@ -200,7 +219,7 @@ cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the sum of the weighted losses, and the divisors
@@ -213,16 +232,15 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void squared_hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient of labels
@@ -241,7 +259,7 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -257,16 +275,35 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
     cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * side * shortfall, number(0.0))
     cdef vec out = shortfall * shortfall
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     write(step, 0, term)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# squared_hinge_loss: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void squared_hinge_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec side = number(2.0) * labels - number(1.0)
+    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec term = where(not_equal(upstream, number(0.0)), number(-2.0) * upstream * side * shortfall, number(0.0))
+    cdef vec out = shortfall * shortfall
+    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
+    require(step, 1, holds)
+    write(step, 0, term)
+    fold_product(step, 0, shortfall, shortfall)
+
+cdef api void squared_hinge_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, squared_hinge_loss_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient of the weights
@@ -287,7 +324,7 @@ cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void squared_hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient and the Hessian of predictions
@@ -307,10 +344,10 @@ cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "42bfcebd257439e8"
+DIGEST = "967476220e9a6b2d"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
@@ -318,6 +355,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 53], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 36], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
@@ -327,6 +365,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 48], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 31], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "squared_hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 42], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }

@@ -30,7 +30,7 @@ cdef inline void entropy_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -38,7 +38,7 @@ cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # entropy: the gradient of x
@@ -49,7 +49,7 @@ cdef inline void entropy_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -58,7 +58,7 @@ cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # kl_divergence: the weighted losses
@@ -71,7 +71,7 @@ cdef inline void kl_divergence_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -81,7 +81,7 @@ cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -97,7 +97,7 @@ cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_2_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -114,7 +114,7 @@ cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the sum of the losses
@@ -127,7 +127,7 @@ cdef inline void kl_divergence_unweighted_total_sweep_1_formula(Step* step) noex
 
 cdef api void kl_divergence_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -137,7 +137,7 @@ cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexc
 
 cdef api void kl_divergence_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -153,7 +153,7 @@ cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noex
 
 cdef api void kl_divergence_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_sweep_2_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -167,7 +167,7 @@ cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexc
 
 cdef api void kl_divergence_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_2_formula,
-        ways=1, reads=4, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the sum of the weighted losses, and the divisors
@@ -180,7 +180,7 @@ cdef inline void kl_divergence_total_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -190,7 +190,7 @@ cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -206,7 +206,7 @@ cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_sweep_2_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=2, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -218,14 +218,13 @@ cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec log_total = log1p(term_3)
     cdef vec out = mass * log_total + term_2
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void kl_divergence_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_rows_2_formula,
-        ways=1, reads=5, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the gradient of labels
@@ -239,7 +238,7 @@ cdef inline void kl_divergence_grad_labels_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -247,7 +246,7 @@ cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_1_formula,
-        ways=1, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds=">", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -257,7 +256,7 @@ cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -271,7 +270,7 @@ cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_2_formula,
-        ways=1, reads=3, writes=0, folds="++", prefetches=3, hoists=False)
+        ways=1, reads=3, writes=0, folds="++", prefetches=3, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -282,7 +281,7 @@ cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -300,7 +299,7 @@ cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_3_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the gradient of logits, fused with the sum of the weighted losses
@@ -314,7 +313,7 @@ cdef inline void kl_divergence_grad_logits_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -324,7 +323,7 @@ cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -334,7 +333,7 @@ cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -353,7 +352,7 @@ cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_2_formula,
-        ways=2, reads=4, writes=1, folds="++++", prefetches=3, hoists=False)
+        ways=2, reads=4, writes=1, folds="++++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -366,19 +365,18 @@ cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept n
     cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec log_total = log1p(term_4)
     cdef vec out = mass * log_total + term_2
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
     cdef vec at_leader = mass_per_odds * term_4 - term_3
     write(step, 0, number(2.0) * term_4)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void kl_divergence_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_2_formula,
-        ways=1, reads=6, writes=3, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=3, folds="++", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -392,7 +390,7 @@ cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_3_formula,
-        ways=2, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=2, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # kl_divergence: the gradient of the weights
@@ -405,7 +403,7 @@ cdef inline void kl_divergence_grad_weights_sweep_1_formula(Step* step) noexcept
 
 cdef api void kl_divergence_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="+>", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+>", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -415,7 +413,7 @@ cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -431,7 +429,7 @@ cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept
 
 cdef api void kl_divergence_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_2_formula,
-        ways=1, reads=4, writes=0, folds="+++", prefetches=2, hoists=False)
+        ways=1, reads=4, writes=0, folds="+++", prefetches=2, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -450,7 +448,7 @@ cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_rows_2_formula,
-        ways=1, reads=7, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=7, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the gradient and the Hessian of logits
@@ -462,7 +460,7 @@ cdef inline void kl_divergence_hess_logits_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_0_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -472,7 +470,7 @@ cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -482,7 +480,7 @@ cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -500,7 +498,7 @@ cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -519,7 +517,7 @@ cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_2_formula,
-        ways=1, reads=4, writes=5, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=5, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -541,22 +539,22 @@ cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_3_formula,
-        ways=4, reads=10, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=10, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "cdf2c74ae9e65f1e"
+DIGEST = "a47fb5a9c6e14be1"
 LAYOUTS = br"""{
   "entropy": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3, 0], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0], "writes": [2]}]}
   },
   "kl_divergence": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 160], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 171], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 160], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 171], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 0, 6, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [85, 258], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [85, 258], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 180], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 219], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 219], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

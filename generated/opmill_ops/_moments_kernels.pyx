@@ -30,7 +30,7 @@ cdef inline void var_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_preparation(Tile* tile) noexcept nogil:
     run(tile, var_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -41,7 +41,7 @@ cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -52,7 +52,7 @@ cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -64,7 +64,7 @@ cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=1, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=1, spaced=True, hoists=True)
 
 cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -82,7 +82,7 @@ cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # var: the gradient of x
@@ -95,7 +95,7 @@ cdef inline void var_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -103,7 +103,7 @@ cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -112,7 +112,7 @@ cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -125,7 +125,7 @@ cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -136,7 +136,7 @@ cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="+", prefetches=2, hoists=True)
+        ways=4, reads=3, writes=0, folds="+", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -146,7 +146,7 @@ cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -161,7 +161,7 @@ cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # std: the value
@@ -174,7 +174,7 @@ cdef inline void std_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_preparation(Tile* tile) noexcept nogil:
     run(tile, std_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -185,7 +185,7 @@ cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -196,7 +196,7 @@ cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -208,7 +208,7 @@ cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=1, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=1, spaced=True, hoists=True)
 
 cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -227,7 +227,7 @@ cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # std: the gradient of x
@@ -240,7 +240,7 @@ cdef inline void std_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -248,7 +248,7 @@ cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -259,7 +259,7 @@ cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++><", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++><", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -270,7 +270,7 @@ cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -282,7 +282,7 @@ cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -303,7 +303,7 @@ cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_2_formula,
-        ways=1, reads=5, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -317,7 +317,7 @@ cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the value
@@ -328,7 +328,7 @@ cdef inline void layer_norm_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -337,7 +337,7 @@ cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -348,7 +348,7 @@ cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -360,7 +360,7 @@ cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -378,7 +378,7 @@ cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_2_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -395,7 +395,7 @@ cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_3_formula,
-        ways=4, reads=7, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=7, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of x
@@ -410,7 +410,7 @@ cdef inline void layer_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_1_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -424,7 +424,7 @@ cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_1_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -439,7 +439,7 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="+++", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=0, folds="+++", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -463,7 +463,7 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_2_formula,
-        ways=1, reads=5, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -483,7 +483,7 @@ cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_3_formula,
-        ways=4, reads=10, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=10, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of scale
@@ -495,7 +495,7 @@ cdef inline void layer_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void layer_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -506,7 +506,7 @@ cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -518,7 +518,7 @@ cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogi
 
 cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=3, hoists=True)
+        ways=4, reads=3, writes=0, folds="++", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -536,7 +536,7 @@ cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_scale_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_2_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -551,7 +551,7 @@ cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogi
 
 cdef api void layer_norm_grad_scale_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of bias
@@ -562,23 +562,23 @@ cdef inline void layer_norm_grad_bias_sweep_1_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_bias_sweep_1_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "9524ccc02bcc2c8e"
+DIGEST = "a6b164d8cf88da8f"
 LAYOUTS = br"""{
   "var": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [4, 0, 6], "folds": [8], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 4, 0, 6, 9, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 6], "folds": [8], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 4, 0, 6, 9, 7], "writes": [2]}]}
   },
   "std": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [4, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 4, 0, 8, 11, 12], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 4, 0, 8, 11, 12], "writes": [2]}]}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "reads": [4, 0, 6, 9, 10, 1, 2], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 1, 6, 0, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 1, 9, 13, 6, 0, 8, 14, 15, 16], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "reads": [3, 5, 0, 7, 10, 11], "writes": [4]}]},
-    "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "reads": [3], "writes": [4]}]}
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0, 6, 9, 10, 1, 2], "writes": [3]}]},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 6, 0, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 9, 13, 6, 0, 8, 14, 15, 16], "writes": [4]}]},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 5, 0, 7, 10, 11], "writes": [4]}]},
+    "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [4]}]}
   }
 }"""

@@ -49,7 +49,7 @@ cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) no
 
 cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -100,7 +100,7 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
 
 cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the sum of the losses
@@ -124,7 +124,7 @@ cdef inline void negative_binomial_loss_unweighted_total_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -172,7 +172,7 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_map_formula,
-        ways=1, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the sum of the weighted losses, and the divisors
@@ -196,7 +196,7 @@ cdef inline void negative_binomial_loss_total_preparation_formula(Step* step) no
 
 cdef api void negative_binomial_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -242,14 +242,13 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
     cdef vec least = number(0.5) * term_2 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void negative_binomial_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_map_formula,
-        ways=1, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient of labels
@@ -263,7 +262,7 @@ cdef inline void negative_binomial_loss_grad_labels_preparation_formula(Step* st
 
 cdef api void negative_binomial_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -303,7 +302,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -327,7 +326,7 @@ cdef inline void negative_binomial_loss_grad_predictions_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -385,14 +384,13 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec stirling_errors = where(less(labels, number(8.0)), term_7, series) + term - where(less(trials, number(8.0)), term_12, series_3)
     cdef vec least = number(0.5) * term_5 + stirling_errors
     cdef vec out = where(holds_2, number(INFINITY), deviance + where(holds_3, number(0.0), least))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, term_4)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_map_formula,
-        ways=1, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient of the weights
@@ -414,7 +412,7 @@ cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* s
 
 cdef api void negative_binomial_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -468,7 +466,7 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
 
 cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient and the Hessian of predictions
@@ -480,7 +478,7 @@ cdef inline void negative_binomial_loss_hess_predictions_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -504,10 +502,10 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "6b9b3d834479f23f"
+DIGEST = "c4e17d32e490632a"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

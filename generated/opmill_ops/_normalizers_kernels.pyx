@@ -29,7 +29,7 @@ cdef inline void normalize_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -43,7 +43,7 @@ cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -56,7 +56,7 @@ cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
 
 
 # normalize: the gradient of x
@@ -68,7 +68,7 @@ cdef inline void normalize_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -82,7 +82,7 @@ cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -97,7 +97,7 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -110,7 +110,7 @@ cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # rms_norm: the value
@@ -123,7 +123,7 @@ cdef inline void rms_norm_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -132,7 +132,7 @@ cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -148,7 +148,7 @@ cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -163,7 +163,7 @@ cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
 
 
 # rms_norm: the gradient of x
@@ -174,7 +174,7 @@ cdef inline void rms_norm_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -183,7 +183,7 @@ cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -199,7 +199,7 @@ cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -215,7 +215,7 @@ cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=6, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -225,7 +225,7 @@ cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -239,7 +239,7 @@ cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # rms_norm: the gradient of scale
@@ -250,7 +250,7 @@ cdef inline void rms_norm_grad_scale_preparation_formula(Step* step) noexcept no
 
 cdef api void rms_norm_grad_scale_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -259,7 +259,7 @@ cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -275,7 +275,7 @@ cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -289,7 +289,7 @@ cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=3, spaced=True, hoists=True)
 
 
 # clip_by_norm: the value
@@ -300,7 +300,7 @@ cdef inline void clip_by_norm_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void clip_by_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -309,7 +309,7 @@ cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -325,7 +325,7 @@ cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -338,7 +338,7 @@ cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
 
 
 # clip_by_norm: the gradient of x
@@ -350,7 +350,7 @@ cdef inline void clip_by_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -368,7 +368,7 @@ cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -383,7 +383,7 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=5, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -398,22 +398,22 @@ cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "ddffe4213623a0aa"
+DIGEST = "aa799dcc7a7697c9"
 LAYOUTS = br"""{
   "normalize": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [1, 3, 0, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [1, 7, 8, 6], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 3, 0, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 7, 8, 6], "writes": [2], "replays": [2]}]}
   },
   "rms_norm": {
-    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 0, 5, 6, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [2, 1, 4, 0, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [2, 1, 10, 9, 7], "writes": [3], "replays": [2]}]},
-    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [2, 4, 0, 6, 7], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 0, 5, 6, 1], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 4, 0, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 10, 9, 7], "writes": [3], "replays": [2]}]},
+    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 4, 0, 6, 7], "writes": [3]}]}
   },
   "clip_by_norm": {
-    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [1, 3, 0, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [7, 1, 9, 10, 8], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 3, 0, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 1, 9, 10, 8], "writes": [2], "replays": [2]}]}
   }
 }"""

@@ -32,7 +32,7 @@ cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -40,7 +40,7 @@ cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # norm1: the gradient of x
@@ -51,7 +51,7 @@ cdef inline void norm1_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -60,7 +60,7 @@ cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # norm2: the value
@@ -71,7 +71,7 @@ cdef inline void norm2_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -80,7 +80,7 @@ cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # norm2: the gradient of x
@@ -91,7 +91,7 @@ cdef inline void norm2_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -100,7 +100,7 @@ cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -113,7 +113,7 @@ cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -127,7 +127,7 @@ cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=2, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
 
 
 # squared_norm: the value
@@ -138,7 +138,7 @@ cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -146,7 +146,7 @@ cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # squared_norm: the gradient of x
@@ -158,7 +158,7 @@ cdef inline void squared_norm_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -169,18 +169,18 @@ cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # norm_max: the value
 
 cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, MAX, abs(x))
+    fold_max_abs(step, 0, x)
 
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -189,7 +189,7 @@ cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # norm_max: the gradient of x
@@ -200,15 +200,15 @@ cdef inline void norm_max_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, MAX, abs(x))
+    fold_max_abs(step, 0, x)
 
 cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -219,7 +219,7 @@ cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -228,7 +228,7 @@ cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_2_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=2, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -236,7 +236,7 @@ cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -249,7 +249,7 @@ cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # norm_p: the value
@@ -261,15 +261,15 @@ cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, MAX, abs(x))
+    fold_max_abs(step, 0, x)
 
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_1_formula,
-        ways=2, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=2, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -278,7 +278,7 @@ cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -288,7 +288,7 @@ cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_2_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=1, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -301,7 +301,7 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # norm_p: the gradient of x
@@ -313,7 +313,7 @@ cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -321,15 +321,15 @@ cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    fold(step, 0, MAX, abs(x))
+    fold_max_abs(step, 0, x)
 
 cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_1_formula,
-        ways=2, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=2, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -338,7 +338,7 @@ cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -348,7 +348,7 @@ cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_2_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=2, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -360,7 +360,7 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -373,29 +373,29 @@ cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_3_formula,
-        ways=2, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "a45d7adae6ccc8ad"
+DIGEST = "7e5308ea6f824ab8"
 LAYOUTS = br"""{
   "norm1": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3, 0], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0], "writes": [2]}]}
   },
   "norm2": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3, 4, 0, 6, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 4, 0, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [3, 4, 0], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 4, 0], "writes": [2]}]}
   },
   "norm_max": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "reads": [3, 0, 5, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [3, 0, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -32,7 +32,7 @@ cdef inline void square_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void square_value_map(Tile* tile) noexcept nogil:
     run(tile, square_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # square: the gradient of x
@@ -45,7 +45,7 @@ cdef inline void square_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void square_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, square_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # square: the gradient and the Hessian of x
@@ -57,7 +57,7 @@ cdef inline void square_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void square_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, square_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sqrt: the value
@@ -69,7 +69,7 @@ cdef inline void sqrt_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sqrt_value_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sqrt: the gradient of x
@@ -83,7 +83,7 @@ cdef inline void sqrt_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sqrt_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sqrt: the gradient and the Hessian of x
@@ -98,7 +98,7 @@ cdef inline void sqrt_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sqrt_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # rsqrt: the value
@@ -110,7 +110,7 @@ cdef inline void rsqrt_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void rsqrt_value_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # rsqrt: the gradient of x
@@ -123,7 +123,7 @@ cdef inline void rsqrt_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void rsqrt_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # rsqrt: the gradient and the Hessian of x
@@ -137,7 +137,7 @@ cdef inline void rsqrt_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void rsqrt_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # reciprocal: the value
@@ -149,7 +149,7 @@ cdef inline void reciprocal_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void reciprocal_value_map(Tile* tile) noexcept nogil:
     run(tile, reciprocal_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # reciprocal: the gradient of x
@@ -163,7 +163,7 @@ cdef inline void reciprocal_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void reciprocal_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, reciprocal_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # reciprocal: the gradient and the Hessian of x
@@ -177,7 +177,7 @@ cdef inline void reciprocal_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void reciprocal_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, reciprocal_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # power: the value
@@ -190,7 +190,7 @@ cdef inline void power_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_value_map(Tile* tile) noexcept nogil:
     run(tile, power_value_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient of x
@@ -212,7 +212,7 @@ cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, power_grad_x_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient of y
@@ -230,7 +230,7 @@ cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, power_grad_y_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient and the Hessian of x
@@ -255,7 +255,7 @@ cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, power_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient and the Hessian of y
@@ -273,10 +273,10 @@ cdef inline void power_hess_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
     run(tile, power_hess_y_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "c1babc87d8bbbae0"
+DIGEST = "06261126064c1b39"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

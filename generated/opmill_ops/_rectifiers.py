@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="aa8d103cd1c9b2f1")
+_library = _rt.Library(__name__, __file__, abi=2, digest="78f8d52c1a8bb65f")
 
 
 _relu_op = _rt.Op(

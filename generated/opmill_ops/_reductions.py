@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="ba21158aebb71bd5")
+_library = _rt.Library(__name__, __file__, abi=2, digest="97bbe6119cc4bc29")
 
 
 _sum_op = _rt.Op(

@@ -34,7 +34,7 @@ cdef inline void absolute_difference_value_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_value_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the sum of the losses
@@ -48,7 +48,7 @@ cdef inline void absolute_difference_unweighted_total_map_formula(Step* step) no
 
 cdef api void absolute_difference_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the sum of the weighted losses, and the divisors
@@ -60,14 +60,13 @@ cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogi
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec out = abs(error)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void absolute_difference_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient of labels
@@ -85,7 +84,7 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient of predictions, fused with the sum of the weighted losses
@@ -100,14 +99,30 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
     cdef vec error = predictions - labels
     cdef vec term = where(not_equal(dout, number(0.0)), weigh(sign(error), dout), number(0.0))
     cdef vec out = abs(error)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, term)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# absolute_difference: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void absolute_difference_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec error = predictions - labels
+    cdef vec term = where(not_equal(upstream, number(0.0)), weigh(sign(error), upstream), number(0.0))
+    cdef vec out = abs(error)
+    write(step, 0, term)
+    fold(step, 0, SUM, out)
+
+cdef api void absolute_difference_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, absolute_difference_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient of the weights
@@ -126,7 +141,7 @@ cdef inline void absolute_difference_grad_weights_map_formula(Step* step) noexce
 
 cdef api void absolute_difference_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient and the Hessian of predictions
@@ -142,7 +157,7 @@ cdef inline void absolute_difference_hess_predictions_map_formula(Step* step) no
 
 cdef api void absolute_difference_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the weighted losses
@@ -159,7 +174,7 @@ cdef inline void mean_squared_error_value_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_value_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the sum of the losses
@@ -173,7 +188,7 @@ cdef inline void mean_squared_error_unweighted_total_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the sum of the weighted losses, and the divisors
@@ -185,14 +200,13 @@ cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec out = error * error
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void mean_squared_error_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient of labels
@@ -210,7 +224,7 @@ cdef inline void mean_squared_error_grad_labels_map_formula(Step* step) noexcept
 
 cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -225,14 +239,30 @@ cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noe
     cdef vec error = predictions - labels
     cdef vec term = where(not_equal(dout, number(0.0)), number(2.0) * dout * error, number(0.0))
     cdef vec out = error * error
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, term)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# mean_squared_error: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void mean_squared_error_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec error = predictions - labels
+    cdef vec term = where(not_equal(upstream, number(0.0)), number(2.0) * upstream * error, number(0.0))
+    cdef vec out = error * error
+    write(step, 0, term)
+    fold_product(step, 0, error, error)
+
+cdef api void mean_squared_error_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, mean_squared_error_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient of the weights
@@ -251,7 +281,7 @@ cdef inline void mean_squared_error_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void mean_squared_error_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient and the Hessian of predictions
@@ -268,7 +298,7 @@ cdef inline void mean_squared_error_hess_predictions_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the weighted losses
@@ -280,7 +310,7 @@ cdef inline void huber_loss_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -297,7 +327,7 @@ cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the sum of the losses
@@ -309,7 +339,7 @@ cdef inline void huber_loss_unweighted_total_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -323,7 +353,7 @@ cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the sum of the weighted losses, and the divisors
@@ -335,7 +365,7 @@ cdef inline void huber_loss_total_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -347,14 +377,13 @@ cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec error = predictions - labels
     cdef vec slope = clip(error, term, delta)
     cdef vec out = slope * (error - number(0.5) * slope)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient of labels
@@ -365,7 +394,7 @@ cdef inline void huber_loss_grad_labels_preparation_formula(Step* step) noexcept
 
 cdef api void huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -382,7 +411,7 @@ cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -394,7 +423,7 @@ cdef inline void huber_loss_grad_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -408,14 +437,41 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec error = predictions - labels
     cdef vec slope = clip(error, term, delta)
     cdef vec out = slope * (error - number(0.5) * slope)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, slope))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# huber_loss: the gradient of predictions, fused with the sum of the losses
+
+cdef inline void huber_loss_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec delta = constant(step, 0)
+    require(step, 1, greater(delta, number(0.0)))
+    write(step, 0, -delta)
+
+cdef api void huber_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, huber_loss_unweighted_grad_predictions_preparation_formula,
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+
+cdef inline void huber_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec delta = constant(step, 0)
+    cdef vec term = constant(step, 2)
+    cdef vec upstream = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec error = predictions - labels
+    cdef vec slope = clip(error, term, delta)
+    cdef vec out = slope * (error - number(0.5) * slope)
+    write(step, 0, weigh(upstream, slope))
+    fold_product(step, 0, slope, error - number(0.5) * slope)
+
+cdef api void huber_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, huber_loss_unweighted_grad_predictions_map_formula,
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient of the weights
@@ -426,7 +482,7 @@ cdef inline void huber_loss_grad_weights_preparation_formula(Step* step) noexcep
 
 cdef api void huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -445,7 +501,7 @@ cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient and the Hessian of predictions
@@ -457,7 +513,7 @@ cdef inline void huber_loss_hess_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -474,7 +530,7 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the weighted losses
@@ -489,7 +545,7 @@ cdef inline void l2_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the sum of the losses
@@ -500,7 +556,7 @@ cdef inline void l2_loss_unweighted_total_map_formula(Step* step) noexcept nogil
 
 cdef api void l2_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_unweighted_total_map_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 
 # l2_loss: the sum of the weighted losses, and the divisors
@@ -510,14 +566,13 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(0.5) * (x * x)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the gradient of x, fused with the sum of the weighted losses
@@ -529,14 +584,26 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec out = number(0.5) * (x * x)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, x))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+
+
+# l2_loss: the gradient of x, fused with the sum of the losses
+
+cdef inline void l2_loss_unweighted_grad_x_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = read(step, 0)
+    cdef vec x = read(step, 1)
+    write(step, 0, weigh(upstream, x))
+    fold_product(step, 0, x, x)
+
+cdef api void l2_loss_unweighted_grad_x_map(Tile* tile) noexcept nogil:
+    run(tile, l2_loss_unweighted_grad_x_map_formula,
+        ways=4, reads=2, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the gradient of the weights
@@ -553,7 +620,7 @@ cdef inline void l2_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_weights_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the gradient and the Hessian of x
@@ -566,10 +633,10 @@ cdef inline void l2_loss_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_hess_x_map_formula,
-        ways=4, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "3290c653d4362e9e"
+DIGEST = "b533b5e36cabac1e"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -577,6 +644,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 25], "fragile": [5], "stages": [{"function": "absolute_difference_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "absolute_difference_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 26], "stages": [{"function": "absolute_difference_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -586,6 +654,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "mean_squared_error_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 35], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 20], "fragile": [5], "stages": [{"function": "mean_squared_error_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "mean_squared_error_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 21], "stages": [{"function": "mean_squared_error_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -595,14 +664,16 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 43], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "unweighted_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 28], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "l2_loss": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "unweighted_total": {"operands": 2, "constants": 1, "slots": ["row input", "unused", "total"], "cost": [0, 5], "fragile": [2], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0], "folds": [2], "kinds": "+"}]},
+    "unweighted_total": {"operands": 2, "constants": 1, "slots": ["row input", "unused", "total"], "cost": [0, 5], "fragile": [2], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_total_map", "over": "rows", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}]},
     "total": {"operands": 2, "constants": 1, "slots": ["row input", "row input", "total", "total", "total"], "cost": [0, 17], "fragile": [2], "stages": [{"function": "l2_loss_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [2, 3, 4], "kinds": "+++"}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 30], "fragile": [4], "stages": [{"function": "l2_loss_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 2, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "unweighted_grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "unused", "row input", "row output", "total"], "cost": [0, 14], "fragile": [4], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "l2_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [2, 1, 0, 3], "writes": [4]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_hess_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2, 3]}]}
   }

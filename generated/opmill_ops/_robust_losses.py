@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="7a0672bddcce3f8f")
+_library = _rt.Library(__name__, __file__, abi=2, digest="02567e74250df152")
 
 
 _pseudo_huber_loss_op = _rt.Op(

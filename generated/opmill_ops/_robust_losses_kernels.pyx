@@ -34,7 +34,7 @@ cdef inline void pseudo_huber_loss_value_preparation_formula(Step* step) noexcep
 
 cdef api void pseudo_huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -51,7 +51,7 @@ cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void pseudo_huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the sum of the losses
@@ -64,7 +64,7 @@ cdef inline void pseudo_huber_loss_unweighted_total_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -78,7 +78,7 @@ cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the sum of the weighted losses, and the divisors
@@ -91,7 +91,7 @@ cdef inline void pseudo_huber_loss_total_preparation_formula(Step* step) noexcep
 
 cdef api void pseudo_huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -103,14 +103,13 @@ cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term_2 = error * term
     cdef vec root = sqrt(number(1.0) + term_2 * term_2)
     cdef vec out = where(isinf(error), number(INFINITY), error * (error / (number(1.0) + root)))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void pseudo_huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of labels
@@ -121,7 +120,7 @@ cdef inline void pseudo_huber_loss_grad_labels_preparation_formula(Step* step) n
 
 cdef api void pseudo_huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -140,7 +139,7 @@ cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept 
 
 cdef api void pseudo_huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -153,7 +152,7 @@ cdef inline void pseudo_huber_loss_grad_predictions_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -170,14 +169,13 @@ cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noex
     cdef vec root = sqrt(number(1.0) + term_2 * term_2)
     cdef vec slope = where(holds, copysign(delta, error), error / root)
     cdef vec out = where(holds, number(INFINITY), error * (error / (number(1.0) + root)))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, slope))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void pseudo_huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of the weights
@@ -188,7 +186,7 @@ cdef inline void pseudo_huber_loss_grad_weights_preparation_formula(Step* step) 
 
 cdef api void pseudo_huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -209,7 +207,7 @@ cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept
 
 cdef api void pseudo_huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient and the Hessian of predictions
@@ -222,7 +220,7 @@ cdef inline void pseudo_huber_loss_hess_predictions_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -240,7 +238,7 @@ cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the weighted losses
@@ -261,7 +259,7 @@ cdef inline void log_cosh_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_cosh_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the sum of the losses
@@ -279,7 +277,7 @@ cdef inline void log_cosh_loss_unweighted_total_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the sum of the weighted losses, and the divisors
@@ -295,14 +293,13 @@ cdef inline void log_cosh_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void log_cosh_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient of labels
@@ -319,7 +316,7 @@ cdef inline void log_cosh_loss_grad_labels_map_formula(Step* step) noexcept nogi
 
 cdef api void log_cosh_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -337,14 +334,13 @@ cdef inline void log_cosh_loss_grad_predictions_map_formula(Step* step) noexcept
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, tanh(error)))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void log_cosh_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient of the weights
@@ -367,7 +363,7 @@ cdef inline void log_cosh_loss_grad_weights_map_formula(Step* step) noexcept nog
 
 cdef api void log_cosh_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient and the Hessian of predictions
@@ -385,7 +381,7 @@ cdef inline void log_cosh_loss_hess_predictions_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the weighted losses
@@ -399,7 +395,7 @@ cdef inline void cauchy_loss_value_preparation_formula(Step* step) noexcept nogi
 
 cdef api void cauchy_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -417,7 +413,7 @@ cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the sum of the losses
@@ -431,7 +427,7 @@ cdef inline void cauchy_loss_unweighted_total_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -446,7 +442,7 @@ cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the sum of the weighted losses, and the divisors
@@ -460,7 +456,7 @@ cdef inline void cauchy_loss_total_preparation_formula(Step* step) noexcept nogi
 
 cdef api void cauchy_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -473,14 +469,13 @@ cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term_3 = error * term
     cdef vec excess = term_3 * term_3
     cdef vec out = where(less(excess, number(1e-17)), error * (number(0.5) * error), term_2 * log1p(excess))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void cauchy_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient of labels
@@ -491,7 +486,7 @@ cdef inline void cauchy_loss_grad_labels_preparation_formula(Step* step) noexcep
 
 cdef api void cauchy_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -509,7 +504,7 @@ cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -523,7 +518,7 @@ cdef inline void cauchy_loss_grad_predictions_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -539,14 +534,13 @@ cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec excess = term_3 * term_3
     cdef vec trust = number(1.0) / (number(1.0) + excess)
     cdef vec out = where(less(excess, number(1e-17)), error * (number(0.5) * error), term_2 * log1p(excess))
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weigh(dout, weigh(trust, error)))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void cauchy_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient of the weights
@@ -558,7 +552,7 @@ cdef inline void cauchy_loss_grad_weights_preparation_formula(Step* step) noexce
 
 cdef api void cauchy_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec scale = constant(step, 0)
@@ -580,7 +574,7 @@ cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil
 
 cdef api void cauchy_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient and the Hessian of predictions
@@ -593,7 +587,7 @@ cdef inline void cauchy_loss_hess_predictions_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -610,10 +604,10 @@ cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "7a0672bddcce3f8f"
+DIGEST = "02567e74250df152"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -31,7 +31,7 @@ cdef inline void cosine_distance_value_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void cosine_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -43,7 +43,7 @@ cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void cosine_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the sum of the losses
@@ -55,7 +55,7 @@ cdef inline void cosine_distance_unweighted_total_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_unweighted_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -64,7 +64,7 @@ cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noe
 
 cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the sum of the weighted losses, and the divisors
@@ -76,21 +76,20 @@ cdef inline void cosine_distance_total_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void cosine_distance_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(1.0) - term
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void cosine_distance_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_total_rows_1_formula,
-        ways=1, reads=2, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient of labels
@@ -104,7 +103,7 @@ cdef inline void cosine_distance_grad_labels_rows_0_formula(Step* step) noexcept
 
 cdef api void cosine_distance_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -113,7 +112,7 @@ cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcep
 
 cdef api void cosine_distance_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_labels_sweep_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient of predictions, fused with the sum of the weighted losses
@@ -127,7 +126,7 @@ cdef inline void cosine_distance_grad_predictions_rows_0_formula(Step* step) noe
 
 cdef api void cosine_distance_grad_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
@@ -138,20 +137,19 @@ cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, hoists=False)
+        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(1.0) - term
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void cosine_distance_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_rows_1_formula,
-        ways=1, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="++", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient of the weights
@@ -163,7 +161,7 @@ cdef inline void cosine_distance_grad_weights_sweep_1_formula(Step* step) noexce
 
 cdef api void cosine_distance_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -177,7 +175,7 @@ cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcep
 
 cdef api void cosine_distance_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_weights_rows_1_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient and the Hessian of predictions
@@ -188,7 +186,7 @@ cdef inline void cosine_distance_hess_predictions_rows_0_formula(Step* step) noe
 
 cdef api void cosine_distance_hess_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_hess_predictions_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -198,7 +196,7 @@ cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_hess_predictions_sweep_1_formula,
-        ways=4, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=2, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # mean_pairwise_squared_error: the weighted losses
@@ -210,7 +208,7 @@ cdef inline void mean_pairwise_squared_error_value_preparation_formula(Step* ste
 
 cdef api void mean_pairwise_squared_error_value_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -223,7 +221,7 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -234,7 +232,7 @@ cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -249,7 +247,7 @@ cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -270,7 +268,7 @@ cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_2_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the sum of the losses
@@ -282,7 +280,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_preparation_formul
 
 cdef api void mean_pairwise_squared_error_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -295,7 +293,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -306,7 +304,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -321,7 +319,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -339,7 +337,7 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Ste
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
-        ways=1, reads=5, writes=0, folds="+", prefetches=0, hoists=False)
+        ways=1, reads=5, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
@@ -351,7 +349,7 @@ cdef inline void mean_pairwise_squared_error_total_preparation_formula(Step* ste
 
 cdef api void mean_pairwise_squared_error_total_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -364,7 +362,7 @@ cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -375,7 +373,7 @@ cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -390,7 +388,7 @@ cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=4, reads=4, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -406,14 +404,13 @@ cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) no
     cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
     cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
     cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
     fold(step, 2, SUM, weights)
 
 cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_2_formula,
-        ways=1, reads=6, writes=0, folds="+++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the gradient of labels
@@ -425,7 +422,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -436,7 +433,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -447,7 +444,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="++", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -460,7 +457,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -475,7 +472,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula,
-        ways=1, reads=4, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=1, reads=4, writes=1, folds="+", prefetches=3, spaced=False, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -485,7 +482,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -498,7 +495,7 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_3_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=True)
 
 
 # mean_pairwise_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -511,7 +508,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_preparation_formul
 
 cdef api void mean_pairwise_squared_error_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -522,7 +519,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -535,7 +532,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++><", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++><", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -548,7 +545,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -564,7 +561,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=3, hoists=True)
+        ways=4, reads=4, writes=1, folds="++", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -580,14 +577,13 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Ste
     cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
     cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
     cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
-    cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, residue)
-    fold(step, 0, SUM, weighted)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula,
-        ways=1, reads=6, writes=1, folds="++", prefetches=0, hoists=False)
+        ways=1, reads=6, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -600,7 +596,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # mean_pairwise_squared_error: the gradient of the weights
@@ -612,7 +608,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_preparation_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -625,7 +621,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* 
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="><++", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=0, folds="><++", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -636,7 +632,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -651,7 +647,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* 
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula,
-        ways=1, reads=4, writes=0, folds="++", prefetches=2, hoists=True)
+        ways=1, reads=4, writes=0, folds="++", prefetches=2, spaced=False, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -674,7 +670,7 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula,
-        ways=1, reads=8, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=8, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the gradient and the Hessian of predictions
@@ -689,7 +685,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_preparation_formul
 
 cdef api void mean_pairwise_squared_error_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=0, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -697,7 +693,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -708,7 +704,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -732,7 +728,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula,
-        ways=1, reads=3, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -747,7 +743,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+", prefetches=3, hoists=True)
+        ways=4, reads=4, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -757,7 +753,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
@@ -772,27 +768,27 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_3_formula,
-        ways=4, reads=5, writes=2, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "599de9b9b9d97c62"
+DIGEST = "eb759a1a55a5d7f2"
 LAYOUTS = br"""{
   "cosine_distance": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "fragile": [3], "stages": [{"function": "cosine_distance_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "fragile": [3], "stages": [{"function": "cosine_distance_total_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "fragile": [3], "stages": [{"function": "cosine_distance_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "fragile": [3], "stages": [{"function": "cosine_distance_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "element input", "row input", "row input", "element output", "row value"], "cost": [10, 74], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "cosine_distance_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [5, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "fragile": [5], "stages": [{"function": "cosine_distance_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "fragile": [5], "stages": [{"function": "cosine_distance_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value"], "cost": [10, 83], "stages": [{"function": "cosine_distance_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [3, 2, 6, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [5, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 0], "writes": [3, 4]}]}
   },
   "mean_pairwise_squared_error": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [6, 1, 0, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 11, 12, 9], "writes": [4], "replays": [3]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [8, 1, 0, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [7, 16, 17, 13], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [8, 1, 0, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 16, 17, 13], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [6, 1, 0, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "reads": [5, 12, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [6, 1, 0, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 12, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=1, digest="e2528ab8f18c0cd7")
+_library = _rt.Library(__name__, __file__, abi=2, digest="c84bd790fbe21fdb")
 
 
 _maximum_op = _rt.Op(

@@ -30,7 +30,7 @@ cdef inline void sigmoid_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid: the gradient of x
@@ -45,7 +45,7 @@ cdef inline void sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid: the gradient and the Hessian of x
@@ -60,7 +60,7 @@ cdef inline void sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softplus: the value
@@ -73,7 +73,7 @@ cdef inline void softplus_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_value_map(Tile* tile) noexcept nogil:
     run(tile, softplus_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softplus: the gradient of x
@@ -87,7 +87,7 @@ cdef inline void softplus_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, softplus_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softplus: the gradient and the Hessian of x
@@ -101,7 +101,7 @@ cdef inline void softplus_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softplus_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_sigmoid: the value
@@ -114,7 +114,7 @@ cdef inline void log_sigmoid_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_value_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_sigmoid: the gradient of x
@@ -128,7 +128,7 @@ cdef inline void log_sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # log_sigmoid: the gradient and the Hessian of x
@@ -142,7 +142,7 @@ cdef inline void log_sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softsign: the value
@@ -154,7 +154,7 @@ cdef inline void softsign_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_value_map(Tile* tile) noexcept nogil:
     run(tile, softsign_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softsign: the gradient of x
@@ -168,7 +168,7 @@ cdef inline void softsign_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # softsign: the gradient and the Hessian of x
@@ -182,10 +182,10 @@ cdef inline void softsign_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f3835d034e4699e9"
+DIGEST = "521524c1c307ec49"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -27,7 +27,7 @@ cdef inline void softmax_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -37,7 +37,7 @@ cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -51,7 +51,7 @@ cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_2_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=2, hoists=False)
+        ways=4, reads=3, writes=1, folds="+", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -60,7 +60,7 @@ cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_value_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -70,7 +70,7 @@ cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_3_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
 
 
 # softmax: the gradient of x
@@ -81,7 +81,7 @@ cdef inline void softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -91,7 +91,7 @@ cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -112,7 +112,7 @@ cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_2_formula,
-        ways=4, reads=4, writes=2, folds="++++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=2, folds="++++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -129,7 +129,7 @@ cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_rows_2_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -143,7 +143,7 @@ cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # log_softmax: the value
@@ -154,7 +154,7 @@ cdef inline void log_softmax_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -164,7 +164,7 @@ cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -178,7 +178,7 @@ cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, hoists=False)
+        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -189,7 +189,7 @@ cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -203,7 +203,7 @@ cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # log_softmax: the gradient of x
@@ -216,7 +216,7 @@ cdef inline void log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -226,7 +226,7 @@ cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -244,7 +244,7 @@ cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -260,7 +260,7 @@ cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_rows_2_formula,
-        ways=1, reads=4, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -273,7 +273,7 @@ cdef inline void log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # old_log_softmax: the value
@@ -284,7 +284,7 @@ cdef inline void old_log_softmax_value_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -294,7 +294,7 @@ cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -308,7 +308,7 @@ cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, hoists=False)
+        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -319,7 +319,7 @@ cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil
 
 cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -333,7 +333,7 @@ cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # old_log_softmax: the gradient of x
@@ -346,7 +346,7 @@ cdef inline void old_log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nog
 
 cdef api void old_log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, hoists=False)
+        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -356,7 +356,7 @@ cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -374,7 +374,7 @@ cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nog
 
 cdef api void old_log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, hoists=False)
+        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -390,7 +390,7 @@ cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_rows_2_formula,
-        ways=1, reads=4, writes=3, folds="", prefetches=0, hoists=False)
+        ways=1, reads=4, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
@@ -403,7 +403,7 @@ cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nog
 
 cdef api void old_log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
 # logsumexp: the value
@@ -414,7 +414,7 @@ cdef inline void logsumexp_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -424,7 +424,7 @@ cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -438,7 +438,7 @@ cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=1, hoists=False)
+        ways=4, reads=3, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
 
 cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -450,7 +450,7 @@ cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_rows_2_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 
 # logsumexp: the gradient of x
@@ -461,7 +461,7 @@ cdef inline void logsumexp_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -469,7 +469,7 @@ cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, hoists=False)
+        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
 
 cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -479,7 +479,7 @@ cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -493,7 +493,7 @@ cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_2_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=2, hoists=False)
+        ways=4, reads=3, writes=1, folds="+", prefetches=2, spaced=True, hoists=False)
 
 cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -502,7 +502,7 @@ cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, hoists=False)
+        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -512,25 +512,25 @@ cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_3_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, hoists=True)
+        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "8562297edc618611"
+DIGEST = "725947f2683047e0"
 LAYOUTS = br"""{
   "softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [2, 0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 4, "reads": [2, 0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 0, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
   },
   "logsumexp": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "reads": [4, 0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
   }
 }"""

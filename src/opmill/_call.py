@@ -127,10 +127,12 @@ class Call:
         plan = self.plan
         if index not in plan.fused:
             result = shape_of(self.inputs[index]), self.gradient_dtype(index)
-            kernel = plan.kernels[f"grad:{plan.signature.inputs[index].name}"]
-            plan.fused[index] = Fused(kernel, plan.domain, *result, plan.divisor, plan.examples)
+            examples = plan.divisor if isinstance(plan.divisor, int) else plan.examples
+            plan.fused[index] = Fused(
+                plan.fused_kernel(index), plan.domain, index, *result, examples, plan.weight_total
+            )
         try:
-            return plan.fused[index].run(plan, self.inputs, self.attrs, index, upstream)
+            return plan.fused[index].run(self.inputs, self.attrs, upstream)
         except CheckFailed as failure:
             raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
 

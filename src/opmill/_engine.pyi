@@ -69,32 +69,35 @@ class Forward:
     ) -> None: ...
     def run(self, inputs: tuple[object, ...], attrs: tuple[float, ...]) -> Any: ...
 
+class WeightTotal:
+    def __init__(
+        self, kernel: Kernel, domain: Domain, divisor: Literal["count", "weight"], repeats: int
+    ) -> None: ...
+    def __call__(self, weights: object) -> float: ...
+
 class Fused:
     def __init__(
         self,
         kernel: Kernel,
         domain: Domain,
+        index: int,
         shape: tuple[int, ...],
         dtype: np.dtype[Any],
-        divisor: int | Literal["count", "weight"] | None,
         examples: int,
+        weights: WeightTotal | None,
     ) -> None: ...
     def run(
-        self,
-        plan: Plan,
-        inputs: tuple[object, ...],
-        attrs: tuple[float, ...],
-        index: int,
-        upstream: float,
+        self, inputs: tuple[object, ...], attrs: tuple[float, ...], upstream: float
     ) -> tuple[Any, NDArray[Any]]: ...
 
 class Function:
     __name__: str
     def __init__(self, dispatcher: Dispatcher, generated: Callable[..., Any]) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
-    def repeat_fused(
-        self, index: int, args: tuple[Any, ...], /
-    ) -> tuple[Any, NDArray[Any]] | None: ...
+
+class ValueAndGradient:
+    def __init__(self, function: Function, index: int, general: Callable[..., Any]) -> None: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> tuple[Any, Any]: ...
 
 class Dispatcher:
     def find_plan(
@@ -105,9 +108,6 @@ class Dispatcher:
         keepdims: object,
         reduction: object,
     ) -> Plan | None: ...
-    def repeat_fused(
-        self, index: int, arguments: tuple[Any, ...], /
-    ) -> tuple[Any, NDArray[Any]] | None: ...
     def call(
         self,
         inputs: tuple[object, ...],

@@ -85,16 +85,21 @@ class Op(Dispatcher):
 
     refusal = staticmethod(refusal)
 
-    def input_index(self, wrt: int | str | None) -> int:
-        """Which input a position or a name means. None means the default one."""
+    @cached_property
+    def _default_index(self) -> int:
         name, scores = self.signature.name, self.signature.scores
         names = [spec.name for spec in self.signature.inputs]
-        if wrt is None and not any(spec.differentiable for spec in self.signature.inputs):
+        if not any(spec.differentiable for spec in self.signature.inputs):
             raise TypeError(f"{name}: none of its inputs has a gradient")
-        if wrt is None and len(scores) != 1:
+        if len(scores) != 1:
             raise ValueError(f"{name}: say with wrt= which input to differentiate, of {names}")
+        return names.index(scores[0])
+
+    def input_index(self, wrt: int | str | None) -> int:
+        """Which input a position or a name means. None means the default one."""
         if wrt is None:
-            return names.index(scores[0])
+            return self._default_index
+        name, names = self.signature.name, [spec.name for spec in self.signature.inputs]
         # Python reads some letters in a name as others, such as the micro sign as mu.
         if isinstance(wrt, str) and (normal := unicodedata.normalize("NFKC", wrt)) in names:
             return names.index(normal)

@@ -10,11 +10,11 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from opmill._dtypes import result_dtype
-from opmill._engine import Domain, Forward, Fused
+from opmill._engine import Domain, Forward, Fused, Kernel, WeightTotal
 from opmill._pack import Kernels
 from opmill._shapes import extent_of
 from opmill._signature import Array, Operand, Shape, Signature
-from opmill._support import weight_totals
+from opmill._support import weight_total
 
 REDUCTIONS = ("none", "sum", "mean", "mean_by_weight", "mean_by_nonzero_weight_count")
 
@@ -45,6 +45,7 @@ class Plan:
         self.domain = Domain(self.extent.shape, self.extent.axes, self.dtype)
         self.is_total = signature.loss and reduction != "none"
         self.is_weighted = signature.loss and inputs[-1] is not None
+        self._weights_shape = shape_of(inputs[-1])
         unreduced = self.extent.rows(keepdims) if signature.row_result else self.extent.shape
         self.examples = math.prod(unreduced)
         self.shape: Shape = () if self.is_total else unreduced
@@ -63,21 +64,30 @@ class Plan:
             return self.examples
         return "weight" if self.reduction == "mean_by_weight" else "count"
 
+    @cached_property
+    def weight_total(self) -> WeightTotal | None:
+        """What measures the divisor, if that depends on the weights."""
+        if not isinstance(self.divisor, str):
+            return None
+        repeats = self.examples // max(math.prod(self._weights_shape), 1)
+        return weight_total(self._weights_shape, self.dtype, self.divisor, repeats)
+
     def measure_divisor(self, inputs: tuple[Operand, ...]) -> float:
-        if isinstance(self.divisor, int):
-            return self.divisor
-        weights = inputs[-1]
-        assert weights is not None
-        count, total = weight_totals(weights, self.dtype)
-        repeats = self.examples // max(math.prod(shape_of(weights)), 1)
-        measured = count if self.divisor == "count" else total
-        return cast("float", np.longdouble(measured) * repeats)  # the sum may pass a float's range
+        if self.weight_total is None:
+            return cast("int", self.divisor)
+        return self.weight_total(inputs[-1])
 
     @property
     def value_kernel(self) -> str:
         if not self.is_total:
             return "value"
         return "total" if self.is_weighted else "unweighted_total"
+
+    def fused_kernel(self, index: int) -> Kernel:
+        name = f"grad:{self.signature.inputs[index].name}"
+        if not self.is_weighted and self.kernels.offers(f"unweighted_{name}"):
+            return self.kernels[f"unweighted_{name}"]
+        return self.kernels[name]
 
     @cached_property
     def forward(self) -> Forward:

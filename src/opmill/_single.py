@@ -29,7 +29,7 @@ class Selection:
         if arguments.out is not None:
             raise TypeError(f"{self.op.signature.name}: out= cannot be used while differentiating")
         for index in self.indices:
-            if isinstance(arguments.inputs[index], list | tuple):
+            if isinstance(arguments.inputs[index], (list, tuple)):
                 arguments = self._with_floats(arguments, index)
         try:
             return self.op.prepare(arguments)
@@ -83,7 +83,8 @@ def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any
 def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any], Any]]:
     call = selection.prepare(arguments)
     for index in selection.indices:
-        call.gradient_dtype(index)
+        if not call.plan.shortcuts.get(index):
+            call.gradient_dtype(index)
 
     def pullback(upstream: Any) -> Any:
         checked = _checked_upstream(call, upstream)
@@ -93,12 +94,16 @@ def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any]
 
 
 def _checked_upstream(call: Call, upstream: Any) -> Any:
+    plan = call.plan
+    is_array = type(upstream) is np.ndarray
+    if is_array and upstream.shape == plan.shape and upstream.dtype == plan.dtype:
+        return upstream
     if is_lazy(upstream):
         from opmill._dask.call import upstream_stand_in
 
         _checked_upstream(call, upstream_stand_in(call, upstream))
         return upstream
-    return plain_upstream(call.plan.signature.name, call.plan.shape, upstream)
+    return plain_upstream(plan.signature.name, plan.shape, upstream)
 
 
 def plain_upstream(name: str, shape: Shape, upstream: Any) -> Operand:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from opmill import _pack
-from opmill._engine import Domain, Forward, Kernel
+from opmill._engine import Domain, Forward, Kernel, WeightTotal
 from opmill._signature import Array, Shape
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
@@ -19,7 +19,7 @@ _LAYOUTS: dict[str, dict[str, Any]] = {
         "cost": [4, 30],
         "stages": [
             {"function": "add_up", "over": "elements", "ways": 4, "reads": [0]}
-            | {"folds": [2], "kinds": "+"},
+            | {"folds": [2], "kinds": "+", "spaced": True},
             {"function": "pass_on", "over": "rows", "ways": 1, "reads": [2], "writes": [1]},
         ],
     },
@@ -30,7 +30,7 @@ _LAYOUTS: dict[str, dict[str, Any]] = {
         "cost": [0, 6],
         "stages": [
             {"function": "weight_totals", "over": "rows", "ways": 4, "reads": [0]}
-            | {"folds": [1, 2], "kinds": "++"},
+            | {"folds": [1, 2], "kinds": "++", "spaced": True},
         ],
     },
 }
@@ -68,6 +68,8 @@ def sum_to(terms: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:
     return sums
 
 
-def weight_totals(weights: Array | float, dtype: np.dtype[Any]) -> tuple[float, ...]:
-    """How many weights are not 0, and their sum."""
-    return _kernel("weight_totals").run(Domain(np.shape(weights), (), dtype), (weights,), ())
+def weight_total(
+    shape: Shape, dtype: np.dtype[Any], divisor: Literal["count", "weight"], repeats: int
+) -> WeightTotal:
+    """From weights of this shape to how many are not 0, or to their sum."""
+    return WeightTotal(_kernel("weight_totals"), Domain(shape, (), dtype), divisor, repeats)

@@ -12,6 +12,7 @@ from typing import Any
 
 from opmill import _single
 from opmill._autodiff.wrt import Choice
+from opmill._engine import ValueAndGradient
 from opmill._op import op_behind
 from opmill._single import Selection, Wrt
 
@@ -27,7 +28,11 @@ def value_and_grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..
         from opmill._autodiff import functions
 
         return partial(_packed_call, functions.value_and_grad, Choice(function, wrt))
-    return partial(_op_value_and_grad, Selection(op, wrt))
+    selection = Selection(op, wrt)
+    general = partial(_op_value_and_grad, selection)
+    if selection.several or not op.signature.loss:
+        return general
+    return ValueAndGradient(op.function, selection.indices[0], general)
 
 
 def grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..., Any]:
@@ -63,14 +68,7 @@ def _packed_call(target: Callable[..., Any], choice: Choice, /, *args: Any, **kw
 
 
 def _op_value_and_grad(selection: Selection, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
-    op = selection.op
-    if selection.several:
-        done = None
-    elif kwargs:
-        done = op.repeat_fused(selection.indices[0], op.bind(*args, **kwargs))
-    else:
-        done = op.function.repeat_fused(selection.indices[0], args)
-    return done or _single.value_and_grad(selection, op.bind(*args, **kwargs))
+    return _single.value_and_grad(selection, selection.op.bind(*args, **kwargs))
 
 
 def _gradient_only(both: Callable[..., tuple[Any, Any]], /, *args: Any, **kwargs: Any) -> Any:

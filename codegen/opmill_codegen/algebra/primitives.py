@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from opmill_codegen.algebra.graph import Node
+
 PARAMETERS = ("a", "b", "c")
 LIBM_COST = 200
 
@@ -162,3 +164,8 @@ ALIASES: Mapping[str, tuple[int, str]] = {
     **{f"a{name}": (1, f"arc{name}(a)") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
 """Other callable names: their arity, and the formula that each stands for."""
+
+
+def cost_of(node: Node) -> int:
+    """That of the node alone, without its arguments."""
+    return PRIMITIVES[node.kind].cost if node.kind in PRIMITIVES else 0

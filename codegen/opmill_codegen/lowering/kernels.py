@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol
+from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol, walk
+from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
+
+_CHEAP_LOSS = 24
 
 
 @dataclass(frozen=True)
@@ -134,6 +137,7 @@ class _LossKernels:
             totals=(*self._total_and_count(), self._total(self.weights)),
         )
         yield from (self._input_gradient(spec) for spec in op.inputs if spec.name in op.gradients)
+        yield from self._unweighted_gradients()
         yield self._weights_gradient()
         yield from _hessians(op, base, self.weights)
 
@@ -148,7 +152,9 @@ class _LossKernels:
         return build("sum", node) if per_element else node
 
     def _total_and_count(self) -> tuple[Node, Node]:
-        return self._total(self.weighted), self._total(build("where", self.counts, ONE, ZERO))
+        # With the product outermost, it fuses with the sum.
+        term = build("multiply", self.weights, build("where", self.counts, self.op.forward, ZERO))
+        return self._total(term), self._total(build("where", self.counts, ONE, ZERO))
 
     def _input_gradient(self, spec: Input) -> Kernel:
         matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
@@ -159,6 +165,25 @@ class _LossKernels:
             return replace(kernel, checks=(), is_hot=False)
         summary = f"{kernel.summary}, fused with the sum of the weighted losses"
         return replace(kernel, summary=summary, totals=self._total_and_count())
+
+    def _unweighted_gradients(self) -> Iterator[Kernel]:
+        """Only where weighting would be much of the work: for a cheap, elementwise loss."""
+        op = self.op
+        factor, term = _split_factor(op.forward)
+        base = replace(
+            self.base,
+            operands=(*self.base.operands, self.upstream),
+            totals=(self._total(term),),
+            total_factor=factor,
+            checks=tuple(check.condition for check in op.checks),
+        )
+        for spec in op.inputs:
+            if spec.name not in op.scores or spec.name not in op.gradients or op.axis is not None:
+                continue
+            kernel = _with_dout(op, _gradient(op, base, spec), self.upstream)
+            if sum(map(cost_of, walk([term, kernel.outputs[0].node]))) <= _CHEAP_LOSS:
+                summary = f"{kernel.summary}, fused with the sum of the losses"
+                yield replace(kernel, name=f"unweighted_{kernel.name}", summary=summary)
 
     def _weights_gradient(self) -> Kernel:
         """`offset` is the loss itself when the weights' sum divides it, and otherwise 0."""

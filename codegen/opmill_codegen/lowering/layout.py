@@ -94,6 +94,14 @@ class Layout:
         is_sweep = stage.level is Level.ELEMENT
         return [node for node in self.reads(stage) if is_sweep and node.level is Level.ROW]
 
+    def is_spaced(self, stage: Stage) -> bool:
+        """Whether its ways can lie far apart, in different rows or in distant parts of one.
+
+        That takes registers, and a map with several operands reads distant memory as it is.
+        """
+        only_reads_one = len(self.reads(stage)) == 1 and not (stage.outputs or stage.passes_on)
+        return self.ways(stage) > 1 and (stage.level is Level.ELEMENT or only_reads_one)
+
     def hoists(self, stage: Stage) -> bool:
         """Whether a sweep's time goes on loading, so that it pays to load row values less often."""
         loads = len(self.reads(stage))
@@ -156,6 +164,7 @@ class Layout:
             "over": {Level.CALL: "call", Level.ROW: "rows", Level.ELEMENT: "elements"}[stage.level],
             "ways": self.ways(stage),
             "prefetches": self.prefetches(stage),
+            "spaced": self.is_spaced(stage),
             "reads": [self._slot_read(stage, node) for node in self.reads(stage)],
             "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
             "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
-from opmill_codegen.algebra.primitives import PRIMITIVES
+from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.kernels import Kernel
 
@@ -43,7 +43,7 @@ class Stage:
         return [*summands, *results, *self.checks.values(), *self.alarms]
 
     def cost(self) -> int:
-        return sum(map(_own_cost, self.computes)) + len(self.takes) + len(self.roots())
+        return sum(map(cost_of, self.computes)) + len(self.takes) + len(self.roots())
 
 
 def is_literal(node: Node) -> bool:
@@ -51,10 +51,6 @@ def is_literal(node: Node) -> bool:
     low, high = _FLOAT32_RANGE
     size = abs(node.value)
     return node.kind == "constant" and not (0 < size < low or high < size < float("inf"))
-
-
-def _own_cost(node: Node) -> int:
-    return PRIMITIVES[node.kind].cost if node.kind in PRIMITIVES else 0
 
 
 def stages_of(kernel: Kernel, has_rows: bool) -> list[Stage]:
@@ -130,7 +126,7 @@ class _Divider:
                 if node not in source.passes_on:
                     source.passes_on.append(node)
         for node in stage.computes:
-            cost = _own_cost(node) + _inherited_cost(node.args, computed)
+            cost = cost_of(node) + _inherited_cost(node.args, computed)
             computed.setdefault(node, (stage, min(cost, WORTH_KEEPING)))
 
     def _is_operand_of(self, node: Node, stage: Stage) -> bool:

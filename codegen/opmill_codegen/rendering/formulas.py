@@ -15,8 +15,8 @@ from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
-    "step tile number constant read read_row write fold fold_product require widen_if "
-    "run vec mask real Step Tile"
+    "step tile number constant read read_row write fold fold_product fold_max_abs require "
+    "widen_if run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -121,4 +121,6 @@ class Formula:
         if kind == "SUM" and node.kind == "multiply" and node not in stage.takes:
             factors = ", ".join(self._texts[arg].code for arg in node.args)
             return f"fold_product(step, {index}, {factors})"
+        if kind == "MAX" and node.kind == "abs" and node not in stage.takes:
+            return f"fold_max_abs(step, {index}, {self._texts[node.args[0]].code})"
         return f"fold(step, {index}, {kind}, {self._texts[node].code})"

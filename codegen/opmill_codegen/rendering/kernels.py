@@ -66,6 +66,7 @@ class KernelModule:
             "writes": len(stage.outputs) + len(stage.passes_on),
             "folds": json.dumps(layout.fold_codes(stage)),
             "prefetches": layout.prefetches(stage),
+            "spaced": layout.is_spaced(stage),
             "hoists": layout.hoists(stage),
         }
         options = ", ".join(f"{key}={value}" for key, value in loop.items())

@@ -136,7 +136,7 @@ class LazyCall(Call):
         plan, weights = self.plan, self.operands[-1]
         if isinstance(plan.divisor, int) or not isinstance(self.given[-1], da.Array):
             return plan.measure_divisor(self.inputs)
-        options = plan.dtype, plan.divisor == "count", plan.examples // max(weights.array.size, 1)
+        options = plan.dtype, plan.divisor, plan.examples // max(weights.array.size, 1)
         totals = self.grid.map("weights", weights.axes, tasks.weight_total, weights, *options)
         return self.grid.fold(totals, self.grid.axes, tasks.add)
 

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -177,9 +177,11 @@ def add(terms: Sequence[Array]) -> Any:
 
 
 @_one_thread()
-def weight_total(weights: Any, dtype: np.dtype[Any], counts: bool, repeats: int) -> np.longdouble:
-    count, total = _support.weight_totals(np.asarray(weights), dtype)
-    return np.longdouble(count if counts else total) * repeats
+def weight_total(
+    weights: Any, dtype: np.dtype[Any], divisor: Literal["count", "weight"], repeats: int
+) -> np.longdouble:
+    measure = _support.weight_total(np.shape(weights), dtype, divisor, repeats)
+    return np.longdouble(measure(np.asarray(weights)))
 
 
 def quotient(totals: Array, divisor: Any) -> np.longdouble:

@@ -1,8 +1,5 @@
 # Turning arrays of any rank into operands over two merged groups of axes: across rows and along.
 
-cdef enum:
-    SMALL_CALL = 4096  # elements
-
 cdef union Number:
     double real
     int64_t integer
@@ -18,7 +15,6 @@ cdef class Domain:
     cdef readonly cnp.dtype dtype
     cdef int rank, precision
     cdef Py_ssize_t row_size
-    cdef bint is_small
     cdef cnp.npy_intp sizes[MAX_AXES]
     cdef bint reduced[MAX_AXES]
 
@@ -28,7 +24,6 @@ cdef class Domain:
         self.shape, self.axes, self.dtype = shape, axes, dtype
         self.rank, self.row_size = len(shape), 1
         self.precision = dtype.itemsize > 4
-        self.is_small = max(shape, default=1) <= SMALL_CALL and math.prod(shape) <= SMALL_CALL
         for axis in range(self.rank):
             self.sizes[axis], self.reduced[axis] = shape[axis], axis in axes
             if self.reduced[axis]:

@@ -64,44 +64,69 @@ cdef class Forward:
 
 
 @cython.final
+cdef class WeightTotal:
+    """Measures a divisor that depends on the weights, each of which stands for `repeats`."""
+
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef Divisor divisor
+    cdef double repeats
+
+    def __init__(self, Kernel kernel not None, Domain domain not None, str divisor, double repeats):
+        self.kernel, self.domain = kernel, domain
+        self.divisor, self.repeats = divisor_kind(divisor), repeats
+
+    def __call__(self, weights):
+        return python_number(self.measure(weights))
+
+    cdef long double measure(self, weights) except? -1:
+        cdef Outcome outcome
+        self.kernel.execute(self.domain, (), weights, (), False, None, &outcome)
+        return outcome.totals[self.divisor == BY_WEIGHT] * self.repeats
+
+
+@cython.final
 cdef class Fused:
     """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one
-    pass.
+    pass. Its divisor is what `weights` measures, or else `examples`.
     """
 
     cdef Kernel kernel
     cdef Domain domain
+    cdef int index
     cdef tuple shape
     cdef cnp.dtype dtype
-    cdef Divisor divisor
-    cdef double constant, examples
-    cdef bint saw_zero_weight
+    cdef WeightTotal weights
+    cdef double last_divisor
+    cdef bint is_steady
 
     def __init__(
-        self, Kernel kernel not None, Domain domain not None, tuple shape, cnp.dtype dtype,
-        divisor, examples,
+        self, Kernel kernel not None, Domain domain not None, int index, tuple shape,
+        cnp.dtype dtype, double examples, WeightTotal weights,
     ):
-        self.kernel, self.domain, self.shape, self.dtype = kernel, domain, shape, dtype
-        self.divisor, self.examples = divisor_kind(divisor), examples
-        self.constant = divisor if self.divisor == BY_CONSTANT else examples
+        self.kernel, self.domain, self.index = kernel, domain, index
+        self.shape, self.dtype, self.weights = shape, dtype, weights
+        self.last_divisor, self.is_steady = examples, True
 
-    cpdef tuple run(self, object plan, tuple inputs, tuple attrs, int index, double upstream):
+    cpdef tuple run(self, tuple inputs, tuple attrs, double upstream):
         """Measuring the divisor costs a pass over the weights.
 
-        To spare that, guess that none is 0 if none was last time. The kernel counts them as it
-        goes, and after a wrong guess it runs again.
+        To spare that, guess that a count which did not change last time has not changed now.
+        The kernel counts as it goes, and after a wrong guess it runs again.
         """
         cdef Outcome outcome
-        cdef long double divisor = self.constant
-        if self.divisor == BY_WEIGHT or self.saw_zero_weight:
-            divisor = long_double_of(plan.measure_divisor(inputs))
-        gradient = empty_result(self.shape, self.dtype, (inputs[index],))
+        cdef long double divisor = self.last_divisor
+        cdef bint counts = self.weights is not None and self.weights.divisor == BY_NONZERO_COUNT
+        if self.weights is not None and not (counts and self.is_steady):
+            divisor = self.weights.measure(inputs[len(inputs) - 1])
+        gradient = empty_result(self.shape, self.dtype, (inputs[self.index],))
         while True:
             operands = inputs + (quotient(upstream, divisor),)
             self.kernel.execute(self.domain, operands, gradient, attrs, False, None, &outcome)
-            if self.divisor != BY_NONZERO_COUNT or divisor == outcome.totals[1]:
+            if not counts or divisor == outcome.totals[1]:
                 break
             divisor = outcome.totals[1]
-        self.saw_zero_weight = self.divisor == BY_NONZERO_COUNT and divisor != self.examples
+        if counts:
+            self.is_steady, self.last_divisor = divisor == self.last_divisor, divisor
         outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
         return scalar_of(&outcome.totals[0], self.domain.dtype), gradient

@@ -1,4 +1,4 @@
-/* Two-dimensional copies between an array of any type and layout and a tile of reals. */
+/* Copies between an array of any type and layout and a tile of reals. */
 #ifndef OPMILL_COPY_H
 #define OPMILL_COPY_H
 
@@ -6,16 +6,10 @@
 #include <string.h>
 
 #include "opmill_simd.h"
-#include "shuffle.h"
 #include "types.h"
+#include "vector_copy.h"
 
 #define OM_REAL_TYPE (OPMILL_BITS == 32 ? OM_FLOAT : OPMILL_BITS == 64 ? OM_DOUBLE : OM_LONG_DOUBLE)
-
-typedef struct {
-    ptrdiff_t count;
-    ptrdiff_t array; /* stride in bytes */
-    ptrdiff_t tile;  /* stride in reals */
-} om_span;
 
 static const int om_type_sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, sizeof(long double), 1};
 
@@ -92,82 +86,12 @@ OM_INLINE void om_copy_as(real *restrict tile, char *restrict array, om_span out
     }
 }
 
-#if OPMILL_BITS != 0
-#define OM_SQUARE (128 / OPMILL_BITS)
-typedef real om_quad __attribute__((vector_size(16), aligned(1), may_alias));
-
-OM_INLINE void om_transpose_square(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t stride) {
-#define OM_FROM(line) (*(const om_quad *)(from + (line) * stride))
-#define OM_TO(line) (*(om_quad *)(to + (line) * to_stride))
-#define OM_LOWS(a, b) OM_SHUFFLE(a, b, lane / 2 + lane % 2 * COUNT)
-#define OM_HIGHS(a, b) OM_SHUFFLE(a, b, lane / 2 + lane % 2 * COUNT + COUNT / 2)
-    om_quad a = OM_FROM(0), b = OM_FROM(1);
-#if OPMILL_BITS == 32
-    om_quad c = OM_FROM(2), d = OM_FROM(3);
-    om_quad ac_low = OM_LOWS(a, c), bd_low = OM_LOWS(b, d);
-    om_quad ac_high = OM_HIGHS(a, c), bd_high = OM_HIGHS(b, d);
-    OM_TO(0) = OM_LOWS(ac_low, bd_low);
-    OM_TO(1) = OM_HIGHS(ac_low, bd_low);
-    OM_TO(2) = OM_LOWS(ac_high, bd_high);
-    OM_TO(3) = OM_HIGHS(ac_high, bd_high);
-#else
-    OM_TO(0) = OM_LOWS(a, b);
-    OM_TO(1) = OM_HIGHS(a, b);
-#endif
-}
-
-/* The tile is contiguous along `lanes` and the array along `other`. The last squares overlap. */
-OM_INLINE void om_transpose(real *tile, char *array, om_span lanes, om_span other, int outward) {
-    const ptrdiff_t pitch = other.tile * sizeof(real);
-#define OM_SQUARE_AT(i, j) {                                                     \
-        char *in_array = array + (i) * lanes.array + (j) * sizeof(real);         \
-        char *in_tile = (char *)(tile + (i)) + (j) * pitch;                      \
-        if (outward) om_transpose_square(in_array, lanes.array, in_tile, pitch); \
-        else om_transpose_square(in_tile, pitch, in_array, lanes.array);         \
-    }
-    const ptrdiff_t last_i = lanes.count - OM_SQUARE, last_j = other.count - OM_SQUARE;
-    if (other.count <= 2 * OM_SQUARE) {
-        for (ptrdiff_t i = 0; i < last_i; i += OM_SQUARE) {
-            OM_SQUARE_AT(i, 0)
-            if (last_j) OM_SQUARE_AT(i, last_j)
-        }
-    } else for (ptrdiff_t i = 0; i < last_i; i += OM_SQUARE) {
-        _Pragma("GCC unroll 1") for (ptrdiff_t j = 0; j < last_j; j += OM_SQUARE) OM_SQUARE_AT(i, j)
-        OM_SQUARE_AT(i, last_j)
-    }
-    for (ptrdiff_t j = 0; j < last_j; j += OM_SQUARE) OM_SQUARE_AT(last_i, j)
-    OM_SQUARE_AT(last_i, last_j)
-}
-
-/* Both are contiguous along `lanes`, which is too short for a loop of its own to pay. */
-OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span lanes, om_span other, int outward) {
-    for (ptrdiff_t i = 0; i < lanes.count; i += OM_SQUARE) {
-        if (i > lanes.count - OM_SQUARE) i = lanes.count - OM_SQUARE;
-        _Pragma("GCC unroll 4") for (ptrdiff_t j = 0; j < other.count; j++) {
-            om_quad *in_array = (om_quad *)(array + i * sizeof(real) + j * other.array);
-            om_quad *in_tile = (om_quad *)(tile + i + j * other.tile);
-            if (outward) *in_array = *in_tile;
-            else *in_tile = *in_array;
-        }
-    }
-}
-#endif
-
 OM_INLINE int om_is_run(om_span span, int type) {
     return span.tile == 1 && span.count >= 8 && (span.array == om_type_sizes[type] || !span.array);
 }
 
-OM_INLINE void om_copy(real *tile, char *array, om_span a, om_span b, int type, int swapped,
-                       int outward) {
-#if OPMILL_BITS != 0
-    om_span lanes = a.tile == 1 ? a : b, other = a.tile == 1 ? b : a;
-    if (type == OM_REAL_TYPE && !swapped && lanes.tile == 1 && lanes.count >= OM_SQUARE) {
-        if (lanes.array == sizeof(real) && lanes.count < 8 * OM_SQUARE)
-            return om_copy_short_runs(tile, array, lanes, other, outward);
-        if (other.array == sizeof(real) && lanes.array != 0 && other.count >= OM_SQUARE)
-            return om_transpose(tile, array, lanes, other, outward);
-    }
-#endif
+OM_INLINE void om_copy_plane(real *tile, char *array, om_span a, om_span b, int type, int swapped,
+                             int outward) {
     int a_is_inner = om_is_run(a, type) || (!om_is_run(b, type) && a.count > b.count);
     om_span inner = a_is_inner ? a : b, outer = a_is_inner ? b : a;
     if (swapped) {
@@ -184,14 +108,21 @@ OM_INLINE void om_copy(real *tile, char *array, om_span a, om_span b, int type, 
     }
 }
 
-static __attribute__((noinline)) void om_gather(real *tile, char *array, om_span a, om_span b,
-                                                int type, int swapped) {
-    om_copy(tile, array, a, b, type, swapped, 0);
+/* Of the three spans, the last two suit an inner loop best. */
+OM_INLINE void om_copy(real *tile, char *array, const om_span **spans, int type, int swapped,
+                       int outward) {
+    const om_span outer = *spans[0], a = *spans[1], b = *spans[2];
+    if (type == OM_REAL_TYPE && !swapped && om_copy_vectors(tile, array, outer, a, b, outward)) return;
+    for (ptrdiff_t i = 0; i < outer.count; i++)
+        om_copy_plane(tile + i * outer.tile, array + i * outer.array, a, b, type, swapped, outward);
 }
 
-static __attribute__((noinline)) void om_scatter(real *tile, char *array, om_span a, om_span b,
-                                                 int type, int swapped) {
-    om_copy(tile, array, a, b, type, swapped, 1);
+OM_OUTLINE void om_gather(real *tile, char *array, const om_span **spans, int type, int swapped) {
+    om_copy(tile, array, spans, type, swapped, 0);
+}
+
+OM_OUTLINE void om_scatter(real *tile, char *array, const om_span **spans, int type, int swapped) {
+    om_copy(tile, array, spans, type, swapped, 1);
 }
 
 #endif

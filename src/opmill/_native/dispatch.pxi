@@ -58,6 +58,7 @@ cdef class Dispatcher:
     cdef int last_length
     cdef object last_reduction, last_plan
     cdef Forward last_forward
+    cdef Fused last_fused
 
     def __cinit__(self):
         self.plans, self.last_length = {}, -1
@@ -88,7 +89,7 @@ cdef class Dispatcher:
         forward = plan.forward
         memcpy(self.last_key, key, size)
         self.last_length, self.last_reduction = length, reduction
-        self.last_plan, self.last_forward = plan, forward
+        self.last_plan, self.last_forward, self.last_fused = plan, forward, None
         return plan
 
     def call(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out, /):
@@ -104,17 +105,17 @@ cdef class Dispatcher:
         except CheckFailed as failure:
             raise self.refusal(plan, inputs, attrs, failure.args[0]) from None
 
-    def repeat_fused(self, int index, object arguments, /):
-        """A loss's value and gradient, if a call just like this one has been fused before."""
-        inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
-        return self.fuse(index, inputs, attrs, axis, keepdims, reduction) if out is None else None
-
     cdef object fuse(self, int index, tuple inputs, tuple attrs, axis, keepdims, reduction):
+        """A loss's value and gradient, if a call just like this one has been fused before."""
         plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction)
-        cdef Fused fused = None if plan is None else (<dict>plan.fused).get(index)
+        if plan is None:
+            return None
+        if self.last_fused is None or self.last_fused.index != index:
+            self.last_fused = (<dict>plan.fused).get(index)
+        cdef Fused fused = self.last_fused
         if fused is None or not fused.shape:
             return None
         try:
-            return fused.run(plan, inputs, attrs, index, 1.0)
+            return fused.run(inputs, attrs, 1.0)
         except CheckFailed as failure:
             raise self.refusal(plan, inputs, attrs, failure.args[0]) from None

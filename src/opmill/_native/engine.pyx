@@ -11,8 +11,8 @@ from cpython.tuple cimport PyTuple_New, PyTuple_SET_ITEM
 from cython.parallel cimport prange
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, fabsl, ilogb, sqrt
-from libc.stdint cimport int64_t, uint64_t
-from libc.stdlib cimport calloc, free, labs, malloc
+from libc.stdint cimport int64_t
+from libc.stdlib cimport calloc, free, labs
 from libc.string cimport memcpy, memset
 
 from plan cimport *
@@ -46,6 +46,7 @@ cdef extern from "system.h" nogil:
     int team_size "om_team_size"()
     int processor "om_processor"()
     void leave_processor "om_leave_processor"(int)
+    void prefetch "__builtin_prefetch"(const void*)
     int sched_yield()
     double seconds "om_seconds"()
     long cache_bytes "om_cache_bytes"()

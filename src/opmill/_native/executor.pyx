@@ -33,8 +33,9 @@ cdef extern from "lanes.h" nogil:
     vec combine_each "om_combine_each"(char, vec*)
     real combine_lanes "om_combine_lanes"(char, vec)
     vec count_from "om_count_from"(real)
-    void merge "om_merge"(const Tile*, real*, char, vec)
+    void merge "om_merge"(real*, Py_ssize_t, char, vec)
     void finish_stores "om_finish_stores"()
+    int trailing_zeros "__builtin_ctzl"(unsigned long)
     int take_flags "om_take_flags"(int)
 
 cdef extern from "copy.h" nogil:
@@ -42,11 +43,11 @@ cdef extern from "copy.h" nogil:
         REAL_TYPE "OM_REAL_TYPE"
     ctypedef struct Span "om_span":
         Py_ssize_t count, array, tile
-    void gather "om_gather"(real*, char*, Span, Span, int, int) noexcept
-    void scatter "om_scatter"(real*, char*, Span, Span, int, int) noexcept
+    void gather "om_gather"(real*, char*, const Span**, int, int) noexcept
+    real convert "om_get"(const char*, int, int)
+    void scatter "om_scatter"(real*, char*, const Span**, int, int) noexcept
 
 ctypedef void (*StageFunction)(Tile*) noexcept nogil
-ctypedef void (*Flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
 
 cdef enum:
     SMALL_MEMORY = 16384
@@ -65,6 +66,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     cdef int slot
     cdef Window window = copy_of(rows)
     cdef bint by_lines = work.plan.maps_by_lines
+    cdef Ways ways = Ways(ways_of(stage.ways), True, 0, window.rows if by_lines else 1)
     if not by_lines:
         window.length = 1
     for k in range(stage.read_count + stage.write_count):
@@ -73,14 +75,9 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
             work.views[slot] = View(work.buffers[slot], 0, False, False)
         else:
             bind(work, slot, &window, not by_lines, work.row_width)
-    start_folds(work, stage, LANES)
-    work.flush = flush_along
-    if by_lines:
-        run_stage(work, stage, window.length, window.rows, False)
-    else:
-        run_stage(work, stage, window.rows, 1, False)
+    run_along(work, stage, window.length if by_lines else window.rows, &ways)
     for k in range(stage.fold_count):
-        finish_fold(work, stage, k, 1, False, &work.totals[k])
+        work.totals[k] = finish_total(work, k, &ways)
         watch_fold(work, stage, k, &work.totals[k], 1)
     for k in range(stage.write_count):
         slot = stage.writes[k]
@@ -165,7 +162,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     tile.failed = tile.bypasses_cache = 0
     tile.constants, tile.writes = <const real*>constants, writes
     for k in range(stage.write_count):
-        writes[k] = Stream(<real*>&results[k], 0, 0)
+        writes[k] = Stream(<real*>&results[k], 0, 0, 0)
     (<StageFunction>stage.run[PRECISION])(&tile)
     for k in range(stage.write_count):
         constants[stage.writes[k]] = writes[k].at[0]

@@ -8,105 +8,137 @@ cdef inline void fill(real* at, Py_ssize_t count, vec value) noexcept nogil:
         lane += LANES
 
 
-cdef inline vec counted(const Work* work, char kind, int way, vec partial) noexcept nogil:
-    """The partial result, less the lanes that are padding or were counted already."""
-    cdef vec lanes = count_from(way * LANES)
-    partial = where(less(lanes, splat(work.first_lane)), identity(kind), partial)
-    return where(less(splat(work.last_lane), lanes), identity(kind), partial)
-
-
-cdef void flush_along(Tile* tile, Py_ssize_t line, const vec* partials) noexcept nogil:
-    """All lanes belong to one result."""
-    cdef Work* work = <Work*>tile
-    cdef char kind
-    cdef vec partial
-    for k in range(work.stage.fold_count):
-        kind = work.stage.kinds[k]
-        partial = counted(work, kind, 0, partials[k * work.ways])
-        for way in range(1, work.ways):
-            partial = combine(
-                kind, partial, counted(work, kind, way, partials[k * work.ways + way])
-            )
-        merge(tile, tile.sums + k * tile.fold_pitch + line * tile.group_pitch, kind, partial)
-
-
-cdef void flush_across(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
-    """Each lane is a row of its own."""
-    cdef Work* work = <Work*>tile
-    cdef bint all_count = work.last_lane - work.first_lane == work.ways * LANES - 1
-    cdef vec partial
-    cdef Py_ssize_t first = work.lane_offset + group * work.ways * LANES
-    cdef char kind
-    for k in range(work.stage.fold_count):
-        kind = work.stage.kinds[k]
-        for way in range(work.ways):
-            partial = partials[k * work.ways + way]
-            merge(
-                tile, work.sums + k * tile.fold_pitch + first + way * LANES, kind,
-                partial if all_count else counted(work, kind, way, partial),
-            )
-
-
-cdef void flush_whole_rows(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
-    """Each lane is a row of one block, so its partial result is final."""
-    cdef Work* work = <Work*>tile
-    cdef Py_ssize_t first = work.lane_offset + group * work.ways * LANES
-    cdef real* results
-    for k in range(work.stage.fold_count):
-        results = work.buffers[work.stage.folds[k]] + first
-        for way in range(work.ways):
-            store(results + way * LANES, partials[k * work.ways + way])
-
-
-cdef void flush_nothing(Tile* tile, Py_ssize_t group, const vec* partials) noexcept nogil:
-    pass
-
-
-cdef void start_folds(Work* work, const Stage* stage, Py_ssize_t count) noexcept nogil:
+cdef void start_sums(const Sums* sums, const Stage* stage, Py_ssize_t count) noexcept nogil:
     for k in range(stage.fold_count):
-        fill(work.sums + k * work.tile.fold_pitch, count, identity(stage.kinds[k]))
-        fill(work.sums + work.tile.carry_offset + k * work.tile.fold_pitch, count, splat(0))
+        fill(sums.at + k * sums.pitch, count, identity(stage.kinds[k]))
+        fill(sums.at + k * sums.pitch + sums.carry_offset, count, splat(0))
 
 
-cdef inline vec settled(const Work* work, int k, Py_ssize_t index) noexcept nogil:
-    index += k * work.tile.fold_pitch
-    return load(work.sums + index) + load(work.sums + work.tile.carry_offset + index)
-
-
-cdef inline void finish_rows(
-    const Work* work, char kind, int k, Py_ssize_t rows, real* results
+cdef void add_to_sums(
+    const Sums* sums, const Stage* stage, Py_ssize_t count, const real* partials
 ) noexcept nogil:
+    cdef real* at = sums.at
+    cdef Py_ssize_t carry_offset = sums.carry_offset, lane
+    for k in range(stage.fold_count):
+        kind = stage.kinds[k]
+        for vector in range(vectors_in(count)):
+            lane = k * sums.pitch + vector * LANES
+            merge(at + lane, carry_offset, kind, load(partials + lane))
+
+
+cdef void finish_sums_with(
+    const Sums* sums, const Stage* stage, Py_ssize_t count, real* partials
+) noexcept nogil:
+    """Combine the sums with the last partial results, which the outcome replaces."""
+    cdef real* at = sums.at
+    cdef Py_ssize_t carry_offset = sums.carry_offset, lane
+    for k in range(stage.fold_count):
+        kind = stage.kinds[k]
+        for vector in range(vectors_in(count)):
+            lane = k * sums.pitch + vector * LANES
+            last = load(partials + lane) + load(at + lane + carry_offset)
+            store(partials + lane, combine(kind, load(at + lane), last))
+
+
+cdef void start_results(
+    const Work* work, const Stage* stage, Py_ssize_t rows, real* results
+) noexcept nogil:
+    for k in range(stage.fold_count):
+        fill(results + k * work.row_pitch, rows, identity(stage.kinds[k]))
+
+
+cdef void add_ragged_end(
+    Work* work, const Stage* stage, const Ways* ways, Py_ssize_t lanes, Py_ssize_t stride
+) noexcept nogil:
+    """Take in the last step's partial results, less the lanes that are padding or repeats."""
+    cdef Py_ssize_t left_over = lanes & (stride - 1), width = ways.count * LANES
+    cdef Py_ssize_t first = stride - left_over if lanes > stride else 0
+    cdef Py_ssize_t groups = ways.groups, lane
+    cdef real* partials = work.partials
+    cdef const real* ragged = work.ragged_partials
+    cdef mask counts
+    for k in range(stage.fold_count):
+        kind = stage.kinds[k]
+        nothing = identity(kind)
+        if lanes < stride:
+            fill(partials + k * work.tile.fold_pitch, groups * width, nothing)
+        for way in range(ways.count):
+            places = count_from((way * LANES & (stride - 1)) - first)
+            counts = less(splat(-1), places) & less(places, splat(left_over))
+            lane = k * work.tile.fold_pitch + way * LANES
+            for _ in range(groups):
+                counted = where(counts, load(ragged + lane), nothing)
+                store(partials + lane, combine(kind, load(partials + lane), counted))
+                lane += width
+
+
+cdef inline vec combine_ways(char kind, const real* partials, int ways) noexcept nogil:
+    cdef vec result = load(partials)
+    for way in range(1, ways):
+        result = combine(kind, result, load(partials + way * LANES))
+    return result
+
+
+cdef inline void finish_lines(
+    char kind, const real* partials, Py_ssize_t pitch, Py_ssize_t lines, real* results
+) noexcept nogil:
+    """Combine the lanes of one vector for each line."""
     cdef vec vectors[LANES]
     cdef Py_ssize_t first = 0
-    while first + LANES <= rows:
-        for row in range(LANES):
-            vectors[row] = settled(work, k, (first + row) * LANES)
+    while first + LANES <= lines:
+        for line in range(LANES):
+            vectors[line] = load(partials + (first + line) * pitch)
         store(results + first, combine_each(kind, vectors))
         first += LANES
-    for row in range(first, rows):
-        results[row] = combine_lanes(kind, settled(work, k, row * LANES))
+    for line in range(first, lines):
+        results[line] = combine_lanes(kind, load(partials + line * pitch))
 
 
-cdef void finish_fold(
-    const Work* work, const Stage* stage, int k, Py_ssize_t rows, bint across, real* results
+cdef inline void finish_fold(
+    char kind, real* partials, const Ways* ways, real* results
 ) noexcept nogil:
-    if across:
-        for vector in range(round_up(rows, LANES) // LANES):
-            store(results + vector * LANES, settled(work, k, vector * LANES))
-    elif stage.kinds[k] == SUM:  # the common kinds get a loop each
-        finish_rows(work, SUM, k, rows, results)
-    elif stage.kinds[k] == MAX:
-        finish_rows(work, MAX, k, rows, results)
-    else:
-        finish_rows(work, stage.kinds[k], k, rows, results)
+    cdef Py_ssize_t width = ways.count * LANES
+    if ways.share_line:
+        for line in range(ways.groups):
+            store(partials + line * width, combine_ways(kind, partials + line * width, ways.count))
+    for way in range(1 if ways.share_line else ways.count):
+        finish_lines(kind, partials + way * LANES, width, ways.groups, results + way * ways.apart)
 
 
-cdef void watch_fold(
+cdef void finish_rows(
+    Work* work, const Stage* stage, const Ways* ways, real* results
+) noexcept nogil:
+    for k in range(stage.fold_count):
+        partials = work.partials + k * work.tile.fold_pitch
+        if stage.kinds[k] == SUM:  # the common kinds get a loop each
+            finish_fold(SUM, partials, ways, results + k * work.row_pitch)
+        elif stage.kinds[k] == MAX:
+            finish_fold(MAX, partials, ways, results + k * work.row_pitch)
+        else:
+            finish_fold(stage.kinds[k], partials, ways, results + k * work.row_pitch)
+
+
+cdef inline real finish_total(const Work* work, int k, const Ways* ways) noexcept nogil:
+    cdef const real* partials = work.partials + k * work.tile.fold_pitch
+    cdef real sums[2 * LANES]
+    store(sums, combine_ways(SUM, partials, ways.count))
+    store(sums + LANES, splat(0))
+    for line in range(1, ways.groups):
+        partials += ways.count * LANES
+        merge(sums, LANES, SUM, combine_ways(SUM, partials, ways.count))
+    return combine_lanes(SUM, load(sums) + load(sums + LANES))
+
+
+cdef inline void watch_fold(
     Work* work, const Stage* stage, int k, const real* results, Py_ssize_t count
 ) noexcept nogil:
     """Note a result that underflow may have spoilt: a sum near the least normal, or any product."""
     if not work.plan.program.slots[stage.folds[k]].fragile:
         return
+    if count > LANES:  # a look at the flags is then the quicker test
+        work.raised |= take_flags(work.watched)
+        if not work.raised & FE_UNDERFLOW:
+            return
     cdef bint tiny = stage.kinds[k] == PROD
     for index in range(count):
         tiny |= (results[index] < TINY / EPSILON) & (results[index] > -TINY / EPSILON)

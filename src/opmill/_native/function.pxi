@@ -5,7 +5,7 @@ cdef extern from "Python.h":
         Py_ssize_t tp_vectorcall_offset
         unsigned long tp_flags
     const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
-    PyObject** PySequence_Fast_ITEMS(object)
+    CallableType* type_of_object "Py_TYPE"(object)
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
@@ -41,13 +41,6 @@ cdef class Function:
     def __repr__(self):
         return f"<opmill op {self.__name__}>"
 
-    def repeat_fused(self, int index, tuple args, /):
-        """As the dispatcher's, for these positional arguments."""
-        cdef tuple inputs = self.all_inputs(PySequence_Fast_ITEMS(args), len(args))
-        if inputs is None:
-            return None
-        return self.dispatcher.fuse(index, inputs, self.attrs, self.axis, False, self.reduction)
-
     cdef tuple all_inputs(self, PyObject** args, Py_ssize_t given):
         """With the defaults of those left out, or None if there are too many."""
         if given < self.fewest_given:
@@ -75,11 +68,59 @@ cdef object enter(Function function, PyObject** args, size_t count, PyObject* ke
     )
 
 
-cdef void offer_vectorcall(Function sample) noexcept:
+@cython.final
+cdef class ValueAndGradient:
+    """An op's value and one input's gradient. It leaves to `general` all but a fused loss."""
+
+    cdef dict __dict__
+    cdef object __weakref__
+    cdef void* entry
+    cdef Function function
+    cdef int index
+    cdef object general
+
+    def __cinit__(self, Function function not None, int index, general):
+        self.entry = <void*>enter_with_gradient
+        self.function, self.index, self.general = function, index, general
+
+    def __call__(self, /, *args, **kwargs):
+        return self.general(*args, **kwargs)
+
+    def __reduce__(self):
+        return ValueAndGradient, (self.function, self.index, self.general)
+
+
+cdef object enter_with_gradient(
+    ValueAndGradient both, PyObject** args, size_t count, PyObject* keywords
+):
+    cdef Function function = both.function
+    cdef tuple inputs = (
+        function.all_inputs(args, PyVectorcall_NARGS(count)) if keywords == NULL else None
+    )
+    cdef object attrs = function.attrs, axis = function.axis, reduction = function.reduction
+    cdef object keepdims = False, out = None
+    if inputs is None:
+        arguments = PyObject_Vectorcall(function.dispatcher.bind, args, count, keywords)
+        inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
+    if out is None:
+        done = function.dispatcher.fuse(both.index, inputs, attrs, axis, keepdims, reduction)
+        if done is not None:
+            return done
+    return PyObject_Vectorcall(both.general, args, count, keywords)
+
+
+cdef void offer_vectorcall(object sample, void** entry) noexcept:
     """Cython has no syntax for this protocol, which passes arguments without packing them."""
-    cdef CallableType* kind = <CallableType*><PyObject*>Function
-    kind.tp_vectorcall_offset = <char*>&sample.entry - <char*><PyObject*>sample
+    cdef CallableType* kind = type_of_object(sample)
+    kind.tp_vectorcall_offset = <char*>entry - <char*><PyObject*>sample
     kind.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL
 
 
-offer_vectorcall(Function.__new__(Function))
+cdef void offer_vectorcalls():
+    cdef Function function = Function.__new__(Function)
+    cdef ValueAndGradient both = ValueAndGradient(function, 0, None)
+    offer_vectorcall(function, &function.entry)
+    offer_vectorcall(both, &both.entry)
+
+
+offer_vectorcalls()

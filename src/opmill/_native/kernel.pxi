@@ -5,6 +5,7 @@ cdef enum:
 
 cdef struct Job:
     Plan* plan
+    char own_cache_line[CACHE_LINE]
     Outcome outcomes[MAX_TASKS]
 
 
@@ -96,7 +97,7 @@ cdef class Kernel:
         if self.prepares:
             read_stage(&self.preparation, layout["preparation"], modules)
         read_program(&self.program, layout, modules)
-        self.recall = <Recall*>malloc(sizeof(Recall))
+        self.recall = <Recall*>calloc(1, sizeof(Recall))
         if self.recall == NULL:
             raise MemoryError
         sweeps = [stage for stage in layout["stages"] if stage["over"] == "elements"]
@@ -185,44 +186,51 @@ cdef class Kernel:
             schedule(plan, leader)
         return 0
 
-    cdef Plan* small_plan(
+    cdef int recall_plan(
         self, Domain domain, tuple operands, object output, tuple attrs
-    ) except NULL:
+    ) except -1:
         cdef Recall* recall = self.recall
         cdef bint fits = (
             domain is self.recalled_domain and recall.plan.precision == domain.precision
         )
         for slot in range(self.given_count):
             fits = fits and aim_again(recall, slot, self.operand(slot, operands, output))
+        for index in range(len(attrs)):
+            fits = fits and same_bits(attrs[index], recall.plan.constants[index])
         if fits:
-            self.set_constants(&recall.plan, attrs, domain.row_size)
-            return &recall.plan
+            return 0
         self.recalled_domain = None
         self.make_plan(&recall.plan, recall.numbers, domain, operands, output, attrs, False, None)
         for slot in range(self.given_count):
-            recall.forms[slot] = form_of(self.operand(slot, operands, output))
+            note_form(&recall.forms[slot], self.operand(slot, operands, output))
         self.recalled_domain = domain
-        return &recall.plan
+        return 0
 
     cdef bint execute(
         self, Domain domain, tuple operands, object output, tuple attrs,
         bint in_place, Part part, Outcome* outcome,
     ) except -1:
-        cdef Plan own_plan
-        cdef Plan* plan = &own_plan
+        cdef Plan plan
         cdef Number numbers[MAX_OPERANDS]
         if len(operands) + (output is not None) != self.given_count:
             raise TypeError(f"the kernel takes {self.given_count} operands")
-        if domain.is_small and part is None and not in_place:
-            plan = self.small_plan(domain, operands, output, attrs)
-        else:
-            self.make_plan(plan, numbers, domain, operands, output, attrs, in_place, part)
+        if in_place or part is not None or self.recall.in_use:
+            self.make_plan(&plan, numbers, domain, operands, output, attrs, in_place, part)
+            return self.follow(&plan, outcome)
+        self.recall.in_use = True
+        try:
+            self.recall_plan(domain, operands, output, attrs)
+            return self.follow(&self.recall.plan, outcome)
+        finally:
+            self.recall.in_use = False
+
+    cdef inline bint follow(self, Plan* plan, Outcome* outcome) except -1:
         clear_outcome(outcome)
         if plan.across.total == 0:
             return True
-        if in_place and plan.piece < plan.along.total:
+        if plan.in_place and plan.piece < plan.along.total:
             return False
-        if domain.is_small or plan.work < WORK_WITHOUT_GIL:
+        if plan.work < WORK_WITHOUT_GIL:
             run_plan(plan, outcome)
         else:
             with nogil:

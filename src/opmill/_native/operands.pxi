@@ -6,16 +6,16 @@ cdef struct Box:
     Span outer, inner
 
 
-cdef Box box_at(
-    const Axes* axes, const Strides* strides, Py_ssize_t start, Py_ssize_t count, Py_ssize_t pitch
+cdef inline void find_box(
+    Box* box, const Axes* axes, const Strides* strides,
+    Py_ssize_t start, Py_ssize_t count, Py_ssize_t pitch,
 ) noexcept nogil:
-    cdef Box box
     cdef int last = axes.count - 1
     cdef Py_ssize_t run = axes.sizes[last], position = start
     box.outer = Span(1, 0, 0)
     if strides.flat != NOT_FLAT:
         box.offset, box.inner = start * strides.flat, Span(count, strides.flat, pitch)
-        return box
+        return
     box.offset = 0
     for axis in range(last, -1, -1):
         box.offset += position % axes.sizes[axis] * strides.each[axis]
@@ -27,34 +27,29 @@ cdef Box box_at(
             strides.each[last - 1],
             run * pitch,
         )
-    return box
 
 
-cdef inline Py_ssize_t appeal(Span span) noexcept nogil:
+cdef inline Py_ssize_t appeal(const Span* span) noexcept nogil:
     """Its length, and much more if it can be copied in vectors."""
-    cdef bint contiguous = (
-        span.tile == 1 and span.array == sizeof(real) and span.count * span.array >= 16
-    )
+    cdef bint contiguous = span.tile == 1 and span.array == sizeof(real) and span.count > 1
     return span.count << 16 if contiguous else span.count
 
 
 cdef void copy_boxes(
     const Operand* operand, real* tile, char* array, Box* a, Box* b, bint outward
 ) noexcept nogil:
-    """Of the four spans, the two most appealing make the inner copy."""
-    cdef Span spans[4]
-    spans[0], spans[1], spans[2], spans[3] = a.outer, b.outer, a.inner, b.inner
+    """The least appealing of the four spans is looped over here."""
+    cdef const Span* spans[4]
+    spans[0], spans[1], spans[2], spans[3] = &a.outer, &b.outer, &a.inner, &b.inner
     for i in range(2):
-        for j in range(2, 4):
+        for j in range(i + 1, 4):
             if appeal(spans[i]) > appeal(spans[j]):
                 spans[i], spans[j] = spans[j], spans[i]
-    for first in range(spans[0].count):
-        for second in range(spans[1].count):
-            (scatter if outward else gather)(
-                tile + first * spans[0].tile + second * spans[1].tile,
-                array + first * spans[0].array + second * spans[1].array,
-                spans[2], spans[3], operand.type, operand.swapped,
-            )
+    for index in range(spans[0].count):
+        (scatter if outward else gather)(
+            tile + index * spans[0].tile, array + index * spans[0].array,
+            &spans[1], operand.type, operand.swapped,
+        )
 
 
 cdef void transfer(
@@ -66,11 +61,13 @@ cdef void transfer(
     cdef Py_ssize_t row = 0, element
     cdef Box rows, elements
     while row < window.rows:
-        rows = box_at(&plan.across, &operand.across, window.row + row, window.rows - row, row_pitch)
+        find_box(
+            &rows, &plan.across, &operand.across, window.row + row, window.rows - row, row_pitch
+        )
         element = 0
         while element < window.length:
-            elements = box_at(
-                &plan.along, &operand.along,
+            find_box(
+                &elements, &plan.along, &operand.along,
                 window.start + element, window.length - element, element_pitch,
             )
             copy_boxes(
@@ -88,7 +85,8 @@ cdef inline Py_ssize_t locate(
     if strides.flat != NOT_FLAT:
         offset[0] += start * strides.flat
         return strides.flat
-    cdef Box box = box_at(axes, strides, start, count, 0)
+    cdef Box box
+    find_box(&box, axes, strides, start, count, 0)
     offset[0] += box.offset
     return box.inner.array if box.inner.count == count else NOT_FLAT
 
@@ -99,6 +97,15 @@ cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noe
         operand.across.flat == 0 and <size_t>operand.data % sizeof(vec) != 0
         and plan.task_rows >= 16 and plan.piece == plan.along.total
     )
+
+
+cdef inline void bind_number(Work* work, int slot, Py_ssize_t width) noexcept nogil:
+    cdef const Operand* operand = &work.plan.operands[slot]
+    cdef real* buffer = work.buffers[slot]
+    fill(buffer, width, splat(convert(operand.data, operand.type, operand.swapped)))
+    work.views[slot] = View(buffer, 0, True, True)
+    if work.plan.program.slots[slot].exact:
+        work.rounded |= may_be_rounded(buffer, LANES)
 
 
 cdef void bind(
@@ -119,6 +126,9 @@ cdef void bind(
     bound.row, bound.rows = window.row, window.rows
     bound.start, bound.length = window.start, window.length
 
+    if is_input and operand.across.flat == operand.along.flat == 0:
+        bind_number(work, slot, width)
+        return
     cdef Py_ssize_t offset = 0
     cdef Py_ssize_t across = locate(&plan.across, &operand.across, window.row, window.rows, &offset)
     cdef Py_ssize_t along = locate(
@@ -148,19 +158,20 @@ cdef void bind(
     if line_stride == 0:
         lines[0] = 1
     transfer(plan, operand, operand.data, window, view.at, view.pitch, lanes_are_rows, False)
-    for line in range(lines[0]):
-        if view.repeats:
+    if view.repeats:
+        for line in range(lines[0]):
             fill(view.at + line * view.pitch, width, splat(view.at[line * view.pitch]))
-        else:
-            pad(view.at + line * view.pitch, lanes[0], round_up(max(lanes[0], width), LANES))
-        if plan.program.slots[slot].exact:
-            work.rounded |= may_be_rounded(view.at + line * view.pitch, round_up(lanes[0], LANES))
+    elif lanes[0] < width:
+        for line in range(lines[0]):
+            pad(view.at + line * view.pitch, lanes[0], width)
+    for line in range(lines[0] if plan.program.slots[slot].exact else 0):
+        work.rounded |= may_be_rounded(view.at + line * view.pitch, max(lanes[0], LANES))
     if line_stride == 0:
         view.pitch = 0
 
 
 cdef bint may_be_rounded(const real* integers, Py_ssize_t count) noexcept nogil:
-    cdef vec largest = splat(0)
+    cdef vec largest = absolute(load(integers + count - LANES))
     for vector in range(count // LANES):
         largest = larger(absolute(load(integers + vector * LANES)), largest)
     return any_lane(less(splat(1 / EPSILON), largest))

@@ -31,7 +31,7 @@ cdef struct Slot:
 
 cdef struct Stage:
     void* run[PRECISIONS]
-    bint is_sweep
+    bint is_sweep, spaced
     int ways, prefetches
     int read_count, write_count, fold_count
     unsigned char reads[MAX_SLOTS]
@@ -85,7 +85,7 @@ cdef struct Plan:
     Axes across, along
     Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
 
-    bint lanes_across_rows, in_place, cut_rows, cut_pieces
+    bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint prefetches, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, block, task_rows, chunk_length
@@ -105,8 +105,12 @@ cdef extern from "types.h":
         OM_HALF, OM_FLOAT, OM_DOUBLE, OM_LONG_DOUBLE, OM_POSITION
 
 
+cdef inline Py_ssize_t divide_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
+    return (count + unit - 1) // unit
+
+
 cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
-    return (count + unit - 1) // unit * unit
+    return divide_up(count, unit) * unit
 
 
 cdef inline void clear_outcome(Outcome* outcome) noexcept nogil:

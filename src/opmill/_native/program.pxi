@@ -17,7 +17,7 @@ cdef int read_stage(Stage* stage, dict layout, tuple modules) except -1:
         capsule = module.__pyx_capi__[layout["function"]]
         stage.run[precision] = PyCapsule_GetPointer(capsule, PyCapsule_GetName(capsule))
     stage.is_sweep, stage.ways = layout["over"] == "elements", layout["ways"]
-    stage.prefetches = layout.get("prefetches", 0)
+    stage.prefetches, stage.spaced = layout.get("prefetches", 0), layout.get("spaced", False)
     stage.read_count = copy_slots(stage.reads, layout.get("reads", []))
     stage.write_count = copy_slots(stage.writes, layout.get("writes", []))
     stage.fold_count = copy_slots(stage.folds, layout.get("folds", []))

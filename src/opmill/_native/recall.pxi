@@ -1,35 +1,62 @@
-# Planning is much of a small call's time, so each kernel keeps the plan of its last one.
-# A small call holds the GIL throughout, which is all the locking that this needs.
+# Each kernel keeps the plan of its last call. Planning is much of a small call's time, and other
+# threads still have in their caches a plan that nobody has written to.
+
+cdef enum:
+    MOST_RECALLED_AXES = 4
+    UNUSUAL = -1
+    NUMBER = -2
+
+cdef struct Form:
+    # All that a plan depends on in an operand.
+    int type, rank
+    cnp.npy_intp sizes[MOST_RECALLED_AXES]
 
 cdef struct Recall:
-    Plan plan
+    bint in_use  # by a call that may have released the GIL
+    Form forms[MAX_OPERANDS]
     Number numbers[MAX_OPERANDS]
-    uint64_t forms[MAX_OPERANDS]
+    Plan plan
 
 
-cdef uint64_t form_of(object value) noexcept:
-    """All that a plan depends on in an operand, as one number, or 0 for an unusual operand."""
+cdef inline int form_type(object value) noexcept:
     if not cnp.PyArray_CheckExact(value):
-        return 1 if value is None or type(value) is float else 0
-    cdef cnp.ndarray array = <cnp.ndarray>value
-    cdef int rank = cnp.PyArray_NDIM(array)
-    if rank > 4 or not cnp.PyArray_ISCARRAY_RO(array):
-        return 0
-    cdef uint64_t form = 0
-    for axis in range(rank):
-        if cnp.PyArray_DIM(array, axis) > SMALL_CALL:
-            return 0
-        form = form << 13 | cnp.PyArray_DIM(array, axis)
-    return (form << 3 | rank) << 8 | (cnp.PyArray_TYPE(array) & 63) << 2 | 2
+        return NUMBER if value is None or type(value) is float else UNUSUAL
+    if cnp.PyArray_NDIM(value) > MOST_RECALLED_AXES or not cnp.PyArray_ISCARRAY_RO(value):
+        return UNUSUAL
+    return cnp.PyArray_TYPE(value)
 
 
-cdef bint aim_again(Recall* recall, int slot, object value) noexcept:
+cdef void note_form(Form* form, object value) noexcept:
+    form.type = form_type(value)
+    if form.type >= 0:
+        form.rank = cnp.PyArray_NDIM(value)
+        for axis in range(form.rank):
+            form.sizes[axis] = cnp.PyArray_DIM(value, axis)
+
+
+cdef inline bint same_bits(double first, double second) noexcept:
+    cdef Number a, b
+    a.real, b.real = first, second
+    return a.integer == b.integer
+
+
+cdef inline bint aim_again(Recall* recall, int slot, object value) noexcept:
     """Point the kept plan at a new operand, if that has the old one's form."""
-    cdef uint64_t form = form_of(value)
-    if form == 0 or form != recall.forms[slot]:
+    cdef const Form* form = &recall.forms[slot]
+    cdef Operand* operand = &recall.plan.operands[slot]
+    cdef double number
+    if form.type == UNUSUAL or form.type != form_type(value):
         return False
-    if form > 1:
-        recall.plan.operands[slot].data = cnp.PyArray_BYTES(<cnp.ndarray>value)
-        return True
-    recall.numbers[slot].real = 1.0 if value is None else PyFloat_AS_DOUBLE(value)
-    return not beyond_float(recall.numbers[slot].real)
+    if form.type == NUMBER:
+        number = 1.0 if value is None else PyFloat_AS_DOUBLE(value)
+        if not same_bits(number, recall.numbers[slot].real):
+            recall.numbers[slot].real = number
+        return not beyond_float(number)
+    if form.rank != cnp.PyArray_NDIM(value):
+        return False
+    for axis in range(form.rank):
+        if form.sizes[axis] != cnp.PyArray_DIM(value, axis):
+            return False
+    if operand.data != cnp.PyArray_BYTES(value):
+        operand.data = cnp.PyArray_BYTES(value)
+    return True

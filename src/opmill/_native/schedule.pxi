@@ -6,13 +6,15 @@ cdef enum:
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
-    SHORT_ROW = 32  # below this and a share per sweep, transposing rows beats folding their lanes
-    SHORT_ROW_PER_SWEEP = 20
-    NARROW = 64
+    SHORT_WOVEN_ROW = 128
+    FEWEST_INTERLEAVED_ROWS = 16
+    LONGEST_INTERLEAVED_ROW = 12  # in steps
+    PAGE_BYTES = 4096
     LONGEST_LINE = 4096
     FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
     STRIDED_BLOCK = 8  # as many far-apart streams as prefetchers follow well
+    MOST_LINES = 128  # whose partial results stay in the nearest cache
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
     TASK_WORK = 48000  # in vector instructions: a few microseconds
@@ -23,6 +25,9 @@ cdef double CORE_CACHE_BYTES = 1 << 20
 
 cdef struct Sizes:
     Py_ssize_t item, width, rows, length
+    # How many rows lie among each other in memory: 1 if each is contiguous, and 0 for too many
+    # to take at once, which are columns that lanes can run across.
+    Py_ssize_t woven_rows
     bint direct
 
 
@@ -58,29 +63,43 @@ cdef void size_map(Plan* plan, Sizes sizes) noexcept:
     )
     plan.piece = sizes.length if plan.maps_by_lines else 1
     plan.tile_rows = max(elements // plan.piece, FEWEST_LINES)
+    if plan.maps_by_lines and plan.program.total_count:
+        plan.tile_rows = min(plan.tile_rows, MOST_LINES)
 
 
-cdef void size_rows(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
+cdef inline Py_ssize_t innermost_size(const Axes* axes) noexcept:
+    return axes.sizes[axes.count - 1]
+
+
+cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
+    cdef const Program* program = plan.program
     cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
+    cdef Py_ssize_t unit = sizes.woven_rows
     if sizes.direct:
-        elements = STREAMING_BYTES // sizes.item if plan.program.sweep_count == 1 else 2 * elements
-    if not rows_contiguous:
-        plan.tile_rows = min(sizes.rows, NARROW)
-        plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
-        return
-    plan.tile_rows = max(elements // max(sizes.length, sizes.width), 1)
-    if (plan.program.keeps_values or plan.in_place) and sizes.length * sizes.item <= KEPT_ROW_BYTES:
+        elements = STREAMING_BYTES // sizes.item if program.sweep_count == 1 else 2 * elements
+    cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_LINES, sizes.rows)
+    cdef bint is_one_piece = rows >= unit or (
+        (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
+        and unit * sizes.length * sizes.item <= KEPT_ROW_BYTES
+    )
+    plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and (
+        program.sweep_count == 1 or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
+    )
+    if plan.ways_across_rows and unit == 1 and rows < sizes.rows:
+        unit = sizes.width if rows >= 2 * sizes.width else 4
+    plan.tile_rows = max(rows // unit, 1) * unit
+    if is_one_piece:
         plan.piece = sizes.length
-    elif sizes.direct and not plan.program.keeps_values:
+    elif sizes.direct and not program.keeps_values:
         plan.piece = STREAMING_BYTES // sizes.item
     else:
-        plan.piece = elements
+        plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
 
 
-cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
+cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, sizes.rows)
-    if rows_contiguous or sizes.length <= STRIDED_BLOCK:
+    if sizes.woven_rows or sizes.length <= STRIDED_BLOCK:
         plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
         return
@@ -89,7 +108,7 @@ cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
         plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
     )
     if repeats_work and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
-        plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 2 // row_bytes, 2 * sizes.width))
+        plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width))
         plan.piece = sizes.length
     else:
         plan.tile_rows = strip
@@ -98,8 +117,7 @@ cdef void size_columns(Plan* plan, Sizes sizes, bint rows_contiguous) noexcept:
         else:
             plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_BLOCK)
     if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
-        # A row op's output is as many streams again.
-        plan.block = STRIDED_BLOCK if plan.program.sweep_count == 1 else STRIDED_BLOCK // 2
+        plan.block = STRIDED_BLOCK
 
 
 cdef Py_ssize_t task_count(double work) noexcept:
@@ -112,25 +130,30 @@ cdef Py_ssize_t task_count(double work) noexcept:
 
 cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t tasks = task_count(plan.work)
-    cdef Py_ssize_t tiles = (sizes.rows + plan.tile_rows - 1) // plan.tile_rows
-    cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows else 1
+    cdef Py_ssize_t tiles = divide_up(sizes.rows, plan.tile_rows)
+    cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows else max(sizes.woven_rows, 1)
     cdef Py_ssize_t chunks = 1
     plan.chunks, plan.tasks, plan.task_rows = 1, 1, sizes.rows
     if tasks == 1:
         return
+    if plan.ways_across_rows and unit == 1:
+        unit = plan.executors[plan.precision].lanes
     if plan.program.sweep_count and plan.piece < sizes.length and tiles < FEW_TILES:
         chunks = min(
             task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
         )
     if chunks > 1 and (chunks > tiles or tiles % 2):
-        plan.chunk_length = round_up((sizes.length + chunks - 1) // chunks, SHORTEST_CHUNK)
-        plan.chunks = (sizes.length + plan.chunk_length - 1) // plan.chunk_length
+        plan.chunk_length = round_up(divide_up(sizes.length, chunks), SHORTEST_CHUNK)
+        plan.chunks = divide_up(sizes.length, plan.chunk_length)
         return
-    if tiles >= tasks or (plan.lanes_across_rows and plan.block < SHORT_BLOCK and tiles > 1):
+    if plan.block < SHORT_BLOCK and tiles > 1:  # strips stay wide
+        tasks = min(tasks, round_up(tiles, 2))
+    if tiles >= FEW_TILES * tasks:
         unit = plan.tile_rows
-    plan.task_rows = round_up((sizes.rows + tasks - 1) // tasks, unit)
-    plan.tasks = (sizes.rows + plan.task_rows - 1) // plan.task_rows
-    plan.tile_rows = min(plan.tile_rows, plan.task_rows)
+    plan.task_rows = round_up(divide_up(sizes.rows, tasks), unit)
+    plan.tasks = divide_up(sizes.rows, plan.task_rows)
+    tiles = divide_up(plan.task_rows, plan.tile_rows)
+    plan.tile_rows = min(plan.tile_rows, round_up(divide_up(plan.task_rows, tiles), unit))
 
 
 cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
@@ -155,10 +178,14 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     for slot in range(plan.program.operand_count):
         writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
     plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
-    plan.reads_in_streams = footprint > CACHE_BYTES and sizes.direct and sweeps <= 1 and not writes
+    plan.reads_in_streams = (
+        footprint > CORE_CACHE_BYTES / 2 and sizes.direct
+        and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= 4 * PAGE_BYTES
+    )
     # A map's stores hide behind its arithmetic for longer than the bursts of a row op's last sweep.
     plan.bypasses_cache = (
-        writes and not plan.in_place and footprint > CACHE_BYTES * (0.8 if sweeps > 1 else 2)
+        writes and not plan.in_place and not plan.ways_across_rows
+        and footprint > CACHE_BYTES * (0.8 if sweeps > 1 else 2)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
     )
 
@@ -167,10 +194,29 @@ cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexc
     return labs(strides.each[axes.count - 1])
 
 
+cdef Py_ssize_t woven_rows(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
+    if sizes.rows == 1 or (
+        innermost(&plan.along, &leader.along) <= innermost(&plan.across, &leader.across)
+    ):
+        return 1
+    return innermost_size(&plan.across) if innermost_size(&plan.across) < sizes.width else 0
+
+
+cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
+    """Each sweep along a row costs a little at its end, which a short row cannot make up for.
+
+    Transposing it once is cheaper, and more so where woven rows need copying either way.
+    """
+    cdef Py_ssize_t sweeps = min(plan.program.sweep_count, 3)
+    cdef Py_ssize_t short_row = plan.executors[plan.precision].lanes * (4 + 3 * sweeps) // 2
+    if sizes.woven_rows > 1:
+        short_row = SHORT_WOVEN_ROW * (1 + sweeps)
+    return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
+
+
 cdef void schedule(Plan* plan, int leader) noexcept:
     cdef const Program* program = plan.program
     cdef const Executor* executor = plan.executors[plan.precision]
-    cdef Py_ssize_t short_row = SHORT_ROW + SHORT_ROW_PER_SWEEP * min(program.sweep_count, 3)
     cdef Sizes sizes
     sizes.item = 4 << plan.precision
     sizes.width = (
@@ -178,38 +224,30 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     )
     plan.maps_by_lines = (
         program.sweep_count == 0 and plan.along.total == 1 and plan.across.count > 1
-        and sizes.width <= plan.across.sizes[plan.across.count - 1] <= LONGEST_LINE
+        and sizes.width <= innermost_size(&plan.across) <= LONGEST_LINE
     )
     if plan.maps_by_lines:
         move_innermost_axis(plan, program.operand_count)
     sizes.rows, sizes.length = plan.across.total, plan.along.total
-    cdef bint rows_contiguous = sizes.rows == 1 or (
-        innermost(&plan.along, &plan.operands[leader].along)
-        <= innermost(&plan.across, &plan.operands[leader].across)
+    sizes.woven_rows = woven_rows(plan, sizes, &plan.operands[leader])
+    plan.lanes_across_rows = (
+        suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
-    if program.sweep_count == 0:
-        plan.lanes_across_rows = not plan.maps_by_lines
-    elif rows_contiguous or sizes.length < sizes.width:
-        plan.lanes_across_rows = (
-            2 * sizes.rows >= sizes.width and sizes.length < max(short_row, sizes.width)
-        )
-    else:
-        plan.lanes_across_rows = sizes.rows >= sizes.width
-    plan.block = SHORT_BLOCK
+    plan.block, plan.ways_across_rows = SHORT_BLOCK, False
     sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
     if program.sweep_count == 0:
         size_map(plan, sizes)
     elif plan.lanes_across_rows:
-        size_columns(plan, sizes, rows_contiguous)
+        size_columns(plan, sizes)
     else:
-        size_rows(plan, sizes, rows_contiguous)
+        size_rows(plan, sizes)
     plan.tile_rows = min(plan.tile_rows, sizes.rows)
     plan.piece = max(min(plan.piece, sizes.length), 1)
 
-    cdef Py_ssize_t row_run = plan.across.sizes[plan.across.count - 1]
-    cdef Py_ssize_t element_run = plan.along.sizes[plan.along.count - 1]
+    cdef Py_ssize_t row_run = innermost_size(&plan.across)
+    cdef Py_ssize_t element_run = innermost_size(&plan.along)
     plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
-        row_run >= sizes.width or (rows_contiguous and not plan.lanes_across_rows)
+        row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
     )
     plan.cut_pieces = plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
     plan.work = <double>sizes.length * program.element_cost + program.row_cost * (

@@ -6,7 +6,7 @@ cdef inline void add_up_formula(Step* step) noexcept nogil:
 
 
 cdef api void add_up(Tile* tile) noexcept nogil:
-    run(tile, add_up_formula, 4, 1, 0, "+", 0, False)
+    run(tile, add_up_formula, 4, 1, 0, "+", 0, True, False)
 
 
 cdef inline void pass_on_formula(Step* step) noexcept nogil:
@@ -14,7 +14,7 @@ cdef inline void pass_on_formula(Step* step) noexcept nogil:
 
 
 cdef api void pass_on(Tile* tile) noexcept nogil:
-    run(tile, pass_on_formula, 1, 1, 1, "", 0, False)
+    run(tile, pass_on_formula, 1, 1, 1, "", 0, False, False)
 
 
 cdef inline void weight_totals_formula(Step* step) noexcept nogil:
@@ -24,4 +24,4 @@ cdef inline void weight_totals_formula(Step* step) noexcept nogil:
 
 
 cdef api void weight_totals(Tile* tile) noexcept nogil:
-    run(tile, weight_totals_formula, 4, 1, 0, "++", 0, False)
+    run(tile, weight_totals_formula, 4, 1, 0, "++", 0, True, False)

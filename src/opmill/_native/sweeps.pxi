@@ -22,8 +22,11 @@ cdef void show_row_value(Work* work, const Work* owner, int slot, Py_ssize_t row
     if work.plan.lanes_across_rows:
         work.views[slot] = View(<real*>values, 0, False, False)
         return
-    for row in range(rows):
-        fill(work.spreads[slot] + row * work.sweep_width, work.sweep_width, splat(values[row]))
+    cdef Ways ways = ways_over(work, rows)
+    cdef real* spread = work.spreads[slot]
+    for group in range(ways.groups):
+        for way in range(ways.count):
+            store(carve(&spread, LANES), splat(values[group + way * ways.apart]))
     work.views[slot] = View(work.spreads[slot], work.sweep_width, True, False)
 
 
@@ -33,6 +36,9 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef const Operand* operand
     cdef Stream* ahead = work.tile.ahead
     cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along
+    cdef Py_ssize_t rows_per_group = (
+        width if plan.lanes_across_rows else width // LANES if plan.ways_across_rows else 1
+    )
     cdef Role role
     for slot in range(plan.program.operand_count):
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
@@ -46,7 +52,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
         )
         if along == item:
             ahead.step = width
-            ahead.group = across // item * (width if plan.lanes_across_rows else 1)
+            ahead.group = across // item * rows_per_group
         else:
             ahead.step, ahead.group = along // item, width
         ahead += 1
@@ -55,59 +61,60 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
 
 
 cdef void sweep_piece(
-    Work* work, const Work* owner, const Stage* stage, const Window* window
+    Work* work, const Work* owner, const Stage* stage, const Window* window, real* results
 ) noexcept nogil:
+    """`results` gets a line of rows for each fold."""
     cdef const Slot* slots = work.plan.program.slots
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
+    cdef Py_ssize_t stride = LANES if work.plan.ways_across_rows else work.sweep_width
+    cdef Ways ways
     for k in range(stage.read_count):
         slot = stage.reads[k]
         if slots[slot].role == ELEMENT_INPUT:
-            bind(work, slot, window, across, work.sweep_width)
+            bind(work, slot, window, across, stride)
         elif slots[slot].role == ROW_VALUE:
             show_row_value(work, owner, slot, window.rows)
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ELEMENT_OUTPUT:
-            bind(work, slot, window, across, work.sweep_width)
+            bind(work, slot, window, across, stride)
         else:
-            work.views[slot] = View(
-                work.buffers[slot], pitch_for(lanes, work.sweep_width), False, False
-            )
+            work.views[slot] = View(work.buffers[slot], pitch_for(lanes, stride), False, False)
     if stage.prefetches and work.plan.prefetches:
         aim_at_next_tile(work, stage, window)
-    run_stage(work, stage, lanes, window.length if across else window.rows, across)
+    if across:
+        run_across(work, stage, window.rows, window.length, results)
+    else:
+        ways = ways_over(work, window.rows)
+        run_along(work, stage, window.length, &ways)
+        finish_rows(work, stage, &ways, results)
     write_back(work, stage, window, across)
 
 
 cdef void sweep_range(
-    Work* work, const Work* owner, const Stage* stage, const Window* whole, Flush flush
+    Work* work, const Work* owner, const Stage* stage, const Window* whole, real* results
 ) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef Window window = copy_of(whole)
     cdef Py_ssize_t stop = window.start + window.length
     # Element values outlive their sweep only if the whole row is one piece of this very call.
     cdef uint64_t replays = stage.replays if plan.piece < plan.along.total or plan.known else 0
+    if not replays and 0 < window.length <= plan.piece and not plan.cut_pieces:
+        sweep_piece(work, owner, stage, whole, results)
+        return
+    start_sums(&work.piece_sums, stage, window.rows)
+    start_results(work, stage, window.rows, results)
     while window.start < stop:
         window.length = next_count(&plan.along, window.start, stop, plan.piece, plan.cut_pieces)
-        work.flush = flush_nothing
         for index in range(stage - plan.program.stages if replays else 0):
             if replays >> index & 1:
-                sweep_piece(work, owner, &plan.program.stages[index], &window)
-        work.flush = flush
-        sweep_piece(work, owner, stage, &window)
+                sweep_piece(work, owner, &plan.program.stages[index], &window, work.piece_results)
+        sweep_piece(work, owner, stage, &window, results)
         window.start += window.length
-
-
-cdef void fold_range(
-    Work* work, const Work* owner, const Stage* stage, const Window* window
-) noexcept nogil:
-    if work.plan.lanes_across_rows:
-        start_folds(work, stage, pitch_for(window.rows, work.sweep_width))
-        sweep_range(work, owner, stage, window, flush_across)
-    else:
-        start_folds(work, stage, window.rows * LANES)
-        sweep_range(work, owner, stage, window, flush_along)
+        if window.start < stop:
+            add_to_sums(&work.piece_sums, stage, window.rows, results)
+    finish_sums_with(&work.piece_sums, stage, window.rows, results)
 
 
 cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
@@ -120,12 +127,10 @@ cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
         return
     window.start = chunk * plan.chunk_length
     window.length = min(plan.chunk_length, plan.along.total - window.start)
-    fold_range(&work, split.owner, split.stage, &window)
-    for k in range(split.stage.fold_count):
-        finish_fold(
-            &work, split.stage, k, window.rows, plan.lanes_across_rows,
-            split.partials + (chunk * split.stage.fold_count + k) * work.row_pitch,
-        )
+    sweep_range(
+        &work, split.owner, split.stage, &window,
+        split.partials + chunk * split.stage.fold_count * work.row_pitch,
+    )
     split.raised[chunk] = work.raised | take_flags(work.watched)
     split.failed[chunk] = work.tile.failed
     if work.rounded:
@@ -133,50 +138,36 @@ cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
     close_work(&work)
 
 
-cdef bint fold_chunks(Work* work, const Stage* stage, Window window) noexcept nogil:
+cdef bint sweep_chunks(
+    Work* work, const Stage* stage, Window window, real* results
+) noexcept nogil:
     """The chunks are fixed by the shape and merged in order, whatever the thread count."""
     cdef const Plan* plan = work.plan
+    cdef Py_ssize_t chunk_pitch = stage.fold_count * work.row_pitch
     cdef Split split
-    cdef const real* partials
     split.owner, split.stage, split.window = work, stage, window
     split.rounded = split.out_of_memory = False
-    split.partials = <real*>calloc(
-        plan.chunks * stage.fold_count * work.row_pitch + 1, sizeof(real)
-    )
+    split.partials = <real*>calloc(plan.chunks * chunk_pitch + 1, sizeof(real))
     if split.partials == NULL:
         return False
     work.raised |= take_flags(work.watched)
     plan.share(sweep_chunk, &split, plan.chunks, plan.work * window.rows / plan.across.total)
     work.rounded |= split.rounded
-    start_folds(work, stage, window.rows)
+    start_sums(&work.piece_sums, stage, window.rows)
     for chunk in range(0 if split.out_of_memory else plan.chunks):
         work.raised |= split.raised[chunk]
         work.tile.failed = max(work.tile.failed, split.failed[chunk])
-        for k in range(stage.fold_count):
-            partials = split.partials + (chunk * stage.fold_count + k) * work.row_pitch
-            for vector in range(round_up(window.rows, LANES) // LANES):
-                merge(
-                    &work.tile, work.sums + k * work.tile.fold_pitch + vector * LANES,
-                    stage.kinds[k],
-                    load(partials + vector * LANES),
-                )
+        add_to_sums(&work.piece_sums, stage, window.rows, split.partials + chunk * chunk_pitch)
+    start_results(work, stage, window.rows, results)
+    finish_sums_with(&work.piece_sums, stage, window.rows, results)
     free(split.partials)
     return not split.out_of_memory
 
 
 cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept nogil:
-    """Leave the sweep's reductions in their slots. False means out of memory."""
-    cdef const Plan* plan = work.plan
-    cdef bint across = plan.lanes_across_rows
-    if across and 0 < plan.along.total <= min(SHORT_BLOCK, plan.piece):
-        sweep_range(work, work, stage, window, flush_whole_rows)
-        return True
-    if plan.chunks == 1:
-        fold_range(work, work, stage, window)
-    elif not fold_chunks(work, stage, window[0]):
-        return False
-    for k in range(stage.fold_count):
-        finish_fold(
-            work, stage, k, window.rows, across or plan.chunks > 1, work.buffers[stage.folds[k]]
-        )
+    """Leave the sweep's reductions in their slots, which are adjacent. False: out of memory."""
+    cdef real* results = work.buffers[stage.folds[0]] if stage.fold_count else work.piece_results
+    if work.plan.chunks > 1:
+        return sweep_chunks(work, stage, window[0], results)
+    sweep_range(work, work, stage, window, results)
     return True

@@ -9,6 +9,10 @@
 #ifdef _OPENMP
 #include <omp.h>
 #define OM_OPENMP 1
+/* Cython declares prange's index firstprivate and lastprivate. For that pair GCC makes all threads
+ * meet before any starts, so the caller would idle while the others wake. No thread reads its
+ * first value, so the clause can go. */
+#define firstprivate(index)
 #define om_thread_limit() omp_get_max_threads()
 #define om_team_size() omp_get_num_threads()
 #ifdef KMP_VERSION_MAJOR /* LLVM's runtime sees to a fork itself, and a pause would hang the child */

@@ -7,6 +7,7 @@
 cdef enum:
     SIZE_CLASSES = 32
     REST_PER_LOSS = 30
+    CACHE_LINE = 64
 
 cdef double OVERDRAFT = 200e-6  # enough to wake sleeping threads
 cdef double MOST_CREDIT = 4e-3
@@ -17,14 +18,14 @@ cdef struct Account:
     double credit, resting_until
 
 cdef struct Share:
-    int next, stop
+    char own_cache_line[CACHE_LINE]
+    int next, stop, has_arrived
     double seconds_per_task
-    char own_cache_line[48]
 
 cdef struct Team:
     Task task
     void* context
-    int size, arrived, leaders_processor
+    int size, leaders_processor
     bint was_asleep
     Share shares[MAX_TASKS]
 
@@ -85,14 +86,17 @@ cdef void take_tasks(Team* team, int own) noexcept nogil:
 cdef void join_team(Team* team, int own) noexcept nogil:
     """A thread is often woken on its waker's processor, where OpenMP would let each of them spin
     for milliseconds while the other waits to run. So the leader gives way, and the other moves."""
+    prefetch(&team.shares[own].next)  # another core's line can take a quarter of a microsecond
+    prefetch(team.context)
     if own and team.leaders_processor >= 0 and processor() == team.leaders_processor:
         leave_processor(team.leaders_processor)
-    claim(&team.arrived)
+    claim(&team.shares[own].has_arrived)
     if not own and team.was_asleep:
         sched_yield()
     take_tasks(team, own)
-    while not own and peek(&team.arrived) < team_size():
-        sched_yield()
+    for other in range(1, 1 if own else team_size()):
+        while not peek(&team.shares[other].has_arrived):
+            sched_yield()
 
 
 cdef double run_threads(
@@ -102,9 +106,10 @@ cdef double run_threads(
     cdef Team team
     cdef double fastest = INFINITY
     cdef int thread
-    team.task, team.context, team.size, team.arrived = task, context, threads, 0
+    team.task, team.context, team.size = task, context, threads
     team.leaders_processor, team.was_asleep = processor(), was_asleep
     for thread in range(threads):
+        team.shares[thread].has_arrived = 0
         team.shares[thread].next = tasks * thread // threads
         team.shares[thread].stop = tasks * (thread + 1) // threads
     for thread in prange(threads, num_threads=threads, schedule="static", chunksize=1):

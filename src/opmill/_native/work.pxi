@@ -11,23 +11,32 @@ cdef struct View:
     bint repeats  # one step's worth of lanes stands for the whole line
     bint staged
 
+cdef struct Ways:
+    # How the vectors of a step lie: side by side in one line, or in lines that are `apart`.
+    int count
+    bint share_line
+    Py_ssize_t apart, groups
+
+cdef struct Sums:
+    # Running results, `pitch` apart for each fold, and their rounding errors.
+    real* at
+    Py_ssize_t pitch, carry_offset
+
 cdef struct Work:
-    Tile tile  # first, so that a flush finds its way back here
+    Tile tile
     const Plan* plan
-    const Stage* stage
     void* memory
-    Flush flush
     real constants[MAX_SLOTS]
     real* buffers[MAX_SLOTS]
     real* spreads[MAX_SLOTS]  # a row value, repeated to fill a step
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
-    real* sums
-    real* parked
+    real* partials
+    real* ragged_partials
+    real* piece_results
+    Sums block_sums, piece_sums
     real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
-    Py_ssize_t lane_offset
-    int ways, first_lane, last_lane
     int watched, raised
     bint tiny, rounded
     char small_memory[SMALL_MEMORY]
@@ -43,6 +52,23 @@ cdef inline int ways_of(int wanted) noexcept nogil:
     return min(wanted, MOST_WAYS)
 
 
+cdef inline Py_ssize_t whole_count(Py_ssize_t count, Py_ssize_t power_of_two) noexcept nogil:
+    return count >> trailing_zeros(power_of_two)
+
+
+cdef inline Py_ssize_t vectors_in(Py_ssize_t lanes) noexcept nogil:
+    return <size_t>(lanes + LANES - 1) // LANES
+
+
+cdef inline Ways ways_over(const Work* work, Py_ssize_t rows) noexcept nogil:
+    """A sweep's ways. If each has rows of its own, up to three rows are run by two of them."""
+    cdef int count = work.sweep_width // LANES
+    if not work.plan.ways_across_rows:
+        return Ways(count, True, 0, rows)
+    cdef Py_ssize_t apart = whole_count(rows, count)
+    return Ways(count, False, apart, rows - (count - 1) * apart)
+
+
 cdef inline Py_ssize_t pitch_for(Py_ssize_t lanes, Py_ssize_t width) noexcept nogil:
     """Lines that were a large power of two apart would compete for a few sets of the cache."""
     cdef Py_ssize_t pitch = max(round_up(lanes, LANES), width)
@@ -54,27 +80,48 @@ cdef inline real* carve(real** cursor, Py_ssize_t count) noexcept nogil:
     return cursor[0] - count
 
 
+cdef inline Sums carve_sums(real** cursor, int folds, Py_ssize_t pitch) noexcept nogil:
+    return Sums(carve(cursor, 2 * folds * pitch), pitch, folds * pitch)
+
+
+cdef inline Py_ssize_t partial_lanes(const Work* work) noexcept nogil:
+    """The most lanes of partial results that one fold has in a tile."""
+    cdef const Plan* plan = work.plan
+    if plan.program.sweep_count == 0:
+        return work.row_width * (plan.tile_rows if plan.maps_by_lines else 1)
+    if plan.lanes_across_rows:
+        return work.row_pitch
+    if plan.ways_across_rows:
+        return plan.tile_rows * LANES + MOST_WAYS * work.sweep_width
+    return plan.tile_rows * work.sweep_width
+
+
 cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
     """Point the buffers into the memory at `cursor`, and return where they end."""
     cdef const Plan* plan = work.plan
+    cdef const Program* program = plan.program
+    cdef Py_ssize_t fold_pitch = work.tile.fold_pitch
     cdef Py_ssize_t elements = (
-        plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
+        plan.piece * work.row_pitch if plan.lanes_across_rows
+        else plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
     )
-    cdef Py_ssize_t spread = plan.tile_rows * work.sweep_width
     cdef Role role
-    if plan.lanes_across_rows:
-        elements, spread = plan.piece * work.row_pitch, 0
-    for slot in range(plan.program.slot_count):
-        role = plan.program.slots[slot].role
+    for slot in range(program.slot_count):
+        role = program.slots[slot].role
         if role in (ELEMENT_INPUT, ELEMENT_OUTPUT, ELEMENT_VALUE) or plan.maps_by_lines:
             work.buffers[slot] = carve(&cursor, elements)
         elif role in (ROW_INPUT, ROW_OUTPUT, ROW_VALUE):
             work.buffers[slot] = carve(&cursor, work.row_pitch)
-        if role == ROW_VALUE:
-            work.spreads[slot] = carve(&cursor, spread)
-    work.tile.carry_offset = plan.program.most_folds * work.tile.fold_pitch
-    work.sums = carve(&cursor, 2 * work.tile.carry_offset)
-    work.parked = carve(&cursor, work.tile.carry_offset if plan.block < SHORT_BLOCK else 0)
+    work.partials = carve(&cursor, program.most_folds * fold_pitch)
+    work.ragged_partials = carve(&cursor, program.most_folds * fold_pitch)
+    work.block_sums = carve_sums(&cursor, program.most_folds, fold_pitch)
+    if program.sweep_count == 0:
+        return cursor
+    for slot in range(program.slot_count):
+        if program.slots[slot].role == ROW_VALUE and not plan.lanes_across_rows:
+            work.spreads[slot] = carve(&cursor, fold_pitch)
+    work.piece_results = carve(&cursor, program.most_folds * work.row_pitch)
+    work.piece_sums = carve_sums(&cursor, program.most_folds, work.row_pitch)
     return cursor
 
 
@@ -84,10 +131,7 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     work.sweep_width = ways_of(program.sweep_ways) * LANES
     work.row_width = ways_of(program.row_ways) * LANES
     work.row_pitch = pitch_for(plan.tile_rows, max(work.sweep_width, work.row_width))
-    if program.sweep_count == 0:
-        work.tile.fold_pitch = LANES
-    else:
-        work.tile.fold_pitch = work.row_pitch * (1 if plan.lanes_across_rows else LANES)
+    work.tile.fold_pitch = partial_lanes(work)
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
     cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
     work.memory = NULL
@@ -99,6 +143,7 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     for index in range(program.constant_count):
         work.constants[index] = plan.constants[index]
     work.tile.constants = work.constants
+    work.tile.sums, work.tile.carry_offset = work.block_sums.at, work.block_sums.carry_offset
     work.watched = FE_OVERFLOW | (FE_UNDERFLOW if program.has_fragile_fold else 0)
     take_flags(work.watched)
     forget_tile(work)
@@ -118,7 +163,7 @@ cdef void forget_tile(Work* work) noexcept nogil:
     for slot in range(work.plan.program.operand_count):
         work.bound[slot].rows = -1
     for k in range(MOST_PREFETCHES):
-        work.tile.ahead[k] = Stream(work.sums, 0, 0)
+        work.tile.ahead[k] = Stream(work.partials, 0, 0, 0)
 
 
 cdef bint needs_wider_type(Work* work) noexcept nogil:

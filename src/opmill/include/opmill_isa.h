@@ -35,6 +35,9 @@
 #define OM_X86_FMADD(a, b, c) OM_X86(fmadd, a, b, c)
 #define OM_X86_SIGNS(a) OM_X86(movemask, a)
 #define OM_X86_STREAM(at, x) OM_X86(stream, at, x)
+#if OM_X86_BYTES == 32 && OPMILL_BITS == 32
+#define OM_X86_INTEGER_MAX(a, b) _mm256_max_epi32((__m256i)(a), (__m256i)(b))
+#endif
 
 #elif OM_X86_BYTES
 
@@ -58,6 +61,9 @@
 #define OM_X86_STREAM(at, x) OM_BUILTIN(movnt, 512)(at, x)
 #endif
 #define OM_X86_SIGNS(a) OM_X86(movmsk, a)
+#if OM_X86_BYTES == 32 && OPMILL_BITS == 32
+#define OM_X86_INTEGER_MAX(a, b) __builtin_ia32_pmaxsd256(a, b)
+#endif
 
 #elif defined(__aarch64__) && OM_BYTES == 16
 

@@ -160,7 +160,19 @@ OM_INLINE vec om_smaller(vec a, vec b) { return om_where(om_less(a, b), a, b); }
 
 OM_INLINE vec om_maximum(vec a, vec b) { return om_or_nan(om_isnan(b), om_larger(b, a)); }
 OM_INLINE vec om_minimum(vec a, vec b) { return om_or_nan(om_isnan(b), om_smaller(b, a)); }
-OM_INLINE vec om_clip(vec x, vec low, vec high) { return om_minimum(om_maximum(x, low), high); }
+
+OM_INLINE vec om_clip(vec x, vec low, vec high) {
+    return om_or_nan(om_isnan(low) | om_isnan(high), om_smaller(high, om_larger(low, x)));
+}
+
+/* The maximum, for a b whose sign is clear. Such floats, and NaN above them, order as their bits. */
+OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
+#ifdef OM_X86_INTEGER_MAX
+    return (vec)OM_X86_INTEGER_MAX((mask)a, (mask)b);
+#else
+    return om_maximum(a, b);
+#endif
+}
 
 /* weight * x, and 0 wherever the weight is 0. */
 OM_INLINE vec om_weigh(vec weight, vec x) {
@@ -168,8 +180,8 @@ OM_INLINE vec om_weigh(vec weight, vec x) {
 }
 
 OM_INLINE vec om_sign(vec x) {
-    vec unit = om_keep(om_not_equal(x, om_splat(0)), om_copysign(om_splat(1), x));
-    return om_or_nan(om_isnan(x), unit);
+    vec size = om_abs(x);
+    return om_where(om_less(om_splat(0), size), om_copysign(om_splat(1), x), size);
 }
 
 OM_INLINE vec om_heaviside(vec x, vec at_zero) {

@@ -17,33 +17,32 @@
 #define OM_MOST_WAYS 4
 #endif
 
+/* Strides in reals. A stage that is not `spaced` takes its ways to be adjacent vectors. */
 typedef struct {
     real *at;
-    ptrdiff_t step, group;
+    ptrdiff_t step, group, way;
 } om_stream;
 
 enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 
-/* Each group folds its steps, `block` at a time. A block's partial results go to `flush`, or if
- * that is null, their lanes all belong to one result, and are merged into the group's `sums`.
- * With `parked`, they wait there instead until OM_SHORT_BLOCK steps have been folded. */
-typedef struct om_tile {
+/* The groups take turns, `block` steps at a time. Each lane of each way folds on its own, and its
+ * partial result waits in `parked` between turns and at the end. Every OM_SHORT_BLOCK steps before
+ * the end, it is merged into `sums` instead. */
+typedef struct {
     ptrdiff_t groups, steps, block;
     const real *constants;
     const om_stream *reads, *writes;
     om_stream ahead[OM_MOST_PREFETCHES];
-    void (*flush)(struct om_tile *tile, ptrdiff_t group, const vec *partials);
-    real *sums;
-    vec *parked;
+    real *sums, *parked;
     ptrdiff_t fold_pitch, group_pitch, carry_offset;
-    int lanes_share_row, bypasses_cache, failed;
+    int ways_share_row, bypasses_cache, failed;
 } om_tile;
 
 typedef struct {
     const real *constants;
     const om_stream *reads;
     ptrdiff_t step;
-    int way, lanes_share_row;
+    int way, spaced, ways_share_row;
     vec *results, *folds, *failed;
 } om_step;
 
@@ -54,21 +53,18 @@ OM_INLINE vec om_identity(char kind) {
 }
 
 OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
-    switch (kind) {
-    case OM_SUM: return so_far + x;
-    case OM_PROD: return so_far * x;
-    case OM_MAX: return om_maximum(so_far, x);
-    default: return om_minimum(so_far, x);
-    }
+    if (kind == OM_SUM) return so_far + x;
+    if (kind == OM_MAX) return om_maximum(so_far, x);
+    return kind == OM_MIN ? om_minimum(so_far, x) : so_far * x;
 }
 
 /* A sum carries its rounding error over to the next block, so that its error stays flat. */
-OM_INLINE void om_merge(const om_tile *tile, real *sum, char kind, vec partial) {
+OM_INLINE void om_merge(real *sum, ptrdiff_t carry_offset, char kind, vec partial) {
     vec before = om_load(sum);
-    if (kind == OM_SUM) partial += om_load(sum + tile->carry_offset);
+    if (kind == OM_SUM) partial += om_load(sum + carry_offset);
     vec after = om_combine(kind, before, partial);
     if (kind == OM_SUM)
-        om_store(sum + tile->carry_offset, om_keep(om_isfinite(after), partial - (after - before)));
+        om_store(sum + carry_offset, om_keep(om_isfinite(after), partial - (after - before)));
     om_store(sum, after);
 }
 
@@ -83,21 +79,21 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 
 /* A local copy, which no store can alias, so that a loop can keep it in registers. */
 OM_INLINE om_stream om_in_group(const om_stream *stream, ptrdiff_t group) {
-    return (om_stream){stream->at + group * stream->group, stream->step, 0};
+    return (om_stream){stream->at + group * stream->group, stream->step, 0, stream->way};
 }
 
-OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t step, int way) {
-    return stream->at + step * stream->step + way * OM_LANES;
+OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t step, int way, int spaced) {
+    return stream->at + step * stream->step + way * (spaced ? stream->way : OM_LANES);
 }
 
 OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->constants[index]); }
 
 OM_INLINE vec om_read(const om_step *s, int index) {
-    return om_load(om_address(&s->reads[index], s->step, s->way));
+    return om_load(om_address(&s->reads[index], s->step, s->way, s->spaced));
 }
 
 OM_INLINE vec om_read_row(const om_step *s, int index) {
-    return om_load(om_address(&s->reads[index], 0, s->lanes_share_row ? 0 : s->way));
+    return om_load(om_address(&s->reads[index], 0, s->ways_share_row ? 0 : s->way, 0));
 }
 
 OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
@@ -108,6 +104,10 @@ OM_INLINE void om_fold(om_step *s, int index, char kind, vec x) {
 
 OM_INLINE void om_fold_product(om_step *s, int index, vec a, vec b) {
     s->folds[index] = om_muladd(a, b, s->folds[index]);
+}
+
+OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) {
+    s->folds[index] = om_maximum_of_sizes(s->folds[index], om_abs(x));
 }
 
 /* Of the checks that fail, the one with the highest code is reported. */
@@ -139,51 +139,32 @@ OM_INLINE void om_widen_if(mask condition) {
 OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
     OM_EACH(way, ways) {
         if (way % (OM_CACHE_LINE / sizeof(vec)) == 0)
-            __builtin_prefetch(om_address(ahead, step, way), 0, 2);
+            __builtin_prefetch(om_address(ahead, step, way, 0), 0, 2);
     }
 }
 
-#define OM_STORE_RESULTS(store) \
-    OM_EACH(k, WRITES) OM_EACH(way, WAYS) store(om_address(&writes[k], step, way), results[way][k])
+#define OM_STORE_RESULTS(store, spaced) \
+    OM_EACH(k, WRITES) OM_EACH(way, WAYS) store(om_address(&writes[k], step, way, spaced), results[way][k])
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways. */
-#define OM_STEPS(formula, shared_row)                                                         \
-    for (ptrdiff_t step = start; step < stop; step++) {                                       \
-        OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], step, WAYS);                            \
-        OM_EACH(way, WAYS) {                                                                  \
-            om_step s = {constants, reads, step, way, shared_row, results[way], folds[way], &failed}; \
-            formula(&s);                                                                      \
-        }                                                                                     \
-        if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache); }  \
-        else { OM_STORE_RESULTS(om_store); }                                                  \
+#define OM_STEPS(formula, spaced, shared_row)                                                    \
+    for (ptrdiff_t step = start; step < stop; step++) {                                          \
+        OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], step, WAYS);                               \
+        OM_EACH(way, WAYS) {                                                                     \
+            om_step s = {constants, reads, step, way, spaced, shared_row,                        \
+                         results[way], folds[way], &failed};                                     \
+            formula(&s);                                                                         \
+        }                                                                                        \
+        if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache, spaced); } \
+        else { OM_STORE_RESULTS(om_store, spaced); }                                             \
     }
 
 #define OM_EACH_FOLD OM_EACH(k, FOLDS) OM_EACH(way, WAYS)
-#define OM_PARKED t->parked[(group * FOLDS + k) * WAYS + way]
-
-#define OM_START_FOLDS(kinds)                              \
-    if (FOLDS && t->parked && start % OM_SHORT_BLOCK) {    \
-        OM_EACH_FOLD folds[way][k] = OM_PARKED;            \
-    } else {                                               \
-        OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]); \
-    }
-
-#define OM_FLUSH(kinds)                                                                   \
-    if (FOLDS && t->parked && stop % OM_SHORT_BLOCK && stop < t->steps) {                 \
-        OM_EACH_FOLD OM_PARKED = folds[way][k];                                           \
-    } else if (FOLDS && t->flush) {                                                       \
-        vec partials[FOLDS + 1][WAYS];                                                    \
-        OM_EACH_FOLD partials[k][way] = folds[way][k];                                    \
-        t->flush(t, group, partials[0]);                                                  \
-    } else OM_EACH(k, FOLDS) {                                                            \
-        vec partial = folds[0][k];                                                        \
-        OM_EACH(way, WAYS - 1) partial = om_combine(kinds[k], partial, folds[way + 1][k]); \
-        om_merge(t, t->sums + k * t->fold_pitch + group * t->group_pitch, kinds[k], partial); \
-    }
+#define OM_PARTIAL(area) (area + group * t->group_pitch + k * t->fold_pitch + way * OM_LANES)
 
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
-#define om_run(tile_, formula, ways_, read_count, write_count, kinds, prefetches, hoists)     \
+#define om_run(tile_, formula, ways_, read_count, write_count, kinds, prefetches, spaced, hoists) \
     do {                                                                                      \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                      \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };     \
@@ -194,16 +175,25 @@ OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
         vec failed = om_splat(0);                                                             \
         for (ptrdiff_t start = 0; start < t->steps; start += t->block) {                      \
             const ptrdiff_t stop = start + t->block < t->steps ? start + t->block : t->steps; \
+            const int parks = stop % OM_SHORT_BLOCK || stop == t->steps;                      \
             for (ptrdiff_t group = 0; group < t->groups; group++) {                           \
                 om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];        \
                 vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                        \
                 OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                \
                 OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);             \
                 OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);           \
-                OM_START_FOLDS(kinds)                                                         \
-                if (WAYS > 1 && (hoists) && t->lanes_share_row) OM_STEPS(formula, 1)          \
-                else OM_STEPS(formula, 0)                                                     \
-                OM_FLUSH(kinds)                                                               \
+                if (start % OM_SHORT_BLOCK) {                                                 \
+                    OM_EACH_FOLD folds[way][k] = om_load(OM_PARTIAL(t->parked));              \
+                } else {                                                                      \
+                    OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]);                       \
+                }                                                                             \
+                if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)        \
+                else OM_STEPS(formula, spaced, 0)                                             \
+                if (parks) {                                                                  \
+                    OM_EACH_FOLD om_store(OM_PARTIAL(t->parked), folds[way][k]);              \
+                } else {                                                                      \
+                    OM_EACH_FOLD om_merge(OM_PARTIAL(t->sums), t->carry_offset, kinds[k], folds[way][k]); \
+                }                                                                             \
             }                                                                                 \
         }                                                                                     \
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                    \

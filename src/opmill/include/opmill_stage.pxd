@@ -7,7 +7,7 @@ cdef extern from "opmill_stage.h" nogil:
 
     ctypedef struct Stream "om_stream":
         real* at
-        Py_ssize_t step, group
+        Py_ssize_t step, group, way
 
     ctypedef struct Tile "om_tile":
         Py_ssize_t groups, steps, block
@@ -15,11 +15,10 @@ cdef extern from "opmill_stage.h" nogil:
         const Stream* reads
         const Stream* writes
         Stream ahead[3]
-        void (*flush)(Tile*, Py_ssize_t, const vec*) noexcept nogil
         real* sums
-        vec* parked
+        real* parked
         Py_ssize_t fold_pitch, group_pitch, carry_offset
-        int lanes_share_row, bypasses_cache, failed
+        int ways_share_row, bypasses_cache, failed
 
     ctypedef struct Step "om_step":
         pass
@@ -40,8 +39,10 @@ cdef extern from "opmill_stage.h" nogil:
     void write "om_write"(Step*, int, vec)
     void fold "om_fold"(Step*, int, int, vec)
     void fold_product "om_fold_product"(Step*, int, vec, vec)
+    void fold_max_abs "om_fold_max_abs"(Step*, int, vec)
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
         Tile*, void (*formula)(Step*) noexcept nogil,
-        int ways, int reads, int writes, const char* folds, int prefetches, bint hoists,
+        int ways, int reads, int writes, const char* folds, int prefetches,
+        bint spaced, bint hoists,
     )
