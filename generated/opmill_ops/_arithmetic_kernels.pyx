@@ -21,7 +21,8 @@ cdef inline void add_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void add_value_map(Tile* tile) noexcept nogil:
     run(tile, add_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # add: the gradient of x
@@ -32,7 +33,8 @@ cdef inline void add_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void add_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, add_grad_x_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # add: the gradient of y
@@ -43,7 +45,8 @@ cdef inline void add_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void add_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, add_grad_y_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # add: the gradient and the Hessian of x
@@ -54,7 +57,8 @@ cdef inline void add_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void add_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, add_hess_x_map_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # subtract: the value
@@ -67,7 +71,8 @@ cdef inline void subtract_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void subtract_value_map(Tile* tile) noexcept nogil:
     run(tile, subtract_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # subtract: the gradient of x
@@ -78,7 +83,8 @@ cdef inline void subtract_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void subtract_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, subtract_grad_x_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # subtract: the gradient of y
@@ -89,7 +95,8 @@ cdef inline void subtract_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void subtract_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, subtract_grad_y_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # subtract: the gradient and the Hessian of x
@@ -100,7 +107,8 @@ cdef inline void subtract_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void subtract_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, subtract_hess_x_map_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # multiply: the value
@@ -113,7 +121,8 @@ cdef inline void multiply_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void multiply_value_map(Tile* tile) noexcept nogil:
     run(tile, multiply_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # multiply: the gradient of x
@@ -125,7 +134,8 @@ cdef inline void multiply_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void multiply_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, multiply_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # multiply: the gradient of y
@@ -137,7 +147,8 @@ cdef inline void multiply_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void multiply_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, multiply_grad_y_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # multiply: the gradient and the Hessian of x
@@ -149,7 +160,8 @@ cdef inline void multiply_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void multiply_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, multiply_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # divide: the value
@@ -162,7 +174,8 @@ cdef inline void divide_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void divide_value_map(Tile* tile) noexcept nogil:
     run(tile, divide_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # divide: the gradient of x
@@ -175,7 +188,8 @@ cdef inline void divide_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void divide_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, divide_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # divide: the gradient of y
@@ -189,7 +203,8 @@ cdef inline void divide_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void divide_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, divide_grad_y_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # divide: the gradient and the Hessian of x
@@ -201,7 +216,8 @@ cdef inline void divide_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void divide_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, divide_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_difference: the value
@@ -215,7 +231,8 @@ cdef inline void squared_difference_value_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_difference_value_map(Tile* tile) noexcept nogil:
     run(tile, squared_difference_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_difference: the gradient of x
@@ -230,7 +247,8 @@ cdef inline void squared_difference_grad_x_map_formula(Step* step) noexcept nogi
 
 cdef api void squared_difference_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, squared_difference_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_difference: the gradient of y
@@ -245,7 +263,8 @@ cdef inline void squared_difference_grad_y_map_formula(Step* step) noexcept nogi
 
 cdef api void squared_difference_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, squared_difference_grad_y_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_difference: the gradient and the Hessian of x
@@ -259,7 +278,8 @@ cdef inline void squared_difference_hess_x_map_formula(Step* step) noexcept nogi
 
 cdef api void squared_difference_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, squared_difference_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative: the value
@@ -271,7 +291,8 @@ cdef inline void negative_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void negative_value_map(Tile* tile) noexcept nogil:
     run(tile, negative_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative: the gradient of x
@@ -282,7 +303,8 @@ cdef inline void negative_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void negative_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, negative_grad_x_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative: the gradient and the Hessian of x
@@ -293,7 +315,8 @@ cdef inline void negative_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void negative_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, negative_hess_x_map_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # identity: the value
@@ -304,7 +327,8 @@ cdef inline void identity_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void identity_value_map(Tile* tile) noexcept nogil:
     run(tile, identity_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # identity: the gradient of x
@@ -315,7 +339,8 @@ cdef inline void identity_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void identity_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, identity_grad_x_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # identity: the gradient and the Hessian of x
@@ -326,10 +351,11 @@ cdef inline void identity_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void identity_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, identity_hess_x_map_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f7cef0fb06c1af9d"
+DIGEST = "8344de3eba8d42e5"
 LAYOUTS = br"""{
   "add": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "add_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

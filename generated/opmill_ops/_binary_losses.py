@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="bcd31fb896dc0ec6")
+_library = _rt.Library(__name__, __file__, abi=2, digest="ad092a32e8105dcf")
 
 
 _log_loss_op = _rt.Op(

@@ -35,7 +35,8 @@ cdef inline void log_loss_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -57,7 +58,8 @@ cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=1, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the sum of the losses
@@ -68,7 +70,8 @@ cdef inline void log_loss_unweighted_total_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -87,7 +90,8 @@ cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=1, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the sum of the weighted losses, and the divisors
@@ -98,7 +102,8 @@ cdef inline void log_loss_total_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_total_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -116,12 +121,14 @@ cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec log_miss = log(miss) + term_2
     cdef vec out = -weigh(labels, log_hit) - weigh(number(1.0) - labels, log_miss)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void log_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=1, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # log_loss: the gradient of labels
@@ -132,7 +139,7 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec miss = number(1.0) - predictions + epsilon
     cdef mask holds = logical_and(less(number(0.5), miss), less(miss, number(2.0)))
     cdef vec term = where(holds, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
@@ -141,11 +148,13 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef mask holds_2 = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
     cdef vec term_2 = where(holds_2, (predictions - hit + epsilon) / hit, number(0.0))
     cdef vec log_hit = log(hit) + term_2
-    write(step, 0, weigh(dout, log_miss - log_hit))
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * (log_miss - log_hit), number(0.0))
+    write(step, 0, term_3)
 
 cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -156,7 +165,8 @@ cdef inline void log_loss_grad_predictions_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -165,25 +175,27 @@ cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogi
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec term = number(1.0) - labels
     cdef vec miss = number(1.0) - predictions + epsilon
     cdef vec hit = predictions + epsilon
     cdef vec term_2 = weigh(term, number(1.0) / miss) - weigh(labels, number(1.0) / hit)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef mask holds = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
-    cdef vec term_3 = where(holds, (predictions - hit + epsilon) / hit, number(0.0))
-    cdef vec log_hit = log(hit) + term_3
+    cdef vec term_4 = where(holds, (predictions - hit + epsilon) / hit, number(0.0))
+    cdef vec log_hit = log(hit) + term_4
     cdef mask holds_2 = logical_and(less(number(0.5), miss), less(miss, number(2.0)))
-    cdef vec term_4 = where(holds_2, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
-    cdef vec log_miss = log(miss) + term_4
+    cdef vec term_5 = where(holds_2, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
+    cdef vec log_miss = log(miss) + term_5
     cdef vec out = -weigh(labels, log_hit) - weigh(term, log_miss)
-    write(step, 0, weigh(dout, term_2))
+    write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void log_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=1, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient of the weights
@@ -211,7 +223,8 @@ cdef inline void log_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_loss: the gradient and the Hessian of predictions
@@ -222,7 +235,8 @@ cdef inline void log_loss_hess_predictions_preparation_formula(Step* step) noexc
 
 cdef api void log_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -241,7 +255,8 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=1, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the weighted losses
@@ -255,7 +270,8 @@ cdef inline void sigmoid_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void sigmoid_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -274,7 +290,8 @@ cdef inline void sigmoid_cross_entropy_value_map_formula(Step* step) noexcept no
 
 cdef api void sigmoid_cross_entropy_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the sum of the losses
@@ -288,7 +305,8 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void sigmoid_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -304,7 +322,8 @@ cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) 
 
 cdef api void sigmoid_cross_entropy_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the sum of the weighted losses, and the divisors
@@ -318,7 +337,8 @@ cdef inline void sigmoid_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void sigmoid_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -333,12 +353,14 @@ cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept no
     cdef vec odds = exp_nonpositive(-term_4)
     cdef vec out = weigh(share, term_4) + log1p_unit(odds)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void sigmoid_cross_entropy_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of labels
@@ -349,7 +371,8 @@ cdef inline void sigmoid_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -362,7 +385,8 @@ cdef inline void sigmoid_cross_entropy_grad_labels_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -376,7 +400,8 @@ cdef inline void sigmoid_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -386,21 +411,22 @@ cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexc
     cdef vec logits = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef mask holds = less(logits, number(0.0))
     cdef vec term_3 = abs(logits)
     cdef vec odds = exp_nonpositive(-term_3)
     cdef vec unlikely = odds / (number(1.0) + odds)
     cdef vec share = where(holds, labels, number(1.0) - labels) * term + term_2
-    cdef vec term_4 = weigh(dout, where(holds, unlikely - share, share - unlikely))
+    cdef vec term_4 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * where(holds, unlikely - share, share - unlikely), number(0.0))
     cdef vec out = weigh(share, term_3) + log1p_unit(odds)
     write(step, 0, term_4)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void sigmoid_cross_entropy_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_logits_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient of the weights
@@ -412,7 +438,8 @@ cdef inline void sigmoid_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void sigmoid_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -435,7 +462,8 @@ cdef inline void sigmoid_cross_entropy_grad_weights_map_formula(Step* step) noex
 
 cdef api void sigmoid_cross_entropy_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_cross_entropy: the gradient and the Hessian of logits
@@ -449,7 +477,8 @@ cdef inline void sigmoid_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void sigmoid_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_hess_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -468,7 +497,8 @@ cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexc
 
 cdef api void sigmoid_cross_entropy_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_cross_entropy_hess_logits_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the weighted losses
@@ -490,7 +520,8 @@ cdef inline void weighted_cross_entropy_with_logits_value_map_formula(Step* step
 
 cdef api void weighted_cross_entropy_with_logits_value_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_value_map_formula,
-        ways=2, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the sum of the losses
@@ -509,7 +540,8 @@ cdef inline void weighted_cross_entropy_with_logits_unweighted_total_map_formula
 
 cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_unweighted_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the sum of the weighted losses, and the divisors
@@ -527,12 +559,14 @@ cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step
     cdef vec odds = exp_nonpositive(-term)
     cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void weighted_cross_entropy_with_logits_total_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_total_map_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of targets
@@ -543,15 +577,17 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
     cdef vec pos_weight = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
     cdef vec term_2 = weigh(pos_weight, maximum(-logits, number(0.0)) + term) - (maximum(logits, number(0.0)) + term)
-    write(step, 0, weigh(dout, term_2))
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
+    write(step, 0, term_3)
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of logits, fused with the sum of the weighted losses
@@ -563,22 +599,24 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
     cdef vec targets = read(step, 3)
     cdef vec pos_weight = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef mask holds = less(logits, number(0.0))
     cdef vec negative_ = number(1.0) - targets
     cdef vec term = abs(logits)
     cdef vec odds = exp_nonpositive(-term)
     cdef vec positive = pos_weight * targets
     cdef vec pull = where(holds, negative_ * odds - positive, negative_ - positive * odds)
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * (pull / (number(1.0) + odds)), number(0.0))
     cdef vec share = where(holds, positive, negative_)
     cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
-    write(step, 0, weigh(dout, pull / (number(1.0) + odds)))
+    write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void weighted_cross_entropy_with_logits_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_logits_map_formula,
-        ways=2, reads=5, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=5, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of pos_weight
@@ -589,14 +627,16 @@ cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(
     cdef vec logits = read(step, 2)
     cdef vec targets = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = weigh(targets, maximum(-logits, number(0.0)) + log1p_unit(odds))
-    write(step, 0, weigh(dout, where(isnan(logits), logits, term)))
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * where(isnan(logits), logits, term), number(0.0))
+    write(step, 0, term_2)
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of the weights
@@ -620,7 +660,8 @@ cdef inline void weighted_cross_entropy_with_logits_grad_weights_map_formula(Ste
 
 cdef api void weighted_cross_entropy_with_logits_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_weights_map_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=6, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient and the Hessian of logits
@@ -641,7 +682,8 @@ cdef inline void weighted_cross_entropy_with_logits_hess_logits_map_formula(Step
 
 cdef api void weighted_cross_entropy_with_logits_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_hess_logits_map_formula,
-        ways=2, reads=4, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the weighted losses
@@ -657,7 +699,8 @@ cdef inline void sigmoid_focal_loss_value_preparation_formula(Step* step) noexce
 
 cdef api void sigmoid_focal_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -684,7 +727,8 @@ cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the losses
@@ -700,7 +744,8 @@ cdef inline void sigmoid_focal_loss_unweighted_total_preparation_formula(Step* s
 
 cdef api void sigmoid_focal_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -724,7 +769,8 @@ cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noe
 
 cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the weighted losses, and the divisors
@@ -740,7 +786,8 @@ cdef inline void sigmoid_focal_loss_total_preparation_formula(Step* step) noexce
 
 cdef api void sigmoid_focal_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -763,12 +810,14 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void sigmoid_focal_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of labels
@@ -780,7 +829,8 @@ cdef inline void sigmoid_focal_loss_grad_labels_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -792,7 +842,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec logits = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec term_3 = number(1.0) - labels
     cdef vec share = where(less(logits, number(0.0)), labels, term_3)
     cdef vec term_4 = abs(logits)
@@ -807,11 +857,13 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec factor_by_label = term + term_5
     cdef vec linear_by_label = factor_by_label * share - balance * sign(logits)
     cdef vec term_6 = factor_by_label * log1p_unit(odds) + weigh(linear_by_label, term_4)
-    write(step, 0, weigh(dout, weigh(focus, term_6)))
+    cdef vec term_7 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * weigh(focus, term_6), number(0.0))
+    write(step, 0, term_7)
 
 cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=5, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
@@ -827,7 +879,8 @@ cdef inline void sigmoid_focal_loss_grad_logits_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_logits_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -838,7 +891,7 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec labels = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec term_2 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_2
     cdef mask holds = less(logits, number(0.0))
@@ -855,15 +908,16 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec pull = gamma * miss_by_logit
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec residual = where(holds, unlikely - share, share - unlikely)
-    cdef vec term_5 = where(not_equal(dout, number(0.0)), dout * factor * (weigh(pull, cross_entropy) + residual), number(0.0))
+    cdef vec term_5 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * factor * (weigh(pull, cross_entropy) + residual), number(0.0))
     cdef vec out = weigh(factor, cross_entropy)
     write(step, 0, term_5)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void sigmoid_focal_loss_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_logits_map_formula,
-        ways=1, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of the weights
@@ -874,7 +928,8 @@ cdef inline void sigmoid_focal_loss_grad_weights_preparation_formula(Step* step)
 
 cdef api void sigmoid_focal_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -906,7 +961,8 @@ cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void sigmoid_focal_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient and the Hessian of logits
@@ -923,7 +979,8 @@ cdef inline void sigmoid_focal_loss_hess_logits_preparation_formula(Step* step) 
 
 cdef api void sigmoid_focal_loss_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_hess_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -958,17 +1015,18 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
 
 cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_hess_logits_map_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=5, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "bcd31fb896dc0ec6"
+DIGEST = "ad092a32e8105dcf"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 91], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_unweighted_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 102], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 97], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 132], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 95], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 130], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 113], "stages": [{"function": "log_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
@@ -977,7 +1035,7 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 57], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 68], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 26], "preparation": {"function": "sigmoid_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "sigmoid_cross_entropy_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 91], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_logits_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 89], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_logits_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "preparation": {"function": "sigmoid_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -985,9 +1043,9 @@ LAYOUTS = br"""{
     "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 68], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "writes": [4]}]},
     "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 59], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 2, 0], "folds": [4], "kinds": "+"}]},
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 70], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
-    "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 95], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
-    "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
+    "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
+    "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 93], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
+    "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 71], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 1, 2, 0, 5], "writes": [6]}]},
     "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 63], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 2, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   },
@@ -995,8 +1053,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 207], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 191], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_grad_logits_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 205], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_grad_logits_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 172], "preparation": {"function": "sigmoid_focal_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }

@@ -36,7 +36,8 @@ cdef inline void softmax_cross_entropy_value_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_value_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +50,8 @@ cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -59,15 +61,16 @@ cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -78,7 +81,9 @@ cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=True,
+        hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -95,7 +100,8 @@ cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the losses
@@ -110,7 +116,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_preparation_formula(Step
 
 cdef api void softmax_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -123,7 +130,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -133,15 +141,16 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -152,7 +161,9 @@ cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* st
 
 cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=True,
+        hoists=False)
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -166,7 +177,8 @@ cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* ste
 
 cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, reads=4, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -181,7 +193,8 @@ cdef inline void softmax_cross_entropy_total_preparation_formula(Step* step) noe
 
 cdef api void softmax_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -194,7 +207,8 @@ cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -204,15 +218,16 @@ cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept
 
 cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -223,7 +238,9 @@ cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcep
 
 cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=True,
+        hoists=False)
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -236,12 +253,14 @@ cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept
     cdef vec log_total = log1p(term_3)
     cdef vec out = mass * log_total - term_2
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_total_rows_2_formula,
-        ways=1, reads=5, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # softmax_cross_entropy: the gradient of labels
@@ -252,7 +271,8 @@ cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -263,7 +283,8 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -271,7 +292,8 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula,
-        ways=1, reads=1, writes=0, folds=">", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -281,12 +303,13 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -295,7 +318,8 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_2_formula,
-        ways=1, reads=3, writes=0, folds="++", prefetches=2, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -306,22 +330,24 @@ cdef inline void softmax_cross_entropy_grad_labels_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
+    cdef vec logits = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
-    cdef vec logits = read(step, 2)
-    cdef vec top = read_row(step, 3)
-    cdef vec log_total = read_row(step, 4)
+    cdef vec top = read_row(step, 2)
+    cdef vec log_total = read_row(step, 3)
     cdef mask holds = logical_and(rare(equal(term_2, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     write(step, 0, weigh(dout, weigh(term, shifted - log_total)))
 
 cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_3_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=True)
+        ways=1, constants=3, reads=1, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -336,7 +362,8 @@ cdef inline void softmax_cross_entropy_grad_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -347,7 +374,8 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -360,7 +388,8 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds=">+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -370,15 +399,16 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -392,7 +422,9 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="++++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=2, writes=1,
+        folds="++++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -412,28 +444,30 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) no
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, reads=6, writes=3, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=6, row_reads=0, writes=3, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec odds = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec odds = read(step, 1)
-    cdef vec term_4 = read_row(step, 2)
-    cdef vec at_leader = read_row(step, 3)
-    cdef vec labels = read(step, 4)
-    cdef vec mass_per_odds = read_row(step, 5)
+    cdef vec term_4 = read_row(step, 1)
+    cdef vec at_leader = read_row(step, 2)
+    cdef vec mass_per_odds = read_row(step, 3)
     cdef vec targets = labels * term + term_2
     cdef vec term_5 = where(greater(odds, term_4), at_leader, targets - mass_per_odds * odds)
     write(step, 0, weigh(term_3, term_5))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=4, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # softmax_cross_entropy: the gradient of the weights
@@ -446,7 +480,8 @@ cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* st
 
 cdef api void softmax_cross_entropy_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -459,7 +494,8 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="+>", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -469,15 +505,16 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -488,7 +525,9 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) 
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, reads=4, writes=0, folds="+++", prefetches=2, spaced=False, hoists=False)
+        ways=1, constants=4, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=False,
+        hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -509,7 +548,8 @@ cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, reads=7, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=7, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
@@ -524,7 +564,8 @@ cdef inline void softmax_cross_entropy_hess_logits_preparation_formula(Step* ste
 
 cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -533,7 +574,8 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -546,7 +588,8 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds=">+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -556,15 +599,16 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -577,7 +621,9 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=2, writes=1,
+        folds="+++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -596,21 +642,22 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) no
 
 cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, reads=4, writes=5, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=5, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
+    cdef vec odds = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
-    cdef vec odds = read(step, 1)
-    cdef vec term_4 = read_row(step, 2)
-    cdef vec at_leader = read_row(step, 3)
-    cdef vec labels = read(step, 4)
-    cdef vec mass_per_odds = read_row(step, 5)
-    cdef vec weights = read_row(step, 6)
-    cdef vec mass = read_row(step, 7)
-    cdef vec scale = read_row(step, 8)
-    cdef vec term_5 = read_row(step, 9)
+    cdef vec term_4 = read_row(step, 1)
+    cdef vec at_leader = read_row(step, 2)
+    cdef vec mass_per_odds = read_row(step, 3)
+    cdef vec weights = read_row(step, 4)
+    cdef vec mass = read_row(step, 5)
+    cdef vec scale = read_row(step, 6)
+    cdef vec term_5 = read_row(step, 7)
     cdef mask holds = greater(odds, term_4)
     cdef vec targets = labels * term + term_2
     cdef vec term_6 = weigh(term_3, where(holds, at_leader, targets - mass_per_odds * odds))
@@ -621,7 +668,8 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) n
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=4, reads=10, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=4, reads=2, row_reads=8, writes=2, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the weighted losses
@@ -637,7 +685,8 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -645,7 +694,8 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -655,14 +705,15 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
+    cdef vec logits = read(step, 1)
+    cdef vec labels = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -672,7 +723,8 @@ cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=3, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -686,7 +738,8 @@ cdef inline void sparse_softmax_cross_entropy_value_rows_2_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_value_rows_2_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
@@ -700,7 +753,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -708,7 +762,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -718,14 +773,15 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
+    cdef vec logits = read(step, 1)
+    cdef vec labels = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -735,7 +791,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(S
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=3, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -746,7 +803,8 @@ cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(St
 
 cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula,
-        ways=1, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -762,7 +820,8 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_0_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -770,7 +829,8 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -780,14 +840,15 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) n
 
 cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
+    cdef vec logits = read(step, 1)
+    cdef vec labels = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -797,7 +858,8 @@ cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) 
 
 cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=3, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -807,12 +869,14 @@ cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) n
     cdef vec others = wrong_odds + expm1(picked)
     cdef vec out = where(equal(others, number(-1.0)), number(INFINITY), log1p(others) - picked)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_total_rows_2_formula,
-        ways=1, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -831,7 +895,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -839,7 +904,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -849,14 +915,15 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
+    cdef vec logits = read(step, 1)
+    cdef vec labels = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -867,7 +934,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="++", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -882,25 +950,27 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_2_formula(Step* s
     write(step, 0, -miss)
     write(step, 1, scale)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_2_formula,
-        ways=1, reads=3, writes=2, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=2, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec row_index = read(step, 0)
+    cdef vec odds = read(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec row_index = read(step, 1)
-    cdef vec labels = read_row(step, 2)
-    cdef vec term = read_row(step, 3)
-    cdef vec odds = read(step, 4)
-    cdef vec scale = read_row(step, 5)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
+    cdef vec scale = read_row(step, 3)
     cdef mask is_label = equal(row_index, labels)
     write(step, 0, weigh(dout, where(is_label, term, odds * scale)))
 
 cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
@@ -911,7 +981,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -919,7 +990,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, reads=1, writes=0, folds=">", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -929,14 +1001,15 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
+    cdef vec logits = read(step, 1)
+    cdef vec labels = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -946,7 +1019,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_2_formula(Step*
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_2_formula,
-        ways=1, reads=5, writes=0, folds="++", prefetches=1, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=3, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -965,7 +1039,8 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_2_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=6, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
@@ -982,7 +1057,8 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -990,7 +1066,8 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -1000,14 +1077,15 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec labels = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
+    cdef vec logits = read(step, 1)
+    cdef vec labels = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
     cdef mask is_label = equal(row_index, labels)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
@@ -1020,7 +1098,9 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="++++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1,
+        folds="++++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -1041,18 +1121,19 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* s
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_2_formula,
-        ways=1, reads=4, writes=5, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=5, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec row_index = read(step, 0)
+    cdef vec odds = read(step, 1)
     cdef vec weights = read_row(step, 0)
-    cdef vec row_index = read(step, 1)
-    cdef vec labels = read_row(step, 2)
-    cdef vec term = read_row(step, 3)
-    cdef vec odds = read(step, 4)
-    cdef vec scale = read_row(step, 5)
-    cdef vec scale_2 = read_row(step, 6)
-    cdef vec term_2 = read_row(step, 7)
-    cdef vec term_3 = read_row(step, 8)
+    cdef vec labels = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
+    cdef vec scale = read_row(step, 3)
+    cdef vec scale_2 = read_row(step, 4)
+    cdef vec term_2 = read_row(step, 5)
+    cdef vec term_3 = read_row(step, 6)
     cdef mask is_label = equal(row_index, labels)
     cdef vec chance = odds * scale_2
     cdef vec term_4 = where(greater(odds, term_2), term_3, number(1.0) - chance)
@@ -1061,26 +1142,27 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula,
-        ways=4, reads=9, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=7, writes=2, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "eaa5972894cdb428"
+DIGEST = "53dc72f76cd2cae9"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 6, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [1, 5, 6, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 9], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 5, 6, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 8, 10, 0, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 5, 8, 15, 14, 16], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 7, 8, 0, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 6, 8, 0, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 5, 6, 15, 14, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

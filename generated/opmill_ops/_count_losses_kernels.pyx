@@ -39,7 +39,8 @@ cdef inline void log_poisson_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_value_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the sum of the losses
@@ -53,7 +54,8 @@ cdef inline void log_poisson_unweighted_total_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the sum of the weighted losses, and the divisors
@@ -66,12 +68,14 @@ cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
     cdef vec rate = exp(predictions)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void log_poisson_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # log_poisson: the gradient of labels
@@ -86,7 +90,8 @@ cdef inline void log_poisson_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient of predictions, fused with the sum of the weighted losses
@@ -97,18 +102,20 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    write(step, 0, weigh(dout, term_2))
+    write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient of the weights
@@ -127,7 +134,8 @@ cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil
 
 cdef api void log_poisson_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson: the gradient and the Hessian of predictions
@@ -144,7 +152,8 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
 
 cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the weighted losses
@@ -166,7 +175,8 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the sum of the losses
@@ -185,7 +195,8 @@ cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the sum of the weighted losses, and the divisors
@@ -203,12 +214,14 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
     cdef vec out = where(greater(labels, number(1.0)), deviance + least, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void log_poisson_full_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # log_poisson_full: the gradient of labels
@@ -219,15 +232,17 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec term = where(less_equal(labels, number(1.0)), -predictions, number(0.5) / labels - log_ratio)
-    write(step, 0, weigh(dout, term))
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term, number(0.0))
+    write(step, 0, term_2)
 
 cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient of predictions, fused with the sum of the weighted losses
@@ -238,23 +253,25 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
-    cdef vec term_3 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
-    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term_3)
-    write(step, 0, weigh(dout, term_2))
+    cdef vec term_4 = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    cdef vec out = where(greater(labels, number(1.0)), deviance + least, term_4)
+    write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient of the weights
@@ -278,7 +295,8 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
 
 cdef api void log_poisson_full_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_poisson_full: the gradient and the Hessian of predictions
@@ -295,7 +313,8 @@ cdef inline void log_poisson_full_hess_predictions_map_formula(Step* step) noexc
 
 cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the weighted losses
@@ -314,7 +333,8 @@ cdef inline void gamma_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the sum of the losses
@@ -330,7 +350,8 @@ cdef inline void gamma_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the sum of the weighted losses, and the divisors
@@ -345,12 +366,14 @@ cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void gamma_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # gamma_loss: the gradient of labels
@@ -360,14 +383,15 @@ cdef inline void gamma_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = where(not_equal(dout, number(0.0)), dout * half * half, number(0.0))
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * half * half, number(0.0))
     write(step, 0, term)
 
 cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -378,20 +402,22 @@ cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec half = exp(number(-0.5) * predictions)
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * term, number(1.0) - ratio)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
-    write(step, 0, weigh(dout, term_2))
+    write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient of the weights
@@ -412,7 +438,8 @@ cdef inline void gamma_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gamma_loss: the gradient and the Hessian of predictions
@@ -431,7 +458,8 @@ cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void gamma_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the weighted losses
@@ -448,7 +476,8 @@ cdef inline void tweedie_loss_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void tweedie_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_value_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -468,7 +497,8 @@ cdef inline void tweedie_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void tweedie_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=6, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the sum of the losses
@@ -485,7 +515,8 @@ cdef inline void tweedie_loss_unweighted_total_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -502,7 +533,8 @@ cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=6, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the sum of the weighted losses, and the divisors
@@ -519,7 +551,8 @@ cdef inline void tweedie_loss_total_preparation_formula(Step* step) noexcept nog
 
 cdef api void tweedie_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_total_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -535,12 +568,14 @@ cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec falling = weigh(labels, decay)
     cdef vec out = rising * term_2 + falling * term_4
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void tweedie_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=6, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # tweedie_loss: the gradient of labels
@@ -552,7 +587,8 @@ cdef inline void tweedie_loss_grad_labels_preparation_formula(Step* step) noexce
 
 cdef api void tweedie_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -561,14 +597,15 @@ cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec decay = exp(term * predictions)
-    cdef vec term_3 = where(not_equal(dout, number(0.0)), dout * decay / term_2, number(0.0))
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * decay / term_2, number(0.0))
     write(step, 0, term_3)
 
 cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_labels_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -585,7 +622,8 @@ cdef inline void tweedie_loss_grad_predictions_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -597,20 +635,22 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec decay = exp(term * predictions)
     cdef vec term_5 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
     cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * term_5, rising - falling)
+    cdef vec term_7 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_6, number(0.0))
     cdef vec out = rising * term_3 + falling * term_4
-    write(step, 0, weigh(dout, term_6))
+    write(step, 0, term_7)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void tweedie_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=6, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient of the weights
@@ -625,7 +665,8 @@ cdef inline void tweedie_loss_grad_weights_preparation_formula(Step* step) noexc
 
 cdef api void tweedie_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec power_ = constant(step, 0)
@@ -649,7 +690,8 @@ cdef inline void tweedie_loss_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void tweedie_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=6, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tweedie_loss: the gradient and the Hessian of predictions
@@ -664,7 +706,8 @@ cdef inline void tweedie_loss_hess_predictions_preparation_formula(Step* step) n
 
 cdef api void tweedie_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -683,17 +726,18 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, tweedie_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=5, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "fc44598399646b36"
+DIGEST = "c7942e873553d817"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 30], "fragile": [3], "stages": [{"function": "log_poisson_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 41], "fragile": [3], "stages": [{"function": "log_poisson_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 22], "stages": [{"function": "log_poisson_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 85], "fragile": [5], "stages": [{"function": "log_poisson_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 83], "fragile": [5], "stages": [{"function": "log_poisson_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 50], "stages": [{"function": "log_poisson_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -701,8 +745,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 94], "stages": [{"function": "log_poisson_full_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 85], "fragile": [3], "stages": [{"function": "log_poisson_full_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 96], "fragile": [3], "stages": [{"function": "log_poisson_full_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 60], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 140], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 58], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 138], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 105], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_full_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -710,8 +754,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "gamma_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 33], "fragile": [3], "stages": [{"function": "gamma_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 90], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 35], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 88], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "gamma_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 76], "stages": [{"function": "gamma_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -719,8 +763,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 6, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 56], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 47], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 44], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 103], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 101], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 72], "preparation": {"function": "tweedie_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 92], "checks": 1, "preparation": {"function": "tweedie_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "tweedie_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

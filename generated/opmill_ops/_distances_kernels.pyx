@@ -29,7 +29,8 @@ cdef inline void vecdot_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -37,7 +38,8 @@ cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # vecdot: the gradient of x
@@ -48,16 +50,18 @@ cdef inline void vecdot_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec y = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec y = read(step, 1)
     write(step, 0, weigh(dout, y))
 
 cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # vecdot: the gradient of y
@@ -68,16 +72,18 @@ cdef inline void vecdot_grad_y_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void vecdot_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
     write(step, 0, weigh(dout, x))
 
 cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # cosine_similarity: the value
@@ -86,13 +92,15 @@ cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept no
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
     fold_product(step, 2, y, y)
-    fold(step, 3, SUM, where(isinf(y), number(1.0), number(0.0)))
+    fold_count(step, 3, isinf(y))
 
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#+#", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -114,17 +122,18 @@ cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nog
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_1_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec share = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec term_3 = read_row(step, 4)
-    cdef vec y = read(step, 5)
-    cdef vec share_2 = read_row(step, 6)
-    cdef vec term_4 = read_row(step, 7)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_3 = read_row(step, 3)
+    cdef vec share_2 = read_row(step, 4)
+    cdef vec term_4 = read_row(step, 5)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
@@ -133,7 +142,8 @@ cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_2_formula,
-        ways=4, reads=8, writes=0, folds="+", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=6, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec cosine = read(step, 0)
@@ -142,7 +152,8 @@ cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nog
 
 cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_similarity: the gradient of x
@@ -153,19 +164,22 @@ cdef inline void cosine_similarity_grad_x_rows_0_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec y = read(step, 0)
     cdef vec x = read(step, 1)
     fold_product(step, 0, y, y)
-    fold(step, 1, SUM, where(isinf(y), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(y))
     fold_product(step, 2, x, x)
-    fold(step, 3, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 3, isinf(x))
 
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#+#", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -187,17 +201,18 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_rows_1_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec share = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec term_3 = read_row(step, 4)
-    cdef vec y = read(step, 5)
-    cdef vec share_2 = read_row(step, 6)
-    cdef vec term_4 = read_row(step, 7)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_3 = read_row(step, 3)
+    cdef vec share_2 = read_row(step, 4)
+    cdef vec term_4 = read_row(step, 5)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
@@ -208,19 +223,21 @@ cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_2_formula,
-        ways=4, reads=8, writes=2, folds="+", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=6, writes=2, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec unit_y = read(step, 0)
+    cdef vec unit_x = read(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec unit_y = read(step, 1)
-    cdef vec cosine = read_row(step, 2)
-    cdef vec unit_x = read(step, 3)
-    cdef vec term = read_row(step, 4)
+    cdef vec cosine = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     write(step, 0, weigh(dout, (unit_y - cosine * unit_x) / term))
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # cosine_similarity: the gradient of y
@@ -231,19 +248,22 @@ cdef inline void cosine_similarity_grad_y_rows_0_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
     fold_product(step, 2, y, y)
-    fold(step, 3, SUM, where(isinf(y), number(1.0), number(0.0)))
+    fold_count(step, 3, isinf(y))
 
 cdef api void cosine_similarity_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#+#", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -265,17 +285,18 @@ cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept no
 
 cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_rows_1_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec share = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec term_3 = read_row(step, 4)
-    cdef vec y = read(step, 5)
-    cdef vec share_2 = read_row(step, 6)
-    cdef vec term_4 = read_row(step, 7)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_3 = read_row(step, 3)
+    cdef vec share_2 = read_row(step, 4)
+    cdef vec term_4 = read_row(step, 5)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
@@ -286,19 +307,21 @@ cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept n
 
 cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_2_formula,
-        ways=4, reads=8, writes=2, folds="+", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=6, writes=2, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec unit_x = read(step, 0)
+    cdef vec unit_y = read(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec unit_x = read(step, 1)
-    cdef vec cosine = read_row(step, 2)
-    cdef vec unit_y = read(step, 3)
-    cdef vec term = read_row(step, 4)
+    cdef vec cosine = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     write(step, 0, weigh(dout, (unit_x - cosine * unit_y) / term))
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # euclidean_distance: the value
@@ -311,7 +334,8 @@ cdef inline void euclidean_distance_value_sweep_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -320,7 +344,8 @@ cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept no
 
 cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # euclidean_distance: the gradient of x
@@ -331,18 +356,20 @@ cdef inline void euclidean_distance_grad_x_rows_0_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef vec term = x - y
     fold_product(step, 0, term, term)
-    fold(step, 1, SUM, where(isinf(term), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(term))
 
 cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -356,15 +383,16 @@ cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec y = read(step, 3)
-    cdef vec share = read_row(step, 4)
-    cdef vec term_2 = read_row(step, 5)
+    cdef vec share = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
     cdef vec term_3 = x - y
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(term_3))
     cdef vec term_4 = where(is_infinite, copysign(share, term_3), term_3 / term_2)
@@ -372,7 +400,8 @@ cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 
 # euclidean_distance: the gradient of y
@@ -383,18 +412,20 @@ cdef inline void euclidean_distance_grad_y_rows_0_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef vec term = x - y
     fold_product(step, 0, term, term)
-    fold(step, 1, SUM, where(isinf(term), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(term))
 
 cdef api void euclidean_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -408,15 +439,16 @@ cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept n
 
 cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec y = read(step, 3)
-    cdef vec share = read_row(step, 4)
-    cdef vec term_3 = read_row(step, 5)
+    cdef vec share = read_row(step, 2)
+    cdef vec term_3 = read_row(step, 3)
     cdef vec term_4 = x - y
     cdef mask is_infinite = logical_and(rare(equal(term_2, number(INFINITY))), isinf(term_4))
     cdef vec term_5 = where(is_infinite, copysign(share, term_4), term_4 / term_3)
@@ -424,7 +456,8 @@ cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept 
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 
 # manhattan_distance: the value
@@ -436,7 +469,8 @@ cdef inline void manhattan_distance_value_sweep_1_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -444,7 +478,8 @@ cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept no
 
 cdef api void manhattan_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # manhattan_distance: the gradient of x
@@ -455,17 +490,19 @@ cdef inline void manhattan_distance_grad_x_rows_0_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
     write(step, 0, weigh(dout, sign(x - y)))
 
 cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # manhattan_distance: the gradient of y
@@ -476,39 +513,41 @@ cdef inline void manhattan_distance_grad_y_rows_0_formula(Step* step) noexcept n
 
 cdef api void manhattan_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
     write(step, 0, weigh(term, sign(x - y)))
 
 cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "5b95960196a34e39"
+DIGEST = "af32a7ba56cc7f6c"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 1], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0], "writes": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 4], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 4], "writes": [3]}]}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 0, 7, 8, 5, 1, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [7, 0, 9, 10, 5, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 14, 13, 15, 10], "writes": [3], "replays": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 9, 10, 7, 1, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 14, 13, 15, 12], "writes": [3], "replays": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 7, 8, 5, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 7, 9, 10, 5, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 10], "writes": [3], "replays": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
   },
   "euclidean_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [4, 5, 0, 1, 7, 8], "writes": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++"}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
   },
   "manhattan_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "manhattan_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "manhattan_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0, 1], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "manhattan_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0, 1], "writes": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "manhattan_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "manhattan_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]}
   }
 }"""

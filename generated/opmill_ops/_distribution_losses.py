@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="1c4b28f1e8b78d93")
+_library = _rt.Library(__name__, __file__, abi=2, digest="48fd215b7bf00857")
 
 
 _pinball_loss_op = _rt.Op(

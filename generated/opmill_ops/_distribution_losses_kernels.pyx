@@ -32,7 +32,8 @@ cdef inline void pinball_loss_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void pinball_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -49,7 +50,8 @@ cdef inline void pinball_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void pinball_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the sum of the losses
@@ -63,7 +65,8 @@ cdef inline void pinball_loss_unweighted_total_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -77,7 +80,8 @@ cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the sum of the weighted losses, and the divisors
@@ -91,7 +95,8 @@ cdef inline void pinball_loss_total_preparation_formula(Step* step) noexcept nog
 
 cdef api void pinball_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -104,12 +109,14 @@ cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
     cdef vec out = abs(weigh(slope, error))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void pinball_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # pinball_loss: the gradient of labels
@@ -121,7 +128,8 @@ cdef inline void pinball_loss_grad_labels_preparation_formula(Step* step) noexce
 
 cdef api void pinball_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -138,7 +146,8 @@ cdef inline void pinball_loss_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -152,7 +161,8 @@ cdef inline void pinball_loss_grad_predictions_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -162,17 +172,19 @@ cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
     cdef vec out = abs(weigh(slope, error))
-    write(step, 0, weigh(dout, slope))
+    write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the losses
@@ -186,7 +198,8 @@ cdef inline void pinball_loss_unweighted_grad_predictions_preparation_formula(St
 
 cdef api void pinball_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -202,7 +215,8 @@ cdef inline void pinball_loss_unweighted_grad_predictions_map_formula(Step* step
 
 cdef api void pinball_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient of the weights
@@ -214,7 +228,8 @@ cdef inline void pinball_loss_grad_weights_preparation_formula(Step* step) noexc
 
 cdef api void pinball_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec quantile = constant(step, 0)
@@ -235,7 +250,8 @@ cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void pinball_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # pinball_loss: the gradient and the Hessian of predictions
@@ -249,7 +265,8 @@ cdef inline void pinball_loss_hess_predictions_preparation_formula(Step* step) n
 
 cdef api void pinball_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -264,7 +281,8 @@ cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void pinball_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the weighted losses
@@ -277,7 +295,8 @@ cdef inline void expectile_loss_value_preparation_formula(Step* step) noexcept n
 
 cdef api void expectile_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -294,7 +313,8 @@ cdef inline void expectile_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void expectile_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the sum of the losses
@@ -307,7 +327,8 @@ cdef inline void expectile_loss_unweighted_total_preparation_formula(Step* step)
 
 cdef api void expectile_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -321,7 +342,8 @@ cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcep
 
 cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the sum of the weighted losses, and the divisors
@@ -334,7 +356,8 @@ cdef inline void expectile_loss_total_preparation_formula(Step* step) noexcept n
 
 cdef api void expectile_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -347,12 +370,14 @@ cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
     cdef vec out = tilted * error
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void expectile_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # expectile_loss: the gradient of labels
@@ -363,7 +388,8 @@ cdef inline void expectile_loss_grad_labels_preparation_formula(Step* step) noex
 
 cdef api void expectile_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -373,15 +399,16 @@ cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nog
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
-    cdef vec term_2 = where(not_equal(dout, number(0.0)), number(-2.0) * dout * tilted, number(0.0))
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * dout * tilted, number(0.0))
     write(step, 0, term_2)
 
 cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -394,7 +421,8 @@ cdef inline void expectile_loss_grad_predictions_preparation_formula(Step* step)
 
 cdef api void expectile_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -404,18 +432,19 @@ cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcep
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
-    cdef vec term_2 = where(not_equal(dout, number(0.0)), number(2.0) * dout * tilted, number(0.0))
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), number(2.0) * dout * tilted, number(0.0))
     cdef vec out = tilted * error
     write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the losses
@@ -428,7 +457,8 @@ cdef inline void expectile_loss_unweighted_grad_predictions_preparation_formula(
 
 cdef api void expectile_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -445,7 +475,8 @@ cdef inline void expectile_loss_unweighted_grad_predictions_map_formula(Step* st
 
 cdef api void expectile_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient of the weights
@@ -456,7 +487,8 @@ cdef inline void expectile_loss_grad_weights_preparation_formula(Step* step) noe
 
 cdef api void expectile_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -476,7 +508,8 @@ cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept no
 
 cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expectile_loss: the gradient and the Hessian of predictions
@@ -489,7 +522,8 @@ cdef inline void expectile_loss_hess_predictions_preparation_formula(Step* step)
 
 cdef api void expectile_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -507,7 +541,8 @@ cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcep
 
 cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the weighted losses
@@ -528,7 +563,8 @@ cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_value_map_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the losses
@@ -544,7 +580,8 @@ cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept 
 
 cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_unweighted_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the weighted losses, and the divisors
@@ -561,12 +598,14 @@ cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_total_map_formula,
-        ways=4, reads=4, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # gaussian_nll: the gradient of labels
@@ -585,7 +624,8 @@ cdef inline void gaussian_nll_grad_labels_map_formula(Step* step) noexcept nogil
 
 cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_labels_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
@@ -597,19 +637,21 @@ cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec labels = read(step, 3)
     cdef vec variance = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
     cdef vec out = number(0.5) * (log(variance) + error * slope)
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
-    write(step, 0, weigh(dout, slope))
+    write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_predictions_map_formula,
-        ways=2, reads=5, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=5, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of variance
@@ -621,15 +663,17 @@ cdef inline void gaussian_nll_grad_variance_map_formula(Step* step) noexcept nog
     cdef vec predictions = read(step, 3)
     cdef vec labels = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec term = weigh(dout, number(0.5) / variance - number(0.5) * slope * slope)
-    write(step, 0, term)
+    cdef vec term = dout * (number(0.5) / variance - number(0.5) * slope * slope)
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), term, number(0.0))
+    write(step, 0, term_2)
 
 cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_variance_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of the weights
@@ -651,7 +695,8 @@ cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogi
 
 cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_weights_map_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=6, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient and the Hessian of predictions
@@ -671,17 +716,18 @@ cdef inline void gaussian_nll_hess_predictions_map_formula(Step* step) noexcept 
 
 cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_hess_predictions_map_formula,
-        ways=4, reads=4, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "1c4b28f1e8b78d93"
+DIGEST = "48fd215b7bf00857"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 22], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 33], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "preparation": {"function": "pinball_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 46], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 44], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 31], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pinball_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 29], "checks": 1, "preparation": {"function": "pinball_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -690,8 +736,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 24], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 15], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 26], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "preparation": {"function": "expectile_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "expectile_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -701,8 +747,8 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 42], "fragile": [4], "total_factor": 0.5, "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_unweighted_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [4], "kinds": "+"}]},
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 56], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_total_map", "over": "rows", "ways": 4, "reads": [3, 2, 1, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:labels": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "gaussian_nll_grad_labels_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0, 2], "writes": [5]}]},
-    "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 69], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
-    "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
+    "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 67], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
+    "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 63], "stages": [{"function": "gaussian_nll_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 1, 0, 5], "writes": [6]}]},
     "hess:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 40], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_hess_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   }

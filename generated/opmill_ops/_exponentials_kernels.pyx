@@ -35,7 +35,8 @@ cdef inline void exp_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void exp_value_map(Tile* tile) noexcept nogil:
     run(tile, exp_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # exp: the gradient of x
@@ -48,7 +49,8 @@ cdef inline void exp_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void exp_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, exp_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # exp: the gradient and the Hessian of x
@@ -61,7 +63,8 @@ cdef inline void exp_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void exp_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, exp_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expm1: the value
@@ -73,7 +76,8 @@ cdef inline void expm1_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void expm1_value_map(Tile* tile) noexcept nogil:
     run(tile, expm1_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expm1: the gradient of x
@@ -85,7 +89,8 @@ cdef inline void expm1_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void expm1_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, expm1_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # expm1: the gradient and the Hessian of x
@@ -98,7 +103,8 @@ cdef inline void expm1_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void expm1_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, expm1_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log: the value
@@ -110,7 +116,8 @@ cdef inline void log_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_value_map(Tile* tile) noexcept nogil:
     run(tile, log_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log: the gradient of x
@@ -123,7 +130,8 @@ cdef inline void log_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, log_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log: the gradient and the Hessian of x
@@ -136,7 +144,8 @@ cdef inline void log_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log1p: the value
@@ -148,7 +157,8 @@ cdef inline void log1p_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log1p_value_map(Tile* tile) noexcept nogil:
     run(tile, log1p_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log1p: the gradient of x
@@ -161,7 +171,8 @@ cdef inline void log1p_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log1p_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, log1p_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log1p: the gradient and the Hessian of x
@@ -175,7 +186,8 @@ cdef inline void log1p_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log1p_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log1p_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # logaddexp: the value
@@ -190,7 +202,8 @@ cdef inline void logaddexp_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void logaddexp_value_map(Tile* tile) noexcept nogil:
     run(tile, logaddexp_value_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # logaddexp: the gradient of x
@@ -206,7 +219,8 @@ cdef inline void logaddexp_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void logaddexp_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, logaddexp_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # logaddexp: the gradient of y
@@ -222,7 +236,8 @@ cdef inline void logaddexp_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void logaddexp_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, logaddexp_grad_y_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # logaddexp: the gradient and the Hessian of x
@@ -240,7 +255,8 @@ cdef inline void logaddexp_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void logaddexp_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, logaddexp_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # xlogy: the value
@@ -255,7 +271,8 @@ cdef inline void xlogy_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void xlogy_value_map(Tile* tile) noexcept nogil:
     run(tile, xlogy_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # xlogy: the gradient of x
@@ -269,7 +286,8 @@ cdef inline void xlogy_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void xlogy_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, xlogy_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # xlogy: the gradient of y
@@ -284,7 +302,8 @@ cdef inline void xlogy_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void xlogy_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, xlogy_grad_y_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # xlogy: the gradient and the Hessian of x
@@ -298,7 +317,8 @@ cdef inline void xlogy_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void xlogy_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, xlogy_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tanh: the value
@@ -310,7 +330,8 @@ cdef inline void tanh_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void tanh_value_map(Tile* tile) noexcept nogil:
     run(tile, tanh_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tanh: the gradient of x
@@ -325,7 +346,8 @@ cdef inline void tanh_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void tanh_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, tanh_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # tanh: the gradient and the Hessian of x
@@ -341,10 +363,11 @@ cdef inline void tanh_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, tanh_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "74a8d20fad4b7a1e"
+DIGEST = "b5b922108d0e7cd3"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -25,7 +25,8 @@ cdef inline void gelu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_value_map(Tile* tile) noexcept nogil:
     run(tile, gelu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gelu: the gradient of x
@@ -42,7 +43,8 @@ cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_grad_x_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gelu: the gradient and the Hessian of x
@@ -61,7 +63,8 @@ cdef inline void gelu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gelu_tanh: the value
@@ -77,7 +80,8 @@ cdef inline void gelu_tanh_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_value_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gelu_tanh: the gradient of x
@@ -97,7 +101,8 @@ cdef inline void gelu_tanh_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # gelu_tanh: the gradient and the Hessian of x
@@ -119,7 +124,8 @@ cdef inline void gelu_tanh_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_tanh_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_tanh_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # silu: the value
@@ -133,7 +139,8 @@ cdef inline void silu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_value_map(Tile* tile) noexcept nogil:
     run(tile, silu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # silu: the gradient of x
@@ -149,7 +156,8 @@ cdef inline void silu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, silu_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # silu: the gradient and the Hessian of x
@@ -165,7 +173,8 @@ cdef inline void silu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void silu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, silu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mish: the value
@@ -185,7 +194,8 @@ cdef inline void mish_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_value_map(Tile* tile) noexcept nogil:
     run(tile, mish_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mish: the gradient of x
@@ -207,7 +217,8 @@ cdef inline void mish_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_grad_x_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mish: the gradient and the Hessian of x
@@ -231,10 +242,11 @@ cdef inline void mish_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "42b999a0f557a84c"
+DIGEST = "c516da18cfeac697"
 LAYOUTS = br"""{
   "gelu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

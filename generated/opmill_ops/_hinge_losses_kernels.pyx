@@ -36,7 +36,8 @@ cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the sum of the losses
@@ -53,7 +54,8 @@ cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the sum of the weighted losses, and the divisors
@@ -69,12 +71,14 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # hinge_loss: the gradient of labels
@@ -85,16 +89,17 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * weigh(active, dout * predictions), number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * weigh(active, dout * predictions), number(0.0))
     write(step, 0, term)
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -105,21 +110,22 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), -weigh(side * active, dout), number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), -weigh(side * active, dout), number(0.0))
     cdef vec out = maximum(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient of predictions, fused with the sum of the losses
@@ -140,7 +146,8 @@ cdef inline void hinge_loss_unweighted_grad_predictions_map_formula(Step* step) 
 
 cdef api void hinge_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient of the weights
@@ -161,7 +168,8 @@ cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # hinge_loss: the gradient and the Hessian of predictions
@@ -182,7 +190,8 @@ cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the weighted losses
@@ -202,7 +211,8 @@ cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the sum of the losses
@@ -219,7 +229,8 @@ cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the sum of the weighted losses, and the divisors
@@ -235,12 +246,14 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void squared_hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # squared_hinge_loss: the gradient of labels
@@ -251,15 +264,16 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), number(-4.0) * dout * weigh(shortfall, predictions), number(0.0))
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-4.0) * dout * weigh(shortfall, predictions), number(0.0))
     write(step, 0, term)
 
 cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -270,20 +284,21 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
-    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * side * shortfall, number(0.0))
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * dout * side * shortfall, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the losses
@@ -303,7 +318,8 @@ cdef inline void squared_hinge_loss_unweighted_grad_predictions_map_formula(Step
 
 cdef api void squared_hinge_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient of the weights
@@ -324,7 +340,8 @@ cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void squared_hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_hinge_loss: the gradient and the Hessian of predictions
@@ -344,17 +361,18 @@ cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noe
 
 cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "967476220e9a6b2d"
+DIGEST = "c79da1647783e0d8"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 18], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 53], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 50], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 36], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
@@ -363,8 +381,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 30], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 48], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 45], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 31], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "squared_hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 42], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}

@@ -30,7 +30,8 @@ cdef inline void entropy_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -38,7 +39,8 @@ cdef inline void entropy_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, entropy_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # entropy: the gradient of x
@@ -49,16 +51,18 @@ cdef inline void entropy_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void entropy_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void entropy_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
     write(step, 0, weigh(dout, number(-1.0) - log(x)))
 
 cdef api void entropy_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # kl_divergence: the weighted losses
@@ -71,7 +75,8 @@ cdef inline void kl_divergence_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -81,13 +86,14 @@ cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -97,7 +103,9 @@ cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_2_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=True,
+        hoists=False)
 
 cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -114,7 +122,8 @@ cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the sum of the losses
@@ -127,7 +136,8 @@ cdef inline void kl_divergence_unweighted_total_sweep_1_formula(Step* step) noex
 
 cdef api void kl_divergence_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -137,13 +147,14 @@ cdef inline void kl_divergence_unweighted_total_rows_1_formula(Step* step) noexc
 
 cdef api void kl_divergence_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -153,7 +164,9 @@ cdef inline void kl_divergence_unweighted_total_sweep_2_formula(Step* step) noex
 
 cdef api void kl_divergence_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_sweep_2_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=True,
+        hoists=False)
 
 cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -167,7 +180,8 @@ cdef inline void kl_divergence_unweighted_total_rows_2_formula(Step* step) noexc
 
 cdef api void kl_divergence_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_2_formula,
-        ways=1, reads=4, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the sum of the weighted losses, and the divisors
@@ -180,7 +194,8 @@ cdef inline void kl_divergence_total_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds="+>", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -190,13 +205,14 @@ cdef inline void kl_divergence_total_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -206,7 +222,9 @@ cdef inline void kl_divergence_total_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void kl_divergence_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_sweep_2_formula,
-        ways=2, reads=4, writes=0, folds="+++", prefetches=2, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=True,
+        hoists=False)
 
 cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -219,12 +237,14 @@ cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec log_total = log1p(term_3)
     cdef vec out = mass * log_total + term_2
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void kl_divergence_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_total_rows_2_formula,
-        ways=1, reads=5, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # kl_divergence: the gradient of labels
@@ -238,7 +258,8 @@ cdef inline void kl_divergence_grad_labels_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -246,7 +267,8 @@ cdef inline void kl_divergence_grad_labels_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_1_formula,
-        ways=1, reads=1, writes=0, folds=">", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -256,12 +278,13 @@ cdef inline void kl_divergence_grad_labels_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -270,7 +293,8 @@ cdef inline void kl_divergence_grad_labels_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_2_formula,
-        ways=1, reads=3, writes=0, folds="++", prefetches=3, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=3, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -281,15 +305,16 @@ cdef inline void kl_divergence_grad_labels_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec labels = read(step, 0)
+    cdef vec logits = read(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec logits = read(step, 3)
-    cdef vec top = read_row(step, 4)
-    cdef vec log_total = read_row(step, 5)
+    cdef vec term = read_row(step, 1)
+    cdef vec top = read_row(step, 2)
+    cdef vec log_total = read_row(step, 3)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec log_chance = shifted - log_total
@@ -299,7 +324,8 @@ cdef inline void kl_divergence_grad_labels_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_labels_sweep_3_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the gradient of logits, fused with the sum of the weighted losses
@@ -313,7 +339,8 @@ cdef inline void kl_divergence_grad_logits_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -323,7 +350,8 @@ cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_1_formula,
-        ways=2, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -333,13 +361,14 @@ cdef inline void kl_divergence_grad_logits_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_grad_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -352,7 +381,9 @@ cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_2_formula,
-        ways=2, reads=4, writes=1, folds="++++", prefetches=3, spaced=True, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=2, writes=1,
+        folds="++++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -372,25 +403,27 @@ cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept n
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void kl_divergence_grad_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_rows_2_formula,
-        ways=1, reads=6, writes=3, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=6, row_reads=0, writes=3, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec odds = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec odds = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec at_leader = read_row(step, 3)
-    cdef vec labels = read(step, 4)
-    cdef vec mass_per_odds = read_row(step, 5)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec at_leader = read_row(step, 2)
+    cdef vec mass_per_odds = read_row(step, 3)
     cdef vec term_3 = where(greater(odds, term_2), at_leader, labels - mass_per_odds * odds)
     write(step, 0, weigh(term, term_3))
 
 cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_3_formula,
-        ways=2, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=2, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # kl_divergence: the gradient of the weights
@@ -403,7 +436,8 @@ cdef inline void kl_divergence_grad_weights_sweep_1_formula(Step* step) noexcept
 
 cdef api void kl_divergence_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="+>", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+>",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -413,13 +447,14 @@ cdef inline void kl_divergence_grad_weights_rows_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -429,7 +464,9 @@ cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept
 
 cdef api void kl_divergence_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_2_formula,
-        ways=1, reads=4, writes=0, folds="+++", prefetches=2, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=2, spaced=False,
+        hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -448,7 +485,8 @@ cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_rows_2_formula,
-        ways=1, reads=7, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=7, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # kl_divergence: the gradient and the Hessian of logits
@@ -460,7 +498,8 @@ cdef inline void kl_divergence_hess_logits_rows_0_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_0_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -470,7 +509,8 @@ cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -480,13 +520,14 @@ cdef inline void kl_divergence_hess_logits_rows_1_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -498,7 +539,9 @@ cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=2, writes=1,
+        folds="+++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -517,19 +560,20 @@ cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept n
 
 cdef api void kl_divergence_hess_logits_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_2_formula,
-        ways=1, reads=4, writes=5, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=5, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec odds = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec odds = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec at_leader = read_row(step, 3)
-    cdef vec labels = read(step, 4)
-    cdef vec mass_per_odds = read_row(step, 5)
-    cdef vec weights = read_row(step, 6)
-    cdef vec mass = read_row(step, 7)
-    cdef vec scale = read_row(step, 8)
-    cdef vec term_3 = read_row(step, 9)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec at_leader = read_row(step, 2)
+    cdef vec mass_per_odds = read_row(step, 3)
+    cdef vec weights = read_row(step, 4)
+    cdef vec mass = read_row(step, 5)
+    cdef vec scale = read_row(step, 6)
+    cdef vec term_3 = read_row(step, 7)
     cdef mask holds = greater(odds, term_2)
     cdef vec term_4 = weigh(term, where(holds, at_leader, labels - mass_per_odds * odds))
     cdef vec chance = odds * scale
@@ -539,22 +583,23 @@ cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept 
 
 cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_3_formula,
-        ways=4, reads=10, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=8, writes=2, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "a47fb5a9c6e14be1"
+DIGEST = "8031591ee8ac95c2"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3], "writes": [2]}]}
   },
   "kl_divergence": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 160], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [5, 1, 6, 0], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 171], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [6, 1, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 0, 6, 1, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [85, 258], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [8, 1, 10, 0], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [7, 15, 16, 17, 0, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 180], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [7, 1, 8, 0], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 219], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [7, 1, 9, 0], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 13, 14, 15, 0, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 160], "fragile": [3], "stages": [{"function": "kl_divergence_unweighted_total_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_unweighted_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 171], "fragile": [3], "stages": [{"function": "kl_divergence_total_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_total_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [0, 1, 5, 6, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [85, 258], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 180], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 219], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 9], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

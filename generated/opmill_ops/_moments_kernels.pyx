@@ -30,7 +30,8 @@ cdef inline void var_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_preparation(Tile* tile) noexcept nogil:
     run(tile, var_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -41,7 +42,9 @@ cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0,
+        folds="><++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -52,19 +55,21 @@ cdef inline void var_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void var_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=1, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -82,7 +87,8 @@ cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, var_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # var: the gradient of x
@@ -95,7 +101,8 @@ cdef inline void var_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -103,7 +110,8 @@ cdef inline void var_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -112,7 +120,8 @@ cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="++",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -125,18 +134,20 @@ cdef inline void var_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
 
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="+", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -146,22 +157,24 @@ cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void var_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec term_3 = read_row(step, 3)
-    cdef vec residue = read_row(step, 4)
-    cdef vec term_4 = read_row(step, 5)
+    cdef vec term_3 = read_row(step, 2)
+    cdef vec residue = read_row(step, 3)
+    cdef vec term_4 = read_row(step, 4)
     cdef vec rough = where(rare(equal(term_2, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_3)
     write(step, 0, weigh(dout, weigh(rough - residue, term_4) * term))
 
 cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=3, reads=1, row_reads=5, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # std: the value
@@ -174,7 +187,8 @@ cdef inline void std_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_preparation(Tile* tile) noexcept nogil:
     run(tile, std_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -185,7 +199,9 @@ cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0,
+        folds="><++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -196,19 +212,21 @@ cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
 
 cdef api void std_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=1, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -227,7 +245,8 @@ cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_2_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # std: the gradient of x
@@ -240,7 +259,8 @@ cdef inline void std_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -248,7 +268,8 @@ cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -259,7 +280,9 @@ cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++><", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0,
+        folds="++><", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -270,19 +293,21 @@ cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold_product(step, 1, rough, rough)
 
 cdef api void std_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -303,21 +328,23 @@ cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void std_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_rows_2_formula,
-        ways=1, reads=5, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=5, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec residue = read_row(step, 4)
-    cdef vec divisor = read_row(step, 5)
+    cdef vec term_2 = read_row(step, 2)
+    cdef vec residue = read_row(step, 3)
+    cdef vec divisor = read_row(step, 4)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     write(step, 0, weigh(dout, (rough - residue) / divisor))
 
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=5, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the value
@@ -328,7 +355,8 @@ cdef inline void layer_norm_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -337,7 +365,8 @@ cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="++",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -348,19 +377,21 @@ cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold_product(step, 1, rough, rough)
 
 cdef api void layer_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -378,16 +409,17 @@ cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_rows_2_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec scale = read(step, 1)
+    cdef vec bias = read(step, 2)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec residue = read_row(step, 3)
-    cdef vec inverse = read_row(step, 4)
-    cdef vec scale = read(step, 5)
-    cdef vec bias = read(step, 6)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec residue = read_row(step, 2)
+    cdef vec inverse = read_row(step, 3)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     cdef vec standard = (rough - residue) * inverse
     cdef vec out = standard * scale + bias
@@ -395,7 +427,8 @@ cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_3_formula,
-        ways=4, reads=7, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=3, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of x
@@ -410,7 +443,9 @@ cdef inline void layer_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_1_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -424,14 +459,15 @@ cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_1_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec x = read(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec x = read(step, 2)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, weigh(weigh(dout, scale), rough))
     fold(step, 1, SUM, rough)
@@ -439,7 +475,9 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=0, folds="+++", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=3, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=3, spaced=True,
+        hoists=True)
 
 cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -463,19 +501,20 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_2_formula,
-        ways=1, reads=5, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=5, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec term_3 = read_row(step, 4)
-    cdef vec x = read(step, 5)
-    cdef vec term_4 = read_row(step, 6)
-    cdef vec residue = read_row(step, 7)
-    cdef vec inverse = read_row(step, 8)
-    cdef vec term_5 = read_row(step, 9)
+    cdef vec x = read(step, 2)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = read_row(step, 2)
+    cdef vec term_4 = read_row(step, 3)
+    cdef vec residue = read_row(step, 4)
+    cdef vec inverse = read_row(step, 5)
+    cdef vec term_5 = read_row(step, 6)
     cdef vec rough = where(rare(equal(term_3, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_4)
     cdef vec standard = (rough - residue) * inverse
     cdef vec term_6 = weigh(weigh(dout, scale) - term - weigh(term_2, standard), term_5)
@@ -483,7 +522,8 @@ cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_3_formula,
-        ways=4, reads=10, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=3, row_reads=7, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of scale
@@ -495,7 +535,8 @@ cdef inline void layer_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void layer_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="++",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -506,19 +547,21 @@ cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold_product(step, 1, rough, rough)
 
 cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -536,22 +579,24 @@ cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_scale_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_rows_2_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec residue = read_row(step, 4)
-    cdef vec inverse = read_row(step, 5)
+    cdef vec x = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec residue = read_row(step, 2)
+    cdef vec inverse = read_row(step, 3)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     cdef vec standard = (rough - residue) * inverse
     write(step, 0, weigh(dout, standard))
 
 cdef api void layer_norm_grad_scale_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of bias
@@ -562,23 +607,24 @@ cdef inline void layer_norm_grad_bias_sweep_1_formula(Step* step) noexcept nogil
 
 cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_bias_sweep_1_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "a6b164d8cf88da8f"
+DIGEST = "e8a2e9d550908509"
 LAYOUTS = br"""{
   "var": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 6], "folds": [8], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 4, 0, 6, 9, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 6], "folds": [8], "kinds": "+"}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 6, 9, 7], "writes": [2]}]}
   },
   "std": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 4, 0, 8, 11, 12], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><"}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++"}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}]}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [4, 0, 6, 9, 10, 1, 2], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 6, 0, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 9, 13, 6, 0, 8, 14, 15, 16], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 7], "folds": [8, 9], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 5, 0, 7, 10, 11], "writes": [4]}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 6, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0, 9, 13, 6, 8, 14, 15, 16], "writes": [4]}]},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++"}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [4]}]}
   }
 }"""

@@ -49,7 +49,8 @@ cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) no
 
 cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -100,7 +101,8 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
 
 cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the sum of the losses
@@ -124,7 +126,8 @@ cdef inline void negative_binomial_loss_unweighted_total_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -172,7 +175,8 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_unweighted_total_map_formula,
-        ways=1, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the sum of the weighted losses, and the divisors
@@ -196,7 +200,8 @@ cdef inline void negative_binomial_loss_total_preparation_formula(Step* step) no
 
 cdef api void negative_binomial_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -243,12 +248,14 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec least = number(0.5) * term_2 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void negative_binomial_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_total_map_formula,
-        ways=1, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # negative_binomial_loss: the gradient of labels
@@ -262,7 +269,8 @@ cdef inline void negative_binomial_loss_grad_labels_preparation_formula(Step* st
 
 cdef api void negative_binomial_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -274,7 +282,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec few_slope = log1p(labels) - log1p(dispersion * labels) + maximum(-predictions, term)
     cdef vec trials = labels + shape
     cdef vec log_odds = predictions + term
@@ -298,11 +306,13 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec term_11 = where(less(term_7, number(10.0)), log(term_7) - digamma(term_7), series_5)
     cdef vec small_terms = log1p_unit(exp_nonpositive(-abs(log_odds))) + (term_6 - term_11)
     cdef vec term_12 = where(less(labels, shape), few_slope, many_slope) + small_terms
-    write(step, 0, weigh(dout, term_12))
+    cdef vec term_13 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_12, number(0.0))
+    write(step, 0, term_13)
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=5, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -326,7 +336,8 @@ cdef inline void negative_binomial_loss_grad_predictions_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -337,7 +348,7 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec term_2 = abs(predictions)
     cdef vec term_3 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = less(predictions, number(0.0))
@@ -347,7 +358,7 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec up = where(holds, odds, number(1.0))
     cdef vec surplus = where(less(term_2, number(0.5)), term_3 * down, up - labels * down)
     cdef vec spread = down + dispersion * up
-    cdef vec term_4 = where(not_equal(dout, number(0.0)), dout * surplus / spread, number(0.0))
+    cdef vec term_4 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
     cdef mask holds_2 = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_3 = equal(labels, number(0.0))
     cdef vec log_ratio = predictions - log(where(holds_3, number(1.0), labels))
@@ -386,11 +397,12 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec out = where(holds_2, number(INFINITY), deviance + where(holds_3, number(0.0), least))
     write(step, 0, term_4)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_predictions_map_formula,
-        ways=1, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient of the weights
@@ -412,7 +424,8 @@ cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* s
 
 cdef api void negative_binomial_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -466,7 +479,8 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
 
 cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient and the Hessian of predictions
@@ -478,7 +492,8 @@ cdef inline void negative_binomial_loss_hess_predictions_preparation_formula(Ste
 
 cdef api void negative_binomial_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -502,17 +517,18 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
 
 cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=1, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "c4e17d32e490632a"
+DIGEST = "3ea859077c3edc7b"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 741], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 666], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 816], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 664], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 813], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 754], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

@@ -25,11 +25,12 @@ cdef extern from "opmill_math.h" nogil:
 cdef inline void normalize_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void normalize_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -43,20 +44,22 @@ cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec share = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, out)
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 
 # normalize: the gradient of x
@@ -64,11 +67,12 @@ cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
 cdef inline void normalize_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void normalize_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -82,14 +86,15 @@ cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec share = read_row(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec x = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, out)
@@ -97,20 +102,22 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void normalize_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec out = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec out = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = dout - weigh(term, out)
     cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / term_2, number(0.0))
     write(step, 0, term_4)
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # rms_norm: the value
@@ -123,16 +130,18 @@ cdef inline void rms_norm_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void rms_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -148,14 +157,15 @@ cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec scale = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec share = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec scale = read(step, 4)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
     cdef vec out = standard * scale
@@ -163,7 +173,8 @@ cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 
 # rms_norm: the gradient of x
@@ -174,16 +185,18 @@ cdef inline void rms_norm_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void rms_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -199,15 +212,16 @@ cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec x = read(step, 3)
-    cdef vec share = read_row(step, 4)
-    cdef vec term_2 = read_row(step, 5)
+    cdef vec x = read(step, 2)
+    cdef vec term = read_row(step, 0)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, standard)
@@ -215,7 +229,8 @@ cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=3, row_reads=3, writes=1, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -225,21 +240,23 @@ cdef inline void rms_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec standard = read(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec standard = read(step, 2)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = weigh(dout, scale) - weigh(term, standard)
     cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / term_2, number(0.0))
     write(step, 0, term_4)
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=3, row_reads=2, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # rms_norm: the gradient of scale
@@ -250,16 +267,18 @@ cdef inline void rms_norm_grad_scale_preparation_formula(Step* step) noexcept no
 
 cdef api void rms_norm_grad_scale_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void rms_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -275,21 +294,23 @@ cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec share = read_row(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec x = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, weigh(dout, standard))
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 
 # clip_by_norm: the value
@@ -300,16 +321,18 @@ cdef inline void clip_by_norm_value_preparation_formula(Step* step) noexcept nog
 
 cdef api void clip_by_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void clip_by_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -325,20 +348,22 @@ cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec share = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
     write(step, 0, out)
 
 cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 
 # clip_by_norm: the gradient of x
@@ -346,11 +371,12 @@ cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
 cdef inline void clip_by_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void clip_by_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -368,14 +394,15 @@ cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec share_2 = read_row(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec x = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec share_2 = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec unit = where(is_infinite, copysign(share_2, x), x / term_2)
     write(step, 0, unit)
@@ -383,37 +410,39 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void clip_by_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
+    cdef vec dout = read(step, 0)
+    cdef vec unit = read(step, 1)
     cdef vec length = read_row(step, 0)
-    cdef vec dout = read(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec unit = read(step, 3)
-    cdef vec excess = read_row(step, 4)
+    cdef vec term = read_row(step, 1)
+    cdef vec excess = read_row(step, 2)
     cdef vec term_2 = dout - weigh(term, unit)
     cdef vec term_3 = where(not_equal(term_2, number(0.0)), term_2 / excess, number(0.0))
     write(step, 0, where(less_equal(length, max_norm), dout, term_3))
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=1, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "aa799dcc7a7697c9"
+DIGEST = "582b317bc3858ace"
 LAYOUTS = br"""{
   "normalize": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 3, 0, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 7, 8, 6], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 8, 7, 6], "writes": [2], "replays": [2]}]}
   },
   "rms_norm": {
-    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 0, 5, 6, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 4, 0, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 10, 9, 7], "writes": [3], "replays": [2]}]},
-    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 4, 0, 6, 7], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 5, 6], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 4, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 9, 10, 7], "writes": [3], "replays": [2]}]},
+    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 4, 6, 7], "writes": [3]}]}
   },
   "clip_by_norm": {
-    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 3, 0, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 1, 9, 10, 8], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 10, 7, 9, 8], "writes": [2], "replays": [2]}]}
   }
 }"""

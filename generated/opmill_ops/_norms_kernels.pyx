@@ -32,7 +32,8 @@ cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -40,7 +41,8 @@ cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # norm1: the gradient of x
@@ -51,16 +53,18 @@ cdef inline void norm1_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm1_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
     write(step, 0, weigh(dout, sign(x)))
 
 cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # norm2: the value
@@ -71,7 +75,8 @@ cdef inline void norm2_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -80,7 +85,8 @@ cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # norm2: the gradient of x
@@ -91,16 +97,18 @@ cdef inline void norm2_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
-    fold(step, 1, SUM, where(isinf(x), number(1.0), number(0.0)))
+    fold_count(step, 1, isinf(x))
 
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -113,21 +121,23 @@ cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec share = read_row(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec share = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
     cdef vec term_3 = weigh(dout, where(is_infinite, copysign(share, x), x / term_2))
     write(step, 0, term_3)
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 
 # squared_norm: the value
@@ -138,7 +148,8 @@ cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -146,7 +157,8 @@ cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # squared_norm: the gradient of x
@@ -158,18 +170,20 @@ cdef inline void squared_norm_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void squared_norm_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
     cdef vec term_2 = where(not_equal(dout, number(0.0)), term * x, number(0.0))
     write(step, 0, term_2)
 
 cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # norm_max: the value
@@ -180,7 +194,8 @@ cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -189,7 +204,8 @@ cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # norm_max: the gradient of x
@@ -200,7 +216,8 @@ cdef inline void norm_max_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -208,7 +225,8 @@ cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -219,16 +237,18 @@ cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = read_row(step, 1)
-    fold(step, 0, SUM, where(equal(abs(x), out), number(1.0), number(0.0)))
+    cdef vec out = read_row(step, 0)
+    fold_count(step, 0, equal(abs(x), out))
 
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_2_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -236,20 +256,22 @@ cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec out = read_row(step, 2)
-    cdef vec term = read_row(step, 3)
-    cdef vec term_2 = read_row(step, 4)
+    cdef vec out = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
     cdef vec term_3 = where(equal(abs(x), out), number(1.0), number(0.0)) * term
     write(step, 0, weigh(dout, copysign(term_3 * term_2, x)))
 
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # norm_p: the value
@@ -261,7 +283,8 @@ cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -269,7 +292,8 @@ cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_1_formula,
-        ways=2, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -278,17 +302,19 @@ cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
     cdef vec x = read(step, 0)
-    cdef vec top = read_row(step, 1)
+    cdef vec top = read_row(step, 0)
     fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_2_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=1, spaced=True, hoists=False)
+        ways=2, constants=1, reads=1, row_reads=1, writes=0, folds="+",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -301,7 +327,8 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # norm_p: the gradient of x
@@ -313,7 +340,8 @@ cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -321,7 +349,8 @@ cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -329,7 +358,8 @@ cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_1_formula,
-        ways=2, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -338,17 +368,19 @@ cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
     cdef vec x = read(step, 0)
-    cdef vec top = read_row(step, 1)
+    cdef vec top = read_row(step, 0)
     fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
 
 cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_2_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=2, spaced=True, hoists=False)
+        ways=2, constants=1, reads=1, row_reads=1, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -360,42 +392,44 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec top = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef vec shortfall = where(logical_or(isinf(x), equal(x, number(0.0))), number(1.0), top / abs(x))
     write(step, 0, weigh(dout, sign(x) * power(shortfall, term) * term_2))
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_3_formula,
-        ways=2, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=2, constants=3, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "7e5308ea6f824ab8"
+DIGEST = "a9b0f22b882f3840"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3], "writes": [2]}]}
   },
   "norm2": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 4, 0, 6, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 4, 0], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4], "writes": [2]}]}
   },
   "norm_max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0, 5, 8, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [3, 0, 5, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+"}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
   }
 }"""

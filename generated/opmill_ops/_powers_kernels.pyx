@@ -32,7 +32,8 @@ cdef inline void square_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void square_value_map(Tile* tile) noexcept nogil:
     run(tile, square_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # square: the gradient of x
@@ -45,7 +46,8 @@ cdef inline void square_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void square_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, square_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # square: the gradient and the Hessian of x
@@ -57,7 +59,8 @@ cdef inline void square_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void square_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, square_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sqrt: the value
@@ -69,7 +72,8 @@ cdef inline void sqrt_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sqrt_value_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sqrt: the gradient of x
@@ -83,7 +87,8 @@ cdef inline void sqrt_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sqrt_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sqrt: the gradient and the Hessian of x
@@ -98,7 +103,8 @@ cdef inline void sqrt_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sqrt_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # rsqrt: the value
@@ -110,7 +116,8 @@ cdef inline void rsqrt_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void rsqrt_value_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # rsqrt: the gradient of x
@@ -123,7 +130,8 @@ cdef inline void rsqrt_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void rsqrt_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # rsqrt: the gradient and the Hessian of x
@@ -137,7 +145,8 @@ cdef inline void rsqrt_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void rsqrt_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # reciprocal: the value
@@ -149,7 +158,8 @@ cdef inline void reciprocal_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void reciprocal_value_map(Tile* tile) noexcept nogil:
     run(tile, reciprocal_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # reciprocal: the gradient of x
@@ -163,7 +173,8 @@ cdef inline void reciprocal_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void reciprocal_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, reciprocal_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # reciprocal: the gradient and the Hessian of x
@@ -177,7 +188,8 @@ cdef inline void reciprocal_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void reciprocal_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, reciprocal_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the value
@@ -190,7 +202,8 @@ cdef inline void power_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_value_map(Tile* tile) noexcept nogil:
     run(tile, power_value_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient of x
@@ -212,7 +225,8 @@ cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, power_grad_x_map_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient of y
@@ -230,7 +244,8 @@ cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, power_grad_y_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient and the Hessian of x
@@ -255,7 +270,8 @@ cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, power_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient and the Hessian of y
@@ -273,10 +289,11 @@ cdef inline void power_hess_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
     run(tile, power_hess_y_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "06261126064c1b39"
+DIGEST = "ee63ac8b2a9e4184"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

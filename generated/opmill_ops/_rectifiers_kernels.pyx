@@ -30,7 +30,8 @@ cdef inline void relu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void relu_value_map(Tile* tile) noexcept nogil:
     run(tile, relu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # relu: the gradient of x
@@ -43,7 +44,8 @@ cdef inline void relu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void relu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, relu_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # relu: the gradient and the Hessian of x
@@ -55,7 +57,8 @@ cdef inline void relu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void relu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, relu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # relu6: the value
@@ -67,7 +70,8 @@ cdef inline void relu6_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void relu6_value_map(Tile* tile) noexcept nogil:
     run(tile, relu6_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # relu6: the gradient of x
@@ -80,7 +84,8 @@ cdef inline void relu6_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void relu6_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, relu6_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # relu6: the gradient and the Hessian of x
@@ -92,7 +97,8 @@ cdef inline void relu6_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void relu6_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, relu6_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # hard_tanh: the value
@@ -104,7 +110,8 @@ cdef inline void hard_tanh_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void hard_tanh_value_map(Tile* tile) noexcept nogil:
     run(tile, hard_tanh_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # hard_tanh: the gradient of x
@@ -117,7 +124,8 @@ cdef inline void hard_tanh_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void hard_tanh_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, hard_tanh_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # hard_tanh: the gradient and the Hessian of x
@@ -129,7 +137,8 @@ cdef inline void hard_tanh_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void hard_tanh_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, hard_tanh_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # leaky_relu: the value
@@ -140,7 +149,8 @@ cdef inline void leaky_relu_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void leaky_relu_value_preparation(Tile* tile) noexcept nogil:
     run(tile, leaky_relu_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void leaky_relu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -150,7 +160,8 @@ cdef inline void leaky_relu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void leaky_relu_value_map(Tile* tile) noexcept nogil:
     run(tile, leaky_relu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # leaky_relu: the gradient of x
@@ -164,7 +175,8 @@ cdef inline void leaky_relu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void leaky_relu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, leaky_relu_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # leaky_relu: the gradient and the Hessian of x
@@ -175,7 +187,8 @@ cdef inline void leaky_relu_hess_x_preparation_formula(Step* step) noexcept nogi
 
 cdef api void leaky_relu_hess_x_preparation(Tile* tile) noexcept nogil:
     run(tile, leaky_relu_hess_x_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void leaky_relu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -185,7 +198,8 @@ cdef inline void leaky_relu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void leaky_relu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, leaky_relu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # elu: the value
@@ -196,7 +210,8 @@ cdef inline void elu_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void elu_value_preparation(Tile* tile) noexcept nogil:
     run(tile, elu_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void elu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -206,7 +221,8 @@ cdef inline void elu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void elu_value_map(Tile* tile) noexcept nogil:
     run(tile, elu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # elu: the gradient of x
@@ -221,7 +237,8 @@ cdef inline void elu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void elu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, elu_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # elu: the gradient and the Hessian of x
@@ -232,7 +249,8 @@ cdef inline void elu_hess_x_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void elu_hess_x_preparation(Tile* tile) noexcept nogil:
     run(tile, elu_hess_x_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void elu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -244,7 +262,8 @@ cdef inline void elu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void elu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, elu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # selu: the value
@@ -256,7 +275,8 @@ cdef inline void selu_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void selu_value_map(Tile* tile) noexcept nogil:
     run(tile, selu_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # selu: the gradient of x
@@ -270,7 +290,8 @@ cdef inline void selu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void selu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, selu_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # selu: the gradient and the Hessian of x
@@ -284,10 +305,11 @@ cdef inline void selu_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void selu_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, selu_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "78f8d52c1a8bb65f"
+DIGEST = "b5326e800908ed17"
 LAYOUTS = br"""{
   "relu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 9], "stages": [{"function": "relu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="97bbe6119cc4bc29")
+_library = _rt.Library(__name__, __file__, abi=2, digest="a676241af648dafe")
 
 
 _sum_op = _rt.Op(

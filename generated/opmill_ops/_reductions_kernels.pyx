@@ -26,7 +26,8 @@ cdef inline void sum_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void sum_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sum_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void sum_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -34,7 +35,8 @@ cdef inline void sum_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void sum_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, sum_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sum: the gradient of x
@@ -45,7 +47,8 @@ cdef inline void sum_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void sum_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, sum_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sum_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read_row(step, 0)
@@ -53,7 +56,8 @@ cdef inline void sum_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void sum_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sum_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=0, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # mean: the value
@@ -64,7 +68,8 @@ cdef inline void mean_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void mean_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -74,7 +79,8 @@ cdef inline void mean_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void mean_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean: the gradient of x
@@ -87,7 +93,8 @@ cdef inline void mean_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void mean_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
@@ -95,7 +102,8 @@ cdef inline void mean_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void mean_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=0, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # prod: the value
@@ -108,7 +116,8 @@ cdef inline void prod_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void prod_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="**", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="**",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void prod_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec verdict = read(step, 0)
@@ -118,7 +127,8 @@ cdef inline void prod_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # prod: the gradient of x
@@ -129,7 +139,8 @@ cdef inline void prod_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void prod_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -137,22 +148,24 @@ cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef mask holds_2 = isinf(x)
     cdef mask settles = logical_or(holds, holds_2)
     cdef vec factor = where(settles, where(less(x, number(0.0)), number(-1.0), number(1.0)), x)
-    fold(step, 0, SUM, where(holds, number(1.0), number(0.0)))
-    fold(step, 1, SUM, where(holds_2, number(1.0), number(0.0)))
+    fold_count(step, 0, holds)
+    fold_count(step, 1, holds_2)
     fold(step, 2, PROD, where(holds, number(1.0), sign(x)))
     fold(step, 3, PROD, factor)
 
 cdef api void prod_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="++**", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0,
+        folds="##**", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
-    cdef vec x = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec term_3 = read_row(step, 4)
-    cdef vec term_4 = read_row(step, 5)
+    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_3 = read_row(step, 3)
+    cdef vec term_4 = read_row(step, 4)
     cdef mask holds = equal(x, number(0.0))
     cdef mask other_zeros = greater(term, where(holds, number(1.0), number(0.0)))
     cdef mask holds_2 = isinf(x)
@@ -167,7 +180,8 @@ cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void prod_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_sweep_2_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=5, writes=1, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 
 # max: the value
@@ -178,7 +192,8 @@ cdef inline void max_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void max_value_preparation(Tile* tile) noexcept nogil:
     run(tile, max_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void max_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -186,7 +201,8 @@ cdef inline void max_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, max_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -194,7 +210,8 @@ cdef inline void max_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void max_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, max_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # max: the gradient of x
@@ -205,7 +222,8 @@ cdef inline void max_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void max_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -213,16 +231,18 @@ cdef inline void max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void max_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = read_row(step, 1)
-    fold(step, 0, SUM, where(equal(x, out), number(1.0), number(0.0)))
+    cdef vec out = read_row(step, 0)
+    fold_count(step, 0, equal(x, out))
 
 cdef api void max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_sweep_2_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -230,19 +250,21 @@ cdef inline void max_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void max_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec out = read_row(step, 2)
-    cdef vec term = read_row(step, 3)
+    cdef vec out = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec term_2 = weigh(dout, where(equal(x, out), number(1.0), number(0.0)) * term)
     write(step, 0, term_2)
 
 cdef api void max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # min: the value
@@ -253,7 +275,8 @@ cdef inline void min_value_preparation_formula(Step* step) noexcept nogil:
 
 cdef api void min_value_preparation(Tile* tile) noexcept nogil:
     run(tile, min_value_preparation_formula,
-        ways=1, reads=0, writes=0, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void min_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -261,7 +284,8 @@ cdef inline void min_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, min_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="<", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="<",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void min_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -269,7 +293,8 @@ cdef inline void min_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void min_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, min_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # min: the gradient of x
@@ -280,7 +305,8 @@ cdef inline void min_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void min_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void min_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -288,16 +314,18 @@ cdef inline void min_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void min_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds="<", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="<",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void min_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = read_row(step, 1)
-    fold(step, 0, SUM, where(equal(x, out), number(1.0), number(0.0)))
+    cdef vec out = read_row(step, 0)
+    fold_count(step, 0, equal(x, out))
 
 cdef api void min_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_sweep_2_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void min_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -305,22 +333,24 @@ cdef inline void min_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void min_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void min_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec out = read_row(step, 2)
-    cdef vec term = read_row(step, 3)
+    cdef vec out = read_row(step, 1)
+    cdef vec term = read_row(step, 2)
     cdef vec term_2 = weigh(dout, where(equal(x, out), number(1.0), number(0.0)) * term)
     write(step, 0, term_2)
 
 cdef api void min_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "97bbe6119cc4bc29"
+DIGEST = "a676241af648dafe"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -332,14 +362,14 @@ LAYOUTS = br"""{
   },
   "prod": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 4, 0, 5, 6, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
   },
   "max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0, 4, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   },
   "min": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "checks": 1, "preparation": {"function": "min_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "min_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<"}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0, 4, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<"}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   }
 }"""

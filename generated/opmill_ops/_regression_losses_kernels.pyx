@@ -34,7 +34,8 @@ cdef inline void absolute_difference_value_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_value_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the sum of the losses
@@ -48,7 +49,8 @@ cdef inline void absolute_difference_unweighted_total_map_formula(Step* step) no
 
 cdef api void absolute_difference_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the sum of the weighted losses, and the divisors
@@ -61,12 +63,14 @@ cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogi
     cdef vec error = predictions - labels
     cdef vec out = abs(error)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void absolute_difference_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # absolute_difference: the gradient of labels
@@ -77,14 +81,15 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec term = where(not_equal(dout, number(0.0)), -weigh(sign(error), dout), number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), -weigh(sign(error), dout), number(0.0))
     write(step, 0, term)
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient of predictions, fused with the sum of the weighted losses
@@ -95,17 +100,18 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec term = where(not_equal(dout, number(0.0)), weigh(sign(error), dout), number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), weigh(sign(error), dout), number(0.0))
     cdef vec out = abs(error)
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient of predictions, fused with the sum of the losses
@@ -122,7 +128,8 @@ cdef inline void absolute_difference_unweighted_grad_predictions_map_formula(Ste
 
 cdef api void absolute_difference_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient of the weights
@@ -141,7 +148,8 @@ cdef inline void absolute_difference_grad_weights_map_formula(Step* step) noexce
 
 cdef api void absolute_difference_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # absolute_difference: the gradient and the Hessian of predictions
@@ -157,7 +165,8 @@ cdef inline void absolute_difference_hess_predictions_map_formula(Step* step) no
 
 cdef api void absolute_difference_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the weighted losses
@@ -174,7 +183,8 @@ cdef inline void mean_squared_error_value_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_value_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the sum of the losses
@@ -188,7 +198,8 @@ cdef inline void mean_squared_error_unweighted_total_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the sum of the weighted losses, and the divisors
@@ -201,12 +212,14 @@ cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil
     cdef vec error = predictions - labels
     cdef vec out = error * error
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void mean_squared_error_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # mean_squared_error: the gradient of labels
@@ -217,14 +230,15 @@ cdef inline void mean_squared_error_grad_labels_map_formula(Step* step) noexcept
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
-    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * error, number(0.0))
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * dout * error, number(0.0))
     write(step, 0, term)
 
 cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -235,17 +249,18 @@ cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noe
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
-    cdef vec term = where(not_equal(dout, number(0.0)), number(2.0) * dout * error, number(0.0))
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(2.0) * dout * error, number(0.0))
     cdef vec out = error * error
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient of predictions, fused with the sum of the losses
@@ -262,7 +277,8 @@ cdef inline void mean_squared_error_unweighted_grad_predictions_map_formula(Step
 
 cdef api void mean_squared_error_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient of the weights
@@ -281,7 +297,8 @@ cdef inline void mean_squared_error_grad_weights_map_formula(Step* step) noexcep
 
 cdef api void mean_squared_error_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_squared_error: the gradient and the Hessian of predictions
@@ -298,7 +315,8 @@ cdef inline void mean_squared_error_hess_predictions_map_formula(Step* step) noe
 
 cdef api void mean_squared_error_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the weighted losses
@@ -310,7 +328,8 @@ cdef inline void huber_loss_value_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -327,7 +346,8 @@ cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the sum of the losses
@@ -339,7 +359,8 @@ cdef inline void huber_loss_unweighted_total_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -353,7 +374,8 @@ cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the sum of the weighted losses, and the divisors
@@ -365,7 +387,8 @@ cdef inline void huber_loss_total_preparation_formula(Step* step) noexcept nogil
 
 cdef api void huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -378,12 +401,14 @@ cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec slope = clip(error, term, delta)
     cdef vec out = slope * (error - number(0.5) * slope)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # huber_loss: the gradient of labels
@@ -394,7 +419,8 @@ cdef inline void huber_loss_grad_labels_preparation_formula(Step* step) noexcept
 
 cdef api void huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -411,7 +437,8 @@ cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -423,7 +450,8 @@ cdef inline void huber_loss_grad_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -433,17 +461,19 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec slope = clip(error, term, delta)
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
     cdef vec out = slope * (error - number(0.5) * slope)
-    write(step, 0, weigh(dout, slope))
+    write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_map_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the losses
@@ -455,7 +485,8 @@ cdef inline void huber_loss_unweighted_grad_predictions_preparation_formula(Step
 
 cdef api void huber_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -471,7 +502,8 @@ cdef inline void huber_loss_unweighted_grad_predictions_map_formula(Step* step) 
 
 cdef api void huber_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_grad_predictions_map_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient of the weights
@@ -482,7 +514,8 @@ cdef inline void huber_loss_grad_weights_preparation_formula(Step* step) noexcep
 
 cdef api void huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -501,7 +534,8 @@ cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # huber_loss: the gradient and the Hessian of predictions
@@ -513,7 +547,8 @@ cdef inline void huber_loss_hess_predictions_preparation_formula(Step* step) noe
 
 cdef api void huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -530,7 +565,8 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
 
 cdef api void huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the weighted losses
@@ -545,7 +581,8 @@ cdef inline void l2_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the sum of the losses
@@ -556,7 +593,8 @@ cdef inline void l2_loss_unweighted_total_map_formula(Step* step) noexcept nogil
 
 cdef api void l2_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_unweighted_total_map_formula,
-        ways=4, reads=1, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=True, hoists=False)
 
 
 # l2_loss: the sum of the weighted losses, and the divisors
@@ -567,12 +605,14 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(0.5) * (x * x)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # l2_loss: the gradient of x, fused with the sum of the weighted losses
@@ -582,15 +622,17 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 1)
     cdef vec x = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * x, number(0.0))
     cdef vec out = number(0.5) * (x * x)
-    write(step, 0, weigh(dout, x))
+    write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the gradient of x, fused with the sum of the losses
@@ -603,7 +645,8 @@ cdef inline void l2_loss_unweighted_grad_x_map_formula(Step* step) noexcept nogi
 
 cdef api void l2_loss_unweighted_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_unweighted_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the gradient of the weights
@@ -620,7 +663,8 @@ cdef inline void l2_loss_grad_weights_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_weights_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # l2_loss: the gradient and the Hessian of x
@@ -633,17 +677,18 @@ cdef inline void l2_loss_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_hess_x_map_formula,
-        ways=4, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b533b5e36cabac1e"
+DIGEST = "45796122c312c4b1"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "absolute_difference_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 25], "fragile": [5], "stages": [{"function": "absolute_difference_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "absolute_difference_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 26], "stages": [{"function": "absolute_difference_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -652,8 +697,8 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "mean_squared_error_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "mean_squared_error_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "mean_squared_error_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 35], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 24], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 32], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 20], "fragile": [5], "stages": [{"function": "mean_squared_error_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "mean_squared_error_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 21], "stages": [{"function": "mean_squared_error_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -663,7 +708,7 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 43], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "unweighted_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 28], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -672,7 +717,7 @@ LAYOUTS = br"""{
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "unweighted_total": {"operands": 2, "constants": 1, "slots": ["row input", "unused", "total"], "cost": [0, 5], "fragile": [2], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_total_map", "over": "rows", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}]},
     "total": {"operands": 2, "constants": 1, "slots": ["row input", "row input", "total", "total", "total"], "cost": [0, 17], "fragile": [2], "stages": [{"function": "l2_loss_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [2, 3, 4], "kinds": "+++"}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 30], "fragile": [4], "stages": [{"function": "l2_loss_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 2, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 28], "fragile": [4], "stages": [{"function": "l2_loss_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 2, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "unweighted_grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "unused", "row input", "row output", "total"], "cost": [0, 14], "fragile": [4], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "l2_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [2, 1, 0, 3], "writes": [4]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_hess_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2, 3]}]}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="02567e74250df152")
+_library = _rt.Library(__name__, __file__, abi=2, digest="db357d06dc733e3c")
 
 
 _pseudo_huber_loss_op = _rt.Op(

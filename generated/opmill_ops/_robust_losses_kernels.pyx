@@ -34,7 +34,8 @@ cdef inline void pseudo_huber_loss_value_preparation_formula(Step* step) noexcep
 
 cdef api void pseudo_huber_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -51,7 +52,8 @@ cdef inline void pseudo_huber_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void pseudo_huber_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the sum of the losses
@@ -64,7 +66,8 @@ cdef inline void pseudo_huber_loss_unweighted_total_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -78,7 +81,8 @@ cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the sum of the weighted losses, and the divisors
@@ -91,7 +95,8 @@ cdef inline void pseudo_huber_loss_total_preparation_formula(Step* step) noexcep
 
 cdef api void pseudo_huber_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -104,12 +109,14 @@ cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec root = sqrt(number(1.0) + term_2 * term_2)
     cdef vec out = where(isinf(error), number(INFINITY), error * (error / (number(1.0) + root)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void pseudo_huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # pseudo_huber_loss: the gradient of labels
@@ -120,7 +127,8 @@ cdef inline void pseudo_huber_loss_grad_labels_preparation_formula(Step* step) n
 
 cdef api void pseudo_huber_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -139,7 +147,8 @@ cdef inline void pseudo_huber_loss_grad_labels_map_formula(Step* step) noexcept 
 
 cdef api void pseudo_huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -152,7 +161,8 @@ cdef inline void pseudo_huber_loss_grad_predictions_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -162,20 +172,22 @@ cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noex
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef mask holds = isinf(error)
     cdef vec term_2 = error * term
     cdef vec root = sqrt(number(1.0) + term_2 * term_2)
     cdef vec slope = where(holds, copysign(delta, error), error / root)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
     cdef vec out = where(holds, number(INFINITY), error * (error / (number(1.0) + root)))
-    write(step, 0, weigh(dout, slope))
+    write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void pseudo_huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=3, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient of the weights
@@ -186,7 +198,8 @@ cdef inline void pseudo_huber_loss_grad_weights_preparation_formula(Step* step) 
 
 cdef api void pseudo_huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -207,7 +220,8 @@ cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept
 
 cdef api void pseudo_huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # pseudo_huber_loss: the gradient and the Hessian of predictions
@@ -220,7 +234,8 @@ cdef inline void pseudo_huber_loss_hess_predictions_preparation_formula(Step* st
 
 cdef api void pseudo_huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -238,7 +253,8 @@ cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noex
 
 cdef api void pseudo_huber_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pseudo_huber_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the weighted losses
@@ -259,7 +275,8 @@ cdef inline void log_cosh_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_cosh_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_value_map_formula,
-        ways=2, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the sum of the losses
@@ -277,7 +294,8 @@ cdef inline void log_cosh_loss_unweighted_total_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_unweighted_total_map_formula,
-        ways=2, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the sum of the weighted losses, and the divisors
@@ -294,12 +312,14 @@ cdef inline void log_cosh_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void log_cosh_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_total_map_formula,
-        ways=2, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # log_cosh_loss: the gradient of labels
@@ -316,7 +336,8 @@ cdef inline void log_cosh_loss_grad_labels_map_formula(Step* step) noexcept nogi
 
 cdef api void log_cosh_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -327,20 +348,22 @@ cdef inline void log_cosh_loss_grad_predictions_map_formula(Step* step) noexcept
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
-    cdef vec term = abs(error)
-    cdef vec curved = minimum(term, number(20.0))
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * tanh(error), number(0.0))
+    cdef vec term_2 = abs(error)
+    cdef vec curved = minimum(term_2, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
-    cdef vec out = log1p(cosh_less_1) + (term - curved)
-    write(step, 0, weigh(dout, tanh(error)))
+    cdef vec out = log1p(cosh_less_1) + (term_2 - curved)
+    write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void log_cosh_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient of the weights
@@ -363,7 +386,8 @@ cdef inline void log_cosh_loss_grad_weights_map_formula(Step* step) noexcept nog
 
 cdef api void log_cosh_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_cosh_loss: the gradient and the Hessian of predictions
@@ -381,7 +405,8 @@ cdef inline void log_cosh_loss_hess_predictions_map_formula(Step* step) noexcept
 
 cdef api void log_cosh_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_hess_predictions_map_formula,
-        ways=2, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the weighted losses
@@ -395,7 +420,8 @@ cdef inline void cauchy_loss_value_preparation_formula(Step* step) noexcept nogi
 
 cdef api void cauchy_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_value_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -413,7 +439,8 @@ cdef inline void cauchy_loss_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_value_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the sum of the losses
@@ -427,7 +454,8 @@ cdef inline void cauchy_loss_unweighted_total_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -442,7 +470,8 @@ cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_unweighted_total_map_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the sum of the weighted losses, and the divisors
@@ -456,7 +485,8 @@ cdef inline void cauchy_loss_total_preparation_formula(Step* step) noexcept nogi
 
 cdef api void cauchy_loss_total_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_total_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -470,12 +500,14 @@ cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec excess = term_3 * term_3
     cdef vec out = where(less(excess, number(1e-17)), error * (number(0.5) * error), term_2 * log1p(excess))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void cauchy_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_total_map_formula,
-        ways=4, reads=3, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=4, reads=3, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # cauchy_loss: the gradient of labels
@@ -486,7 +518,8 @@ cdef inline void cauchy_loss_grad_labels_preparation_formula(Step* step) noexcep
 
 cdef api void cauchy_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -504,7 +537,8 @@ cdef inline void cauchy_loss_grad_labels_map_formula(Step* step) noexcept nogil:
 
 cdef api void cauchy_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_labels_map_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient of predictions, fused with the sum of the weighted losses
@@ -518,7 +552,8 @@ cdef inline void cauchy_loss_grad_predictions_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -528,19 +563,21 @@ cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec term_3 = error * term
     cdef vec excess = term_3 * term_3
     cdef vec trust = number(1.0) / (number(1.0) + excess)
+    cdef vec term_4 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * weigh(trust, error), number(0.0))
     cdef vec out = where(less(excess, number(1e-17)), error * (number(0.5) * error), term_2 * log1p(excess))
-    write(step, 0, weigh(dout, weigh(trust, error)))
+    write(step, 0, term_4)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void cauchy_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_predictions_map_formula,
-        ways=2, reads=4, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient of the weights
@@ -552,7 +589,8 @@ cdef inline void cauchy_loss_grad_weights_preparation_formula(Step* step) noexce
 
 cdef api void cauchy_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec scale = constant(step, 0)
@@ -574,7 +612,8 @@ cdef inline void cauchy_loss_grad_weights_map_formula(Step* step) noexcept nogil
 
 cdef api void cauchy_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_grad_weights_map_formula,
-        ways=1, reads=5, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=5, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cauchy_loss: the gradient and the Hessian of predictions
@@ -587,7 +626,8 @@ cdef inline void cauchy_loss_hess_predictions_preparation_formula(Step* step) no
 
 cdef api void cauchy_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -604,17 +644,18 @@ cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept n
 
 cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, cauchy_loss_hess_predictions_map_formula,
-        ways=4, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=3, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "02567e74250df152"
+DIGEST = "db357d06dc733e3c"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 27], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 38], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pseudo_huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 62], "fragile": [5], "checks": 1, "preparation": {"function": "pseudo_huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 60], "fragile": [5], "checks": 1, "preparation": {"function": "pseudo_huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 52], "preparation": {"function": "pseudo_huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 50], "checks": 1, "preparation": {"function": "pseudo_huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -623,7 +664,7 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 62], "fragile": [3], "stages": [{"function": "log_cosh_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 73], "fragile": [3], "stages": [{"function": "log_cosh_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 51], "stages": [{"function": "log_cosh_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 111], "fragile": [5], "stages": [{"function": "log_cosh_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 109], "fragile": [5], "stages": [{"function": "log_cosh_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "stages": [{"function": "log_cosh_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 71], "stages": [{"function": "log_cosh_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -632,7 +673,7 @@ LAYOUTS = br"""{
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 40], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 51], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "preparation": {"function": "cauchy_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 73], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 71], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 65], "preparation": {"function": "cauchy_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "preparation": {"function": "cauchy_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

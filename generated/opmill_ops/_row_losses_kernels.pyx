@@ -31,7 +31,8 @@ cdef inline void cosine_distance_value_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void cosine_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -43,7 +44,8 @@ cdef inline void cosine_distance_value_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void cosine_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the sum of the losses
@@ -55,7 +57,8 @@ cdef inline void cosine_distance_unweighted_total_sweep_1_formula(Step* step) no
 
 cdef api void cosine_distance_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_unweighted_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -64,7 +67,8 @@ cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noe
 
 cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_unweighted_total_rows_1_formula,
-        ways=1, reads=1, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the sum of the weighted losses, and the divisors
@@ -76,7 +80,8 @@ cdef inline void cosine_distance_total_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void cosine_distance_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -84,12 +89,14 @@ cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(1.0) - term
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void cosine_distance_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_total_rows_1_formula,
-        ways=1, reads=2, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # cosine_distance: the gradient of labels
@@ -103,16 +110,18 @@ cdef inline void cosine_distance_grad_labels_rows_0_formula(Step* step) noexcept
 
 cdef api void cosine_distance_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
     write(step, 0, weigh(term, predictions))
 
 cdef api void cosine_distance_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_labels_sweep_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient of predictions, fused with the sum of the weighted losses
@@ -126,18 +135,20 @@ cdef inline void cosine_distance_grad_predictions_rows_0_formula(Step* step) noe
 
 cdef api void cosine_distance_grad_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
-    cdef vec term = read_row(step, 2)
+    cdef vec term = read_row(step, 0)
     write(step, 0, weigh(term, labels))
     fold(step, 0, SUM, weigh(labels, predictions))
 
 cdef api void cosine_distance_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_sweep_1_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -145,11 +156,12 @@ cdef inline void cosine_distance_grad_predictions_rows_1_formula(Step* step) noe
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(1.0) - term
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void cosine_distance_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_rows_1_formula,
-        ways=1, reads=2, writes=0, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient of the weights
@@ -161,7 +173,8 @@ cdef inline void cosine_distance_grad_weights_sweep_1_formula(Step* step) noexce
 
 cdef api void cosine_distance_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
@@ -175,7 +188,8 @@ cdef inline void cosine_distance_grad_weights_rows_1_formula(Step* step) noexcep
 
 cdef api void cosine_distance_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_weights_rows_1_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cosine_distance: the gradient and the Hessian of predictions
@@ -186,17 +200,19 @@ cdef inline void cosine_distance_hess_predictions_rows_0_formula(Step* step) noe
 
 cdef api void cosine_distance_hess_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_hess_predictions_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_distance_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec labels = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec labels = read(step, 1)
     write(step, 0, weigh(term, labels))
     write(step, 1, number(0.0))
 
 cdef api void cosine_distance_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_hess_predictions_sweep_1_formula,
-        ways=4, reads=2, writes=2, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=2, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # mean_pairwise_squared_error: the weighted losses
@@ -208,7 +224,8 @@ cdef inline void mean_pairwise_squared_error_value_preparation_formula(Step* ste
 
 cdef api void mean_pairwise_squared_error_value_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -221,7 +238,9 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="><++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -232,13 +251,14 @@ cdef inline void mean_pairwise_squared_error_value_rows_1_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -247,7 +267,8 @@ cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -268,7 +289,8 @@ cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_rows_2_formula,
-        ways=1, reads=6, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=6, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the sum of the losses
@@ -280,7 +302,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_preparation_formul
 
 cdef api void mean_pairwise_squared_error_unweighted_total_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -293,7 +316,9 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="><++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -304,13 +329,14 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -319,7 +345,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -337,7 +364,8 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Ste
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
-        ways=1, reads=5, writes=0, folds="+", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=5, row_reads=0, writes=0, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
@@ -349,7 +377,8 @@ cdef inline void mean_pairwise_squared_error_total_preparation_formula(Step* ste
 
 cdef api void mean_pairwise_squared_error_total_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -362,7 +391,9 @@ cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="><++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="><++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -373,13 +404,14 @@ cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) no
 
 cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -388,7 +420,8 @@ cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) n
 
 cdef api void mean_pairwise_squared_error_total_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_sweep_2_formula,
-        ways=4, reads=4, writes=0, folds="++", prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -405,12 +438,14 @@ cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) no
     cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
     cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_total_rows_2_formula,
-        ways=1, reads=6, writes=0, folds="+++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=6, row_reads=0, writes=0,
+        folds="+#+", totals=True, prefetches=0, spaced=False,
+        hoists=False)
 
 
 # mean_pairwise_squared_error: the gradient of labels
@@ -422,7 +457,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -433,7 +469,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -444,7 +481,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="++",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -457,13 +495,14 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_1_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -472,7 +511,8 @@ cdef inline void mean_pairwise_squared_error_grad_labels_sweep_2_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_2_formula,
-        ways=1, reads=4, writes=1, folds="+", prefetches=3, spaced=False, hoists=True)
+        ways=1, constants=0, reads=2, row_reads=2, writes=1, folds="+",
+        totals=False, prefetches=3, spaced=False, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -482,20 +522,22 @@ cdef inline void mean_pairwise_squared_error_grad_labels_rows_2_formula(Step* st
 
 cdef api void mean_pairwise_squared_error_grad_labels_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
+    cdef vec rough = read(step, 0)
     cdef vec term_2 = read_row(step, 0)
-    cdef vec rough = read(step, 1)
-    cdef vec residue = read_row(step, 2)
-    cdef vec term_3 = read_row(step, 3)
+    cdef vec residue = read_row(step, 1)
+    cdef vec term_3 = read_row(step, 2)
     cdef vec slope = term * weigh(rough - residue, term_3)
     write(step, 0, weigh(term_2, slope))
 
 cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_sweep_3_formula,
-        ways=1, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=True)
+        ways=1, constants=2, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=True)
 
 
 # mean_pairwise_squared_error: the gradient of predictions, fused with the sum of the weighted losses
@@ -508,7 +550,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_preparation_formul
 
 cdef api void mean_pairwise_squared_error_grad_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_preparation_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -519,7 +562,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_0_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_0_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -532,7 +576,9 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++><", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="++><", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -545,13 +591,14 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -561,7 +608,8 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="++", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=1, folds="++",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -579,24 +627,26 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Ste
     cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
     write(step, 0, residue)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
-    fold(step, 1, SUM, where(counts, number(1.0), number(0.0)))
+    fold_count(step, 1, counts)
 
 cdef api void mean_pairwise_squared_error_grad_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_rows_2_formula,
-        ways=1, reads=6, writes=1, folds="++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=3, reads=6, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
+    cdef vec rough = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec rough = read(step, 1)
-    cdef vec residue = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec residue = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
     cdef vec slope = term * weigh(rough - residue, term_2)
     write(step, 0, weigh(dout, slope))
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=2, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # mean_pairwise_squared_error: the gradient of the weights
@@ -608,7 +658,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_preparation_formula(St
 
 cdef api void mean_pairwise_squared_error_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_preparation_formula,
-        ways=1, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -621,7 +672,9 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* 
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_1_formula,
-        ways=1, reads=2, writes=0, folds="><++", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=0,
+        folds="><++", totals=False, prefetches=0, spaced=False,
+        hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -632,13 +685,14 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -647,7 +701,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* 
 
 cdef api void mean_pairwise_squared_error_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_sweep_2_formula,
-        ways=1, reads=4, writes=0, folds="++", prefetches=2, spaced=False, hoists=True)
+        ways=1, constants=0, reads=2, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=False, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -670,7 +725,8 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* s
 
 cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_weights_rows_2_formula,
-        ways=1, reads=8, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=2, reads=8, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # mean_pairwise_squared_error: the gradient and the Hessian of predictions
@@ -685,7 +741,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_preparation_formul
 
 cdef api void mean_pairwise_squared_error_hess_predictions_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_preparation_formula,
-        ways=1, reads=0, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=0, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -693,7 +750,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_0_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_0(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -704,7 +762,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds="++", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="++",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -728,13 +787,14 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_1_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_1_formula,
-        ways=1, reads=3, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=4, reads=3, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_2 = read_row(step, 1)
     cdef vec error = predictions - labels
     cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
@@ -743,7 +803,8 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(St
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+", prefetches=3, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=1, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -753,42 +814,44 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Ste
 
 cdef api void mean_pairwise_squared_error_hess_predictions_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
+    cdef vec rough = read(step, 0)
     cdef vec weights = read_row(step, 0)
-    cdef vec rough = read(step, 1)
-    cdef vec residue = read_row(step, 2)
-    cdef vec term_2 = read_row(step, 3)
-    cdef vec term_3 = read_row(step, 4)
+    cdef vec residue = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
+    cdef vec term_3 = read_row(step, 3)
     cdef vec slope = term * weigh(rough - residue, term_2)
     write(step, 0, weigh(weights, slope))
     write(step, 1, term_3)
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_3_formula,
-        ways=4, reads=5, writes=2, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=2, reads=1, row_reads=4, writes=2, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "eb759a1a55a5d7f2"
+DIGEST = "72ee80407b50dffd"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "fragile": [3], "stages": [{"function": "cosine_distance_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "fragile": [3], "stages": [{"function": "cosine_distance_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "element input", "row input", "row input", "element output", "row value"], "cost": [10, 74], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "cosine_distance_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [5, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "element input", "row input", "row input", "element output", "row value"], "cost": [10, 74], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "cosine_distance_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 5], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "fragile": [5], "stages": [{"function": "cosine_distance_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value"], "cost": [10, 83], "stages": [{"function": "cosine_distance_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [3, 2, 6, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 5], "writes": [3, 4]}]}
   },
   "mean_pairwise_squared_error": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [6, 1, 0, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [6, 1, 0, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [5, 11, 12, 9], "writes": [4], "replays": [3]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [8, 1, 0, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 16, 17, 13], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [8, 1, 0, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [6, 1, 0, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 12, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [1, 0, 6, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [11, 5, 12, 9], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [16, 7, 17, 13], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 6, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [12, 5, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

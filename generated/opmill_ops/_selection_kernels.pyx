@@ -33,7 +33,8 @@ cdef inline void maximum_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void maximum_value_map(Tile* tile) noexcept nogil:
     run(tile, maximum_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # maximum: the gradient of x
@@ -48,7 +49,8 @@ cdef inline void maximum_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void maximum_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, maximum_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # maximum: the gradient of y
@@ -63,7 +65,8 @@ cdef inline void maximum_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void maximum_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, maximum_grad_y_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # maximum: the gradient and the Hessian of x
@@ -77,7 +80,8 @@ cdef inline void maximum_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void maximum_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, maximum_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # minimum: the value
@@ -90,7 +94,8 @@ cdef inline void minimum_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void minimum_value_map(Tile* tile) noexcept nogil:
     run(tile, minimum_value_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # minimum: the gradient of x
@@ -105,7 +110,8 @@ cdef inline void minimum_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void minimum_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, minimum_grad_x_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # minimum: the gradient of y
@@ -120,7 +126,8 @@ cdef inline void minimum_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void minimum_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, minimum_grad_y_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # minimum: the gradient and the Hessian of x
@@ -134,7 +141,8 @@ cdef inline void minimum_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void minimum_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, minimum_hess_x_map_formula,
-        ways=1, reads=2, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # clip: the value
@@ -148,7 +156,8 @@ cdef inline void clip_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void clip_value_map(Tile* tile) noexcept nogil:
     run(tile, clip_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # clip: the gradient of x
@@ -165,7 +174,8 @@ cdef inline void clip_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void clip_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, clip_grad_x_map_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # clip: the gradient of low
@@ -182,7 +192,8 @@ cdef inline void clip_grad_low_map_formula(Step* step) noexcept nogil:
 
 cdef api void clip_grad_low_map(Tile* tile) noexcept nogil:
     run(tile, clip_grad_low_map_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # clip: the gradient of high
@@ -199,7 +210,8 @@ cdef inline void clip_grad_high_map_formula(Step* step) noexcept nogil:
 
 cdef api void clip_grad_high_map(Tile* tile) noexcept nogil:
     run(tile, clip_grad_high_map_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # clip: the gradient and the Hessian of x
@@ -218,7 +230,8 @@ cdef inline void clip_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void clip_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, clip_hess_x_map_formula,
-        ways=1, reads=3, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # where: the value
@@ -232,7 +245,8 @@ cdef inline void where_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void where_value_map(Tile* tile) noexcept nogil:
     run(tile, where_value_map_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # where: the gradient of x
@@ -245,7 +259,8 @@ cdef inline void where_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void where_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, where_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # where: the gradient of y
@@ -258,7 +273,8 @@ cdef inline void where_grad_y_map_formula(Step* step) noexcept nogil:
 
 cdef api void where_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, where_grad_y_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # where: the gradient and the Hessian of x
@@ -271,7 +287,8 @@ cdef inline void where_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void where_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, where_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # abs: the value
@@ -283,7 +300,8 @@ cdef inline void abs_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void abs_value_map(Tile* tile) noexcept nogil:
     run(tile, abs_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # abs: the gradient of x
@@ -296,7 +314,8 @@ cdef inline void abs_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void abs_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, abs_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # abs: the gradient and the Hessian of x
@@ -308,7 +327,8 @@ cdef inline void abs_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void abs_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, abs_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sign: the value
@@ -320,7 +340,8 @@ cdef inline void sign_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sign_value_map(Tile* tile) noexcept nogil:
     run(tile, sign_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sign: the gradient of x
@@ -330,7 +351,8 @@ cdef inline void sign_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sign_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sign_grad_x_map_formula,
-        ways=4, reads=0, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sign: the gradient and the Hessian of x
@@ -341,10 +363,11 @@ cdef inline void sign_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sign_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sign_hess_x_map_formula,
-        ways=1, reads=0, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "c84bd790fbe21fdb"
+DIGEST = "67d473570911b724"
 LAYOUTS = br"""{
   "maximum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "maximum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

@@ -30,7 +30,8 @@ cdef inline void sigmoid_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_value_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid: the gradient of x
@@ -45,7 +46,8 @@ cdef inline void sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid: the gradient and the Hessian of x
@@ -60,7 +62,8 @@ cdef inline void sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sigmoid_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softplus: the value
@@ -73,7 +76,8 @@ cdef inline void softplus_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_value_map(Tile* tile) noexcept nogil:
     run(tile, softplus_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softplus: the gradient of x
@@ -87,7 +91,8 @@ cdef inline void softplus_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, softplus_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softplus: the gradient and the Hessian of x
@@ -101,7 +106,8 @@ cdef inline void softplus_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softplus_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softplus_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_sigmoid: the value
@@ -114,7 +120,8 @@ cdef inline void log_sigmoid_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_value_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_sigmoid: the gradient of x
@@ -128,7 +135,8 @@ cdef inline void log_sigmoid_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_sigmoid: the gradient and the Hessian of x
@@ -142,7 +150,8 @@ cdef inline void log_sigmoid_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_sigmoid_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_sigmoid_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softsign: the value
@@ -154,7 +163,8 @@ cdef inline void softsign_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_value_map(Tile* tile) noexcept nogil:
     run(tile, softsign_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softsign: the gradient of x
@@ -168,7 +178,8 @@ cdef inline void softsign_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # softsign: the gradient and the Hessian of x
@@ -182,10 +193,11 @@ cdef inline void softsign_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, softsign_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "521524c1c307ec49"
+DIGEST = "38e2ad30b112495c"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

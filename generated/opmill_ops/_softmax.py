@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="725947f2683047e0")
+_library = _rt.Library(__name__, __file__, abi=2, digest="dd79d4c353f25441")
 
 
 _softmax_op = _rt.Op(

@@ -27,7 +27,8 @@ cdef inline void softmax_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -37,12 +38,13 @@ cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -51,7 +53,8 @@ cdef inline void softmax_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_2_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -60,17 +63,19 @@ cdef inline void softmax_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_value_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_value_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
-    cdef vec scale = read_row(step, 1)
+    cdef vec scale = read_row(step, 0)
     cdef vec out = odds * scale
     write(step, 0, out)
 
 cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_value_sweep_3_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 
 # softmax: the gradient of x
@@ -81,7 +86,8 @@ cdef inline void softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -91,13 +97,14 @@ cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec dout = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec dout = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -112,7 +119,9 @@ cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_2_formula,
-        ways=4, reads=4, writes=2, folds="++++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=2, writes=2,
+        folds="++++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -129,21 +138,23 @@ cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_rows_2_formula,
-        ways=1, reads=4, writes=4, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec term_3 = read(step, 3)
-    cdef vec term_4 = read_row(step, 4)
-    cdef vec scale = read_row(step, 5)
-    cdef vec term_5 = where(greater(odds, term), term_2, term_3 - weigh(term_4, odds))
+    cdef vec term = read(step, 1)
+    cdef vec term_2 = read_row(step, 0)
+    cdef vec term_3 = read_row(step, 1)
+    cdef vec term_4 = read_row(step, 2)
+    cdef vec scale = read_row(step, 3)
+    cdef vec term_5 = where(greater(odds, term_2), term_3, term - weigh(term_4, odds))
     write(step, 0, weigh(term_5, scale))
 
 cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_3_formula,
-        ways=4, reads=6, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # log_softmax: the value
@@ -154,7 +165,8 @@ cdef inline void log_softmax_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -164,12 +176,13 @@ cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -178,7 +191,8 @@ cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -189,13 +203,14 @@ cdef inline void log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec log_total = read_row(step, 3)
+    cdef vec top = read_row(step, 1)
+    cdef vec log_total = read_row(step, 2)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec out = shifted - log_total
@@ -203,7 +218,8 @@ cdef inline void log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # log_softmax: the gradient of x
@@ -216,7 +232,8 @@ cdef inline void log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -226,13 +243,14 @@ cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec dout = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec dout = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -244,7 +262,9 @@ cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=2, writes=1,
+        folds="+++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -260,20 +280,22 @@ cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_rows_2_formula,
-        ways=1, reads=4, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec dout = read(step, 3)
-    cdef vec term_3 = read_row(step, 4)
+    cdef vec dout = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = read_row(step, 2)
     cdef vec term_4 = where(greater(odds, term), term_2, dout - weigh(term_3, odds))
     write(step, 0, term_4)
 
 cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # old_log_softmax: the value
@@ -284,7 +306,8 @@ cdef inline void old_log_softmax_value_sweep_1_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -294,12 +317,13 @@ cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil
 
 cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -308,7 +332,8 @@ cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -319,13 +344,14 @@ cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil
 
 cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_rows_2_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec log_total = read_row(step, 3)
+    cdef vec top = read_row(step, 1)
+    cdef vec log_total = read_row(step, 2)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec out = shifted - log_total
@@ -333,7 +359,8 @@ cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_value_sweep_3_formula,
-        ways=4, reads=4, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # old_log_softmax: the gradient of x
@@ -346,7 +373,8 @@ cdef inline void old_log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nog
 
 cdef api void old_log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_1_formula,
-        ways=4, reads=2, writes=0, folds=">+", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -356,13 +384,14 @@ cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec dout = read(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef vec dout = read(step, 3)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -374,7 +403,9 @@ cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nog
 
 cdef api void old_log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_2_formula,
-        ways=4, reads=4, writes=1, folds="+++", prefetches=3, spaced=True, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=2, writes=1,
+        folds="+++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
 
 cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -390,20 +421,22 @@ cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogi
 
 cdef api void old_log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_rows_2_formula,
-        ways=1, reads=4, writes=3, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=4, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec odds = read(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec dout = read(step, 3)
-    cdef vec term_3 = read_row(step, 4)
+    cdef vec dout = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = read_row(step, 2)
     cdef vec term_4 = where(greater(odds, term), term_2, dout - weigh(term_3, odds))
     write(step, 0, term_4)
 
 cdef api void old_log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, old_log_softmax_grad_x_sweep_3_formula,
-        ways=4, reads=5, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
 # logsumexp: the value
@@ -414,7 +447,8 @@ cdef inline void logsumexp_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -424,12 +458,13 @@ cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -438,7 +473,8 @@ cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_sweep_2_formula,
-        ways=4, reads=3, writes=0, folds="++", prefetches=1, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -450,7 +486,8 @@ cdef inline void logsumexp_value_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_value_rows_2_formula,
-        ways=1, reads=3, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # logsumexp: the gradient of x
@@ -461,7 +498,8 @@ cdef inline void logsumexp_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_0_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -469,7 +507,8 @@ cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_1_formula,
-        ways=4, reads=1, writes=0, folds=">", prefetches=0, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -479,12 +518,13 @@ cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_1_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec top = read_row(step, 2)
+    cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), x - top)
     cdef vec odds = exp_nonpositive(shifted)
@@ -493,7 +533,8 @@ cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_2_formula,
-        ways=4, reads=3, writes=1, folds="+", prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read(step, 0)
@@ -502,35 +543,37 @@ cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_2_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void logsumexp_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec odds = read(step, 0)
     cdef vec dout = read_row(step, 0)
-    cdef vec odds = read(step, 1)
-    cdef vec scale = read_row(step, 2)
+    cdef vec scale = read_row(step, 1)
     write(step, 0, weigh(dout, odds * scale))
 
 cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_sweep_3_formula,
-        ways=4, reads=3, writes=1, folds="", prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "725947f2683047e0"
+DIGEST = "dd79d4c353f25441"
 LAYOUTS = br"""{
   "softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 4, 1], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 11, 12, 10, 13, 14], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3], "kinds": ">"}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 12, 13, 14], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 0, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 5, 1], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 1, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
   },
   "logsumexp": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [2, 0, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [4, 0, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 7, 8], "writes": [2], "replays": [3]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">"}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 3, 8], "writes": [2], "replays": [3]}]}
   }
 }"""

@@ -34,7 +34,8 @@ cdef inline void sin_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sin_value_map(Tile* tile) noexcept nogil:
     run(tile, sin_value_map_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sin: the gradient of x
@@ -46,7 +47,8 @@ cdef inline void sin_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sin_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sin_grad_x_map_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sin: the gradient and the Hessian of x
@@ -59,7 +61,8 @@ cdef inline void sin_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sin_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sin_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cos: the value
@@ -71,7 +74,8 @@ cdef inline void cos_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void cos_value_map(Tile* tile) noexcept nogil:
     run(tile, cos_value_map_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cos: the gradient of x
@@ -83,7 +87,8 @@ cdef inline void cos_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void cos_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, cos_grad_x_map_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # cos: the gradient and the Hessian of x
@@ -96,7 +101,8 @@ cdef inline void cos_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void cos_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, cos_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # erf: the value
@@ -108,7 +114,8 @@ cdef inline void erf_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void erf_value_map(Tile* tile) noexcept nogil:
     run(tile, erf_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # erf: the gradient of x
@@ -121,7 +128,8 @@ cdef inline void erf_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void erf_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, erf_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # erf: the gradient and the Hessian of x
@@ -134,7 +142,8 @@ cdef inline void erf_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void erf_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, erf_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # erfc: the value
@@ -146,7 +155,8 @@ cdef inline void erfc_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void erfc_value_map(Tile* tile) noexcept nogil:
     run(tile, erfc_value_map_formula,
-        ways=4, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # erfc: the gradient of x
@@ -159,7 +169,8 @@ cdef inline void erfc_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void erfc_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, erfc_grad_x_map_formula,
-        ways=4, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # erfc: the gradient and the Hessian of x
@@ -172,7 +183,8 @@ cdef inline void erfc_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void erfc_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, erfc_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_ndtr: the value
@@ -188,7 +200,8 @@ cdef inline void log_ndtr_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_ndtr_value_map(Tile* tile) noexcept nogil:
     run(tile, log_ndtr_value_map_formula,
-        ways=2, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_ndtr: the gradient of x
@@ -208,7 +221,8 @@ cdef inline void log_ndtr_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_ndtr_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, log_ndtr_grad_x_map_formula,
-        ways=2, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # log_ndtr: the gradient and the Hessian of x
@@ -237,7 +251,8 @@ cdef inline void log_ndtr_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_ndtr_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_ndtr_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # lgamma: the value
@@ -249,7 +264,8 @@ cdef inline void lgamma_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void lgamma_value_map(Tile* tile) noexcept nogil:
     run(tile, lgamma_value_map_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # lgamma: the gradient of x
@@ -261,7 +277,8 @@ cdef inline void lgamma_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void lgamma_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, lgamma_grad_x_map_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # lgamma: the gradient and the Hessian of x
@@ -273,7 +290,8 @@ cdef inline void lgamma_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void lgamma_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, lgamma_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # digamma: the value
@@ -285,7 +303,8 @@ cdef inline void digamma_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void digamma_value_map(Tile* tile) noexcept nogil:
     run(tile, digamma_value_map_formula,
-        ways=1, reads=1, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # digamma: the gradient of x
@@ -297,7 +316,8 @@ cdef inline void digamma_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void digamma_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, digamma_grad_x_map_formula,
-        ways=1, reads=2, writes=1, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # digamma: the gradient and the Hessian of x
@@ -309,10 +329,11 @@ cdef inline void digamma_hess_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, digamma_hess_x_map_formula,
-        ways=1, reads=1, writes=2, folds="", prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "48081ce4abaebb89"
+DIGEST = "4c77862d8c85b0f2"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},

@@ -11,6 +11,7 @@ from .remez import Rational, Real, minimax
 
 HEADER = Path(__file__).parents[2] / "src/opmill/include/opmill_coefficients.h"
 BERNOULLI_COUNT = 10
+_LONGEST_CHAIN = 6
 
 LAYOUT = """\
 /* Written by `python -m tools.vector_maths.derive`. Do not edit.
@@ -48,8 +49,23 @@ def literal(value: Real, precision: Precision) -> str:
 
 
 def polynomial(name: str, coefficients: Sequence[str]) -> Iterator[str]:
-    """Estrin's scheme: terms pair up, then pairs do, so the chain's length is logarithmic."""
+    scheme = _horner if len(coefficients) <= _LONGEST_CHAIN else _estrin
     yield f"OM_INLINE vec om_{name}(vec x) {{"
+    yield from scheme(coefficients)
+    yield "    return p0;"
+    yield "}"
+
+
+def _horner(coefficients: Sequence[str]) -> Iterator[str]:
+    """The fewest instructions, in one chain."""
+    *others, constant, slope = coefficients
+    yield f"    vec p0 = om_line(x, {constant}, {slope});"
+    for coefficient in reversed(others):
+        yield f"    p0 = om_muladd(x, p0, om_splat({coefficient}));"
+
+
+def _estrin(coefficients: Sequence[str]) -> Iterator[str]:
+    """Terms pair up, then pairs do, so the chain's length is logarithmic."""
     terms = []
     for start in range(0, len(coefficients), 2):
         pair = ", ".join(coefficients[start : start + 2])
@@ -65,8 +81,6 @@ def polynomial(name: str, coefficients: Sequence[str]) -> Iterator[str]:
         for low, high in zip(terms[::2], terms[1::2], strict=False):
             yield f"    {low} = om_muladd(x, {high}, {low});"
         terms = terms[::2]
-    yield "    return p0;"
-    yield "}"
 
 
 def fitted(approximation: Approximation, precision: Precision) -> Iterator[str]:

@@ -36,6 +36,11 @@ def is_zero(node: Node) -> bool:
     return is_constant(node) and node.value == 0
 
 
+def is_indicator(node: Node) -> bool:
+    """Whether it is a condition, as the number 1 or 0."""
+    return node.kind == "where" and node.args[1:] == (ONE, ZERO)
+
+
 def as_number(node: Node) -> Node:
     return fold("where", node, ONE, ZERO) if is_condition(node) else node
 
@@ -163,8 +168,7 @@ def _weigh(weight: Node, value: Node) -> Node | None:
 
 
 def _not_equal(left: Node, right: Node) -> Node | None:
-    is_indicator = left.kind == "where" and left.args[1:] == (ONE, ZERO)
-    return left.args[0] if is_indicator and right is ZERO else None
+    return left.args[0] if is_indicator(left) and right is ZERO else None
 
 
 def _logical_not(condition: Node) -> Node | None:

@@ -101,6 +101,15 @@ def _split_factor(node: Node) -> tuple[float, Node]:
     return 1, node
 
 
+def _unmasked(gradient: Node, dout: Node) -> Node | None:
+    """The gradient where `dout` is not 0, if it is plainly 0 elsewhere."""
+    if gradient.kind == "weigh" and gradient.args[0] is dout:
+        return build("multiply", *gradient.args)
+    if gradient.kind == "where" and gradient.args[::2] == (build("not_equal", dout, ZERO), ZERO):
+        return gradient.args[1]
+    return None
+
+
 class _LossKernels:
     def __init__(self, op: OpSpec) -> None:
         self.op = op
@@ -158,9 +167,17 @@ class _LossKernels:
 
     def _input_gradient(self, spec: Input) -> Kernel:
         matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
-        dout = build("where", matters, build("multiply", self.weights, self.upstream), ZERO)
+        dout = build("multiply", self.weights, self.upstream)
         base = replace(self.base, operands=(*self.base.operands, self.upstream))
-        kernel = _with_dout(self.op, _gradient(self.op, base, spec), dout)
+        kernel = _gradient(self.op, base, spec)
+        (output,) = kernel.outputs
+        bare = _unmasked(output.node, self.op.dout) if self.op.axis is None else None
+        if bare is None:
+            dout = build("where", matters, dout, ZERO)
+        else:  # one mask then does for both
+            masked = replace(output, node=build("where", matters, bare, ZERO))
+            kernel = replace(kernel, outputs=(masked,))
+        kernel = _with_dout(self.op, kernel, dout)
         if spec.name not in self.op.scores:
             return replace(kernel, checks=(), is_hot=False)
         summary = f"{kernel.summary}, fused with the sum of the weighted losses"

@@ -12,7 +12,7 @@ from opmill_codegen.lowering.ranges import fragile_reductions
 from opmill_codegen.lowering.stages import Stage, stages_of
 from opmill_codegen.model import OpSpec
 
-FOLD_CODES = {"sum": "+", "prod": "*", "max": ">", "min": "<"}
+FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "min": "<"}
 
 # These mirror the sizes of the runtime's tables.
 LIMITS = {
@@ -79,7 +79,16 @@ class Layout:
                 )
 
     def reads(self, stage: Stage) -> list[Node]:
-        return [node for node in stage.takes if node not in self.constants]
+        return [*self.step_reads(stage), *self.row_reads(stage)]
+
+    def step_reads(self, stage: Stage) -> list[Node]:
+        elsewhere = {*self.constants, *self.row_reads(stage)}
+        return [node for node in stage.takes if node not in elsewhere]
+
+    def constants_read(self, stage: Stage) -> int:
+        """How far into the call's constants it reads."""
+        read = [index for index, node in enumerate(self.constants) if node in stage.takes]
+        return max(read, default=-1) + 1
 
     def ways(self, stage: Stage) -> int:
         """Cheap formulas run on more vectors at once. All of a kernel's sweeps must agree."""
@@ -92,7 +101,7 @@ class Layout:
     def row_reads(self, stage: Stage) -> list[Node]:
         """The values that a sweep reads once per row."""
         is_sweep = stage.level is Level.ELEMENT
-        return [node for node in self.reads(stage) if is_sweep and node.level is Level.ROW]
+        return [node for node in stage.takes if is_sweep and node.level is Level.ROW]
 
     def is_spaced(self, stage: Stage) -> bool:
         """Whether its ways can lie far apart, in different rows or in distant parts of one.
@@ -122,7 +131,7 @@ class Layout:
         return min(inputs + self.roles.count("element output"), _MOST_PREFETCHES)
 
     def fold_codes(self, stage: Stage) -> str:
-        return "".join(FOLD_CODES[node.kind] for node in stage.reductions) + "+" * len(stage.totals)
+        return "".join(FOLD_CODES[kind] for kind, _ in stage.folds())
 
     def table(self, functions: Mapping[Stage, str]) -> dict[str, Any]:
         """The description that the runtime's Kernel takes, less its empty entries."""
@@ -168,7 +177,7 @@ class Layout:
             "reads": [self._slot_read(stage, node) for node in self.reads(stage)],
             "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
             "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],
-            "kinds": self.fold_codes(stage),
+            "kinds": self.fold_codes(stage).replace(FOLD_CODES["count"], FOLD_CODES["sum"]),
             "replays": sorted(running.index(source) for source in _sweeps_behind(stage)),
         }
         return {key: value for key, value in entry.items() if value}

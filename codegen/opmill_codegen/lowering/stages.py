@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.primitives import cost_of
-from opmill_codegen.algebra.simplify import is_condition
+from opmill_codegen.algebra.simplify import is_condition, is_indicator
 from opmill_codegen.lowering.kernels import Kernel
 
 WORTH_KEEPING = 12
@@ -41,6 +41,17 @@ class Stage:
         summands = [reduction.args[0] for reduction in self.reductions]
         results = [*self.outputs.values(), *self.totals, *self.passes_on]
         return [*summands, *results, *self.checks.values(), *self.alarms]
+
+    def folds(self) -> list[tuple[str, Node]]:
+        """The kind of each reduction and total, and its term: for a "count", a condition."""
+        folds = [(node.kind, node.args[0]) for node in self.reductions]
+        folds += [("sum", node) for node in self.totals]
+        return [
+            ("count", term.args[0])
+            if kind == "sum" and is_indicator(term) and term not in self.takes
+            else (kind, term)
+            for kind, term in folds
+        ]
 
     def cost(self) -> int:
         return sum(map(cost_of, self.computes)) + len(self.takes) + len(self.roots())

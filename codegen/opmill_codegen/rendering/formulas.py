@@ -15,8 +15,8 @@ from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
-    "step tile number constant read read_row write fold fold_product fold_max_abs require "
-    "widen_if run vec mask real Step Tile"
+    "step tile number constant read read_row write fold fold_product fold_count fold_max_abs "
+    "require widen_if run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -76,9 +76,10 @@ class Formula:
         for index, node in enumerate(layout.constants):
             if node in stage.takes:
                 self._assign(node, f"constant(step, {index})")
-        for index, node in enumerate(layout.reads(stage)):
-            function = "read_row" if node in layout.row_reads(stage) else "read"
-            self._assign(node, f"{function}(step, {index})")
+        for index, node in enumerate(layout.step_reads(stage)):
+            self._assign(node, f"read(step, {index})")
+        for index, node in enumerate(layout.row_reads(stage)):
+            self._assign(node, f"read_row(step, {index})")
 
     def _compute(self, stage: Stage) -> None:
         uses = Counter([*(arg for node in stage.computes for arg in node.args), *stage.roots()])
@@ -113,14 +114,15 @@ class Formula:
             self.lines.append(f"widen_if({self._texts[alarm].code})")
         for index, node in enumerate([*stage.outputs.values(), *stage.passes_on]):
             self.lines.append(f"write(step, {index}, {self._texts[node].code})")
-        folds = [(node.kind.upper(), node.args[0]) for node in stage.reductions]
-        for index, (kind, node) in enumerate(folds + [("SUM", node) for node in stage.totals]):
+        for index, (kind, node) in enumerate(stage.folds()):
             self.lines.append(self._fold(index, kind, node, stage))
 
     def _fold(self, index: int, kind: str, node: Node, stage: Stage) -> str:
-        if kind == "SUM" and node.kind == "multiply" and node not in stage.takes:
+        if kind == "count":
+            return f"fold_count(step, {index}, {self._texts[node].code})"
+        if kind == "sum" and node.kind == "multiply" and node not in stage.takes:
             factors = ", ".join(self._texts[arg].code for arg in node.args)
             return f"fold_product(step, {index}, {factors})"
-        if kind == "MAX" and node.kind == "abs" and node not in stage.takes:
+        if kind == "max" and node.kind == "abs" and node not in stage.takes:
             return f"fold_max_abs(step, {index}, {self._texts[node.args[0]].code})"
-        return f"fold(step, {index}, {kind}, {self._texts[node].code})"
+        return f"fold(step, {index}, {kind.upper()}, {self._texts[node].code})"

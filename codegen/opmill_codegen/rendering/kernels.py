@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+import textwrap
 from typing import Any, NamedTuple
 
 from opmill_codegen.algebra.graph import Level
@@ -20,7 +21,7 @@ class _Function(NamedTuple):
     name: str
     formula: str
     lines: list[str]
-    loop: str
+    loop: list[str]
 
 
 class _Section(NamedTuple):
@@ -62,14 +63,17 @@ class KernelModule:
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
         loop = {
             "ways": layout.ways(stage),
-            "reads": len(layout.reads(stage)),
+            "constants": layout.constants_read(stage),
+            "reads": len(layout.step_reads(stage)),
+            "row_reads": len(layout.row_reads(stage)),
             "writes": len(stage.outputs) + len(stage.passes_on),
             "folds": json.dumps(layout.fold_codes(stage)),
+            "totals": bool(stage.totals),
             "prefetches": layout.prefetches(stage),
             "spaced": layout.is_spaced(stage),
             "hoists": layout.hoists(stage),
         }
-        options = ", ".join(f"{key}={value}" for key, value in loop.items())
+        options = textwrap.wrap(", ".join(f"{key}={value}" for key, value in loop.items()), 64)
         return _Function(name, self._namer.claim(f"{name} formula"), formula.lines, options)
 
 

@@ -33,6 +33,7 @@ cdef extern from "numpy/arrayobject.h":
 
 cdef extern from "result_memory.h":
     object result_memory_handler "om_result_memory_handler"()
+    size_t leading_input "om_leading_input"
     object PyDataMem_SetHandler(object)
 
 cdef extern from "system.h" nogil:

@@ -22,7 +22,6 @@ cdef extern from "lanes.h" nogil:
     vec load "om_load"(const real*)
     void store "om_store"(real*, vec)
     vec where "om_where"(mask, vec, vec)
-    vec keep "om_keep"(mask, vec)
     vec absolute "om_abs"(vec)
     vec larger "om_larger"(vec, vec)
     mask less "om_less"(vec, vec)
@@ -158,7 +157,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     cdef Stream writes[MAX_SLOTS]
     cdef vec results[MAX_SLOTS]
     cdef Tile tile
-    tile.groups = tile.steps = tile.block = 1
+    tile.groups = tile.steps = tile.turn = 1
     tile.failed = tile.bypasses_cache = 0
     tile.constants, tile.writes = <const real*>constants, writes
     for k in range(stage.write_count):

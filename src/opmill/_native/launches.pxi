@@ -58,8 +58,8 @@ cdef void run_across(
     cdef Batch batch = Batch(
         0, length, whole_count(rows, width), Move(1, 0), Move(0, width), Move(0, LANES)
     )
-    work.tile.block, work.tile.group_pitch = work.plan.block, width
-    work.tile.ways_share_row = False
+    work.tile.turn, work.tile.group_pitch = work.plan.turn, width
+    work.tile.lanes_share_row = work.tile.ways_share_row = False
     work.tile.bypasses_cache = (
         work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
     )
@@ -84,8 +84,8 @@ cdef void run_along(
     cdef Batch batch = Batch(
         0, whole_count(lanes, stride), ways.groups, Move(0, stride), Move(1, 0), to_next_way
     )
-    work.tile.block, work.tile.group_pitch = SHORT_BLOCK, width
-    work.tile.ways_share_row = ways.share_line
+    work.tile.turn, work.tile.group_pitch = max(batch.steps, 1), width
+    work.tile.lanes_share_row, work.tile.ways_share_row = True, ways.share_line
     work.tile.bypasses_cache = plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
     if plan.reads_in_streams and ways.share_line and stage.spaced and not stage.write_count:
         batch.step.lanes, batch.way.lanes = LANES, batch.steps * LANES

@@ -21,6 +21,16 @@ cdef cnp.ndarray layout_model(tuple inputs, cnp.npy_intp* sizes, int rank):
     return None
 
 
+cdef object use_result_memory(tuple inputs):
+    """Make NumPy allocate to suit the largest input, and return its former allocator."""
+    global leading_input
+    cdef Py_ssize_t largest = 0
+    for value in inputs:
+        if cnp.PyArray_Check(value) and cnp.PyArray_SIZE(value) > largest:
+            largest, leading_input = cnp.PyArray_SIZE(value), <size_t>cnp.PyArray_DATA(value)
+    return PyDataMem_SetHandler(RESULT_MEMORY)
+
+
 cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
     """A new array, laid out like the first input of its shape."""
     cdef cnp.npy_intp sizes[MAX_AXES]
@@ -30,7 +40,7 @@ cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
         sizes[axis] = shape[axis]
         size *= sizes[axis]
     cdef cnp.ndarray model = layout_model(inputs, sizes, rank) if rank > 1 else None
-    usual_memory = PyDataMem_SetHandler(RESULT_MEMORY) if size >= LARGE_RESULT_BYTES else None
+    usual_memory = use_result_memory(inputs) if size >= LARGE_RESULT_BYTES else None
     try:
         Py_INCREF(dtype)  # both constructors steal a reference
         if model is None:

@@ -13,8 +13,9 @@ cdef enum:
     LONGEST_LINE = 4096
     FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
-    STRIDED_BLOCK = 8  # as many far-apart streams as prefetchers follow well
+    STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     MOST_LINES = 128  # whose partial results stay in the nearest cache
+    LIGHT_MAP = 24  # in vector instructions
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
     TASK_WORK = 48000  # in vector instructions: a few microseconds
@@ -99,7 +100,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, sizes.rows)
-    if sizes.woven_rows or sizes.length <= STRIDED_BLOCK:
+    if sizes.woven_rows or sizes.length <= STRIDED_TURN:
         plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
         return
@@ -115,9 +116,9 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         if sizes.direct and not plan.program.keeps_values:
             plan.piece = whole_steps(STREAMING_BYTES // (strip * sizes.item), SHORT_BLOCK)
         else:
-            plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_BLOCK)
+            plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_TURN)
     if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
-        plan.block = STRIDED_BLOCK
+        plan.turn = STRIDED_TURN
 
 
 cdef Py_ssize_t task_count(double work) noexcept:
@@ -146,7 +147,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         plan.chunk_length = round_up(divide_up(sizes.length, chunks), SHORTEST_CHUNK)
         plan.chunks = divide_up(sizes.length, plan.chunk_length)
         return
-    if plan.block < SHORT_BLOCK and tiles > 1:  # strips stay wide
+    if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
         tasks = min(tasks, round_up(tiles, 2))
     if tiles >= FEW_TILES * tasks:
         unit = plan.tile_rows
@@ -182,10 +183,11 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
         footprint > CORE_CACHE_BYTES / 2 and sizes.direct
         and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= 4 * PAGE_BYTES
     )
-    # A map's stores hide behind its arithmetic for longer than the bursts of a row op's last sweep.
+    # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
+    cdef bint hides_stores = sweeps == 0 and plan.program.row_cost > LIGHT_MAP
     plan.bypasses_cache = (
         writes and not plan.in_place and not plan.ways_across_rows
-        and footprint > CACHE_BYTES * (0.8 if sweeps > 1 else 2)
+        and footprint > CACHE_BYTES * (2 if hides_stores else 0.8)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
     )
 
@@ -233,7 +235,7 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     plan.lanes_across_rows = (
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
-    plan.block, plan.ways_across_rows = SHORT_BLOCK, False
+    plan.turn, plan.ways_across_rows = SHORT_BLOCK, False
     sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
     if program.sweep_count == 0:
         size_map(plan, sizes)

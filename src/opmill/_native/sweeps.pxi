@@ -17,19 +17,6 @@ cdef inline Py_ssize_t next_count(
     return min(stop - start, most, run - start % run if cut else most)
 
 
-cdef void show_row_value(Work* work, const Work* owner, int slot, Py_ssize_t rows) noexcept nogil:
-    cdef const real* values = owner.buffers[slot]
-    if work.plan.lanes_across_rows:
-        work.views[slot] = View(<real*>values, 0, False, False)
-        return
-    cdef Ways ways = ways_over(work, rows)
-    cdef real* spread = work.spreads[slot]
-    for group in range(ways.groups):
-        for way in range(ways.count):
-            store(carve(&spread, LANES), splat(values[group + way * ways.apart]))
-    work.views[slot] = View(work.spreads[slot], work.sweep_width, True, False)
-
-
 cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window) noexcept nogil:
     """While the costliest sweep computes, memory can be fetching what comes after this tile."""
     cdef const Plan* plan = work.plan
@@ -74,7 +61,7 @@ cdef void sweep_piece(
         if slots[slot].role == ELEMENT_INPUT:
             bind(work, slot, window, across, stride)
         elif slots[slot].role == ROW_VALUE:
-            show_row_value(work, owner, slot, window.rows)
+            work.views[slot] = View(owner.buffers[slot], not across, not across, False)
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ELEMENT_OUTPUT:

@@ -8,7 +8,7 @@ cdef struct Window:
 cdef struct View:
     real* at
     Py_ssize_t pitch  # from one line of lanes to the next
-    bint repeats  # one step's worth of lanes stands for the whole line
+    bint repeats  # the start of a line stands for all of it
     bint staged
 
 cdef struct Ways:
@@ -28,7 +28,6 @@ cdef struct Work:
     void* memory
     real constants[MAX_SLOTS]
     real* buffers[MAX_SLOTS]
-    real* spreads[MAX_SLOTS]  # a row value, repeated to fill a step
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
     real* partials
@@ -117,9 +116,6 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
     work.block_sums = carve_sums(&cursor, program.most_folds, fold_pitch)
     if program.sweep_count == 0:
         return cursor
-    for slot in range(program.slot_count):
-        if program.slots[slot].role == ROW_VALUE and not plan.lanes_across_rows:
-            work.spreads[slot] = carve(&cursor, fold_pitch)
     work.piece_results = carve(&cursor, program.most_folds * work.row_pitch)
     work.piece_sums = carve_sums(&cursor, program.most_folds, work.row_pitch)
     return cursor

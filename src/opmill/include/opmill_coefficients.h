@@ -48,23 +48,20 @@ OM_INLINE vec om_line(vec x, real constant, real slope) {
 
 /* exp(x) / 2 ** 24, from -0.347 to 0.347. Error 1.6. */
 OM_INLINE vec om_unlifted_exp_series(vec x) {
-    vec p0 = om_line(x, 0x1p-24f, 0x1.fffff6p-25f);
-    vec p2 = om_line(x, 0x1.fffdc4p-26f, 0x1.555a6cp-27f);
-    vec p4 = om_line(x, 0x1.573a84p-29f, 0x1.0fa814p-31f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.573a84p-29f, 0x1.0fa814p-31f);
+    p0 = om_muladd(x, p0, om_splat(0x1.555a6cp-27f));
+    p0 = om_muladd(x, p0, om_splat(0x1.fffdc4p-26f));
+    p0 = om_muladd(x, p0, om_splat(0x1.fffff6p-25f));
+    p0 = om_muladd(x, p0, om_splat(0x1p-24f));
     return p0;
 }
 
 /* (expm1(x) - x) / x ** 2, from -0.347 to 0.347. Error 0.29. */
 OM_INLINE vec om_expm1_series(vec x) {
-    vec p0 = om_line(x, 0x1.fffffep-2f, 0x1.5554bp-3f);
-    vec p2 = om_line(x, 0x1.555674p-5f, 0x1.122784p-7f);
-    vec p4 = om_splat(0x1.6bebfep-10f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.122784p-7f, 0x1.6bebfep-10f);
+    p0 = om_muladd(x, p0, om_splat(0x1.555674p-5f));
+    p0 = om_muladd(x, p0, om_splat(0x1.5554bp-3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.fffffep-2f));
     return p0;
 }
 
@@ -96,10 +93,8 @@ OM_INLINE vec om_log1p_unit_series(vec x) {
 
 /* (2 * atanh(t / 2) - t - t ** 3 / 12) / t ** 5, for x = t ** 2, from 0 to 0.118. Error 0.00017. */
 OM_INLINE vec om_power_series(vec x) {
-    vec p0 = om_line(x, 0x1.999ap-7f, 0x1.24529ap-9f);
-    vec p2 = om_splat(0x1.df9cc2p-12f);
-    x *= x;
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.24529ap-9f, 0x1.df9cc2p-12f);
+    p0 = om_muladd(x, p0, om_splat(0x1.999ap-7f));
     return p0;
 }
 
@@ -118,61 +113,52 @@ OM_INLINE vec om_erf_series(vec x) {
 
 /* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 24, from 0 to 10.2. Error 0.17. */
 OM_INLINE vec om_lifted_erfc_numerator(vec x) {
-    vec p0 = om_line(x, 0x1.be4508p+23f, 0x1.9c5ffap+23f);
-    vec p2 = om_line(x, 0x1.7732bcp+22f, 0x1.5ad4acp+20f);
-    vec p4 = om_splat(0x1.e72cc2p+16f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.5ad4acp+20f, 0x1.e72cc2p+16f);
+    p0 = om_muladd(x, p0, om_splat(0x1.7732bcp+22f));
+    p0 = om_muladd(x, p0, om_splat(0x1.9c5ffap+23f));
+    p0 = om_muladd(x, p0, om_splat(0x1.be4508p+23f));
     return p0;
 }
 OM_INLINE vec om_lifted_erfc_denominator(vec x) {
-    vec p0 = om_line(x, 0x1p+0f, 0x1.3cce64p+0f);
-    vec p2 = om_line(x, 0x1.760d66p-1f, 0x1.d457d6p-3f);
-    vec p4 = om_splat(0x1.0b996p-5f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.d457d6p-3f, 0x1.0b996p-5f);
+    p0 = om_muladd(x, p0, om_splat(0x1.760d66p-1f));
+    p0 = om_muladd(x, p0, om_splat(0x1.3cce64p+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
     return p0;
 }
 
 /* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 0, from 0 to 8.15e+03. Error 0.16. */
 OM_INLINE vec om_erfcx_numerator(vec x) {
-    vec p0 = om_line(x, 0x1.be4518p-1f, 0x1.1417ep+0f);
-    vec p2 = om_line(x, 0x1.4c870cp-1f, 0x1.cb0604p-3f);
-    vec p4 = om_line(x, 0x1.61e55p-5f, 0x1.bd2ff6p-9f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.61e55p-5f, 0x1.bd2ff6p-9f);
+    p0 = om_muladd(x, p0, om_splat(0x1.cb0604p-3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.4c870cp-1f));
+    p0 = om_muladd(x, p0, om_splat(0x1.1417ep+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1.be4518p-1f));
     return p0;
 }
 OM_INLINE vec om_erfcx_denominator(vec x) {
-    vec p0 = om_line(x, 0x1p+0f, 0x1.8d02dp+0f);
-    vec p2 = om_line(x, 0x1.274a2ap+0f, 0x1.fd0256p-2f);
-    vec p4 = om_line(x, 0x1.fcf18p-4f, 0x1.e91e2p-7f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.fcf18p-4f, 0x1.e91e2p-7f);
+    p0 = om_muladd(x, p0, om_splat(0x1.fd0256p-2f));
+    p0 = om_muladd(x, p0, om_splat(0x1.274a2ap+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1.8d02dp+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
     return p0;
 }
 
 /* ndtr(-x) * exp(x ** 2 / 2), from 0 to 14.5. Error 0.19. */
 OM_INLINE vec om_normal_tail_numerator(vec x) {
-    vec p0 = om_line(x, 0x1p-1f, 0x1.c0bf74p-2f);
-    vec p2 = om_line(x, 0x1.772adcp-3f, 0x1.4cbc26p-5f);
-    vec p4 = om_splat(0x1.0d9bep-8f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.4cbc26p-5f, 0x1.0d9bep-8f);
+    p0 = om_muladd(x, p0, om_splat(0x1.772adcp-3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.c0bf74p-2f));
+    p0 = om_muladd(x, p0, om_splat(0x1p-1f));
     return p0;
 }
 OM_INLINE vec om_normal_tail_denominator(vec x) {
-    vec p0 = om_line(x, 0x1p+0f, 0x1.aca1eap+0f);
-    vec p2 = om_line(x, 0x1.33ca36p+0f, 0x1.e09bbep-2f);
-    vec p4 = om_line(x, 0x1.a10c44p-4f, 0x1.51e694p-7f);
-    x *= x;
-    p2 = om_muladd(x, p4, p2);
-    p0 = om_muladd(x, p2, p0);
+    vec p0 = om_line(x, 0x1.a10c44p-4f, 0x1.51e694p-7f);
+    p0 = om_muladd(x, p0, om_splat(0x1.e09bbep-2f));
+    p0 = om_muladd(x, p0, om_splat(0x1.33ca36p+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1.aca1eap+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
     return p0;
 }
 

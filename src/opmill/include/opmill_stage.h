@@ -25,31 +25,33 @@ typedef struct {
 
 enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 
-/* The groups take turns, `block` steps at a time. Each lane of each way folds on its own, and its
+/* The groups take turns, `turn` steps at a time. Each lane of each way folds on its own, and its
  * partial result waits in `parked` between turns and at the end. Every OM_SHORT_BLOCK steps before
  * the end, it is merged into `sums` instead. */
 typedef struct {
-    ptrdiff_t groups, steps, block;
+    ptrdiff_t groups, steps, turn;
     const real *constants;
-    const om_stream *reads, *writes;
+    const om_stream *reads, *writes; /* the reads of row values come last */
     om_stream ahead[OM_MOST_PREFETCHES];
     real *sums, *parked;
     ptrdiff_t fold_pitch, group_pitch, carry_offset;
-    int ways_share_row, bypasses_cache, failed;
+    int lanes_share_row, ways_share_row, bypasses_cache, failed;
 } om_tile;
 
 typedef struct {
     const real *constants;
     const om_stream *reads;
+    const vec *row_values;
     ptrdiff_t step;
-    int way, spaced, ways_share_row;
+    int way, spaced;
     vec *results, *folds, *failed;
 } om_step;
 
-enum { OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
+/* Only kernels know of counts: to the runtime, they are sums. */
+enum { OM_COUNT = '#', OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
 
 OM_INLINE vec om_identity(char kind) {
-    return om_splat(kind == OM_SUM ? 0 : kind == OM_PROD ? 1 : kind == OM_MAX ? -INFINITY : INFINITY);
+    return om_splat(kind == OM_PROD ? 1 : kind == OM_MAX ? -INFINITY : kind == OM_MIN ? INFINITY : 0);
 }
 
 OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
@@ -92,9 +94,7 @@ OM_INLINE vec om_read(const om_step *s, int index) {
     return om_load(om_address(&s->reads[index], s->step, s->way, s->spaced));
 }
 
-OM_INLINE vec om_read_row(const om_step *s, int index) {
-    return om_load(om_address(&s->reads[index], 0, s->ways_share_row ? 0 : s->way, 0));
-}
+OM_INLINE vec om_read_row(const om_step *s, int index) { return s->row_values[index]; }
 
 OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
 
@@ -104,6 +104,21 @@ OM_INLINE void om_fold(om_step *s, int index, char kind, vec x) {
 
 OM_INLINE void om_fold_product(om_step *s, int index, vec a, vec b) {
     s->folds[index] = om_muladd(a, b, s->folds[index]);
+}
+
+/* A count runs from OM_COUNT_BASE, where a float's bits go up in ones, and a mask's bits are -1. */
+#if OPMILL_BITS == 0
+#define OM_COUNT_BASE 0
+OM_INLINE void om_fold_count(om_step *s, int index, mask holds) { s->folds[index] += holds; }
+#else
+#define OM_COUNT_BASE OM_WHOLE
+OM_INLINE void om_fold_count(om_step *s, int index, mask holds) {
+    s->folds[index] = (vec)((mask)s->folds[index] - holds);
+}
+#endif
+
+OM_INLINE vec om_rebase(char kind, vec x, real offset) {
+    return kind == OM_COUNT ? x + om_splat(offset) : x;
 }
 
 OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) {
@@ -148,10 +163,10 @@ OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways. */
 #define OM_STEPS(formula, spaced, shared_row)                                                    \
-    for (ptrdiff_t step = start; step < stop; step++) {                                          \
+    for (ptrdiff_t step = first; step < end; step++) {                                           \
         OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], step, WAYS);                               \
         OM_EACH(way, WAYS) {                                                                     \
-            om_step s = {constants, reads, step, way, spaced, shared_row,                        \
+            om_step s = {constants, reads, row_values[shared_row ? 0 : way], step, way, spaced,  \
                          results[way], folds[way], &failed};                                     \
             formula(&s);                                                                         \
         }                                                                                        \
@@ -159,44 +174,73 @@ OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
         else { OM_STORE_RESULTS(om_store, spaced); }                                             \
     }
 
+#define OM_LOAD_ROW_VALUES(load)                                                           \
+    OM_EACH(k, ROW_READS) {                                                                \
+        const om_stream row = om_in_group(&t->reads[READS + k], group);                    \
+        OM_EACH(way, WAYS) row_values[way][k] = load;                                      \
+    }
+
 #define OM_EACH_FOLD OM_EACH(k, FOLDS) OM_EACH(way, WAYS)
 #define OM_PARTIAL(area) (area + group * t->group_pitch + k * t->fold_pitch + way * OM_LANES)
 
+#define OM_START_FOLDS(kinds)                                                             \
+    if (first % OM_SHORT_BLOCK) {                                                         \
+        OM_EACH_FOLD folds[way][k] = om_load(OM_PARTIAL(t->parked));                      \
+    } else {                                                                              \
+        OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]);                               \
+    }                                                                                     \
+    OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], OM_COUNT_BASE);
+
+/* All the ways of a total belong together, so one merge does for them. */
+#define OM_END_FOLDS(kinds, totals)                                                       \
+    OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], -OM_COUNT_BASE);      \
+    if (end % OM_SHORT_BLOCK || end == steps) {                                           \
+        OM_EACH_FOLD om_store(OM_PARTIAL(t->parked), folds[way][k]);                      \
+    } else OM_EACH(k, FOLDS) {                                                            \
+        const char kind = kinds[k] == OM_COUNT ? OM_SUM : kinds[k];                       \
+        OM_EACH(way, totals ? WAYS - 1 : 0) folds[0][k] += folds[way + 1][k];             \
+        OM_EACH(way, totals ? 1 : WAYS)                                                   \
+            om_merge(OM_PARTIAL(t->sums), t->carry_offset, kind, folds[way][k]);          \
+    }
+
+OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
-#define om_run(tile_, formula, ways_, read_count, write_count, kinds, prefetches, spaced, hoists) \
-    do {                                                                                      \
-        enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                      \
-        enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };     \
-        enum { PREFETCHES = WAYS > 1 ? (prefetches) : 0 };                                    \
-        om_tile *const t = (tile_);                                                           \
-        const real *const constants = t->constants;                                           \
-        const int bypasses_cache = t->bypasses_cache;                                         \
-        vec failed = om_splat(0);                                                             \
-        for (ptrdiff_t start = 0; start < t->steps; start += t->block) {                      \
-            const ptrdiff_t stop = start + t->block < t->steps ? start + t->block : t->steps; \
-            const int parks = stop % OM_SHORT_BLOCK || stop == t->steps;                      \
-            for (ptrdiff_t group = 0; group < t->groups; group++) {                           \
-                om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];        \
-                vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                        \
-                OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                \
-                OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);             \
-                OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);           \
-                if (start % OM_SHORT_BLOCK) {                                                 \
-                    OM_EACH_FOLD folds[way][k] = om_load(OM_PARTIAL(t->parked));              \
-                } else {                                                                      \
-                    OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]);                       \
-                }                                                                             \
-                if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)        \
-                else OM_STEPS(formula, spaced, 0)                                             \
-                if (parks) {                                                                  \
-                    OM_EACH_FOLD om_store(OM_PARTIAL(t->parked), folds[way][k]);              \
-                } else {                                                                      \
-                    OM_EACH_FOLD om_merge(OM_PARTIAL(t->sums), t->carry_offset, kinds[k], folds[way][k]); \
-                }                                                                             \
-            }                                                                                 \
-        }                                                                                     \
-        if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                    \
+#define om_run(tile_, formula, ways_, constant_count, read_count, row_read_count,              \
+               write_count, kinds, totals, prefetches, spaced, hoists)                         \
+    do {                                                                                       \
+        enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                       \
+        enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };      \
+        enum { ROW_READS = (row_read_count), PREFETCHES = WAYS > 1 ? (prefetches) : 0 };       \
+        om_tile *const t = (tile_);                                                            \
+        const ptrdiff_t steps = t->steps;                                                      \
+        const int bypasses_cache = t->bypasses_cache;                                          \
+        real constants[(constant_count) + 1];                                                  \
+        OM_EACH(k, constant_count) constants[k] = t->constants[k];                             \
+        vec failed = om_splat(0);                                                              \
+        for (ptrdiff_t start = 0; start < steps; start += t->turn) {                           \
+            const ptrdiff_t stop = om_least(start + t->turn, steps);                           \
+            for (ptrdiff_t group = 0; group < t->groups; group++) {                            \
+                om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];         \
+                vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                         \
+                vec row_values[WAYS][ROW_READS + 1];                                           \
+                OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                 \
+                OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);              \
+                OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);            \
+                if (t->lanes_share_row) OM_LOAD_ROW_VALUES(om_splat(row.at[way * row.way]))    \
+                else OM_LOAD_ROW_VALUES(om_load(row.at + way * OM_LANES))                      \
+                ptrdiff_t first = start, end;                                                  \
+                do {                                                                           \
+                    end = FOLDS ? om_least(first + OM_SHORT_BLOCK, stop) : stop;               \
+                    OM_START_FOLDS(kinds)                                                      \
+                    if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)     \
+                    else OM_STEPS(formula, spaced, 0)                                          \
+                    OM_END_FOLDS(kinds, totals)                                                \
+                } while ((first = end) < stop);                                                \
+            }                                                                                  \
+        }                                                                                      \
+        if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                     \
     } while (0)
 
 /* Cython's `inline` is only a hint, and a formula must be inlined once for each way. */

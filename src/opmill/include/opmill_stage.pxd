@@ -10,7 +10,7 @@ cdef extern from "opmill_stage.h" nogil:
         Py_ssize_t step, group, way
 
     ctypedef struct Tile "om_tile":
-        Py_ssize_t groups, steps, block
+        Py_ssize_t groups, steps, turn
         const real* constants
         const Stream* reads
         const Stream* writes
@@ -18,7 +18,7 @@ cdef extern from "opmill_stage.h" nogil:
         real* sums
         real* parked
         Py_ssize_t fold_pitch, group_pitch, carry_offset
-        int ways_share_row, bypasses_cache, failed
+        int lanes_share_row, ways_share_row, bypasses_cache, failed
 
     ctypedef struct Step "om_step":
         pass
@@ -39,10 +39,11 @@ cdef extern from "opmill_stage.h" nogil:
     void write "om_write"(Step*, int, vec)
     void fold "om_fold"(Step*, int, int, vec)
     void fold_product "om_fold_product"(Step*, int, vec, vec)
+    void fold_count "om_fold_count"(Step*, int, mask)
     void fold_max_abs "om_fold_max_abs"(Step*, int, vec)
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
         Tile*, void (*formula)(Step*) noexcept nogil,
-        int ways, int reads, int writes, const char* folds, int prefetches,
-        bint spaced, bint hoists,
+        int ways, int constants, int reads, int row_reads, int writes, const char* folds,
+        bint totals, int prefetches, bint spaced, bint hoists,
     )
