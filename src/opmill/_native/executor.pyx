@@ -157,8 +157,8 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     cdef Stream writes[MAX_SLOTS]
     cdef vec results[MAX_SLOTS]
     cdef Tile tile
-    tile.groups = tile.steps = tile.turn = 1
-    tile.failed = tile.bypasses_cache = 0
+    tile.groups = tile.stop = tile.steps = 1
+    tile.start = tile.failed = tile.bypasses_cache = 0
     tile.constants, tile.writes = <const real*>constants, writes
     for k in range(stage.write_count):
         writes[k] = Stream(<real*>&results[k], 0, 0, 0)

@@ -25,11 +25,11 @@ typedef struct {
 
 enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 
-/* The groups take turns, `turn` steps at a time. Each lane of each way folds on its own, and its
- * partial result waits in `parked` between turns and at the end. Every OM_SHORT_BLOCK steps before
- * the end, it is merged into `sums` instead. */
+/* Each group runs from `start` to `stop`, of `steps` in all. Each lane of each way folds on its
+ * own. Every OM_SHORT_BLOCK steps before the last, its partial result is merged into `sums`.
+ * Otherwise it is left in `parked`, from where a later call may take it up. */
 typedef struct {
-    ptrdiff_t groups, steps, turn;
+    ptrdiff_t groups, start, stop, steps;
     const real *constants;
     const om_stream *reads, *writes; /* the reads of row values come last */
     om_stream ahead[OM_MOST_PREFETCHES];
@@ -214,31 +214,28 @@ OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };      \
         enum { ROW_READS = (row_read_count), PREFETCHES = WAYS > 1 ? (prefetches) : 0 };       \
         om_tile *const t = (tile_);                                                            \
-        const ptrdiff_t steps = t->steps;                                                      \
+        const ptrdiff_t start = t->start, stop = t->stop, steps = t->steps;                    \
         const int bypasses_cache = t->bypasses_cache;                                          \
         real constants[(constant_count) + 1];                                                  \
         OM_EACH(k, constant_count) constants[k] = t->constants[k];                             \
         vec failed = om_splat(0);                                                              \
-        for (ptrdiff_t start = 0; start < steps; start += t->turn) {                           \
-            const ptrdiff_t stop = om_least(start + t->turn, steps);                           \
-            for (ptrdiff_t group = 0; group < t->groups; group++) {                            \
-                om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];         \
-                vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                         \
-                vec row_values[WAYS][ROW_READS + 1];                                           \
-                OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                 \
-                OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);              \
-                OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);            \
-                if (t->lanes_share_row) OM_LOAD_ROW_VALUES(om_splat(row.at[way * row.way]))    \
-                else OM_LOAD_ROW_VALUES(om_load(row.at + way * OM_LANES))                      \
-                ptrdiff_t first = start, end;                                                  \
-                do {                                                                           \
-                    end = FOLDS ? om_least(first + OM_SHORT_BLOCK, stop) : stop;               \
-                    OM_START_FOLDS(kinds)                                                      \
-                    if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)     \
-                    else OM_STEPS(formula, spaced, 0)                                          \
-                    OM_END_FOLDS(kinds, totals)                                                \
-                } while ((first = end) < stop);                                                \
-            }                                                                                  \
+        for (ptrdiff_t group = 0; group < t->groups; group++) {                                \
+            om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];             \
+            vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                             \
+            vec row_values[WAYS][ROW_READS + 1];                                               \
+            OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                     \
+            OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);                  \
+            OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);                \
+            if (t->lanes_share_row) OM_LOAD_ROW_VALUES(om_splat(row.at[way * row.way]))        \
+            else OM_LOAD_ROW_VALUES(om_load(row.at + way * OM_LANES))                          \
+            ptrdiff_t first = start, end;                                                      \
+            do {                                                                               \
+                end = FOLDS ? om_least(first + OM_SHORT_BLOCK, stop) : stop;                   \
+                OM_START_FOLDS(kinds)                                                          \
+                if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)         \
+                else OM_STEPS(formula, spaced, 0)                                              \
+                OM_END_FOLDS(kinds, totals)                                                    \
+            } while ((first = end) < stop);                                                    \
         }                                                                                      \
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                     \
     } while (0)

@@ -10,7 +10,7 @@ cdef extern from "opmill_stage.h" nogil:
         Py_ssize_t step, group, way
 
     ctypedef struct Tile "om_tile":
-        Py_ssize_t groups, steps, turn
+        Py_ssize_t groups, start, stop, steps
         const real* constants
         const Stream* reads
         const Stream* writes
