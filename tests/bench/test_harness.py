@@ -3,7 +3,7 @@ import time
 
 import numpy as np
 import pytest
-from tools.bench import _process, _report, _studies, _sweep, _table
+from tools.bench import _bandwidth, _process, _report, _studies, _sweep, _table
 from tools.bench.__main__ import main
 from tools.bench._cases import TABLE, Case, draw
 from tools.bench._options import Options
@@ -129,3 +129,11 @@ def test_write_refuses_a_page_without_its_markers(page, capsys):
         main(["model", "--write"])
     assert "needs <!-- bench:model -->" in capsys.readouterr().err
     assert page.read_text() == before
+
+
+def test_the_reader_is_timed_though_it_computes_nothing(monkeypatch):
+    monkeypatch.setattr(_bandwidth, "REDUCTIONS", [Case("l2_loss", (100_000,))])
+    ours, reading, share = cells(_bandwidth.bandwidth(options()).text, "l2_loss 100000")
+    assert float(share.strip("%").replace(",", "")) == pytest.approx(
+        100 * float(reading) / float(ours), rel=0.02, abs=1
+    )

@@ -4,7 +4,7 @@ import argparse
 import sys
 import time
 
-from . import _process, _report, _studies, _sweep, _table
+from . import _bandwidth, _process, _report, _studies, _sweep, _table
 from ._contenders import TITLES
 from ._options import Options
 
@@ -12,6 +12,7 @@ _QUIET_LOAD = 0.05
 _COMMANDS = {
     "table": _table.table,
     "sweep": _sweep.sweep,
+    "bandwidth": _bandwidth.bandwidth,
     "model": _studies.model,
     "busy": _studies.busy,
     "derived": _studies.derived,

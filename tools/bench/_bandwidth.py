@@ -1,39 +1,42 @@
-"""How fast the benchmark's threads can read memory."""
+"""How fast the benchmark's threads can read memory, and how near opmill's reductions come."""
 
-import timeit
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from ._cases import Case, M
+from ._options import Options
+from ._race import Entrant, Result, Timing, on_all_cpus, run_all
+from ._report import ABSENT, Report, figure, markdown
 
-import numpy as np
-
-from . import _process
-from ._cases import Array, M
-
-_BYTES = 512 * M
-_ROW_LENGTH = 4096
-_PASSES = 5
-
-# They read one, two and several streams at a time. Which is fastest depends on the prefetcher.
-_READERS: list[Callable[[Array], object]] = [
-    np.max,
-    lambda rows: np.vdot(*np.split(rows.ravel(), 2)),
-    lambda rows: np.dot(rows, rows[0]),
+_SIZE = 64 * M
+_FLAT = Case("l2_loss", (_SIZE,))
+REDUCTIONS = [
+    _FLAT,
+    Case("mean_squared_error", (_SIZE // 4,)),
+    Case("norm_max", (_SIZE // 1024, 1024), axis=1),
+    *(
+        Case("norm2", (_SIZE // length, length), axis=axis)
+        for length in (1024, 100, 10)
+        for axis in (1, 0)
+    ),
 ]
+_READER = {"reader": Entrant("reader", threads=1, is_checked=False)}
 
 
-def measure() -> float:
-    """Bytes per second: the best pass of any reader over an array far beyond the cache."""
-    with _process.start(threads=1) as worker:  # the readers bring their own threads
-        return worker.submit(_best_pass, _process.cpu_count()).result()
+def measure(rounds: int) -> float:
+    """Bytes per second, for the best reader of an array far beyond the cache."""
+    (result,) = run_all([_FLAT], _READER, Timing(rounds))
+    return result.bytes_moved / result.seconds["reader"]
 
 
-def _best_pass(threads: int) -> float:
-    shape = (_BYTES // 4 // threads // _ROW_LENGTH, _ROW_LENGTH)
-    with ThreadPoolExecutor(threads) as pool:
-        parts = list(pool.map(lambda _: np.ones(shape, np.float32), range(threads)))
+def bandwidth(options: Options) -> Report:
+    """Time reductions over arrays beyond the cache against merely reading those arrays."""
+    entrants = on_all_cpus(["opmill"]) | _READER
+    results = run_all(options.select(REDUCTIONS), entrants, Timing(options.rounds, seconds=0.05))
+    header = ["Case", "opmill, ms", "Reading, ms", "Share of the read bandwidth"]
+    return Report(markdown(header, map(_row, results)), results)
 
-        def seconds(reader: Callable[[Array], object]) -> float:
-            return timeit.timeit(lambda: list(pool.map(reader, parts)), number=1)
 
-        best = min(map(seconds, _READERS * _PASSES))
-    return sum(part.nbytes for part in parts) / best
+def _row(result: Result) -> list[str]:
+    share = result.ratio("reader", "opmill")
+    if share is None:
+        return [str(result.case), ABSENT, ABSENT, ABSENT]
+    times = [figure(result.seconds[name] * 1e3) for name in ("opmill", "reader")]
+    return [str(result.case), *times, f"{share:.0%}"]

@@ -29,6 +29,7 @@ class Timing:
 class Entrant:
     contender: str
     threads: int | None
+    is_checked: bool = True
 
 
 @dataclass
@@ -80,7 +81,7 @@ class Race:
         for name, future in loading.items():
             try:
                 ways = future.result()
-                for results in ways:
+                for results in ways if self.entrants[name].is_checked else ():
                     reference.check(results)
             except Exception as error:
                 self._fail(name, result, error)

@@ -14,9 +14,9 @@ def table(options: Options) -> Report:
 
 
 def compare(cases: list[Case], options: Options) -> Report:
-    bandwidth_before = _bandwidth.measure()
+    bandwidth_before = _bandwidth.measure(options.rounds)
     results = run_all(cases, on_all_cpus(options.contenders), Timing(options.rounds))
-    bandwidth = max(bandwidth_before, _bandwidth.measure())
+    bandwidth = max(bandwidth_before, _bandwidth.measure(options.rounds))
     return Report(render(results, options.contenders, bandwidth), results)
 
 
