@@ -4,7 +4,6 @@ import collections
 import gc
 import sys
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -12,20 +11,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import opmill
+from memory_use import peak_bytes
 from opmill import grad, ops, value_and_grad, vjp
 from opmill._call import Call
 
 X = np.array([1.0, 2.0, 3.0])
 Pair = collections.namedtuple("Pair", "first second")
-
-
-def peak_memory(function):
-    tracemalloc.start()
-    try:
-        function()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def test_a_gradient_has_its_arguments_structure():
@@ -170,7 +161,7 @@ def test_only_the_needed_gradients_are_computed(monkeypatch):
 
 def test_a_large_constant_is_neither_copied_nor_differentiated():
     data = np.ones((2000, 500))
-    assert peak_memory(lambda: grad(lambda w: (data @ w).sum())(np.ones(500))) < data.nbytes / 10
+    assert peak_bytes(lambda: grad(lambda w: (data @ w).sum())(np.ones(500))) < data.nbytes / 10
 
 
 def test_intermediates_are_freed_as_the_backward_pass_goes():
@@ -183,7 +174,7 @@ def test_intermediates_are_freed_as_the_backward_pass_goes():
         return h.sum()
 
     # One value is kept for each layer, and each gives way to that layer's gradient.
-    assert peak_memory(lambda: grad(function)([x] * depth)) < (depth + 6) * x.nbytes
+    assert peak_bytes(lambda: grad(function)([x] * depth)) < (depth + 6) * x.nbytes
 
 
 def chain(x, length):

@@ -57,7 +57,8 @@ def test_reductions(reduction, divisor):
 def test_the_gradient_does_not_depend_on_earlier_calls():
     gradient = opmill.grad(ops.mean_squared_error)
     labels, predictions = np.zeros(4), np.ones(4)
-    for weights in ([1, 1, 1, 1], [1, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1]):
+    masks = [1, 1, 1, 1], [1, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1]
+    for weights in [mask for repeats in (1, 3) for mask in masks for _ in range(repeats)]:
         want = 2 * np.array(weights) / max(sum(weights), 1)
         np.testing.assert_array_equal(gradient(labels, predictions, np.array(weights)), want)
 
@@ -180,6 +181,22 @@ def test_help_shows_the_signature_and_the_formula():
 
 def test_wrt_can_be_a_numpy_integer():
     assert opmill.grad(ops.multiply, np.int64(1))(2.0, 3.0) == 2
+
+
+@pytest.mark.parametrize("size", [10, 100_000])
+def test_a_call_is_planned_again_when_an_option_changes(size):
+    labels, predictions = np.zeros(size, np.float32), np.full(size, 4, np.float32)
+    both = opmill.value_and_grad(ops.huber_loss)
+    for delta, loss in [(1, 3.5), (1, 3.5), (2, 6), (1e50, 8), (1, 3.5)]:
+        assert ops.huber_loss(labels, predictions, delta=delta) == loss
+        assert both(labels, predictions, delta=delta)[0] == loss
+    for _ in range(2):
+        with pytest.raises(ValueError, match="delta"):
+            both(labels, predictions, delta=-1)
+
+
+def test_a_derivative_has_a_signature():
+    assert "args" in inspect.signature(opmill.value_and_grad(ops.huber_loss)).parameters
 
 
 def sum_of_squares(x):

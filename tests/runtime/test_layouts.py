@@ -1,12 +1,11 @@
 """Any NumPy layout gives the result of a plain contiguous copy."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 from scipy import special
 
 import opmill
+from memory_use import peak_bytes
 from opmill import ops
 
 
@@ -189,16 +188,6 @@ def test_the_error_of_a_sum_does_not_grow(dtype, shape, axis):
     np.testing.assert_allclose(ops.norm2(x, axis=axis), float(want), rtol=4 * np.finfo(dtype).eps)
 
 
-def peak_bytes(function):
-    function()
-    tracemalloc.start()
-    try:
-        function()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-
-
 def test_conversions_and_strides_need_no_whole_array_temporary():
     labels = np.ones(2_000_000, np.int8)
     predictions = np.zeros(4_000_000, np.float32)[::2]
@@ -237,3 +226,5 @@ def test_results_that_reuse_memory_behave_as_any_array():
     grown = later.pop()
     grown.resize(300_000, refcheck=False)
     np.testing.assert_array_equal(grown, np.concatenate([-x, np.zeros(200_000)]))
+    grown.resize(5, refcheck=False)
+    np.testing.assert_array_equal(grown, -x[:5])

@@ -82,6 +82,7 @@ cdef class ValueAndGradient:
     def __cinit__(self, Function function not None, int index, general):
         self.entry = <void*>enter_with_gradient
         self.function, self.index, self.general = function, index, general
+        self.__wrapped__ = general  # where `inspect` finds a signature
 
     def __call__(self, /, *args, **kwargs):
         return self.general(*args, **kwargs)

@@ -117,7 +117,9 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
             plan.piece = whole_steps(STREAMING_BYTES // (strip * sizes.item), SHORT_BLOCK)
         else:
             plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_TURN)
-    if plan.tile_rows > 4 * sizes.width or plan.tile_rows < sizes.rows:
+    # Short turns cost a narrow matrix more than they save, unless it only waits on memory.
+    cdef bint waits = plan.program.sweep_count == 1 and footprint_of(plan, sizes) > CACHE_BYTES / 2
+    if plan.tile_rows < sizes.rows or sizes.rows > 4 * sizes.width or waits:
         plan.turn = STRIDED_TURN
 
 
