@@ -78,3 +78,10 @@ def test_results_share_no_memory():
     first, second = ops.norm_max(x, axis=()), ops.norm_max(x, axis=())
     assert not np.shares_memory(first, x)
     assert not np.shares_memory(first, second)
+
+
+def test_an_out_whose_elements_share_memory():
+    cell = np.zeros(1)
+    out = np.lib.stride_tricks.as_strided(cell, (50_000,), (0,))
+    ops.negative(np.full(50_000, 3.0), out=out)
+    assert cell == -3

@@ -87,6 +87,7 @@ cdef struct Plan:
 
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
+    bint maps_without_copies
     bint prefetches, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, turn, task_rows, chunk_length
     int tasks, chunks

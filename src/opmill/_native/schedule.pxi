@@ -46,7 +46,8 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcep
             continue
         strides = &operand.along if along else &operand.across
         stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
-        if stride != 0 and not (
+        repeats = stride == 0 and (role in (ELEMENT_INPUT, ROW_INPUT) or axes.total == 1)
+        if not repeats and not (
             stride == item and operand.type == plan.executors[plan.precision].type
             and operand.aligned and not operand.swapped
         ):
@@ -182,7 +183,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
         writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
     plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
     plan.reads_in_streams = (
-        footprint > CORE_CACHE_BYTES / 2 and sizes.direct
+        footprint > CORE_CACHE_BYTES / 16 and sizes.direct
         and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= 4 * PAGE_BYTES
     )
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
@@ -239,6 +240,9 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     )
     plan.turn, plan.ways_across_rows = SHORT_BLOCK, False
     sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
+    plan.maps_without_copies = (
+        program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1
+    )
     if program.sweep_count == 0:
         size_map(plan, sizes)
     elif plan.lanes_across_rows:

@@ -126,7 +126,11 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     work.plan = plan
     work.sweep_width = ways_of(program.sweep_ways) * LANES
     work.row_width = ways_of(program.row_ways) * LANES
-    work.row_pitch = pitch_for(plan.tile_rows, max(work.sweep_width, work.row_width))
+    # A map that copies nothing buffers only numbers, and a ragged tile of less than a step.
+    cdef bint buffers_rows = not plan.maps_without_copies or plan.precision != PRECISION
+    work.row_pitch = pitch_for(
+        plan.tile_rows if buffers_rows else 0, max(work.sweep_width, work.row_width)
+    )
     work.tile.fold_pitch = partial_lanes(work)
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
     cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
