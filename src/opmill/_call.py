@@ -12,7 +12,7 @@ from opmill._broadcast import run_and_sum, shortcut
 from opmill._dtypes import gradient_dtype
 from opmill._engine import CheckFailed, Fused, empty_result, scale_of
 from opmill._out import write_result
-from opmill._plan import Plan, shape_of
+from opmill._plan import Plan
 from opmill._refusals import refusal
 from opmill._signature import Array, Operand
 
@@ -88,7 +88,7 @@ class Call:
                 f"{plan.signature.name}: there is no Hessian for {spec.name}; only the scores of "
                 "losses and of elementwise ops have one, and inputs that the spec gives a `hess`"
             )
-        shape = shape_of(self.inputs[index])
+        shape = plan.input_shapes[index]
         aligned = (1,) * (len(plan.extent.shape) - len(shape)) + shape
         if not spec.per_row and any(aligned[a] != plan.extent.shape[a] for a in plan.extent.axes):
             raise ValueError(
@@ -101,11 +101,11 @@ class Call:
         plan, spec = self.plan, self.plan.signature.inputs[index]
         if plan.signature.loss or spec.per_row or self.gradient_dtype(index) != plan.dtype:
             return None
-        return shortcut(plan, plan.kernels[f"grad:{spec.name}"], shape_of(self.inputs[index]))
+        return shortcut(plan, plan.kernels[f"grad:{spec.name}"], plan.input_shapes[index])
 
     def _empty_gradient(self, index: int) -> Array:
-        value = self.inputs[index]
-        return empty_result(shape_of(value), self.gradient_dtype(index), (value,))
+        shape = self.plan.input_shapes[index]
+        return empty_result(shape, self.gradient_dtype(index), (self.inputs[index],))
 
     def _full_size(self, index: int) -> int:
         return self.plan.row_count if self.plan.signature.inputs[index].per_row else self.plan.size
@@ -115,7 +115,7 @@ class Call:
         if index in self.plan.fused:
             return True
         is_score = signature.inputs[index].name in signature.scores
-        return is_score and math.prod(shape_of(self.inputs[index])) == self._full_size(index)
+        return is_score and math.prod(self.plan.input_shapes[index]) == self._full_size(index)
 
     def _is_weights(self, index: int) -> bool:
         return self.plan.signature.loss and index == len(self.inputs) - 1
@@ -126,7 +126,7 @@ class Call:
     def _run_fused(self, index: int, upstream: float) -> tuple[Any, Array]:
         plan = self.plan
         if index not in plan.fused:
-            result = shape_of(self.inputs[index]), self.gradient_dtype(index)
+            result = plan.input_shapes[index], self.gradient_dtype(index)
             examples = plan.divisor if isinstance(plan.divisor, int) else plan.examples
             plan.fused[index] = Fused(
                 plan.fused_kernel(index), plan.domain, index, *result, examples, plan.weight_total

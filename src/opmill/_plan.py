@@ -41,11 +41,11 @@ class Plan:
             )
         self.signature, self.kernels, self.reduction = signature, kernels, reduction
         self.dtype = result_dtype(signature, inputs)
-        self.extent = extent_of(signature, tuple(map(shape_of, inputs)), axis)
+        self.input_shapes = tuple(map(shape_of, inputs))
+        self.extent = extent_of(signature, self.input_shapes, axis)
         self.domain = Domain(self.extent.shape, self.extent.axes, self.dtype)
         self.is_total = signature.loss and reduction != "none"
         self.is_weighted = signature.loss and inputs[-1] is not None
-        self._weights_shape = shape_of(inputs[-1])
         unreduced = self.extent.rows(keepdims) if signature.row_result else self.extent.shape
         self.examples = math.prod(unreduced)
         self.shape: Shape = () if self.is_total else unreduced
@@ -69,8 +69,9 @@ class Plan:
         """What measures the divisor, if that depends on the weights."""
         if not isinstance(self.divisor, str):
             return None
-        repeats = self.examples // max(math.prod(self._weights_shape), 1)
-        return weight_total(self._weights_shape, self.dtype, self.divisor, repeats)
+        shape = self.input_shapes[-1]
+        repeats = self.examples // max(math.prod(shape), 1)
+        return weight_total(shape, self.dtype, self.divisor, repeats)
 
     def measure_divisor(self, inputs: tuple[Operand, ...]) -> float:
         if self.weight_total is None:

@@ -195,6 +195,24 @@ def test_a_call_is_planned_again_when_an_option_changes(size):
             both(labels, predictions, delta=-1)
 
 
+@pytest.mark.parametrize("large", [1, 3e38])
+def test_a_weight_too_small_for_the_dtype_still_counts(large):
+    labels, predictions = np.zeros(4, np.float32), np.ones(4, np.float32)
+    weights = np.array([large, 1e-60, 1e-60, 1e-60])
+    value, gradient = opmill.value_and_grad(ops.mean_squared_error)(labels, predictions, weights)
+    assert value == ops.mean_squared_error(labels, predictions, weights) == np.float32(large / 4)
+    assert gradient.tolist() == [np.float32(large / 2), 0, 0, 0]
+
+
+@pytest.mark.parametrize("op", [ops.l2_loss, ops.tanh])
+def test_reshaping_an_input_before_its_pullback_spoils_no_other_call(op):
+    x = np.ones(4567)
+    value, pullback = opmill.vjp(op, x)
+    x.shape = (1, -1)
+    pullback(value)
+    assert opmill.vjp(op, np.ones(4567))[1](value).shape == (4567,)
+
+
 def test_a_derivative_has_a_signature():
     assert "args" in inspect.signature(opmill.value_and_grad(ops.huber_loss)).parameters
 

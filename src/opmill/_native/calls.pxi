@@ -120,7 +120,7 @@ cdef class Fused:
         if self.weights is not None and not (counts and self.is_steady):
             divisor = self.weights.measure(inputs[len(inputs) - 1])
         gradient = empty_result(self.shape, self.dtype, (inputs[self.index],))
-        while True:
+        for _ in range(2):
             operands = inputs + (quotient(upstream, divisor),)
             self.kernel.execute(self.domain, operands, gradient, attrs, False, None, &outcome)
             if not counts or divisor == outcome.totals[1]:

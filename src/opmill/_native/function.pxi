@@ -88,7 +88,7 @@ cdef class ValueAndGradient:
         return self.general(*args, **kwargs)
 
     def __reduce__(self):
-        return ValueAndGradient, (self.function, self.index, self.general)
+        return ValueAndGradient, (self.function, self.index, self.general), vars(self)
 
 
 cdef object enter_with_gradient(

@@ -99,10 +99,24 @@ cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noe
     )
 
 
+cdef inline bint take_underflow(Work* work, const Operand* operand) noexcept nogil:
+    """Whether there was one since the last look, if converting this operand can cause any."""
+    if not REAL_TYPE < operand.type <= OM_LONG_DOUBLE:
+        return False
+    cdef int raised = take_flags(FE_UNDERFLOW)
+    work.raised |= raised & work.watched
+    return raised != 0
+
+
 cdef inline void bind_number(Work* work, int slot, Py_ssize_t width) noexcept nogil:
     cdef const Operand* operand = &work.plan.operands[slot]
     cdef real* buffer = work.buffers[slot]
-    fill(buffer, width, splat(convert(operand.data, operand.type, operand.swapped)))
+    cdef real number = convert(operand.data, operand.type, operand.swapped)
+    fill(buffer, width, splat(number))
+    if -TINY < number < TINY:  # spares most numbers a look at the flags
+        take_underflow(work, operand)
+        buffer[0] = convert(operand.data, operand.type, operand.swapped)
+        work.rounded |= take_underflow(work, operand)
     work.views[slot] = View(buffer, 0, True, True)
     if work.plan.program.slots[slot].exact:
         work.rounded |= may_be_rounded(buffer, LANES)
@@ -157,7 +171,9 @@ cdef void bind(
         return
     if line_stride == 0:
         lines[0] = 1
+    take_underflow(work, operand)
     transfer(plan, operand, operand.data, window, view.at, view.pitch, lanes_are_rows, False)
+    work.rounded |= take_underflow(work, operand)  # a weight that became 0 would not count
     if view.repeats:
         for line in range(lines[0]):
             fill(view.at + line * view.pitch, width, splat(view.at[line * view.pitch]))
