@@ -130,15 +130,8 @@ class _LossKernels:
     def all(self) -> Iterator[Kernel]:
         op, base = self.op, self.base
         yield replace(base, outputs=(Output(self.weighted, op.result_level),))
-        factor, term = _split_factor(op.forward)
-        yield replace(
-            base,
-            name="unweighted_total",
-            summary="the sum of the losses",
-            totals=(self._total(term),),
-            total_factor=factor,
-            checks=tuple(check.condition for check in op.checks),
-        )
+        unweighted = self._unweighted_total()
+        yield unweighted
         yield replace(
             base,
             name="total",
@@ -146,7 +139,8 @@ class _LossKernels:
             totals=(*self._total_and_count(), self._total(self.weights)),
         )
         yield from (self._input_gradient(spec) for spec in op.inputs if spec.name in op.gradients)
-        yield from self._unweighted_gradients()
+        if op.axis is None:
+            yield from self._unweighted_gradients(unweighted)
         yield self._weights_gradient()
         yield from _hessians(op, base, self.weights)
 
@@ -159,6 +153,17 @@ class _LossKernels:
         """Totals add up rows, so a loss with rows and a value per element sums each row first."""
         per_element = self.op.axis is not None and self.op.result_level is Level.ELEMENT
         return build("sum", node) if per_element else node
+
+    def _unweighted_total(self) -> Kernel:
+        factor, term = _split_factor(self.op.forward)
+        return replace(
+            self.base,
+            name="unweighted_total",
+            summary="the sum of the losses",
+            totals=(self._total(term),),
+            total_factor=factor,
+            checks=tuple(check.condition for check in self.op.checks),
+        )
 
     def _total_and_count(self) -> tuple[Node, Node]:
         # With the product outermost, it fuses with the sum.
@@ -183,23 +188,16 @@ class _LossKernels:
         summary = f"{kernel.summary}, fused with the sum of the weighted losses"
         return replace(kernel, summary=summary, totals=self._total_and_count())
 
-    def _unweighted_gradients(self) -> Iterator[Kernel]:
+    def _unweighted_gradients(self, total: Kernel) -> Iterator[Kernel]:
         """Only where weighting would be much of the work: for a cheap, elementwise loss."""
         op = self.op
-        factor, term = _split_factor(op.forward)
-        base = replace(
-            self.base,
-            operands=(*self.base.operands, self.upstream),
-            totals=(self._total(term),),
-            total_factor=factor,
-            checks=tuple(check.condition for check in op.checks),
-        )
+        base = replace(total, operands=(*total.operands, self.upstream))
         for spec in op.inputs:
-            if spec.name not in op.scores or spec.name not in op.gradients or op.axis is not None:
+            if spec.name not in op.scores or spec.name not in op.gradients:
                 continue
             kernel = _with_dout(op, _gradient(op, base, spec), self.upstream)
-            if sum(map(cost_of, walk([term, kernel.outputs[0].node]))) <= _CHEAP_LOSS:
-                summary = f"{kernel.summary}, fused with the sum of the losses"
+            if sum(map(cost_of, walk([*total.totals, kernel.outputs[0].node]))) <= _CHEAP_LOSS:
+                summary = f"{kernel.summary}, fused with {total.summary}"
                 yield replace(kernel, name=f"unweighted_{kernel.name}", summary=summary)
 
     def _weights_gradient(self) -> Kernel:

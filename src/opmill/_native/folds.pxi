@@ -8,9 +8,16 @@ cdef inline void fill(real* at, Py_ssize_t count, vec value) noexcept nogil:
         lane += LANES
 
 
-cdef void start_sums(const Sums* sums, const Stage* stage, Py_ssize_t count) noexcept nogil:
+cdef inline void fill_identities(
+    const Stage* stage, real* at, Py_ssize_t pitch, Py_ssize_t count
+) noexcept nogil:
     for k in range(stage.fold_count):
-        fill(sums.at + k * sums.pitch, count, identity(stage.kinds[k]))
+        fill(at + k * pitch, count, identity(stage.kinds[k]))
+
+
+cdef void start_sums(const Sums* sums, const Stage* stage, Py_ssize_t count) noexcept nogil:
+    fill_identities(stage, sums.at, sums.pitch, count)
+    for k in range(stage.fold_count):
         fill(sums.at + k * sums.pitch + sums.carry_offset, count, splat(0))
 
 
@@ -21,7 +28,7 @@ cdef void add_to_sums(
     cdef Py_ssize_t carry_offset = sums.carry_offset, lane
     for k in range(stage.fold_count):
         kind = stage.kinds[k]
-        for vector in range(vectors_in(count)):
+        for vector in range(divide_up(count, LANES)):
             lane = k * sums.pitch + vector * LANES
             merge(at + lane, carry_offset, kind, load(partials + lane))
 
@@ -34,17 +41,10 @@ cdef void finish_sums_with(
     cdef Py_ssize_t carry_offset = sums.carry_offset, lane
     for k in range(stage.fold_count):
         kind = stage.kinds[k]
-        for vector in range(vectors_in(count)):
+        for vector in range(divide_up(count, LANES)):
             lane = k * sums.pitch + vector * LANES
             last = load(partials + lane) + load(at + lane + carry_offset)
             store(partials + lane, combine(kind, load(at + lane), last))
-
-
-cdef void start_results(
-    const Work* work, const Stage* stage, Py_ssize_t rows, real* results
-) noexcept nogil:
-    for k in range(stage.fold_count):
-        fill(results + k * work.row_pitch, rows, identity(stage.kinds[k]))
 
 
 cdef void add_ragged_end(
@@ -57,11 +57,11 @@ cdef void add_ragged_end(
     cdef real* partials = work.partials
     cdef const real* ragged = work.ragged_partials
     cdef mask counts
+    if lanes < stride:
+        fill_identities(stage, partials, work.tile.fold_pitch, groups * width)
     for k in range(stage.fold_count):
         kind = stage.kinds[k]
         nothing = identity(kind)
-        if lanes < stride:
-            fill(partials + k * work.tile.fold_pitch, groups * width, nothing)
         for way in range(ways.count):
             places = count_from((way * LANES & (stride - 1)) - first)
             counts = less(splat(-1), places) & less(places, splat(left_over))

@@ -38,8 +38,7 @@ cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil
     """
     cdef Py_ssize_t turn = work.plan.turn, start = 0
     cdef Py_ssize_t apart = (whole_count(batch.steps, turn) - 1) | 1
-    cdef const Axes* across = &work.plan.across
-    cdef bint has_whole_lines = work.plan.tile_rows >= across.sizes[across.count - 1]
+    cdef bint has_whole_lines = work.plan.tile_rows >= innermost_size(&work.plan.across)
     for line in range(apart if has_whole_lines and turn < SHORT_BLOCK else 0):
         batch.origin.lines, batch.step.lines = line - start * apart, apart
         run_steps(work, stage, batch, start, start + turn)
@@ -111,7 +110,8 @@ cdef void run_along(
     cdef Py_ssize_t stride = width if ways.share_line else LANES
     cdef Move to_next_way = Move(ways.apart, LANES * ways.share_line)
     cdef Batch batch = Batch(
-        ways.groups, whole_count(lanes, stride), Move(0, 0), Move(0, stride), Move(1, 0), to_next_way
+        ways.groups, whole_count(lanes, stride),
+        Move(0, 0), Move(0, stride), Move(1, 0), to_next_way,
     )
     work.tile.group_pitch = width
     work.tile.lanes_share_row, work.tile.ways_share_row = True, ways.share_line

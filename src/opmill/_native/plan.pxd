@@ -106,6 +106,10 @@ cdef extern from "types.h":
         OM_HALF, OM_FLOAT, OM_DOUBLE, OM_LONG_DOUBLE, OM_POSITION
 
 
+cdef inline Py_ssize_t innermost_size(const Axes* axes) noexcept nogil:
+    return axes.sizes[axes.count - 1]
+
+
 cdef inline Py_ssize_t divide_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:
     return (count + unit - 1) // unit
 

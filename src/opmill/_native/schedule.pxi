@@ -37,7 +37,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcep
     cdef const Operand* operand
     cdef const Strides* strides
     cdef const Axes* axes = &plan.along if along else &plan.across
-    cdef bint has_long_runs = axes.sizes[axes.count - 1] >= LONGEST_LINE
+    cdef bint has_long_runs = innermost_size(axes) >= LONGEST_LINE
     cdef Py_ssize_t stride
     cdef Role role
     for slot in range(plan.program.operand_count):
@@ -67,10 +67,6 @@ cdef void size_map(Plan* plan, Sizes sizes) noexcept:
     plan.tile_rows = max(elements // plan.piece, FEWEST_LINES)
     if plan.maps_by_lines and plan.program.total_count:
         plan.tile_rows = min(plan.tile_rows, MOST_LINES)
-
-
-cdef inline Py_ssize_t innermost_size(const Axes* axes) noexcept:
-    return axes.sizes[axes.count - 1]
 
 
 cdef void size_rows(Plan* plan, Sizes sizes) noexcept:

@@ -13,7 +13,7 @@ cdef struct Split:
 cdef inline Py_ssize_t next_count(
     const Axes* axes, Py_ssize_t start, Py_ssize_t stop, Py_ssize_t most, bint cut
 ) noexcept nogil:
-    cdef Py_ssize_t run = axes.sizes[axes.count - 1]
+    cdef Py_ssize_t run = innermost_size(axes)
     return min(stop - start, most, run - start % run if cut else most)
 
 
@@ -91,7 +91,7 @@ cdef void sweep_range(
         sweep_piece(work, owner, stage, whole, results)
         return
     start_sums(&work.piece_sums, stage, window.rows)
-    start_results(work, stage, window.rows, results)
+    fill_identities(stage, results, work.row_pitch, window.rows)
     while window.start < stop:
         window.length = next_count(&plan.along, window.start, stop, plan.piece, plan.cut_pieces)
         for index in range(stage - plan.program.stages if replays else 0):
@@ -145,7 +145,7 @@ cdef bint sweep_chunks(
         work.raised |= split.raised[chunk]
         work.tile.failed = max(work.tile.failed, split.failed[chunk])
         add_to_sums(&work.piece_sums, stage, window.rows, split.partials + chunk * chunk_pitch)
-    start_results(work, stage, window.rows, results)
+    fill_identities(stage, results, work.row_pitch, window.rows)
     finish_sums_with(&work.piece_sums, stage, window.rows, results)
     free(split.partials)
     return not split.out_of_memory

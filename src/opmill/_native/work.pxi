@@ -55,10 +55,6 @@ cdef inline Py_ssize_t whole_count(Py_ssize_t count, Py_ssize_t power_of_two) no
     return count >> trailing_zeros(power_of_two)
 
 
-cdef inline Py_ssize_t vectors_in(Py_ssize_t lanes) noexcept nogil:
-    return <size_t>(lanes + LANES - 1) // LANES
-
-
 cdef inline Ways ways_over(const Work* work, Py_ssize_t rows) noexcept nogil:
     """A sweep's ways. If each has rows of its own, up to three rows are run by two of them."""
     cdef int count = work.sweep_width // LANES
