@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="ad092a32e8105dcf")
+_library = _rt.Library(__name__, __file__, abi=3, digest="aeffb7432b4aead5")
 
 
 _log_loss_op = _rt.Op(

@@ -904,7 +904,7 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec focus = power(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec term_4 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
-    cdef vec miss_by_logit = (number(1.0) - number(2.0) * labels) * likely * term_4
+    cdef vec miss_by_logit = muladd(number(-2.0), labels, number(1.0)) * likely * term_4
     cdef vec pull = gamma * miss_by_logit
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec residual = where(holds, unlikely - share, share - unlikely)
@@ -1003,13 +1003,13 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
     cdef vec focus = power(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec term_5 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
-    cdef vec miss_by_logit = (number(1.0) - number(2.0) * labels) * likely * term_5
+    cdef vec miss_by_logit = muladd(number(-2.0), labels, number(1.0)) * likely * term_5
     cdef vec pull = gamma * miss_by_logit
     cdef vec cross_entropy = weigh(share, term_4) + log1p_unit(odds)
     cdef vec residual = where(holds, unlikely - share, share - unlikely)
     cdef vec term_6 = weights * factor * (weigh(pull, cross_entropy) + residual)
     cdef vec bend = term_2 * miss_by_logit - tanh(number(0.5) * logits)
-    cdef vec term_7 = weigh(pull, bend * cross_entropy + number(2.0) * residual)
+    cdef vec term_7 = weigh(pull, muladd(number(2.0), residual, bend * cross_entropy))
     write(step, 0, where(counts, term_6, number(0.0)))
     write(step, 1, weigh(weights, factor * (term_7 + likely * unlikely)))
 
@@ -1019,7 +1019,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "ad092a32e8105dcf"
+DIGEST = "aeffb7432b4aead5"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

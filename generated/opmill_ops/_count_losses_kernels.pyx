@@ -73,7 +73,7 @@ cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void log_poisson_total_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -371,7 +371,7 @@ cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void gamma_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, gamma_loss_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -730,12 +730,12 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "c7942e873553d817"
+DIGEST = "ac8365f9d8a84510"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 30], "fragile": [3], "stages": [{"function": "log_poisson_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 41], "fragile": [3], "stages": [{"function": "log_poisson_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 41], "fragile": [3], "stages": [{"function": "log_poisson_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 22], "stages": [{"function": "log_poisson_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 83], "fragile": [5], "stages": [{"function": "log_poisson_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 50], "stages": [{"function": "log_poisson_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
@@ -753,7 +753,7 @@ LAYOUTS = br"""{
   "gamma_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "gamma_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 33], "fragile": [3], "stages": [{"function": "gamma_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 35], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 88], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "gamma_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},

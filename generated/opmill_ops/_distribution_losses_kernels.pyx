@@ -114,7 +114,7 @@ cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void pinball_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_total_map_formula,
-        ways=4, constants=4, reads=3, row_reads=0, writes=0,
+        ways=2, constants=4, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -187,35 +187,71 @@ cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# pinball_loss: the gradient of predictions, fused with the sum of the losses
+# pinball_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void pinball_loss_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+cdef inline void pinball_loss_scaled_grad_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec quantile = constant(step, 0)
     cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
     require(step, 1, holds)
     write(step, 0, -quantile)
     write(step, 1, number(1.0) - quantile)
 
-cdef api void pinball_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_unweighted_grad_predictions_preparation_formula,
+cdef api void pinball_loss_scaled_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, pinball_loss_scaled_grad_predictions_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void pinball_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec upstream = read(step, 0)
+cdef inline void pinball_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
     cdef vec out = abs(weigh(slope, error))
-    write(step, 0, weigh(upstream, slope))
+    write(step, 0, where(counts, dout * slope, number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void pinball_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, pinball_loss_scaled_grad_predictions_map_formula,
+        ways=4, constants=5, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# pinball_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void pinball_loss_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec quantile = constant(step, 0)
+    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
+    require(step, 1, holds)
+    write(step, 0, -quantile)
+    write(step, 1, number(1.0) - quantile)
+
+cdef api void pinball_loss_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, pinball_loss_scaled_unweighted_grad_predictions_preparation_formula,
+        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void pinball_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec slope = where(less_equal(error, number(0.0)), term, term_2 * sign(error))
+    cdef vec out = abs(weigh(slope, error))
+    write(step, 0, upstream * slope)
     fold(step, 0, SUM, out)
 
-cdef api void pinball_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_unweighted_grad_predictions_map_formula,
-        ways=4, constants=4, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void pinball_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, pinball_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=5, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -375,7 +411,7 @@ cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void expectile_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_total_map_formula,
-        ways=4, constants=3, reads=3, row_reads=0, writes=0,
+        ways=2, constants=3, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -447,35 +483,71 @@ cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# expectile_loss: the gradient of predictions, fused with the sum of the losses
+# expectile_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void expectile_loss_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+cdef inline void expectile_loss_scaled_grad_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
     require(step, 1, holds)
     write(step, 0, number(1.0) - expectile)
 
-cdef api void expectile_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_unweighted_grad_predictions_preparation_formula,
+cdef api void expectile_loss_scaled_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, expectile_loss_scaled_grad_predictions_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void expectile_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+cdef inline void expectile_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
-    cdef vec term = constant(step, 2)
-    cdef vec upstream = read(step, 0)
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
-    cdef vec term_2 = where(not_equal(upstream, number(0.0)), number(2.0) * upstream * tilted, number(0.0))
     cdef vec out = tilted * error
-    write(step, 0, term_2)
+    write(step, 0, where(counts, number(2.0) * dout * tilted, number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void expectile_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, expectile_loss_scaled_grad_predictions_map_formula,
+        ways=4, constants=4, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# expectile_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void expectile_loss_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec expectile = constant(step, 0)
+    cdef vec upstream = constant(step, 1)
+    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
+    require(step, 1, holds)
+    write(step, 0, number(2.0) * upstream)
+    write(step, 1, number(1.0) - expectile)
+
+cdef api void expectile_loss_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, expectile_loss_scaled_unweighted_grad_predictions_preparation_formula,
+        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void expectile_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec expectile = constant(step, 0)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term_2) * error
+    cdef vec out = tilted * error
+    write(step, 0, term * tilted)
     fold_product(step, 0, tilted, error)
 
-cdef api void expectile_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_unweighted_grad_predictions_map_formula,
-        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void expectile_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, expectile_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=5, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -603,7 +675,7 @@ cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_total_map_formula,
-        ways=4, constants=0, reads=4, row_reads=0, writes=0,
+        ways=2, constants=0, reads=4, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -720,32 +792,34 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "48fd215b7bf00857"
+DIGEST = "6e4fb53e5e9ec829"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 22], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 33], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 33], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "preparation": {"function": "pinball_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 44], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 31], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [4], "checks": 1, "preparation": {"function": "pinball_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "pinball_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 27], "fragile": [4], "checks": 1, "preparation": {"function": "pinball_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "pinball_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pinball_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 29], "checks": 1, "preparation": {"function": "pinball_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "expectile_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 24], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 15], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 26], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 34], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "expectile_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 20], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "expectile_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "preparation": {"function": "expectile_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "expectile_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "gaussian_nll": {
     "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 54], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_value_map", "over": "rows", "ways": 4, "reads": [3, 2, 1, 0], "writes": [4]}]},
     "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 42], "fragile": [4], "total_factor": 0.5, "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_unweighted_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 56], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_total_map", "over": "rows", "ways": 4, "reads": [3, 2, 1, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 56], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_total_map", "over": "rows", "ways": 2, "reads": [3, 2, 1, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:labels": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "gaussian_nll_grad_labels_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0, 2], "writes": [5]}]},
     "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 67], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
     "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},

@@ -76,7 +76,7 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -128,25 +128,49 @@ cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# hinge_loss: the gradient of predictions, fused with the sum of the losses
+# hinge_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void hinge_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec upstream = read(step, 0)
+cdef inline void hinge_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec term = where(not_equal(upstream, number(0.0)), -weigh(side * active, upstream), number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec out = maximum(shortfall, number(0.0))
+    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
+    require(step, 1, logical_or(holds, logical_not(counts)))
+    write(step, 0, where(counts, -weigh(side * active, dout), number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void hinge_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, hinge_loss_scaled_grad_predictions_map_formula,
+        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# hinge_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void hinge_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec labels = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec side = number(2.0) * labels - number(1.0)
+    cdef vec shortfall = number(1.0) - side * predictions
+    cdef vec active = heaviside(shortfall, number(0.0))
     cdef vec out = maximum(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
-    write(step, 0, term)
+    write(step, 0, -weigh(side * active, upstream))
     fold(step, 0, SUM, out)
 
-cdef api void hinge_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, hinge_loss_unweighted_grad_predictions_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void hinge_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, hinge_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -251,7 +275,7 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
 
 cdef api void squared_hinge_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -301,24 +325,57 @@ cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# squared_hinge_loss: the gradient of predictions, fused with the sum of the losses
+# squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void squared_hinge_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec upstream = read(step, 0)
+cdef inline void squared_hinge_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
-    cdef vec term = where(not_equal(upstream, number(0.0)), number(-2.0) * upstream * side * shortfall, number(0.0))
+    cdef vec term = where(counts, number(-2.0) * dout * side * shortfall, number(0.0))
+    cdef vec out = shortfall * shortfall
+    cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
+    require(step, 1, logical_or(holds, logical_not(counts)))
+    write(step, 0, term)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void squared_hinge_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, squared_hinge_loss_scaled_grad_predictions_map_formula,
+        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# squared_hinge_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void squared_hinge_loss_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    write(step, 0, number(-2.0) * upstream)
+
+cdef api void squared_hinge_loss_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, squared_hinge_loss_scaled_unweighted_grad_predictions_preparation_formula,
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void squared_hinge_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec labels = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec side = number(2.0) * labels - number(1.0)
+    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
-    write(step, 0, term)
+    write(step, 0, term * side * shortfall)
     fold_product(step, 0, shortfall, shortfall)
 
-cdef api void squared_hinge_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, squared_hinge_loss_unweighted_grad_predictions_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void squared_hinge_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, squared_hinge_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=3, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -365,25 +422,27 @@ cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "c79da1647783e0d8"
+DIGEST = "87286a7c8dd3f86b"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 18], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 50], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 36], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 46], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 31], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
   "squared_hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 30], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 45], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 31], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 25], "fragile": [4], "checks": 1, "checks_values": true, "preparation": {"function": "squared_hinge_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "squared_hinge_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "squared_hinge_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 42], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="e8a2e9d550908509")
+_library = _rt.Library(__name__, __file__, abi=3, digest="47feec211c457963")
 
 
 _var_op = _rt.Op(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="a676241af648dafe")
+_library = _rt.Library(__name__, __file__, abi=3, digest="3dfa57f500b3fb84")
 
 
 _sum_op = _rt.Op(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=2, digest="45796122c312c4b1")
+_library = _rt.Library(__name__, __file__, abi=3, digest="4801a2839920bd38")
 
 
 _absolute_difference_op = _rt.Op(

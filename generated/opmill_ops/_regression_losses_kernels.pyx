@@ -14,7 +14,7 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
-    vec clip "om_clip"(vec, vec, vec)
+    vec clip_by_number "om_clip_by_number"(vec, vec, vec)
     vec sign "om_sign"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -68,7 +68,7 @@ cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogi
 
 cdef api void absolute_difference_total_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -114,21 +114,41 @@ cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogi
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# absolute_difference: the gradient of predictions, fused with the sum of the losses
+# absolute_difference: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void absolute_difference_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec upstream = read(step, 0)
+cdef inline void absolute_difference_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec term = where(not_equal(upstream, number(0.0)), weigh(sign(error), upstream), number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec out = abs(error)
-    write(step, 0, term)
+    write(step, 0, where(counts, weigh(sign(error), dout), number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void absolute_difference_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, absolute_difference_scaled_grad_predictions_map_formula,
+        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# absolute_difference: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void absolute_difference_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec out = abs(error)
+    write(step, 0, weigh(sign(error), upstream))
     fold(step, 0, SUM, out)
 
-cdef api void absolute_difference_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, absolute_difference_unweighted_grad_predictions_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void absolute_difference_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, absolute_difference_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -217,7 +237,7 @@ cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil
 
 cdef api void mean_squared_error_total_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
+        ways=2, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -263,21 +283,50 @@ cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# mean_squared_error: the gradient of predictions, fused with the sum of the losses
+# mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void mean_squared_error_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec upstream = read(step, 0)
+cdef inline void mean_squared_error_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
-    cdef vec term = where(not_equal(upstream, number(0.0)), number(2.0) * upstream * error, number(0.0))
     cdef vec out = error * error
-    write(step, 0, term)
+    write(step, 0, where(counts, number(2.0) * dout * error, number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void mean_squared_error_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, mean_squared_error_scaled_grad_predictions_map_formula,
+        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# mean_squared_error: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void mean_squared_error_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    write(step, 0, number(2.0) * upstream)
+
+cdef api void mean_squared_error_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, mean_squared_error_scaled_unweighted_grad_predictions_preparation_formula,
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void mean_squared_error_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec out = error * error
+    write(step, 0, term * error)
     fold_product(step, 0, error, error)
 
-cdef api void mean_squared_error_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, mean_squared_error_unweighted_grad_predictions_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void mean_squared_error_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, mean_squared_error_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=3, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -339,8 +388,8 @@ cdef inline void huber_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
-    cdef vec out = slope * (error - number(0.5) * slope)
+    cdef vec slope = clip_by_number(error, term, delta)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -368,9 +417,9 @@ cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept no
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
-    cdef vec out = slope * (error - number(0.5) * slope)
-    fold_product(step, 0, slope, error - number(0.5) * slope)
+    cdef vec slope = clip_by_number(error, term, delta)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
+    fold_product(step, 0, slope, muladd(number(-0.5), slope, error))
 
 cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_unweighted_total_map_formula,
@@ -398,15 +447,15 @@ cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
-    cdef vec out = slope * (error - number(0.5) * slope)
+    cdef vec slope = clip_by_number(error, term, delta)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
 cdef api void huber_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_total_map_formula,
-        ways=4, constants=3, reads=3, row_reads=0, writes=0,
+        ways=2, constants=3, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -432,7 +481,7 @@ cdef inline void huber_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
+    cdef vec slope = clip_by_number(error, term, delta)
     write(step, 0, weigh(-dout, slope))
 
 cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -463,9 +512,9 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
+    cdef vec slope = clip_by_number(error, term, delta)
     cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
-    cdef vec out = slope * (error - number(0.5) * slope)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
     write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
@@ -476,33 +525,67 @@ cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# huber_loss: the gradient of predictions, fused with the sum of the losses
+# huber_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void huber_loss_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+cdef inline void huber_loss_scaled_grad_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
     require(step, 1, greater(delta, number(0.0)))
     write(step, 0, -delta)
 
-cdef api void huber_loss_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_unweighted_grad_predictions_preparation_formula,
+cdef api void huber_loss_scaled_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, huber_loss_scaled_grad_predictions_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void huber_loss_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+cdef inline void huber_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
-    cdef vec term = constant(step, 2)
-    cdef vec upstream = read(step, 0)
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
-    cdef vec out = slope * (error - number(0.5) * slope)
-    write(step, 0, weigh(upstream, slope))
-    fold_product(step, 0, slope, error - number(0.5) * slope)
+    cdef vec slope = clip_by_number(error, term, delta)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
+    write(step, 0, where(counts, dout * slope, number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
 
-cdef api void huber_loss_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_unweighted_grad_predictions_map_formula,
-        ways=4, constants=3, reads=3, row_reads=0, writes=1, folds="+",
+cdef api void huber_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, huber_loss_scaled_grad_predictions_map_formula,
+        ways=4, constants=4, reads=3, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# huber_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void huber_loss_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec delta = constant(step, 0)
+    require(step, 1, greater(delta, number(0.0)))
+    write(step, 0, -delta)
+
+cdef api void huber_loss_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, huber_loss_scaled_unweighted_grad_predictions_preparation_formula,
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void huber_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec delta = constant(step, 0)
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec slope = clip_by_number(error, term, delta)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
+    write(step, 0, upstream * slope)
+    fold_product(step, 0, slope, muladd(number(-0.5), slope, error))
+
+cdef api void huber_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, huber_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=4, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -527,8 +610,8 @@ cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
-    cdef vec out = slope * (error - number(0.5) * slope)
+    cdef vec slope = clip_by_number(error, term, delta)
+    cdef vec out = slope * muladd(number(-0.5), slope, error)
     cdef mask holds = logical_or(counts, logical_and(isfinite(out), greater(delta, number(0.0))))
     write(step, 0, weigh(upstream, where(holds, out - offset, number(0.0))))
 
@@ -557,7 +640,7 @@ cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept no
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
-    cdef vec slope = clip(error, term, delta)
+    cdef vec slope = clip_by_number(error, term, delta)
     cdef mask holds = logical_and(less_equal(term, error), less_equal(error, delta))
     cdef vec term_2 = where(holds, number(1.0), where(isnan(slope), slope, number(0.0)))
     write(step, 0, weigh(weights, slope))
@@ -610,7 +693,7 @@ cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
 
 cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_total_map_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        ways=2, constants=0, reads=2, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
 
@@ -635,17 +718,36 @@ cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
-# l2_loss: the gradient of x, fused with the sum of the losses
+# l2_loss: the gradient of x, fused with the sum of the weighted losses, for one upstream number
 
-cdef inline void l2_loss_unweighted_grad_x_map_formula(Step* step) noexcept nogil:
-    cdef vec upstream = read(step, 0)
+cdef inline void l2_loss_scaled_grad_x_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec x = read(step, 1)
-    write(step, 0, weigh(upstream, x))
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec out = number(0.5) * (x * x)
+    write(step, 0, where(counts, dout * x, number(0.0)))
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+    fold_count(step, 1, counts)
+
+cdef api void l2_loss_scaled_grad_x_map(Tile* tile) noexcept nogil:
+    run(tile, l2_loss_scaled_grad_x_map_formula,
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# l2_loss: the gradient of x, fused with the sum of the losses, for one upstream number
+
+cdef inline void l2_loss_scaled_unweighted_grad_x_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec x = read(step, 0)
+    write(step, 0, upstream * x)
     fold_product(step, 0, x, x)
 
-cdef api void l2_loss_unweighted_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, l2_loss_unweighted_grad_x_map_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="+",
+cdef api void l2_loss_scaled_unweighted_grad_x_map(Tile* tile) noexcept nogil:
+    run(tile, l2_loss_scaled_unweighted_grad_x_map_formula,
+        ways=4, constants=1, reads=1, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -681,44 +783,48 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "45796122c312c4b1"
+DIGEST = "4801a2839920bd38"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "absolute_difference_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 25], "fragile": [5], "stages": [{"function": "absolute_difference_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 33], "fragile": [4], "stages": [{"function": "absolute_difference_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 20], "fragile": [4], "stages": [{"function": "absolute_difference_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "absolute_difference_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 26], "stages": [{"function": "absolute_difference_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "mean_squared_error": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "mean_squared_error_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "mean_squared_error_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "mean_squared_error_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "mean_squared_error_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 24], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 32], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 20], "fragile": [5], "stages": [{"function": "mean_squared_error_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 28], "fragile": [4], "stages": [{"function": "mean_squared_error_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 14], "fragile": [4], "preparation": {"function": "mean_squared_error_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "mean_squared_error_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 29], "stages": [{"function": "mean_squared_error_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 21], "stages": [{"function": "mean_squared_error_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 28], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "unweighted_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "unused", "row input", "row output", "total"], "cost": [0, 28], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [4], "checks": 1, "preparation": {"function": "huber_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "huber_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 24], "fragile": [4], "checks": 1, "preparation": {"function": "huber_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "huber_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "l2_loss": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "unweighted_total": {"operands": 2, "constants": 1, "slots": ["row input", "unused", "total"], "cost": [0, 5], "fragile": [2], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_total_map", "over": "rows", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}]},
-    "total": {"operands": 2, "constants": 1, "slots": ["row input", "row input", "total", "total", "total"], "cost": [0, 17], "fragile": [2], "stages": [{"function": "l2_loss_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [2, 3, 4], "kinds": "+++"}]},
+    "total": {"operands": 2, "constants": 1, "slots": ["row input", "row input", "total", "total", "total"], "cost": [0, 17], "fragile": [2], "stages": [{"function": "l2_loss_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [2, 3, 4], "kinds": "+++"}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 28], "fragile": [4], "stages": [{"function": "l2_loss_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 2, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
-    "unweighted_grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "unused", "row input", "row output", "total"], "cost": [0, 14], "fragile": [4], "total_factor": 0.5, "stages": [{"function": "l2_loss_unweighted_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
+    "scaled_grad:x": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row output", "total", "total"], "cost": [0, 24], "fragile": [3], "stages": [{"function": "l2_loss_scaled_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2], "folds": [3, 4], "kinds": "++"}]},
+    "scaled_unweighted_grad:x": {"operands": 3, "constants": 2, "slots": ["row input", "unused", "row output", "total"], "cost": [0, 10], "fragile": [3], "total_factor": 0.5, "stages": [{"function": "l2_loss_scaled_unweighted_grad_x_map", "over": "rows", "ways": 4, "reads": [0], "writes": [2], "folds": [3], "kinds": "+"}]},
     "grad:weights": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "l2_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [2, 1, 0, 3], "writes": [4]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_hess_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2, 3]}]}
   }

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opmill._engine import Domain, Forward, Kernel
+from opmill._engine import Backward, Domain, Forward, Kernel
 from opmill._plan import Plan
 from opmill._signature import Array, Operand, Shape
 from opmill._support import add_up, adder
@@ -19,18 +19,15 @@ _TARGET_PIECE = SLAB // 16
 Cuts = dict[int, slice]
 
 
-def shortcut(plan: Plan, kernel: Kernel, shape: Shape) -> Callable[..., Array] | None:
-    """From operands and attrs to a gradient of `shape`, if it needs no slabs and no cast."""
+def planned_backward(plan: Plan, kernel: Kernel, shape: Shape) -> Backward | None:
+    """What computes a gradient of `shape`, if it needs no slabs and no cast."""
     full = plan.extent.shape
     if not full or plan.dtype.itemsize < 4:
         return None
-    terms = Forward(kernel, plan.domain, full, None).run
-    if shape == full:
-        return terms
-    total = adder(full, shape, plan.dtype) if plan.size <= SLAB else None
-    if total is None:
+    total = adder(full, shape, plan.dtype) if shape != full and plan.size <= SLAB else None
+    if total is None and shape != full:
         return None
-    return lambda operands, attrs: total.run((terms(operands, attrs),), ())
+    return Backward(Forward(kernel, plan.domain, full, None), total)
 
 
 def run_and_sum(

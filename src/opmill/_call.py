@@ -3,36 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from opmill._broadcast import run_and_sum, shortcut
+from opmill._broadcast import planned_backward, run_and_sum
 from opmill._dtypes import gradient_dtype
-from opmill._engine import CheckFailed, Fused, empty_result, scale_of
+from opmill._engine import Backward, CheckFailed, Fused, Memo, empty_result, scale_of
 from opmill._out import write_result
 from opmill._plan import Plan
 from opmill._refusals import refusal
 from opmill._signature import Array, Operand
+from opmill._upstream import checked_upstream
 
 
 class Call:
     """Inputs are numbered as in the signature. The arrays are borrowed, not copied."""
 
-    __slots__ = ("attrs", "inputs", "plan")
+    __slots__ = ("attrs", "inputs", "memo", "plan")
 
     def __init__(self, plan: Plan, inputs: tuple[Operand, ...], attrs: tuple[float, ...]) -> None:
         self.plan, self.inputs, self.attrs = plan, inputs, attrs
+        self.memo: Memo | None = None
 
     def value(self, out: object = None) -> Any:
         try:
             if out is None:
-                return self.plan.forward.run(self.inputs, self.attrs)
+                return self.plan.forward.run(self.inputs, self.attrs, self.memo)
             write_result(self.plan, self.inputs, self.attrs, out)
         except CheckFailed as failure:
             raise refusal(self.plan, self.inputs, self.attrs, failure.args[0]) from None
         return out
+
+    def value_before_gradient(self) -> Any:
+        """The value, with its reductions kept for the gradients that would repeat them."""
+        self.memo = self.plan.forward.new_memo()
+        return self.value()
 
     def gradient_dtype(self, index: int) -> np.dtype[Any]:
         """Raises if this input can have no gradient."""
@@ -40,16 +46,16 @@ class Call:
         spec = signature.inputs[index]
         return gradient_dtype(signature.name, spec, self.inputs[index], self.plan.dtype)
 
+    def checked_upstream(self, upstream: Any) -> Any:
+        return checked_upstream(self.plan, upstream)
+
     def gradient(self, index: int, upstream: Any) -> Array:
         """`upstream` has the result's shape, or is one number. `value` has run the checks."""
         plan = self.plan
-        if index not in plan.shortcuts:
-            plan.shortcuts[index] = self._shortcut(index)
-        if direct := plan.shortcuts[index]:
-            try:
-                return direct((*self.inputs, upstream), self.attrs)
-            except CheckFailed as failure:
-                raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
+        if index not in plan.backwards:
+            plan.backwards[index] = self._backward(index)
+        if backward := plan.backwards[index]:
+            return backward.run(self.inputs, self.attrs, upstream, self.memo)
         if plan.is_total and self._is_fused(index):
             return self._run_fused(index, float(upstream))[1]
         gradient, offset = self._empty_gradient(index), 0.0
@@ -72,7 +78,7 @@ class Call:
         """For a result of one number. A loss's scores take a single pass."""
         if self.plan.is_total and self._is_fused(index):
             return self._run_fused(index, 1.0)
-        return self.value(), self.gradient(index, 1.0)
+        return self.value_before_gradient(), self.gradient(index, 1.0)
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
@@ -96,12 +102,11 @@ class Call:
                 f"broadcast along the row; its Hessian needs the shape {plan.extent.shape}"
             )
 
-    def _shortcut(self, index: int) -> Callable[..., Array] | None:
-        """The usual gradient is planned once: on small arrays, planning takes most of the time."""
+    def _backward(self, index: int) -> Backward | None:
         plan, spec = self.plan, self.plan.signature.inputs[index]
         if plan.signature.loss or spec.per_row or self.gradient_dtype(index) != plan.dtype:
             return None
-        return shortcut(plan, plan.kernels[f"grad:{spec.name}"], plan.input_shapes[index])
+        return planned_backward(plan, plan.kernels[f"grad:{spec.name}"], plan.input_shapes[index])
 
     def _empty_gradient(self, index: int) -> Array:
         shape = self.plan.input_shapes[index]
@@ -129,7 +134,7 @@ class Call:
             result = plan.input_shapes[index], self.gradient_dtype(index)
             examples = plan.divisor if isinstance(plan.divisor, int) else plan.examples
             plan.fused[index] = Fused(
-                plan.fused_kernel(index), plan.domain, index, *result, examples, plan.weight_total
+                *plan.fused_kernels(index), plan.domain, index, *result, examples, plan.weight_total
             )
         try:
             return plan.fused[index].run(self.inputs, self.attrs, upstream)

@@ -18,8 +18,12 @@ def empty_result(
     shape: tuple[int, ...], dtype: np.dtype[Any], inputs: tuple[object, ...]
 ) -> NDArray[Any]: ...
 def scale_of(upstream: float, divisor: float | np.longdouble) -> float | NDArray[np.longdouble]: ...
+def quick_vjp(
+    dispatcher: Dispatcher, index: int, arguments: tuple[Any, ...], /
+) -> tuple[Any, Callable[[Any], Any]] | None: ...
 
 class CheckFailed(Exception): ...
+class Memo: ...
 
 class Domain:
     shape: tuple[int, ...]
@@ -67,7 +71,20 @@ class Forward:
         shape: tuple[int, ...],
         divisor: int | Literal["count", "weight"] | None,
     ) -> None: ...
-    def run(self, inputs: tuple[object, ...], attrs: tuple[float, ...]) -> Any: ...
+    def new_memo(self) -> Memo | None: ...
+    def run(
+        self, inputs: tuple[object, ...], attrs: tuple[float, ...], memo: Memo | None = None
+    ) -> Any: ...
+
+class Backward:
+    def __init__(self, terms: Forward, total: Forward | None) -> None: ...
+    def run(
+        self,
+        inputs: tuple[object, ...],
+        attrs: tuple[float, ...],
+        upstream: object,
+        memo: Memo | None,
+    ) -> NDArray[Any]: ...
 
 class WeightTotal:
     def __init__(
@@ -79,6 +96,7 @@ class Fused:
     def __init__(
         self,
         kernel: Kernel,
+        scaled: Kernel | None,
         domain: Domain,
         index: int,
         shape: tuple[int, ...],

@@ -16,6 +16,7 @@ from opmill._pack import Kernels, Library
 from opmill._plan import Plan
 from opmill._refusals import refusal
 from opmill._signature import Arguments, Operand, Signature
+from opmill._upstream import checked_upstream
 
 P = ParamSpec("P")
 R_co = TypeVar("R_co", covariant=True)
@@ -84,6 +85,7 @@ class Op(Dispatcher):
         return self.prepare(arguments).value(arguments.out)
 
     refusal = staticmethod(refusal)
+    checked_upstream = staticmethod(checked_upstream)
 
     @cached_property
     def _default_index(self) -> int:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Literal, cast
 
 import numpy as np
 
 from opmill._dtypes import result_dtype
-from opmill._engine import Domain, Forward, Fused, Kernel, WeightTotal
+from opmill._engine import Backward, Domain, Forward, Fused, Kernel, WeightTotal
 from opmill._pack import Kernels
 from opmill._shapes import extent_of
 from opmill._signature import Array, Operand, Shape, Signature
@@ -51,7 +50,7 @@ class Plan:
         self.shape: Shape = () if self.is_total else unreduced
         self.row_count, self.size = math.prod(self.extent.rows(False)), math.prod(self.extent.shape)
         self.fused: dict[int, Fused] = {}
-        self.shortcuts: dict[int, Callable[..., Array] | None] = {}
+        self.backwards: dict[int, Backward | None] = {}
 
     @cached_property
     def divisor(self) -> int | Literal["count", "weight"] | None:
@@ -84,11 +83,11 @@ class Plan:
             return "value"
         return "total" if self.is_weighted else "unweighted_total"
 
-    def fused_kernel(self, index: int) -> Kernel:
+    def fused_kernels(self, index: int) -> tuple[Kernel, Kernel | None]:
+        """The general one, and any quicker one for an upstream gradient that is one number."""
         name = f"grad:{self.signature.inputs[index].name}"
-        if not self.is_weighted and self.kernels.offers(f"unweighted_{name}"):
-            return self.kernels[f"unweighted_{name}"]
-        return self.kernels[name]
+        scaled = f"scaled_{name}" if self.is_weighted else f"scaled_unweighted_{name}"
+        return self.kernels[name], self.kernels[scaled] if self.kernels.offers(scaled) else None
 
     @cached_property
     def forward(self) -> Forward:

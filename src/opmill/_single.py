@@ -5,17 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from opmill._call import Call
-from opmill._dtypes import check_dtype
-from opmill._intake import is_lazy, plain_input
+from opmill._intake import plain_input
 from opmill._op import Op
-from opmill._signature import Arguments, Array, Input, Operand, Shape
+from opmill._signature import Arguments, Array
 
 Wrt = int | str | tuple[int | str, ...] | None
-
-_UPSTREAM = Input("the upstream gradient", "numeric")
 
 
 class Selection:
@@ -83,37 +78,13 @@ def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any
 def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any], Any]]:
     call = selection.prepare(arguments)
     for index in selection.indices:
-        if not call.plan.shortcuts.get(index):
-            call.gradient_dtype(index)
+        call.gradient_dtype(index)
 
     def pullback(upstream: Any) -> Any:
-        checked = _checked_upstream(call, upstream)
+        checked = call.checked_upstream(upstream)
         return selection.pack([call.gradient(index, checked) for index in selection.indices])
 
-    return call.value(), pullback
-
-
-def _checked_upstream(call: Call, upstream: Any) -> Any:
-    plan = call.plan
-    is_array = type(upstream) is np.ndarray
-    if is_array and upstream.shape == plan.shape and upstream.dtype == plan.dtype:
-        return upstream
-    if is_lazy(upstream):
-        from opmill._dask.call import upstream_stand_in
-
-        _checked_upstream(call, upstream_stand_in(call, upstream))
-        return upstream
-    return plain_upstream(plan.signature.name, plan.shape, upstream)
-
-
-def plain_upstream(name: str, shape: Shape, upstream: Any) -> Operand:
-    plain = plain_input(name, _UPSTREAM, upstream)
-    check_dtype(name, _UPSTREAM, plain)
-    if isinstance(plain, np.ndarray) and plain.shape not in (shape, ()):
-        raise ValueError(
-            f"{name}: the upstream gradient has shape {plain.shape}; the result has shape {shape}"
-        )
-    return plain
+    return call.value_before_gradient(), pullback
 
 
 def grad_and_hess(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:

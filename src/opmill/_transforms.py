@@ -12,7 +12,7 @@ from typing import Any
 
 from opmill import _single
 from opmill._autodiff.wrt import Choice
-from opmill._engine import ValueAndGradient
+from opmill._engine import ValueAndGradient, quick_vjp
 from opmill._op import op_behind
 from opmill._single import Selection, Wrt
 
@@ -52,7 +52,9 @@ def vjp(
         from opmill._autodiff import functions
 
         return functions.vjp(Choice(function, wrt), args, kwargs)
-    return _single.vjp(Selection(op, wrt), op.bind(*args, **kwargs))
+    arguments = op.bind(*args, **kwargs)
+    quick = None if isinstance(wrt, tuple) else quick_vjp(op, op.input_index(wrt), arguments)
+    return quick or _single.vjp(Selection(op, wrt), arguments)
 
 
 def grad_and_hess(op: Callable[..., Any], wrt: Wrt = None) -> Callable[..., tuple[Any, Any]]:

@@ -29,8 +29,17 @@ class Adjoint:
     """Whether it may be 0 because the result ignores that node, which could then hold anything."""
 
     def __add__(self, other: Adjoint) -> Adjoint:
+        total = plus(self.node, other.node)
+        if _select_alike(self.node, other.node) and total.kind == "where":
+            # The selection stays in view, so only what it selects can hide a switch.
+            same_side = (self.node.args[1] is ZERO) == (other.node.args[1] is ZERO)
+            return Adjoint(total, (all if same_side else any)([self._hides_off, other._hides_off]))
         # The result ignores a node only if each of its uses does.
-        return Adjoint(plus(self.node, other.node), self._can_be_off and other._can_be_off)
+        return Adjoint(total, self._can_be_off and other._can_be_off)
+
+    @property
+    def _hides_off(self) -> bool:
+        return self.switched or any(map(_is_selection, self.node.args[1:]))
 
     @property
     def _can_be_off(self) -> bool:
@@ -87,6 +96,10 @@ def plus(left: Node, right: Node) -> Node:
 
 def _is_selection(node: Node) -> bool:
     return node.kind == "where" and ZERO in node.args[1:]
+
+
+def _select_alike(left: Node, right: Node) -> bool:
+    return _is_selection(left) and _is_selection(right) and left.args[0] is right.args[0]
 
 
 def _is_indicator(node: Node) -> bool:

@@ -12,7 +12,7 @@ from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
 
-_CHEAP_LOSS = 24
+_CHEAP_LOSS = 32
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Kernel:
     summary: str
     operands: tuple[Node, ...]
     outputs: tuple[Output, ...] = ()
+    options: tuple[Node, ...] = ()
+    """Numbers that it is given after the op's attrs."""
     totals: tuple[Node, ...] = ()
     """Summed over the whole call."""
     total_factor: float = 1
@@ -34,6 +36,8 @@ class Kernel:
     checks: tuple[Node, ...] = ()
     """Either all of the op's, in order, or none, for a kernel that only ever follows another."""
     names: Mapping[Node, str] = field(default_factory=dict)
+    follows_value: bool = False
+    """Whether the value's kernel has run on the same inputs, and could leave it a memo."""
     is_hot: bool = True
     """Whether its speed is worth a longer compilation."""
 
@@ -86,9 +90,8 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     result = Output(op.forward, op.result_level)
     value = Kernel("value", "the value", inputs, (result,), checks=checks, names=_names(op))
     yield value
-    for spec in op.inputs:
-        if spec.name in op.gradients:
-            yield _gradient(op, replace(value, operands=(*inputs, op.dout), checks=()), spec)
+    backward = replace(value, operands=(*inputs, op.dout), checks=(), follows_value=True)
+    yield from (_gradient(op, backward, spec) for spec in op.inputs if spec.name in op.gradients)
     yield from _hessians(op, value, ONE)
 
 
@@ -140,7 +143,7 @@ class _LossKernels:
         )
         yield from (self._input_gradient(spec) for spec in op.inputs if spec.name in op.gradients)
         if op.axis is None:
-            yield from self._unweighted_gradients(unweighted)
+            yield from self._scaled_gradients(unweighted)
         yield self._weights_gradient()
         yield from _hessians(op, base, self.weights)
 
@@ -170,35 +173,54 @@ class _LossKernels:
         term = build("multiply", self.weights, build("where", self.counts, self.op.forward, ZERO))
         return self._total(term), self._total(build("where", self.counts, ONE, ZERO))
 
-    def _input_gradient(self, spec: Input) -> Kernel:
-        matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
-        dout = build("multiply", self.weights, self.upstream)
-        base = replace(self.base, operands=(*self.base.operands, self.upstream))
+    def _weighted_gradient(
+        self, base: Kernel, spec: Input, upstream: Node, matters: Node
+    ) -> Kernel:
+        dout = build("multiply", self.weights, upstream)
         kernel = _gradient(self.op, base, spec)
         (output,) = kernel.outputs
         bare = _unmasked(output.node, self.op.dout) if self.op.axis is None else None
         if bare is None:
-            dout = build("where", matters, dout, ZERO)
-        else:  # one mask then does for both
-            masked = replace(output, node=build("where", matters, bare, ZERO))
-            kernel = replace(kernel, outputs=(masked,))
-        kernel = _with_dout(self.op, kernel, dout)
-        if spec.name not in self.op.scores:
-            return replace(kernel, checks=(), is_hot=False)
-        summary = f"{kernel.summary}, fused with the sum of the weighted losses"
-        return replace(kernel, summary=summary, totals=self._total_and_count())
+            return _with_dout(self.op, kernel, build("where", matters, dout, ZERO))
+        masked = replace(output, node=build("where", matters, bare, ZERO))  # one mask does for both
+        return _with_dout(self.op, replace(kernel, outputs=(masked,)), dout)
 
-    def _unweighted_gradients(self, total: Kernel) -> Iterator[Kernel]:
-        """Only where weighting would be much of the work: for a cheap, elementwise loss."""
-        op = self.op
-        base = replace(total, operands=(*total.operands, self.upstream))
+    def _fused(self, gradient: Kernel) -> Kernel:
+        summary = f"{gradient.summary}, fused with the sum of the weighted losses"
+        return replace(gradient, summary=summary, totals=self._total_and_count())
+
+    def _input_gradient(self, spec: Input) -> Kernel:
+        matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
+        base = replace(self.base, operands=(*self.base.operands, self.upstream))
+        kernel = self._weighted_gradient(base, spec, self.upstream, matters)
+        if spec.name in self.op.scores:
+            return self._fused(kernel)
+        return replace(kernel, checks=(), is_hot=False)
+
+    def _scaled_gradients(self, total: Kernel) -> Iterator[Kernel]:
+        """For an upstream gradient that is one number other than 0, with weights and without.
+
+        Only where weighting and masking would be much of the work: for a cheap, elementwise loss.
+        """
+        op, scale = self.op, symbol("<upstream>", Level.CALL)
         for spec in op.inputs:
             if spec.name not in op.scores or spec.name not in op.gradients:
                 continue
-            kernel = _with_dout(op, _gradient(op, base, spec), self.upstream)
-            if sum(map(cost_of, walk([*total.totals, kernel.outputs[0].node]))) <= _CHEAP_LOSS:
-                summary = f"{kernel.summary}, fused with {total.summary}"
-                yield replace(kernel, name=f"unweighted_{kernel.name}", summary=summary)
+            formula = op.gradients[spec.name].formula
+            if sum(map(cost_of, walk([*total.totals, formula]))) > _CHEAP_LOSS:
+                continue
+            base = replace(self.base, options=(scale,))
+            weighted = self._fused(self._weighted_gradient(base, spec, scale, self.counts))
+            plain = replace(
+                total,
+                name=f"unweighted_{weighted.name}",
+                summary=f"the gradient of {spec.name}, fused with {total.summary}",
+                options=(scale,),
+                outputs=(Output(_unmasked(formula, op.dout) or formula, op.result_level),),
+            )
+            for kernel in (weighted, _with_dout(op, plain, scale)):
+                summary = f"{kernel.summary}, for one upstream number"
+                yield replace(kernel, name=f"scaled_{kernel.name}", summary=summary)
 
     def _weights_gradient(self) -> Kernel:
         """`offset` is the loss itself when the weights' sum divides it, and otherwise 0."""

@@ -7,7 +7,8 @@ from typing import Any
 
 from opmill._errors import SpecError
 from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
-from opmill_codegen.lowering.kernels import Kernel
+from opmill_codegen.lowering.kernels import Kernel, kernels_of
+from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.ranges import fragile_reductions
 from opmill_codegen.lowering.stages import Stage, stages_of
 from opmill_codegen.model import OpSpec
@@ -23,17 +24,31 @@ LIMITS = {
 }
 
 _MOST_COST_FOR_WAYS = {4: 48, 2: 160}
+_MOST_RUNNING_TOTALS = 8  # each takes a register
 _MOST_COST_PER_LOAD = 6
 _MOST_PREFETCHES = 3
 _COST_OF_OPERAND = 2
 _COST_OF_ROW = 60
 
 
+def layouts_of(op: OpSpec) -> list[Layout]:
+    value, *others = layouts = [Layout(op, kernel) for kernel in kernels_of(op)]
+    for layout in others:
+        if layout.kernel.follows_value:
+            layout.recalls = recalls(layout.stages, value.stages)
+    places = [place for layout in others for sweep in layout.recalls.values() for place in sweep]
+    value.remembers = max(places, default=-1) + 1
+    return layouts
+
+
 class Layout:
     def __init__(self, op: OpSpec, kernel: Kernel) -> None:
         self.op, self.kernel = op, kernel
         self.stages = stages_of(kernel, has_rows=op.axis is not None)
-        self.constants = [*(attr.node for attr in op.attrs), ROW_SIZE]
+        self.constants = [*(attr.node for attr in op.attrs), *kernel.options, ROW_SIZE]
+        self.recalls: Recalls = {}
+        self.remembers = 0
+        """How many of its reductions, from the first on, some gradient recalls."""
         self.roles: list[str] = []
         self._slots: dict[Node, int] = {}
         taken = {node for stage in self.stages for node in stage.takes}
@@ -96,7 +111,8 @@ class Layout:
         if stage.level is not innermost or not self.kernel.is_hot:
             return 1
         cost = max(each.cost() for each in self.stages if each.level is innermost)
-        return next((ways for ways, most in _MOST_COST_FOR_WAYS.items() if cost <= most), 1)
+        ways = next((ways for ways, most in _MOST_COST_FOR_WAYS.items() if cost <= most), 1)
+        return min(ways, 2) if ways * len(stage.totals) > _MOST_RUNNING_TOTALS else ways
 
     def row_reads(self, stage: Stage) -> list[Node]:
         """The values that a sweep reads once per row."""
@@ -149,6 +165,7 @@ class Layout:
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
             "total_factor": kernel.total_factor != 1 and kernel.total_factor,
+            "remembers": self.remembers,
             "checks": len(kernel.checks),
             "checks_values": any(stage.checks for stage in running),
             "preparation": next((self._entry(s, functions[s], []) for s in preparations), None),
@@ -178,6 +195,7 @@ class Layout:
             "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
             "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],
             "kinds": self.fold_codes(stage).replace(FOLD_CODES["count"], FOLD_CODES["sum"]),
+            "recalls": self.recalls.get(stage),
             "replays": sorted(running.index(source) for source in _sweeps_behind(stage)),
         }
         return {key: value for key, value in entry.items() if value}

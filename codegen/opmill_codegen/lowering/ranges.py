@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from opmill_codegen.algebra.graph import Node, apply, constant, walk
+from opmill_codegen.algebra.graph import Level, Node, apply, constant, walk
+from opmill_codegen.algebra.simplify import is_finite_constant
 
 Range = tuple[float, float]
 ANYTHING: Range = (-math.inf, math.inf)
@@ -16,14 +17,19 @@ NARROW_VARIANTS: dict[str, tuple[str, Range]] = {
     "erfcx": ("erfcx_of_size", (0, math.inf)),
 }
 
+VARIANTS_FOR_NUMBERS = {kind: f"{kind}_by_number" for kind in ("clip", "maximum", "minimum")}
+"""These do not test their later arguments for NaN."""
+
+_ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
 _MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
 _KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maximum", "minimum")
 
 
-def narrow_variants(roots: Iterable[Node]) -> dict[Node, str]:
+def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[Node, str]:
     """The nodes whose argument provably suits a cheaper function, and that function's name."""
     ranges: dict[Node, Range] = {}
     variants = {}
+    numbers = _checked_numbers(checks)
     for node in walk(roots):
         ranges[node] = _range_of(node, [ranges[arg] for arg in node.args])
         if node.kind in NARROW_VARIANTS:
@@ -31,7 +37,22 @@ def narrow_variants(roots: Iterable[Node]) -> dict[Node, str]:
             low, high = ranges[node.args[0]]
             if least <= low and high <= most:
                 variants[node] = name
+        elif node.kind in VARIANTS_FOR_NUMBERS:
+            bounds = {_unsigned(arg) for arg in node.args[1:] if not is_finite_constant(arg)}
+            if bounds and bounds <= numbers:
+                variants[node] = VARIANTS_FOR_NUMBERS[node.kind]
     return variants
+
+
+def _unsigned(node: Node) -> Node:
+    return node.args[0] if node.kind == "negative" else node
+
+
+def _checked_numbers(checks: Iterable[Node]) -> set[Node]:
+    """The values of a whole call that cannot be NaN, or one of these conditions would fail."""
+    terms = walk(checks, lambda node: node.kind != "logical_and")
+    orderings = (term for term in terms if term.kind in _ORDERINGS and term.level <= Level.CALL)
+    return {_unsigned(arg) for ordering in orderings for arg in ordering.args}
 
 
 def _range_of(node: Node, args: list[Range]) -> Range:

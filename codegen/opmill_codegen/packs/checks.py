@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from opmill._errors import SpecError
 from opmill_codegen.checking import check_op
 from opmill_codegen.compiler import Progress
-from opmill_codegen.lowering.kernels import kernels_of
-from opmill_codegen.lowering.layout import Layout
+from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.model import OpSpec, SpecFile
 
 
@@ -24,8 +23,7 @@ def check_specs(files: Sequence[SpecFile], progress: Progress) -> None:
 
 def _exceeded_limits(op: OpSpec) -> list[str]:
     try:
-        for kernel in kernels_of(op):
-            Layout(op, kernel)
+        layouts_of(op)
     except SpecError as error:
         return [str(error)]
     return []

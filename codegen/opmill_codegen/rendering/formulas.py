@@ -10,13 +10,13 @@ from opmill_codegen.algebra.graph import REDUCTIONS, Node
 from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.layout import Layout
-from opmill_codegen.lowering.ranges import NARROW_VARIANTS, narrow_variants
-from opmill_codegen.lowering.stages import Stage
+from opmill_codegen.lowering.ranges import NARROW_VARIANTS, VARIANTS_FOR_NUMBERS, narrow_variants
+from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
     "step tile number constant read read_row write fold fold_product fold_count fold_max_abs "
-    "require widen_if run vec mask real Step Tile"
+    "muladd require widen_if run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -26,6 +26,7 @@ RESERVED = frozenset(
         *("INFINITY", "NAN"),
         *PRIMITIVES,
         *(name for name, _ in NARROW_VARIANTS.values()),
+        *VARIANTS_FOR_NUMBERS.values(),
     ]
 )
 
@@ -61,7 +62,7 @@ class Formula:
         self._names = layout.kernel.names
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
-        self._variants = narrow_variants(stage.roots())
+        self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
         self._take(layout, stage)
         self._compute(stage)
         self._deliver(layout, stage)
@@ -95,6 +96,10 @@ class Formula:
         if node.kind == "constant":
             return _Text(_number(node.value))
         args = [self._texts[arg] for arg in node.args]
+        if node.kind in ("add", "subtract") and self._is_exact_product(node.args[1]):
+            factor, term = node.args[1].args
+            signed = _number(factor.value if node.kind == "add" else -factor.value)
+            return _Text(f"muladd({signed}, {self._texts[term].code}, {args[0].code})")
         if node.kind in _PRECEDENCE:
             own, symbol = _PRECEDENCE[node.kind], PRIMITIVES[node.kind].symbol
             if len(args) == 1:
@@ -104,6 +109,15 @@ class Formula:
         parameters = ", ".join(map(_type_of, node.args))
         self.declarations.add(f'{_type_of(node)} {function} "om_{function}"({parameters})')
         return _Text(f"{function}({', '.join(arg.code for arg in args)})")
+
+    def _is_exact_product(self, node: Node) -> bool:
+        """By a power of two, and not yet worked out. Fusing it into a sum changes no rounding."""
+        is_pending = node.kind == "multiply" and self._texts[node].precedence != _ATOM
+        return (
+            is_pending
+            and is_literal(node.args[0])
+            and abs(math.frexp(node.args[0].value)[0]) == 0.5
+        )
 
     def _deliver(self, layout: Layout, stage: Stage) -> None:
         for index, check in stage.checks.items():

@@ -8,8 +8,7 @@ import textwrap
 from typing import Any, NamedTuple
 
 from opmill_codegen.algebra.graph import Level
-from opmill_codegen.lowering.kernels import kernels_of
-from opmill_codegen.lowering.layout import Layout
+from opmill_codegen.lowering.layout import Layout, layouts_of
 from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.model import SpecFile
 from opmill_codegen.rendering.formulas import RESERVED, Formula
@@ -37,7 +36,7 @@ class KernelModule:
         self._declarations: set[str] = set()
         self._sections: list[_Section] = []
         tables = {
-            op.name: {kernel.name: self._add(Layout(op, kernel)) for kernel in kernels_of(op)}
+            op.name: {layout.kernel.name: self._add(layout) for layout in layouts_of(op)}
             for op in file.ops
         }
         contents = repr((self._sections, tables)).encode()

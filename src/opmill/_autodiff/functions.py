@@ -15,7 +15,8 @@ from opmill._autodiff.trees import float_array, leaves_of, map_tree, with_leaves
 from opmill._autodiff.wrt import Choice, Given
 from opmill._intake import plain_array
 from opmill._signature import Array
-from opmill._single import not_a_scalar, plain_upstream, unwrapped
+from opmill._single import not_a_scalar, unwrapped
+from opmill._upstream import plain_upstream
 
 
 class Trace:

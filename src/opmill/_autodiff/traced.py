@@ -90,7 +90,7 @@ class TracedArray(ArrayLike):
             call = _prepare(op, Arguments(values, attrs, axis, keepdims, reduction, None))
         else:
             call = Call(plan, values, attrs)
-        result = np.asarray(call.value())
+        result = np.asarray(call.value_before_gradient())
         if len(sources) < len(values) or call.plan.size > _MANY:
             _keep_inputs(tape, call, sources)
         return TracedArray(tape, tape.add(call.gradient, sources), result)

@@ -34,16 +34,6 @@ def _stand_in(op: str, name: str, value: Any) -> Any:
     return np.broadcast_to(np.empty((), value.dtype), value.shape)
 
 
-def upstream_stand_in(call: Call, upstream: da.Array) -> Any:
-    name = call.plan.signature.name
-    if not isinstance(call, LazyCall):
-        raise TypeError(
-            f"{name}: the upstream gradient is a Dask array, but no input is one; "
-            "compute it, or pass an input as a Dask array too"
-        )
-    return _stand_in(name, "upstream", upstream)
-
-
 class LazyCall(Call):
     """Its `inputs` hold stand-ins for the Dask arrays. `operands` are the inputs on the grid."""
 
@@ -77,6 +67,12 @@ class LazyCall(Call):
                 "is lazy; write it with result.store(out)"
             )
         return self._as_value(self._value())
+
+    value_before_gradient = value
+
+    def checked_upstream(self, upstream: Any) -> Any:
+        plain = super().checked_upstream(_stand_in(self.op.signature.name, "upstream", upstream))
+        return upstream if isinstance(upstream, da.Array) else plain
 
     def gradient(self, index: int, upstream: Any) -> da.Array:
         return self._as_gradient(index, self._gradient(index, upstream).outputs[0])

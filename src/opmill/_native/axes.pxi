@@ -138,6 +138,7 @@ cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint a
                 order[place] = order[place - 1]
                 place -= 1
             order[place] = axis
+            plan.rows_in_order &= along or place == count
             count += 1
             axes.total *= domain.sizes[axis]
     for place in range(count if axes.total else 0):

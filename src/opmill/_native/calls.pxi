@@ -48,14 +48,27 @@ cdef class Forward:
         self.divisor = divisor_kind(divisor)
         self.constant = divisor if self.divisor == BY_CONSTANT else 0
 
-    cpdef object run(self, tuple inputs, tuple attrs):
+    cpdef Memo new_memo(self):
+        """None if no gradient would gain from one."""
+        return blank_memo(&self.kernel.program, self.domain)
+
+    cdef bint could_return(self, object value) except -1:
+        """Whether this is an array of the result's shape and dtype."""
+        if not cnp.PyArray_CheckExact(value) or cnp.PyArray_NDIM(value) != len(self.shape):
+            return False
+        for axis in range(len(self.shape)):
+            if cnp.PyArray_DIM(value, axis) != <Py_ssize_t>self.shape[axis]:
+                return False
+        return cnp.PyArray_TYPE(value) == self.domain.dtype.type_num
+
+    cpdef object run(self, tuple inputs, tuple attrs, Memo memo=None):
         cdef Outcome outcome
         cdef long double divisor = self.constant
         if self.divisor == BY_NOTHING:
             result = empty_result(self.shape, self.domain.dtype, inputs)
-            self.kernel.execute(self.domain, inputs, result, attrs, False, None, &outcome)
+            self.kernel.execute(self.domain, inputs, result, attrs, memo, &outcome)
             return result if self.shape else cnp.PyArray_ToScalar(cnp.PyArray_DATA(result), result)
-        self.kernel.execute(self.domain, inputs, None, attrs, False, None, &outcome)
+        self.kernel.execute(self.domain, inputs, None, attrs, None, &outcome)
         if self.divisor != BY_CONSTANT:
             divisor = outcome.totals[1 if self.divisor == BY_NONZERO_COUNT else 2]
         if divisor != 1:
@@ -81,17 +94,18 @@ cdef class WeightTotal:
 
     cdef long double measure(self, weights) except? -1:
         cdef Outcome outcome
-        self.kernel.execute(self.domain, (), weights, (), False, None, &outcome)
+        self.kernel.execute(self.domain, (), weights, (), None, &outcome)
         return outcome.totals[self.divisor == BY_WEIGHT] * self.repeats
 
 
 @cython.final
 cdef class Fused:
     """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one
-    pass. Its divisor is what `weights` measures, or else `examples`.
+    pass. Its divisor is what `weights` measures, or else `examples`. A `scaled` kernel is quicker,
+    but takes only an upstream gradient that is a float other than 0.
     """
 
-    cdef Kernel kernel
+    cdef Kernel kernel, scaled
     cdef Domain domain
     cdef int index
     cdef tuple shape
@@ -101,10 +115,10 @@ cdef class Fused:
     cdef bint is_steady
 
     def __init__(
-        self, Kernel kernel not None, Domain domain not None, int index, tuple shape,
-        cnp.dtype dtype, double examples, WeightTotal weights,
+        self, Kernel kernel not None, Kernel scaled, Domain domain not None, int index,
+        tuple shape, cnp.dtype dtype, double examples, WeightTotal weights,
     ):
-        self.kernel, self.domain, self.index = kernel, domain, index
+        self.kernel, self.scaled, self.domain, self.index = kernel, scaled, domain, index
         self.shape, self.dtype, self.weights = shape, dtype, weights
         self.last_divisor, self.is_steady = examples, True
 
@@ -115,14 +129,19 @@ cdef class Fused:
         The kernel counts as it goes, and after a wrong guess it runs again.
         """
         cdef Outcome outcome
+        cdef Kernel kernel
         cdef long double divisor = self.last_divisor
         cdef bint counts = self.weights is not None and self.weights.divisor == BY_NONZERO_COUNT
         if self.weights is not None and not (counts and self.is_steady):
             divisor = self.weights.measure(inputs[len(inputs) - 1])
         gradient = empty_result(self.shape, self.dtype, (inputs[self.index],))
         for _ in range(2):
-            operands = inputs + (quotient(upstream, divisor),)
-            self.kernel.execute(self.domain, operands, gradient, attrs, False, None, &outcome)
+            scale = quotient(upstream, divisor)
+            if self.scaled is not None and type(scale) is float and <double>scale != 0:
+                kernel, operands, options = self.scaled, inputs, attrs + (scale,)
+            else:
+                kernel, operands, options = self.kernel, inputs + (scale,), attrs
+            kernel.execute(self.domain, operands, gradient, options, None, &outcome)
             if not counts or divisor == outcome.totals[1]:
                 break
             divisor = outcome.totals[1]

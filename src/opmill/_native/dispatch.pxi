@@ -51,7 +51,7 @@ cdef int write_key(
 
 
 cdef class Dispatcher:
-    """A subclass supplies `plan`, `call_generally` and `refusal`."""
+    """A subclass supplies `plan`, `call_generally`, `refusal` and `checked_upstream`."""
 
     cdef dict plans
     cdef Py_ssize_t last_key[KEY_WORDS]

@@ -12,7 +12,7 @@ from cython.parallel cimport prange
 from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, fabsl, ilogb, sqrt
 from libc.stdint cimport int64_t
-from libc.stdlib cimport calloc, free, labs
+from libc.stdlib cimport calloc, free, labs, malloc
 from libc.string cimport memcpy, memset
 
 from plan cimport *
@@ -65,10 +65,12 @@ include "axes.pxi"
 include "schedule.pxi"
 include "program.pxi"
 include "recall.pxi"
+include "memo.pxi"
 include "kernel.pxi"
 include "results.pxi"
 include "calls.pxi"
 include "dispatch.pxi"
+include "gradients.pxi"
 include "function.pxi"
 
 

@@ -3,6 +3,7 @@
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
 from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcpy
 
 from opmill_stage cimport *
 from plan cimport *
@@ -21,7 +22,6 @@ cdef extern from "lanes.h" nogil:
     vec splat "om_splat"(real)
     vec load "om_load"(const real*)
     void store "om_store"(real*, vec)
-    vec where "om_where"(mask, vec, vec)
     vec absolute "om_abs"(vec)
     vec larger "om_larger"(vec, vec)
     mask less "om_less"(vec, vec)
@@ -31,7 +31,8 @@ cdef extern from "lanes.h" nogil:
     vec combine "om_combine"(char, vec, vec)
     vec combine_each "om_combine_each"(char, vec*)
     real combine_lanes "om_combine_lanes"(char, vec)
-    vec count_from "om_count_from"(real)
+    const real* ones_after "om_ones_after"(Py_ssize_t)
+    const real* ones_before "om_ones_before"(Py_ssize_t)
     void merge "om_merge"(real*, Py_ssize_t, char, vec)
     void finish_stores "om_finish_stores"()
     int trailing_zeros "__builtin_ctzl"(unsigned long)
@@ -57,6 +58,7 @@ include "folds.pxi"
 include "launches.pxi"
 include "operands.pxi"
 include "sweeps.pxi"
+include "reductions.pxi"
 include "support.pxi"
 
 
@@ -85,38 +87,27 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     write_back(work, stage, &window, not by_lines)
 
 
-cdef void exchange_reductions(
-    Work* work, const Stage* stage, Window window, bint outward
-) noexcept nogil:
-    cdef const Plan* plan = work.plan
-    cdef const Operand* operand = &plan.operands[plan.program.operand_count]
-    window.length = 1
-    for k in range(stage.fold_count):
-        slot = stage.folds[k]
-        transfer(
-            plan, operand, operand.data + plan.program.slots[slot].ordinal * plan.reduction_stride,
-            window, work.buffers[slot], work.row_pitch, True, outward,
-        )
-
-
 cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t width = work.sweep_width if plan.lanes_across_rows else work.row_width
     cdef const Stage* stage
     cdef int sweeps = 0
+    cdef bint recalling = has_memo(plan)
     for index in range(plan.program.stage_count):
         stage = &plan.program.stages[index]
         if not stage.is_sweep:
             run_row_stage(work, stage, window)
             continue
         sweeps += 1
+        recalling = recalling and stage.is_recallable and recall(work, stage, window)
         if sweeps <= plan.known:
             exchange_reductions(work, stage, window[0], False)
-        elif not sweep(work, stage, window):
+        elif not recalling and not sweep(work, stage, window):
             outcome.out_of_memory = True
             return
         for k in range(stage.fold_count):
-            watch_fold(work, stage, k, work.buffers[stage.folds[k]], window.rows)
+            if not recalling:
+                watch_fold(work, stage, k, work.buffers[stage.folds[k]], window.rows)
             pad(work.buffers[stage.folds[k]], window.rows, width)
         if plan.pauses and sweeps > plan.known:
             exchange_reductions(work, stage, window[0], True)
@@ -137,7 +128,10 @@ cdef void run_rows(
     while window.row < stop and not outcome.out_of_memory:
         window.rows = next_count(&plan.across, window.row, stop, plan.tile_rows, plan.cut_rows)
         run_tile(&work, &window, outcome)
-        if needs_wider_type(&work):
+        widens = needs_wider_type(&work)
+        if has_memo(plan) and plan.program.remembered_count:
+            remember(&work, &window, widens)
+        if widens:
             plan.executors[PRECISION + 1].run_rows(
                 plan, window.row, window.row + window.rows, outcome
             )
@@ -157,11 +151,11 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     cdef Stream writes[MAX_SLOTS]
     cdef vec results[MAX_SLOTS]
     cdef Tile tile
-    tile.groups = tile.stop = tile.steps = 1
-    tile.start = tile.failed = tile.bypasses_cache = 0
-    tile.constants, tile.writes = <const real*>constants, writes
+    tile.groups = tile.stop = tile.whole_steps = 1
+    tile.whole_groups = tile.start = tile.failed = tile.bypasses_cache = 0
+    tile.constants, tile.writes, tile.ahead = <const real*>constants, writes, NULL
     for k in range(stage.write_count):
-        writes[k] = Stream(<real*>&results[k], 0, 0, 0)
+        writes[k] = Stream(<real*>&results[k], 0, 0, 0, 0)
     (<StageFunction>stage.run[PRECISION])(&tile)
     for k in range(stage.write_count):
         constants[stage.writes[k]] = writes[k].at[0]

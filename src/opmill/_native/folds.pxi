@@ -47,29 +47,9 @@ cdef void finish_sums_with(
             store(partials + lane, combine(kind, load(at + lane), last))
 
 
-cdef void add_ragged_end(
-    Work* work, const Stage* stage, const Ways* ways, Py_ssize_t lanes, Py_ssize_t stride
-) noexcept nogil:
-    """Take in the last step's partial results, less the lanes that are padding or repeats."""
-    cdef Py_ssize_t left_over = lanes & (stride - 1), width = ways.count * LANES
-    cdef Py_ssize_t first = stride - left_over if lanes > stride else 0
-    cdef Py_ssize_t groups = ways.groups, lane
-    cdef real* partials = work.partials
-    cdef const real* ragged = work.ragged_partials
-    cdef mask counts
-    if lanes < stride:
-        fill_identities(stage, partials, work.tile.fold_pitch, groups * width)
-    for k in range(stage.fold_count):
-        kind = stage.kinds[k]
-        nothing = identity(kind)
-        for way in range(ways.count):
-            places = count_from((way * LANES & (stride - 1)) - first)
-            counts = less(splat(-1), places) & less(places, splat(left_over))
-            lane = k * work.tile.fold_pitch + way * LANES
-            for _ in range(groups):
-                counted = where(counts, load(ragged + lane), nothing)
-                store(partials + lane, combine(kind, load(partials + lane), counted))
-                lane += width
+cdef inline void copy_down(real* at, Py_ssize_t distance, Py_ssize_t count) noexcept nogil:
+    for vector in range(whole_count(count, LANES)):
+        store(at + vector * LANES - distance, load(at + vector * LANES))
 
 
 cdef inline vec combine_ways(char kind, const real* partials, int ways) noexcept nogil:

@@ -110,7 +110,10 @@ cdef class Kernel:
     def run(self, Domain domain not None, tuple operands, tuple attrs, Part part=None):
         """Fill the outputs, and return the kernel's totals."""
         cdef Outcome outcome
-        self.execute(domain, operands, None, attrs, False, part, &outcome)
+        if part is None:
+            self.execute(domain, operands, None, attrs, None, &outcome)
+        else:
+            self.execute_afresh(domain, operands, None, attrs, False, part, None, &outcome)
         return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
 
     def run_in_place(self, Domain domain not None, tuple operands, tuple attrs):
@@ -118,7 +121,7 @@ cdef class Kernel:
         False.
         """
         cdef Outcome outcome
-        return self.execute(domain, operands, None, attrs, True, None, &outcome)
+        return self.execute_afresh(domain, operands, None, attrs, True, None, None, &outcome)
 
     cdef int set_constants(self, Plan* plan, tuple attrs, Py_ssize_t row_size) except -1:
         cdef int failed = 0
@@ -167,7 +170,7 @@ cdef class Kernel:
         cdef int count = self.program.operand_count, leader
         plan.program, plan.executors, plan.share = &self.program, self.executors, share
         plan.precision, plan.in_place = domain.precision, in_place
-        plan.known = plan.pauses = 0
+        plan.known, plan.pauses, plan.rows_in_order, plan.memo = 0, False, True, NULL
         self.set_operands(plan, domain, operands, output, numbers)
         if part is not None:
             row_size = math.prod([part.whole_shape[axis] for axis in domain.axes])
@@ -206,25 +209,39 @@ cdef class Kernel:
         self.recalled_domain = domain
         return 0
 
-    cdef bint execute(
-        self, Domain domain, tuple operands, object output, tuple attrs,
-        bint in_place, Part part, Outcome* outcome,
-    ) except -1:
-        cdef Plan plan
-        cdef Number numbers[MAX_OPERANDS]
+    cdef int check_operand_count(self, tuple operands, object output) except -1:
         if len(operands) + (output is not None) != self.given_count:
             raise TypeError(f"the kernel takes {self.given_count} operands")
-        if in_place or part is not None or self.recall.in_use:
-            self.make_plan(&plan, numbers, domain, operands, output, attrs, in_place, part)
-            return self.follow(&plan, outcome)
+        return 0
+
+    cdef bint execute(
+        self, Domain domain, tuple operands, object output, tuple attrs, Memo memo, Outcome* outcome
+    ) except -1:
+        if self.recall.in_use:
+            return self.execute_afresh(domain, operands, output, attrs, False, None, memo, outcome)
+        self.check_operand_count(operands, output)
         self.recall.in_use = True
         try:
             self.recall_plan(domain, operands, output, attrs)
-            return self.follow(&self.recall.plan, outcome)
+            return self.follow(&self.recall.plan, memo, outcome)
         finally:
             self.recall.in_use = False
 
-    cdef inline bint follow(self, Plan* plan, Outcome* outcome) except -1:
+    cdef bint execute_afresh(
+        self, Domain domain, tuple operands, object output, tuple attrs,
+        bint in_place, Part part, Memo memo, Outcome* outcome,
+    ) except -1:
+        cdef Plan plan
+        cdef Number numbers[MAX_OPERANDS]
+        self.check_operand_count(operands, output)
+        self.make_plan(&plan, numbers, domain, operands, output, attrs, in_place, part)
+        return self.follow(&plan, memo, outcome)
+
+    cdef inline bint follow(self, Plan* plan, Memo memo, Outcome* outcome) except -1:
+        if memo is not None:
+            memo.lend(plan)
+        elif plan.memo != NULL:
+            plan.memo = NULL
         clear_outcome(outcome)
         if plan.across.total == 0:
             return True

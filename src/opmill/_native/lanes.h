@@ -34,11 +34,11 @@ OM_INLINE real om_combine_lanes(char kind, vec x) {
 #endif
 }
 
-/* first, first + 1, ... */
-OM_INLINE vec om_count_from(real first) {
-    static const real offsets[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    return om_load(offsets) + om_splat(first);
-}
+/* Lanes that are 1 from `count` on, or up to it, and otherwise 0. */
+enum { OM_WIDEST_STEP = OM_MOST_WAYS * OM_LANES };
+static const real om_plateau[3 * OM_WIDEST_STEP] = {[OM_WIDEST_STEP ... 2 * OM_WIDEST_STEP - 1] = 1};
+OM_INLINE const real *om_ones_after(ptrdiff_t count) { return om_plateau + OM_WIDEST_STEP - count; }
+OM_INLINE const real *om_ones_before(ptrdiff_t count) { return om_plateau + 2 * OM_WIDEST_STEP - count; }
 
 /* Which of the `watched` exceptions were raised since the last call. Clearing is the slow part. */
 OM_INLINE int om_take_flags(int watched) {

@@ -4,16 +4,24 @@ cdef struct Move:
     Py_ssize_t lines, lanes
 
 cdef struct Batch:
-    Py_ssize_t groups, steps
+    # A ragged step, or a ragged group, comes after the whole ones and starts `back` lanes early.
+    Py_ssize_t groups, whole_groups, steps, whole_steps, back
     Move origin, step, group, way
 
 
-cdef inline void aim(Stream* stream, const View* view, const Batch* batch) noexcept nogil:
-    cdef Py_ssize_t moves = not view.repeats
-    stream.at = view.at + batch.origin.lines * view.pitch + batch.origin.lanes * moves
-    stream.step = batch.step.lines * view.pitch + batch.step.lanes * moves
-    stream.group = batch.group.lines * view.pitch + batch.group.lanes * moves
-    stream.way = batch.way.lines * view.pitch + batch.way.lanes * moves
+cdef inline void aim(
+    Stream* stream, const View* view, const Batch* batch, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    cdef Py_ssize_t pitch = view.pitch, lanes = view.repeats - 1  # all ones, or 0
+    cdef Py_ssize_t step = batch.step.lines * pitch + (batch.step.lanes & lanes)
+    cdef Py_ssize_t back = batch.back & lanes
+    stream.at = view.at + batch.origin.lines * pitch + (batch.origin.lanes & lanes) + start * step
+    stream.step, stream.back = step, back
+    stream.way = batch.way.lines * pitch + (batch.way.lanes & lanes)
+    stream.next = (
+        batch.group.lines * pitch + (batch.group.lanes & lanes) - (stop - start) * step
+        + (back if stop > batch.whole_steps else 0)
+    )
 
 
 cdef inline void run_steps(
@@ -21,12 +29,18 @@ cdef inline void run_steps(
 ) noexcept nogil:
     cdef Stream reads[MAX_SLOTS]
     cdef Stream writes[MAX_SLOTS]
+    cdef Stream ahead[MOST_PREFETCHES]
     cdef Tile* tile = &work.tile
-    for k in range(stage.read_count):
-        aim(&reads[k], &work.views[stage.reads[k]], batch)
+    cdef const Lookout* lookout
+    for k in range(stage.step_read_count):
+        aim(&reads[k], &work.views[stage.reads[k]], batch, start, stop)
     for k in range(stage.write_count):
-        aim(&writes[k], &work.views[stage.writes[k]], batch)
-    tile.reads, tile.writes, tile.start, tile.stop = reads, writes, start, stop
+        aim(&writes[k], &work.views[stage.writes[k]], batch, start, stop)
+    tile.reads, tile.writes, tile.ahead, tile.start, tile.stop = reads, writes, NULL, start, stop
+    for k in range(stage.prefetches if work.plan.prefetches else 0):
+        lookout, tile.ahead = &work.lookouts[k], ahead
+        ahead[k].at, ahead[k].step = lookout.at + start * lookout.step, lookout.step
+        ahead[k].next = lookout.group - (stop - start) * lookout.step
     (<StageFunction>stage.run[PRECISION])(tile)
 
 
@@ -49,20 +63,41 @@ cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil
         start += turn
 
 
+cdef void run_streams(Work* work, const Stage* stage, Batch* batch) noexcept nogil:
+    """Give each way a distant part of the line. In the ragged step they are side by side again."""
+    cdef Move step = batch.step, way = batch.way
+    batch.step.lanes, batch.way.lanes = LANES, batch.whole_steps * LANES
+    work.tile.ways_share_row = False
+    run_steps(work, stage, batch, 0, batch.whole_steps)
+    batch.step, batch.way = step, way
+    if batch.steps > batch.whole_steps:
+        run_steps(work, stage, batch, batch.whole_steps, batch.steps)
+
+
 cdef inline void launch(
-    Work* work, const Stage* stage, Batch* batch, real* partials
+    Work* work, const Stage* stage, Batch* batch, Py_ssize_t width, real* partials
 ) noexcept nogil:
     """Leave each lane's result in `partials`."""
-    cdef Py_ssize_t lanes = batch.groups * work.tile.group_pitch
-    work.tile.groups, work.tile.steps, work.tile.parked = batch.groups, batch.steps, partials
-    if batch.steps > SHORT_BLOCK:
+    cdef Py_ssize_t lanes = batch.groups * width
+    cdef Tile* tile = &work.tile
+    tile.groups, tile.whole_groups = batch.groups, batch.whole_groups
+    tile.whole_steps, tile.parked = batch.whole_steps, partials
+    if batch.whole_steps > SHORT_BLOCK:
         start_sums(&work.block_sums, stage, lanes)
+    elif batch.whole_steps == 0:
+        fill_identities(stage, partials, tile.fold_pitch, lanes)
     if batch.step.lines and batch.groups > 1:
         run_turns(work, stage, batch)
+    elif tile.ways_share_row and batch.whole_steps and reads_in_streams(work, stage):
+        run_streams(work, stage, batch)
     else:
         run_steps(work, stage, batch, 0, batch.steps)
-    if batch.steps > SHORT_BLOCK:
+    if batch.whole_steps > SHORT_BLOCK:
         finish_sums_with(&work.block_sums, stage, lanes, partials)
+
+
+cdef inline bint reads_in_streams(const Work* work, const Stage* stage) noexcept nogil:
+    return work.plan.reads_in_streams and stage.spaced and not stage.write_count
 
 
 cdef bint writes_whole_cache_lines(
@@ -82,20 +117,19 @@ cdef void run_across(
     Work* work, const Stage* stage, Py_ssize_t rows, Py_ssize_t length, real* results
 ) noexcept nogil:
     """Each lane is a row. The last group overlaps the others, or is padded."""
-    cdef Py_ssize_t width = work.sweep_width
+    cdef Py_ssize_t width = work.sweep_width, whole = whole_count(rows, width)
+    cdef Py_ssize_t back = -rows & (width - 1) if whole else 0
     cdef Batch batch = Batch(
-        whole_count(rows, width), length, Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES)
+        whole_count(rows + width - 1, width), whole, length, length, back,
+        Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES),
     )
-    work.tile.group_pitch = width
-    work.tile.lanes_share_row = work.tile.ways_share_row = False
-    work.tile.bypasses_cache = (
-        work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
-    )
-    if batch.groups:
-        launch(work, stage, &batch, results)
-    if rows & (width - 1):
-        batch.origin.lanes, batch.groups, work.tile.bypasses_cache = max(rows - width, 0), 1, False
-        launch(work, stage, &batch, results + batch.origin.lanes)
+    cdef Tile* tile = &work.tile
+    tile.rows.group, tile.rows.last = width, max(rows - width, 0)
+    tile.lanes_share_row = tile.ways_share_row = False
+    tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
+    launch(work, stage, &batch, width, results)
+    for k in range(stage.fold_count if back else 0):
+        copy_down(results + k * tile.fold_pitch + whole * width, back, width)
 
 
 cdef void run_along(
@@ -105,24 +139,17 @@ cdef void run_along(
 
     Each lane's result is left in `work.partials`.
     """
-    cdef const Plan* plan = work.plan
     cdef Py_ssize_t width = ways.count * LANES
     cdef Py_ssize_t stride = width if ways.share_line else LANES
-    cdef Move to_next_way = Move(ways.apart, LANES * ways.share_line)
+    cdef Py_ssize_t whole = whole_count(lanes, stride), back = -lanes & (stride - 1) if whole else 0
     cdef Batch batch = Batch(
-        ways.groups, whole_count(lanes, stride),
-        Move(0, 0), Move(0, stride), Move(1, 0), to_next_way,
+        ways.groups, 0, whole_count(lanes + stride - 1, stride), whole, back,
+        Move(0, 0), Move(0, stride), Move(1, 0), Move(ways.apart, LANES * ways.share_line),
     )
-    work.tile.group_pitch = width
-    work.tile.lanes_share_row, work.tile.ways_share_row = True, ways.share_line
-    work.tile.bypasses_cache = plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
-    if plan.reads_in_streams and ways.share_line and stage.spaced and not stage.write_count:
-        batch.step.lanes, batch.way.lanes = LANES, batch.steps * LANES
-        work.tile.ways_share_row = False
-    if batch.steps:
-        launch(work, stage, &batch, work.partials)
-    if lanes & (stride - 1):
-        batch.origin.lanes, batch.steps, batch.way = max(lanes - stride, 0), 1, to_next_way
-        work.tile.bypasses_cache = False
-        launch(work, stage, &batch, work.ragged_partials)
-        add_ragged_end(work, stage, ways, lanes, stride)
+    cdef Tile* tile = &work.tile
+    tile.rows.group, tile.rows.way, tile.rows.last = 1, ways.apart, ways.groups
+    tile.fresh = ones_after(back) if whole else ones_before(lanes)
+    tile.fresh_way = LANES * ways.share_line
+    tile.lanes_share_row, tile.ways_share_row = True, ways.share_line
+    tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
+    launch(work, stage, &batch, width, work.partials)

@@ -10,6 +10,7 @@ cdef enum:
     MAX_TOTALS = 3
     MAX_TASKS = 256
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
+    UNNEEDED = -1
     PRECISIONS = 3  # float, double, long double
     NOT_FLAT = -0x7FFFFFFF  # an operand with this very stride is merely copied the slow way
 
@@ -34,16 +35,19 @@ cdef struct Stage:
     bint is_sweep, spaced
     int ways, prefetches
     int read_count, write_count, fold_count
+    int step_read_count  # the other reads, which come last, are of row values
     unsigned char reads[MAX_SLOTS]
     unsigned char writes[MAX_SLOTS]
     unsigned char folds[MAX_SLOTS]
     char kinds[MAX_SLOTS]
+    bint is_recallable
+    short recalls[MAX_SLOTS]  # each fold's place in a memo, or UNNEEDED
     uint64_t replays  # the earlier stages whose element values this one reads
 
 cdef struct Program:
     Stage* stages
     int stage_count, sweep_count, slot_count, operand_count, constant_count, total_count
-    int reduction_count, most_folds, sweep_ways, row_ways
+    int reduction_count, remembered_count, most_folds, sweep_ways, row_ways
     int element_cost, row_cost
     bint keeps_values, has_fragile_fold
     Slot slots[MAX_SLOTS]
@@ -83,6 +87,8 @@ cdef struct Plan:
     int precision
     double constants[MAX_SLOTS]
     Axes across, along
+    bint rows_in_order  # that of the domain's axes
+    void* memo  # a line of all the rows for each reduction, or NULL
     Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
 
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces

@@ -22,6 +22,9 @@ cdef int read_stage(Stage* stage, dict layout, tuple modules) except -1:
     stage.write_count = copy_slots(stage.writes, layout.get("writes", []))
     stage.fold_count = copy_slots(stage.folds, layout.get("folds", []))
     copy_slots(<unsigned char*>stage.kinds, layout.get("kinds", "").encode())
+    stage.is_recallable = "recalls" in layout
+    for k, place in enumerate(layout.get("recalls", [])):
+        stage.recalls[k] = place
     stage.replays = sum([1 << <object>index for index in layout.get("replays", [])])
     return 0
 
@@ -43,6 +46,9 @@ cdef int read_stages(Program* program, list layouts, tuple modules) except -1:
         stage = &program.stages[index]
         read_stage(stage, layouts[index], modules)
         program.most_folds = max(program.most_folds, stage.fold_count)
+        for k in range(stage.read_count):
+            is_per_row = stage.is_sweep and program.slots[stage.reads[k]].role == ROW_VALUE
+            stage.step_read_count += not is_per_row
         if stage.is_sweep:
             program.sweep_count += 1
             program.sweep_ways = stage.ways
@@ -62,6 +68,7 @@ cdef int read_program(Program* program, dict layout, tuple modules) except -1:
         program.slots[slot].role = ROLES[role]
         program.slots[slot].exact = slot in layout.get("exact", ())
         program.slots[slot].fragile = slot in layout.get("fragile", ())
+    program.remembered_count = layout.get("remembers", 0)
     program.has_fragile_fold = "fragile" in layout
     program.keeps_values = "element value" in layout["slots"]
     program.operand_count = layout["operands"] + ("row_index" in layout)

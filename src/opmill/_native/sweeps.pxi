@@ -21,7 +21,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     """While the costliest sweep computes, memory can be fetching what comes after this tile."""
     cdef const Plan* plan = work.plan
     cdef const Operand* operand
-    cdef Stream* ahead = work.tile.ahead
+    cdef Lookout* ahead = work.lookouts
     cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along
     cdef Py_ssize_t rows_per_group = (
         width if plan.lanes_across_rows else width // LANES if plan.ways_across_rows else 1
@@ -43,8 +43,11 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
         else:
             ahead.step, ahead.group = along // item, width
         ahead += 1
-        if ahead == work.tile.ahead + stage.prefetches:
-            break
+        if ahead == work.lookouts + stage.prefetches:
+            return
+    while ahead < work.lookouts + stage.prefetches:
+        ahead[0] = Lookout(work.partials, 0, 0)
+        ahead += 1
 
 
 cdef void sweep_piece(
@@ -56,12 +59,11 @@ cdef void sweep_piece(
     cdef Py_ssize_t lanes = window.rows if across else window.length
     cdef Py_ssize_t stride = LANES if work.plan.ways_across_rows else work.sweep_width
     cdef Ways ways
-    for k in range(stage.read_count):
-        slot = stage.reads[k]
-        if slots[slot].role == ELEMENT_INPUT:
-            bind(work, slot, window, across, stride)
-        elif slots[slot].role == ROW_VALUE:
-            work.views[slot] = View(owner.buffers[slot], not across, not across, False)
+    for k in range(stage.step_read_count):
+        if slots[stage.reads[k]].role == ELEMENT_INPUT:
+            bind(work, stage.reads[k], window, across, stride)
+    for k in range(stage.step_read_count, stage.read_count):
+        work.row_values[k - stage.step_read_count] = owner.buffers[stage.reads[k]]
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ELEMENT_OUTPUT:

@@ -11,6 +11,11 @@ cdef struct View:
     bint repeats  # the start of a line stands for all of it
     bint staged
 
+cdef struct Lookout:
+    # What a sweep prefetches.
+    real* at
+    Py_ssize_t step, group
+
 cdef struct Ways:
     # How the vectors of a step lie: side by side in one line, or in lines that are `apart`.
     int count
@@ -31,7 +36,8 @@ cdef struct Work:
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
     real* partials
-    real* ragged_partials
+    const real* row_values[MAX_SLOTS]
+    Lookout lookouts[MOST_PREFETCHES]
     real* piece_results
     Sums block_sums, piece_sums
     real totals[MAX_TOTALS]
@@ -108,7 +114,6 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
         elif role in (ROW_INPUT, ROW_OUTPUT, ROW_VALUE):
             work.buffers[slot] = carve(&cursor, work.row_pitch)
     work.partials = carve(&cursor, program.most_folds * fold_pitch)
-    work.ragged_partials = carve(&cursor, program.most_folds * fold_pitch)
     work.block_sums = carve_sums(&cursor, program.most_folds, fold_pitch)
     if program.sweep_count == 0:
         return cursor
@@ -124,9 +129,8 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     work.row_width = ways_of(program.row_ways) * LANES
     # A map that copies nothing buffers only numbers, and a ragged tile of less than a step.
     cdef bint buffers_rows = not plan.maps_without_copies or plan.precision != PRECISION
-    work.row_pitch = pitch_for(
-        plan.tile_rows if buffers_rows else 0, max(work.sweep_width, work.row_width)
-    )
+    cdef Py_ssize_t width = max(work.sweep_width, work.row_width)
+    work.row_pitch = pitch_for((plan.tile_rows + width - 1) & -width if buffers_rows else 0, width)
     work.tile.fold_pitch = partial_lanes(work)
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
     cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
@@ -138,7 +142,7 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
         lay_out(work, <real*>round_up(<Py_ssize_t>work.memory, CACHE_LINE))
     for index in range(program.constant_count):
         work.constants[index] = plan.constants[index]
-    work.tile.constants = work.constants
+    work.tile.constants, work.tile.rows.buffers = work.constants, work.row_values
     work.tile.sums, work.tile.carry_offset = work.block_sums.at, work.block_sums.carry_offset
     work.watched = FE_OVERFLOW | (FE_UNDERFLOW if program.has_fragile_fold else 0)
     take_flags(work.watched)
@@ -158,8 +162,6 @@ cdef void forget_tile(Work* work) noexcept nogil:
     work.tiny = work.rounded = False
     for slot in range(work.plan.program.operand_count):
         work.bound[slot].rows = -1
-    for k in range(MOST_PREFETCHES):
-        work.tile.ahead[k] = Stream(work.partials, 0, 0, 0)
 
 
 cdef bint needs_wider_type(Work* work) noexcept nogil:

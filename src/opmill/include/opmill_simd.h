@@ -158,11 +158,16 @@ OM_INLINE vec om_larger(vec a, vec b) { return om_where(om_greater(a, b), a, b);
 OM_INLINE vec om_smaller(vec a, vec b) { return om_where(om_less(a, b), a, b); }
 #endif
 
-OM_INLINE vec om_maximum(vec a, vec b) { return om_or_nan(om_isnan(b), om_larger(b, a)); }
-OM_INLINE vec om_minimum(vec a, vec b) { return om_or_nan(om_isnan(b), om_smaller(b, a)); }
+/* These pass on a NaN in x, and take the other arguments to hold none. */
+OM_INLINE vec om_maximum_by_number(vec x, vec low) { return om_larger(low, x); }
+OM_INLINE vec om_minimum_by_number(vec x, vec high) { return om_smaller(high, x); }
+OM_INLINE vec om_clip_by_number(vec x, vec low, vec high) { return om_smaller(high, om_larger(low, x)); }
+
+OM_INLINE vec om_maximum(vec a, vec b) { return om_or_nan(om_isnan(b), om_maximum_by_number(a, b)); }
+OM_INLINE vec om_minimum(vec a, vec b) { return om_or_nan(om_isnan(b), om_minimum_by_number(a, b)); }
 
 OM_INLINE vec om_clip(vec x, vec low, vec high) {
-    return om_or_nan(om_isnan(low) | om_isnan(high), om_smaller(high, om_larger(low, x)));
+    return om_or_nan(om_isnan(low) | om_isnan(high), om_clip_by_number(x, low, high));
 }
 
 /* The maximum, for a b whose sign is clear. Such floats, and NaN above them, order as their bits. */

@@ -17,24 +17,36 @@
 #define OM_MOST_WAYS 4
 #endif
 
-/* Strides in reals. A stage that is not `spaced` takes its ways to be adjacent vectors. */
+/* Strides in reals. A stage that is not `spaced` takes its ways to be adjacent vectors.
+ * `next` leads from the end of one group to the start of another. A ragged step, or a ragged
+ * group, first goes `back`, so that it ends where the data do. */
 typedef struct {
     real *at;
-    ptrdiff_t step, group, way;
+    ptrdiff_t step, way, back, next;
 } om_stream;
+
+/* Where the values that are read once per row lie, in all their buffers alike. */
+typedef struct {
+    const real *const *buffers;
+    ptrdiff_t group, way, last;
+} om_rows;
 
 enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 
-/* Each group runs from `start` to `stop`, of `steps` in all. Each lane of each way folds on its
- * own. Every OM_SHORT_BLOCK steps before the last, its partial result is merged into `sums`.
- * Otherwise it is left in `parked`, from where a later call may take it up. */
+/* Each group runs from step `start` to `stop`. After the whole steps, or the whole groups, there
+ * may be one that is ragged. Of a ragged step's lanes, only the `fresh` ones are folded.
+ *
+ * Each lane of each way folds on its own. Every OM_SHORT_BLOCK steps before the last whole one, its
+ * partial result is merged into `sums`. Otherwise it is left in `parked`, from where a later call,
+ * or the ragged step, takes it up. */
 typedef struct {
-    ptrdiff_t groups, start, stop, steps;
+    ptrdiff_t groups, whole_groups, start, stop, whole_steps;
     const real *constants;
-    const om_stream *reads, *writes; /* the reads of row values come last */
-    om_stream ahead[OM_MOST_PREFETCHES];
+    const om_stream *reads, *writes, *ahead;
+    om_rows rows;
+    const real *fresh;
     real *sums, *parked;
-    ptrdiff_t fold_pitch, group_pitch, carry_offset;
+    ptrdiff_t fresh_way, fold_pitch, carry_offset;
     int lanes_share_row, ways_share_row, bypasses_cache, failed;
 } om_tile;
 
@@ -42,7 +54,6 @@ typedef struct {
     const real *constants;
     const om_stream *reads;
     const vec *row_values;
-    ptrdiff_t step;
     int way, spaced;
     vec *results, *folds, *failed;
 } om_step;
@@ -79,19 +90,14 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 #endif
 }
 
-/* A local copy, which no store can alias, so that a loop can keep it in registers. */
-OM_INLINE om_stream om_in_group(const om_stream *stream, ptrdiff_t group) {
-    return (om_stream){stream->at + group * stream->group, stream->step, 0, stream->way};
-}
-
-OM_INLINE real *om_address(const om_stream *stream, ptrdiff_t step, int way, int spaced) {
-    return stream->at + step * stream->step + way * (spaced ? stream->way : OM_LANES);
+OM_INLINE real *om_address(const om_stream *stream, int way, int spaced) {
+    return stream->at + way * (spaced ? stream->way : OM_LANES);
 }
 
 OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->constants[index]); }
 
 OM_INLINE vec om_read(const om_step *s, int index) {
-    return om_load(om_address(&s->reads[index], s->step, s->way, s->spaced));
+    return om_load(om_address(&s->reads[index], s->way, s->spaced));
 }
 
 OM_INLINE vec om_read_row(const om_step *s, int index) { return s->row_values[index]; }
@@ -151,41 +157,63 @@ OM_INLINE void om_widen_if(mask condition) {
 
 #define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
 
-OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
+OM_INLINE void om_prefetch(om_stream *ahead, int ways) {
     OM_EACH(way, ways) {
-        if (way % (OM_CACHE_LINE / sizeof(vec)) == 0)
-            __builtin_prefetch(om_address(ahead, step, way, 0), 0, 2);
+        if (way % (OM_CACHE_LINE / sizeof(vec)) == 0) __builtin_prefetch(om_address(ahead, way, 0), 0, 2);
     }
+    ahead->at += ahead->step;
 }
 
+OM_INLINE int om_within_block(size_t step) { return step % OM_SHORT_BLOCK != 0; }
+
+OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+/* The strides of the innermost loop, where no store can alias them. The others take no register. */
+OM_INLINE om_stream om_local(const om_stream *stream) {
+    return (om_stream){stream->at, stream->step, stream->way};
+}
+
+#define OM_MOVE_STREAMS(sign, from_reads, from_writes, stride) \
+    OM_EACH(k, READS) reads[k].at sign from_reads[k].stride;   \
+    OM_EACH(k, WRITES) writes[k].at sign from_writes[k].stride;
+
 #define OM_STORE_RESULTS(store, spaced) \
-    OM_EACH(k, WRITES) OM_EACH(way, WAYS) store(om_address(&writes[k], step, way, spaced), results[way][k])
+    OM_EACH(k, WRITES) OM_EACH(way, WAYS) store(om_address(&writes[k], way, spaced), results[way][k])
+
+#define OM_LOAD_ROW_VALUES(ways, load)                                                         \
+    OM_EACH(k, ROW_READS) {                                                                    \
+        const real *const row = t->rows.buffers[k] + om_least(group * t->rows.group, t->rows.last); \
+        OM_EACH(way, ways) row_values[way][k] = load;                                          \
+    }
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways. */
-#define OM_STEPS(formula, spaced, shared_row)                                                    \
-    for (ptrdiff_t step = first; step < end; step++) {                                           \
-        OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], step, WAYS);                               \
+#define OM_STEPS(formula, spaced, shared_row) {                                                  \
+    if (shared_row) OM_LOAD_ROW_VALUES(1, om_splat(*row))                                        \
+    else if (t->lanes_share_row) OM_LOAD_ROW_VALUES(WAYS, om_splat(row[way * t->rows.way]))      \
+    else OM_LOAD_ROW_VALUES(WAYS, om_load(row + way * OM_LANES))                                 \
+    ptrdiff_t steps_left = end - first;                                                          \
+    do {                                                                                         \
+        if (PREFETCHES && prefetching) OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], WAYS);      \
         OM_EACH(way, WAYS) {                                                                     \
-            om_step s = {constants, reads, row_values[shared_row ? 0 : way], step, way, spaced,  \
+            om_step s = {constants, reads, row_values[shared_row ? 0 : way], way, spaced,        \
                          results[way], folds[way], &failed};                                     \
             formula(&s);                                                                         \
         }                                                                                        \
-        if (WRITES && WAYS > 1 && bypasses_cache) { OM_STORE_RESULTS(om_store_past_cache, spaced); } \
-        else { OM_STORE_RESULTS(om_store, spaced); }                                             \
-    }
-
-#define OM_LOAD_ROW_VALUES(load)                                                           \
-    OM_EACH(k, ROW_READS) {                                                                \
-        const om_stream row = om_in_group(&t->reads[READS + k], group);                    \
-        OM_EACH(way, WAYS) row_values[way][k] = load;                                      \
-    }
+        if (WRITES && WAYS > 1 && __builtin_expect(bypasses_cache, 0)) {                         \
+            OM_STORE_RESULTS(om_store_past_cache, spaced);                                       \
+        } else {                                                                                 \
+            OM_STORE_RESULTS(om_store, spaced);                                                  \
+        }                                                                                        \
+        OM_MOVE_STREAMS(+=, reads, writes, step)                                                 \
+    } while (--steps_left);                                                                      \
+}
 
 #define OM_EACH_FOLD OM_EACH(k, FOLDS) OM_EACH(way, WAYS)
-#define OM_PARTIAL(area) (area + group * t->group_pitch + k * t->fold_pitch + way * OM_LANES)
+#define OM_PARTIAL(area) (area + (group * WAYS + way) * OM_LANES + k * fold_pitch)
 
 #define OM_START_FOLDS(kinds)                                                             \
-    if (first % OM_SHORT_BLOCK) {                                                         \
-        OM_EACH_FOLD folds[way][k] = om_load(OM_PARTIAL(t->parked));                      \
+    if (om_within_block(first) || is_ragged) {                                            \
+        OM_EACH_FOLD folds[way][k] = om_load(OM_PARTIAL(parked));                         \
     } else {                                                                              \
         OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]);                               \
     }                                                                                     \
@@ -194,16 +222,18 @@ OM_INLINE void om_prefetch(const om_stream *ahead, ptrdiff_t step, int ways) {
 /* All the ways of a total belong together, so one merge does for them. */
 #define OM_END_FOLDS(kinds, totals)                                                       \
     OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], -OM_COUNT_BASE);      \
-    if (end % OM_SHORT_BLOCK || end == steps) {                                           \
-        OM_EACH_FOLD om_store(OM_PARTIAL(t->parked), folds[way][k]);                      \
+    if (is_ragged) OM_EACH(way, WAYS) {                                                   \
+        const mask fresh = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));  \
+        OM_EACH(k, FOLDS) folds[way][k] = om_where(fresh, folds[way][k], om_load(OM_PARTIAL(parked))); \
+    }                                                                                     \
+    if (end >= t->whole_steps || om_within_block(end)) {                                  \
+        OM_EACH_FOLD om_store(OM_PARTIAL(parked), folds[way][k]);                         \
     } else OM_EACH(k, FOLDS) {                                                            \
         const char kind = kinds[k] == OM_COUNT ? OM_SUM : kinds[k];                       \
         OM_EACH(way, totals ? WAYS - 1 : 0) folds[0][k] += folds[way + 1][k];             \
         OM_EACH(way, totals ? 1 : WAYS)                                                   \
             om_merge(OM_PARTIAL(t->sums), t->carry_offset, kind, folds[way][k]);          \
     }
-
-OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
@@ -214,28 +244,30 @@ OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };      \
         enum { ROW_READS = (row_read_count), PREFETCHES = WAYS > 1 ? (prefetches) : 0 };       \
         om_tile *const t = (tile_);                                                            \
-        const ptrdiff_t start = t->start, stop = t->stop, steps = t->steps;                    \
-        const int bypasses_cache = t->bypasses_cache;                                          \
-        real constants[(constant_count) + 1];                                                  \
-        OM_EACH(k, constant_count) constants[k] = t->constants[k];                             \
+        const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;          \
+        const ptrdiff_t fold_pitch = t->fold_pitch;                                            \
+        real *const parked = t->parked, constants[(constant_count) + 1];                       \
+        om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1] = {0};           \
+        vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1], row_values[WAYS][ROW_READS + 1]; \
         vec failed = om_splat(0);                                                              \
-        for (ptrdiff_t group = 0; group < t->groups; group++) {                                \
-            om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1];             \
-            vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1];                             \
-            vec row_values[WAYS][ROW_READS + 1];                                               \
-            OM_EACH(k, READS) reads[k] = om_in_group(&t->reads[k], group);                     \
-            OM_EACH(k, WRITES) writes[k] = om_in_group(&t->writes[k], group);                  \
-            OM_EACH(k, PREFETCHES) ahead[k] = om_in_group(&t->ahead[k], group);                \
-            if (t->lanes_share_row) OM_LOAD_ROW_VALUES(om_splat(row.at[way * row.way]))        \
-            else OM_LOAD_ROW_VALUES(om_load(row.at + way * OM_LANES))                          \
-            ptrdiff_t first = start, end;                                                      \
-            do {                                                                               \
-                end = FOLDS ? om_least(first + OM_SHORT_BLOCK, stop) : stop;                   \
-                OM_START_FOLDS(kinds)                                                          \
-                if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)         \
-                else OM_STEPS(formula, spaced, 0)                                              \
-                OM_END_FOLDS(kinds, totals)                                                    \
-            } while ((first = end) < stop);                                                    \
+        OM_EACH(k, constant_count) constants[k] = t->constants[k];                             \
+        OM_EACH(k, READS) reads[k] = om_local(&t->reads[k]);                                   \
+        OM_EACH(k, WRITES) writes[k] = om_local(&t->writes[k]);                                \
+        if (prefetching) OM_EACH(k, PREFETCHES) ahead[k] = om_local(&t->ahead[k]);             \
+        for (ptrdiff_t group = 0, first = t->start, end; group < t->groups; first = end) {     \
+            const int is_ragged = OM_LANES > 1 && first == t->whole_steps;                     \
+            if (is_ragged) { OM_MOVE_STREAMS(-=, t->reads, t->writes, back) }                  \
+            end = is_ragged ? t->stop : om_least(t->stop, t->whole_steps);                     \
+            if (FOLDS) end = om_least(end, first + OM_SHORT_BLOCK);                            \
+            OM_START_FOLDS(kinds)                                                              \
+            if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)             \
+            else OM_STEPS(formula, spaced, 0)                                                  \
+            OM_END_FOLDS(kinds, totals)                                                        \
+            if (end < t->stop) continue;                                                       \
+            end = t->start;                                                                    \
+            OM_MOVE_STREAMS(+=, t->reads, t->writes, next)                                     \
+            if (prefetching) OM_EACH(k, PREFETCHES) ahead[k].at += t->ahead[k].next;           \
+            if (++group == t->whole_groups) { OM_MOVE_STREAMS(-=, t->reads, t->writes, back) } \
         }                                                                                      \
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                     \
     } while (0)

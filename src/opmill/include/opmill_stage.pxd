@@ -7,17 +7,23 @@ cdef extern from "opmill_stage.h" nogil:
 
     ctypedef struct Stream "om_stream":
         real* at
-        Py_ssize_t step, group, way
+        Py_ssize_t step, way, back, next
+
+    ctypedef struct Rows "om_rows":
+        const real** buffers
+        Py_ssize_t group, way, last
 
     ctypedef struct Tile "om_tile":
-        Py_ssize_t groups, start, stop, steps
+        Py_ssize_t groups, whole_groups, start, stop, whole_steps
         const real* constants
         const Stream* reads
         const Stream* writes
-        Stream ahead[3]
+        const Stream* ahead
+        Rows rows
+        const real* fresh
         real* sums
         real* parked
-        Py_ssize_t fold_pitch, group_pitch, carry_offset
+        Py_ssize_t fresh_way, fold_pitch, carry_offset
         int lanes_share_row, ways_share_row, bypasses_cache, failed
 
     ctypedef struct Step "om_step":
@@ -33,6 +39,7 @@ cdef extern from "opmill_stage.h" nogil:
     const double NAN
 
     vec number "om_splat"(double)
+    vec muladd "om_muladd"(vec, vec, vec)
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
     vec read_row "om_read_row"(Step*, int)

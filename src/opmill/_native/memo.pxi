@@ -1,0 +1,40 @@
+# What a call's value leaves for its gradients, so that they need not reduce each row again.
+
+cdef enum:
+    LEAST_ROW_PER_REDUCTION = 8  # a memo is never more than this fraction of the elements
+
+
+@cython.final
+cdef class Memo:
+    """The first kernel that runs with it fills it. Later ones read it, if they take the rows in
+    the same order and precision.
+    """
+
+    cdef void* reductions
+    cdef int precision
+    cdef bint is_blank, is_filled
+
+    def __dealloc__(self):
+        free(self.reductions)
+
+    cdef int lend(self, Plan* plan) except -1:
+        plan.memo = NULL
+        if self.is_blank and plan.rows_in_order:
+            self.precision = plan.precision
+            self.reductions = plan.memo = malloc(
+                plan.program.remembered_count * plan.across.total * (4 << plan.precision) + 1
+            )
+            if self.reductions == NULL:
+                raise MemoryError
+        elif self.is_filled and plan.rows_in_order and plan.precision == self.precision:
+            plan.memo = self.reductions
+        self.is_blank, self.is_filled = False, self.reductions != NULL
+        return 0
+
+
+cdef Memo blank_memo(const Program* program, Domain domain):
+    if not 0 < program.remembered_count <= domain.row_size // LEAST_ROW_PER_REDUCTION:
+        return None
+    cdef Memo memo = Memo.__new__(Memo)
+    memo.is_blank = True
+    return memo
