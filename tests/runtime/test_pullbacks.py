@@ -45,7 +45,7 @@ def test_rows_that_are_not_finite(dtype):
     assert_close(opmill.vjp(ops.norm2, x, axis=1)[1](1.0), expected)
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)), ids=str)
+@pytest.mark.parametrize("order", [*itertools.permutations(range(3))], ids=str)
 def test_rows_in_any_order(dtype, order):
     x = normal((17, 18, 19), dtype).transpose(order)
     for axis in range(3):

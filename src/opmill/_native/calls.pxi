@@ -54,12 +54,13 @@ cdef class Forward:
 
     cdef bint could_return(self, object value) except -1:
         """Whether this is an array of the result's shape and dtype."""
-        if not cnp.PyArray_CheckExact(value) or cnp.PyArray_NDIM(value) != len(self.shape):
+        cdef cnp.ndarray array = <cnp.ndarray>value
+        if not cnp.PyArray_CheckExact(value) or array.ndim != len(self.shape):
             return False
         for axis in range(len(self.shape)):
-            if cnp.PyArray_DIM(value, axis) != <Py_ssize_t>self.shape[axis]:
+            if array.shape[axis] != <Py_ssize_t>self.shape[axis]:
                 return False
-        return cnp.PyArray_TYPE(value) == self.domain.dtype.type_num
+        return cnp.PyArray_TYPE(array) == self.domain.dtype.type_num
 
     cpdef object run(self, tuple inputs, tuple attrs, Memo memo=None):
         cdef Outcome outcome

@@ -22,13 +22,13 @@ cdef int write_key(
         if type(value) is not float and type(value) is not int:
             return -1
     for value in inputs:
-        rank = cnp.PyArray_NDIM(value) if cnp.PyArray_CheckExact(value) else 0
+        rank = cnp.PyArray_NDIM(<cnp.ndarray>value) if cnp.PyArray_CheckExact(value) else 0
         if length + rank + 4 > KEY_WORDS:
             return -1
         if cnp.PyArray_CheckExact(value):
-            key[length] = cnp.PyArray_TYPE(value) * 128 + rank
+            key[length] = cnp.PyArray_TYPE(<cnp.ndarray>value) * 128 + rank
             for place in range(rank):
-                key[length + 1 + place] = cnp.PyArray_DIM(value, place)
+                key[length + 1 + place] = cnp.PyArray_DIM(<cnp.ndarray>value, place)
         elif value is None or type(value) is float:
             key[length] = -1 if value is None else -2
         elif is_int64(value):

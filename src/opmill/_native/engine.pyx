@@ -63,6 +63,7 @@ cdef str NON_BATCH = sys.intern("non_batch")
 include "threads.pxi"
 include "axes.pxi"
 include "schedule.pxi"
+include "wrapping.pxi"
 include "program.pxi"
 include "recall.pxi"
 include "memo.pxi"

@@ -31,6 +31,7 @@ cdef extern from "lanes.h" nogil:
     vec combine "om_combine"(char, vec, vec)
     vec combine_each "om_combine_each"(char, vec*)
     real combine_lanes "om_combine_lanes"(char, vec)
+    real first_lane "om_first_lane"(vec)
     const real* ones_after "om_ones_after"(Py_ssize_t)
     const real* ones_before "om_ones_before"(Py_ssize_t)
     void merge "om_merge"(real*, Py_ssize_t, char, vec)

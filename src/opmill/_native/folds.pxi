@@ -52,6 +52,30 @@ cdef inline void copy_down(real* at, Py_ssize_t distance, Py_ssize_t count) noex
         store(at + vector * LANES - distance, load(at + vector * LANES))
 
 
+cdef inline void clear_rows(
+    const Stage* stage, real* results, Py_ssize_t pitch, Py_ssize_t start, Py_ssize_t stop
+) noexcept nogil:
+    for k in range(stage.fold_count if start < stop else 0):
+        for row in range(start, stop):
+            results[k * pitch + row] = first_lane(identity(stage.kinds[k]))
+
+
+cdef void join_strands(
+    char kind, real* results, Py_ssize_t strands, Py_ssize_t columns
+) noexcept nogil:
+    """Combine each column's strands pairwise, and give them all the outcome."""
+    cdef Py_ssize_t left = strands, pairs
+    cdef const real* others
+    while left > 1:
+        pairs = left // 2
+        left -= pairs
+        others = results + left * columns
+        for row in range(pairs * columns):
+            results[row] = first_lane(combine(kind, splat(results[row]), splat(others[row])))
+    for row in range(columns, strands * columns):
+        results[row] = results[row - columns]
+
+
 cdef inline vec combine_ways(char kind, const real* partials, int ways) noexcept nogil:
     cdef vec result = load(partials)
     for way in range(1, ways):

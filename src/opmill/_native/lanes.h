@@ -34,6 +34,8 @@ OM_INLINE real om_combine_lanes(char kind, vec x) {
 #endif
 }
 
+OM_INLINE real om_first_lane(vec x) { return *(real *)&x; }
+
 /* Lanes that are 1 from `count` on, or up to it, and otherwise 0. */
 enum { OM_WIDEST_STEP = OM_MOST_WAYS * OM_LANES };
 static const real om_plateau[3 * OM_WIDEST_STEP] = {[OM_WIDEST_STEP ... 2 * OM_WIDEST_STEP - 1] = 1};

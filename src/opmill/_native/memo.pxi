@@ -12,7 +12,8 @@ cdef class Memo:
 
     cdef void* reductions
     cdef int precision
-    cdef bint is_blank, is_filled
+    cdef Py_ssize_t rows
+    cdef bint is_blank
 
     def __dealloc__(self):
         free(self.reductions)
@@ -20,15 +21,17 @@ cdef class Memo:
     cdef int lend(self, Plan* plan) except -1:
         plan.memo = NULL
         if self.is_blank and plan.rows_in_order:
-            self.precision = plan.precision
+            self.precision, self.rows = plan.precision, plan.across.total
             self.reductions = plan.memo = malloc(
-                plan.program.remembered_count * plan.across.total * (4 << plan.precision) + 1
+                plan.program.remembered_count * self.rows * (4 << plan.precision) + 1
             )
             if self.reductions == NULL:
                 raise MemoryError
-        elif self.is_filled and plan.rows_in_order and plan.precision == self.precision:
+        elif self.reductions != NULL and plan.rows_in_order and (
+            plan.precision == self.precision and plan.across.total == self.rows
+        ):
             plan.memo = self.reductions
-        self.is_blank, self.is_filled = False, self.reductions != NULL
+        self.is_blank = False
         return 0
 
 

@@ -88,7 +88,10 @@ cdef inline Py_ssize_t locate(
     cdef Box box
     find_box(&box, axes, strides, start, count, 0)
     offset[0] += box.offset
-    return box.inner.array if box.inner.count == count else NOT_FLAT
+    cdef bint runs_on = box.outer.array == box.inner.count * box.inner.array
+    if box.inner.count * (box.outer.count if runs_on else 1) != count:
+        return NOT_FLAT
+    return box.inner.array
 
 
 cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noexcept nogil:

@@ -96,6 +96,8 @@ cdef struct Plan:
     bint maps_without_copies
     bint prefetches, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, turn, task_rows, chunk_length
+    # Wrapped lines hold each column in several strands. The last line may have fewer rows.
+    Py_ssize_t strands, last_line_rows
     int tasks, chunks
     double work
 

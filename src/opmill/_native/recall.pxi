@@ -21,9 +21,10 @@ cdef struct Recall:
 cdef inline int form_type(object value) noexcept:
     if not cnp.PyArray_CheckExact(value):
         return NUMBER if value is None or type(value) is float else UNUSUAL
-    if cnp.PyArray_NDIM(value) > MOST_RECALLED_AXES or not cnp.PyArray_ISCARRAY_RO(value):
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    if array.ndim > MOST_RECALLED_AXES or not cnp.PyArray_ISCARRAY_RO(array):
         return UNUSUAL
-    return cnp.PyArray_TYPE(value)
+    return cnp.PyArray_TYPE(array)
 
 
 cdef void note_form(Form* form, object value) noexcept:
@@ -52,11 +53,12 @@ cdef inline bint aim_again(Recall* recall, int slot, object value) noexcept:
         if not same_bits(number, recall.numbers[slot].real):
             recall.numbers[slot].real = number
         return not beyond_float(number)
-    if form.rank != cnp.PyArray_NDIM(value):
+    cdef cnp.ndarray array = <cnp.ndarray>value
+    if form.rank != array.ndim:
         return False
     for axis in range(form.rank):
-        if form.sizes[axis] != cnp.PyArray_DIM(value, axis):
+        if form.sizes[axis] != array.shape[axis]:
             return False
-    if operand.data != cnp.PyArray_BYTES(value):
-        operand.data = cnp.PyArray_BYTES(value)
+    if operand.data != array.data:
+        operand.data = array.data
     return True

@@ -15,6 +15,7 @@ cdef enum:
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     MOST_LINES = 128  # whose partial results stay in the nearest cache
+    MOST_ROWS = 1024
     LIGHT_MAP = 24  # in vector instructions
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
@@ -32,6 +33,10 @@ cdef struct Sizes:
     bint direct
 
 
+cdef inline bint joins_last_two(const Strides* strides, const Axes* axes) noexcept:
+    return strides.each[axes.count - 2] == strides.each[axes.count - 1] * innermost_size(axes)
+
+
 cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcept:
     """Whether no operand that grows with the tile has to be copied, when lanes run this way."""
     cdef const Operand* operand
@@ -46,6 +51,8 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcep
             continue
         strides = &operand.along if along else &operand.across
         stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
+        if plan.strands > 1 and joins_last_two(strides, axes):
+            stride = strides.each[axes.count - 1]
         repeats = stride == 0 and (role in (ELEMENT_INPUT, ROW_INPUT) or axes.total == 1)
         if not repeats and not (
             stride == item and operand.type == plan.executors[plan.precision].type
@@ -75,7 +82,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t unit = sizes.woven_rows
     if sizes.direct:
         elements = STREAMING_BYTES // sizes.item if program.sweep_count == 1 else 2 * elements
-    cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_LINES, sizes.rows)
+    cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
         and unit * sizes.length * sizes.item <= KEPT_ROW_BYTES
@@ -97,7 +104,9 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, sizes.rows)
-    if sizes.woven_rows or sizes.length <= STRIDED_TURN:
+    if plan.strands > 1:
+        strip = plan.strands * innermost_size(&plan.across)
+    elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
         plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
         return
@@ -105,7 +114,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef bint repeats_work = (
         plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
     )
-    if repeats_work and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
+    if repeats_work and plan.strands == 1 and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
         plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width))
         plan.piece = sizes.length
     else:
@@ -116,7 +125,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
             plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_TURN)
     # Short turns cost a narrow matrix more than they save, unless it only waits on memory.
     cdef bint waits = plan.program.sweep_count == 1 and footprint_of(plan, sizes) > CACHE_BYTES / 2
-    if plan.tile_rows < sizes.rows or sizes.rows > 4 * sizes.width or waits:
+    if waits or (plan.strands == 1 and (plan.tile_rows < sizes.rows or strip > 4 * sizes.width)):
         plan.turn = STRIDED_TURN
 
 
@@ -148,7 +157,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
         tasks = min(tasks, round_up(tiles, 2))
-    if tiles >= FEW_TILES * tasks:
+    if tiles >= FEW_TILES * tasks or plan.strands > 1:
         unit = plan.tile_rows
     plan.task_rows = round_up(divide_up(sizes.rows, tasks), unit)
     plan.tasks = divide_up(sizes.rows, plan.task_rows)
@@ -177,7 +186,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     cdef bint writes = False
     for slot in range(plan.program.operand_count):
         writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
-    plan.prefetches = footprint > CORE_CACHE_BYTES and plan.piece == sizes.length
+    plan.prefetches = footprint > CACHE_BYTES / 2 and plan.piece == sizes.length
     plan.reads_in_streams = (
         footprint > CORE_CACHE_BYTES / 16 and sizes.direct
         and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= 4 * PAGE_BYTES
@@ -209,7 +218,7 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     Transposing it once is cheaper, and more so where woven rows need copying either way.
     """
     cdef Py_ssize_t sweeps = min(plan.program.sweep_count, 3)
-    cdef Py_ssize_t short_row = plan.executors[plan.precision].lanes * (4 + 3 * sweeps) // 2
+    cdef Py_ssize_t short_row = plan.executors[plan.precision].lanes * (4 + 5 * sweeps) // 4
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
@@ -231,6 +240,10 @@ cdef void schedule(Plan* plan, int leader) noexcept:
         move_innermost_axis(plan, program.operand_count)
     sizes.rows, sizes.length = plan.across.total, plan.along.total
     sizes.woven_rows = woven_rows(plan, sizes, &plan.operands[leader])
+    plan.strands, plan.last_line_rows = strands_for(plan, sizes, &plan.operands[leader]), 0
+    if plan.strands > 1:
+        wrap_lines(plan)
+        sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
     plan.lanes_across_rows = (
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
@@ -246,14 +259,16 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     else:
         size_rows(plan, sizes)
     plan.tile_rows = min(plan.tile_rows, sizes.rows)
-    plan.piece = max(min(plan.piece, sizes.length), 1)
+    plan.piece = max(min(plan.piece, sizes.length - (plan.last_line_rows > 0)), 1)
 
     cdef Py_ssize_t row_run = innermost_size(&plan.across)
     cdef Py_ssize_t element_run = innermost_size(&plan.along)
     plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
         row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
     )
-    plan.cut_pieces = plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
+    plan.cut_pieces = plan.last_line_rows > 0 or (
+        plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
+    )
     plan.work = <double>sizes.length * program.element_cost + program.row_cost * (
         sizes.length if plan.maps_by_lines else 1
     )

@@ -96,14 +96,17 @@ cdef void sweep_range(
     fill_identities(stage, results, work.row_pitch, window.rows)
     while window.start < stop:
         window.length = next_count(&plan.along, window.start, stop, plan.piece, plan.cut_pieces)
+        if plan.last_line_rows and window.start == plan.along.total - 1:
+            window.rows = plan.last_line_rows
         for index in range(stage - plan.program.stages if replays else 0):
             if replays >> index & 1:
                 sweep_piece(work, owner, &plan.program.stages[index], &window, work.piece_results)
         sweep_piece(work, owner, stage, &window, results)
+        clear_rows(stage, results, work.row_pitch, window.rows, whole.rows)
         window.start += window.length
         if window.start < stop:
             add_to_sums(&work.piece_sums, stage, window.rows, results)
-    finish_sums_with(&work.piece_sums, stage, window.rows, results)
+    finish_sums_with(&work.piece_sums, stage, whole.rows, results)
 
 
 cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
@@ -156,7 +159,13 @@ cdef bint sweep_chunks(
 cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept nogil:
     """Leave the sweep's reductions in their slots, which are adjacent. False: out of memory."""
     cdef real* results = work.buffers[stage.folds[0]] if stage.fold_count else work.piece_results
-    if work.plan.chunks > 1:
-        return sweep_chunks(work, stage, window[0], results)
-    sweep_range(work, work, stage, window, results)
+    cdef const Plan* plan = work.plan
+    if plan.chunks == 1:
+        sweep_range(work, work, stage, window, results)
+    elif not sweep_chunks(work, stage, window[0], results):
+        return False
+    for k in range(stage.fold_count if plan.strands > 1 else 0):
+        join_strands(
+            stage.kinds[k], results + k * work.row_pitch, plan.strands, innermost_size(&plan.across)
+        )
     return True
