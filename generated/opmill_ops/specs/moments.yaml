@@ -60,7 +60,7 @@ _is_wild:
   doc: Whether a row has an infinity. It is then tamed, or shrunk until all else in it is 0.
   inputs: {x: float}
   axis: -1
-  forward: rare(sum(abs(x)) == inf)
+  forward: rare(sum(x * x) == inf)
 
 _rough:
   doc: The tamed row less its rounded mean, which leaves it a small mean of its own.

@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdlib cimport calloc, free
 from libc.string cimport memcpy
 
 from opmill_stage cimport *
@@ -47,6 +47,12 @@ cdef extern from "copy.h" nogil:
     void gather "om_gather"(real*, char*, const Span**, int, int) noexcept
     real convert "om_get"(const char*, int, int)
     void scatter "om_scatter"(real*, char*, const Span**, int, int) noexcept
+
+cdef extern from "scratch.h" nogil:
+    ctypedef struct Scratch "om_scratch":
+        char* bytes
+    Scratch* borrow_scratch "om_borrow_scratch"(size_t)
+    void return_scratch "om_return_scratch"(Scratch*)
 
 ctypedef void (*StageFunction)(Tile*) noexcept nogil
 

@@ -34,17 +34,15 @@ cdef void add_to_sums(
 
 
 cdef void finish_sums_with(
-    const Sums* sums, const Stage* stage, Py_ssize_t count, real* partials
+    const Sums* sums, const Stage* stage, Py_ssize_t count, real* partials, Py_ssize_t spacing
 ) noexcept nogil:
     """Combine the sums with the last partial results, which the outcome replaces."""
-    cdef real* at = sums.at
-    cdef Py_ssize_t carry_offset = sums.carry_offset, lane
+    cdef Py_ssize_t carry_offset = sums.carry_offset, pitch = sums.pitch
     for k in range(stage.fold_count):
-        kind = stage.kinds[k]
-        for vector in range(divide_up(count, LANES)):
-            lane = k * sums.pitch + vector * LANES
-            last = load(partials + lane) + load(at + lane + carry_offset)
-            store(partials + lane, combine(kind, load(at + lane), last))
+        kind, at, last = stage.kinds[k], sums.at + k * pitch, partials + k * pitch
+        for _ in range(divide_up(count, LANES)):
+            store(last, combine(kind, load(at), load(last) + load(at + carry_offset)))
+            at, last = at + LANES, last + spacing
 
 
 cdef inline void copy_down(real* at, Py_ssize_t distance, Py_ssize_t count) noexcept nogil:
@@ -84,29 +82,33 @@ cdef inline vec combine_ways(char kind, const real* partials, int ways) noexcept
 
 
 cdef inline void finish_lines(
-    char kind, const real* partials, Py_ssize_t pitch, Py_ssize_t lines, real* results
+    char kind, const real* partials, int vectors, Py_ssize_t pitch, Py_ssize_t lines, real* results
 ) noexcept nogil:
-    """Combine the lanes of one vector for each line."""
-    cdef vec vectors[LANES]
-    cdef Py_ssize_t first = 0
-    while first + LANES <= lines:
+    """Combine the lanes of each line's vectors. The last lines overlap those before them."""
+    cdef vec combined[LANES]
+    cdef Py_ssize_t first
+    for batch in range(divide_up(lines, LANES) if lines >= LANES else 0):
+        first = min(batch * LANES, lines - LANES)
         for line in range(LANES):
-            vectors[line] = load(partials + (first + line) * pitch)
-        store(results + first, combine_each(kind, vectors))
-        first += LANES
-    for line in range(first, lines):
-        results[line] = combine_lanes(kind, load(partials + line * pitch))
+            combined[line] = combine_ways(kind, partials + (first + line) * pitch, vectors)
+        store(results + first, combine_each(kind, combined))
+    for line in range(lines if lines < LANES else 0):
+        results[line] = combine_lanes(kind, combine_ways(kind, partials + line * pitch, vectors))
 
 
 cdef inline void finish_fold(
-    char kind, real* partials, const Ways* ways, real* results
+    char kind, const real* partials, const Ways* ways, real* results
 ) noexcept nogil:
     cdef Py_ssize_t width = ways.count * LANES
-    if ways.share_line:
-        for line in range(ways.groups):
-            store(partials + line * width, combine_ways(kind, partials + line * width, ways.count))
-    for way in range(1 if ways.share_line else ways.count):
-        finish_lines(kind, partials + way * LANES, width, ways.groups, results + way * ways.apart)
+    if not ways.share_line:
+        for way in range(ways.count):
+            finish_lines(
+                kind, partials + way * LANES, 1, width, ways.groups, results + way * ways.apart
+            )
+    elif ways.count == MOST_WAYS:  # as a literal, it unrolls
+        finish_lines(kind, partials, MOST_WAYS, width, ways.groups, results)
+    else:
+        finish_lines(kind, partials, ways.count, width, ways.groups, results)
 
 
 cdef void finish_rows(

@@ -80,10 +80,12 @@ cdef inline void launch(
     """Leave each lane's result in `partials`."""
     cdef Py_ssize_t lanes = batch.groups * width
     cdef Tile* tile = &work.tile
+    cdef Py_ssize_t spacing = width if tile.ways_fold_together else LANES
+    cdef Py_ssize_t summed_lanes = batch.groups * LANES if tile.ways_fold_together else lanes
     tile.groups, tile.whole_groups = batch.groups, batch.whole_groups
     tile.whole_steps, tile.parked = batch.whole_steps, partials
     if batch.whole_steps > SHORT_BLOCK:
-        start_sums(&work.block_sums, stage, lanes)
+        start_sums(&work.block_sums, stage, summed_lanes)
     elif batch.whole_steps == 0:
         fill_identities(stage, partials, tile.fold_pitch, lanes)
     if batch.step.lines and batch.groups > 1:
@@ -93,7 +95,7 @@ cdef inline void launch(
     else:
         run_steps(work, stage, batch, 0, batch.steps)
     if batch.whole_steps > SHORT_BLOCK:
-        finish_sums_with(&work.block_sums, stage, lanes, partials)
+        finish_sums_with(&work.block_sums, stage, summed_lanes, partials, spacing)
 
 
 cdef inline bint reads_in_streams(const Work* work, const Stage* stage) noexcept nogil:
@@ -125,7 +127,7 @@ cdef void run_across(
     )
     cdef Tile* tile = &work.tile
     tile.rows.group, tile.rows.last = width, max(rows - width, 0)
-    tile.lanes_share_row = tile.ways_share_row = False
+    tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
     tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
     launch(work, stage, &batch, width, results)
     for k in range(stage.fold_count if back else 0):
@@ -150,6 +152,7 @@ cdef void run_along(
     tile.rows.group, tile.rows.way, tile.rows.last = 1, ways.apart, ways.groups
     tile.fresh = ones_after(back) if whole else ones_before(lanes)
     tile.fresh_way = LANES * ways.share_line
-    tile.lanes_share_row, tile.ways_share_row = True, ways.share_line
+    tile.lanes_share_row = True
+    tile.ways_share_row = tile.ways_fold_together = ways.share_line
     tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
     launch(work, stage, &batch, width, work.partials)

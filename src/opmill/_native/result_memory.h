@@ -13,7 +13,7 @@
 #include <sys/mman.h>
 
 enum { OM_LINE = 64, OM_PAGE = 4096, OM_HUGE_PAGE_BYTES = 4 << 20 };
-enum { OM_SPARES = 4, OM_LEAST_SPARE_BYTES = 256 << 10, OM_MOST_SPARE_BYTES = 256 << 20 };
+enum { OM_SPARES = 4, OM_LEAST_SPARE_BYTES = 64 << 10, OM_MOST_SPARE_BYTES = 256 << 20 };
 
 /* A load waits for any pending store to the same place in another page. So within its page, the
  * next result starts a little before this input, where the loads have already been. */

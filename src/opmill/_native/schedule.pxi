@@ -9,7 +9,7 @@ cdef enum:
     SHORT_WOVEN_ROW = 128
     FEWEST_INTERLEAVED_ROWS = 16
     LONGEST_INTERLEAVED_ROW = 12  # in steps
-    PAGE_BYTES = 4096
+    STREAM_BYTES = 16384  # a run that is worth reading in four parts, of a page each
     LONGEST_LINE = 4096
     FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
@@ -87,7 +87,8 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
         and unit * sizes.length * sizes.item <= KEPT_ROW_BYTES
     )
-    plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and (
+    cdef bint are_few_and_long = sizes.rows < MOST_LINES and sizes.length * sizes.item >= STREAM_BYTES
+    plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
         program.sweep_count == 1 or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
     )
     if plan.ways_across_rows and unit == 1 and rows < sizes.rows:
@@ -142,11 +143,12 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t tiles = divide_up(sizes.rows, plan.tile_rows)
     cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows else max(sizes.woven_rows, 1)
     cdef Py_ssize_t chunks = 1
+    cdef const Executor* executor = plan.executors[plan.precision]
     plan.chunks, plan.tasks, plan.task_rows = 1, 1, sizes.rows
     if tasks == 1:
         return
     if plan.ways_across_rows and unit == 1:
-        unit = plan.executors[plan.precision].lanes
+        unit = executor.lanes if sizes.rows >= MOST_LINES * tasks else executor.most_ways
     if plan.program.sweep_count and plan.piece < sizes.length and tiles < FEW_TILES:
         chunks = min(
             task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
@@ -189,7 +191,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     plan.prefetches = footprint > CACHE_BYTES / 2 and plan.piece == sizes.length
     plan.reads_in_streams = (
         footprint > CORE_CACHE_BYTES / 16 and sizes.direct
-        and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= 4 * PAGE_BYTES
+        and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= STREAM_BYTES
     )
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
     cdef bint hides_stores = sweeps == 0 and plan.program.row_cost > LIGHT_MAP

@@ -106,7 +106,7 @@ cdef void sweep_range(
         window.start += window.length
         if window.start < stop:
             add_to_sums(&work.piece_sums, stage, window.rows, results)
-    finish_sums_with(&work.piece_sums, stage, whole.rows, results)
+    finish_sums_with(&work.piece_sums, stage, whole.rows, results, LANES)
 
 
 cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
@@ -151,7 +151,7 @@ cdef bint sweep_chunks(
         work.tile.failed = max(work.tile.failed, split.failed[chunk])
         add_to_sums(&work.piece_sums, stage, window.rows, split.partials + chunk * chunk_pitch)
     fill_identities(stage, results, work.row_pitch, window.rows)
-    finish_sums_with(&work.piece_sums, stage, window.rows, results)
+    finish_sums_with(&work.piece_sums, stage, window.rows, results, LANES)
     free(split.partials)
     return not split.out_of_memory
 

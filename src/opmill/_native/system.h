@@ -2,9 +2,10 @@
 #ifndef OPMILL_SYSTEM_H
 #define OPMILL_SYSTEM_H
 
-#include <sched.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "processor.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -48,22 +49,6 @@ static _Thread_local int om_works_alone;
 #define om_claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
 
 #define om_peek(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
-
-#ifdef __linux__
-#define om_processor() sched_getcpu()
-
-/* Make the kernel move this thread elsewhere, and leave its affinity as it was. */
-static inline void om_leave_processor(int processor) {
-    cpu_set_t allowed, others;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
-    others = allowed;
-    CPU_CLR(processor, &others);
-    if (sched_setaffinity(0, sizeof others, &others) == 0) sched_setaffinity(0, sizeof allowed, &allowed);
-}
-#else
-#define om_processor() (-1)
-#define om_leave_processor(processor) ((void)0)
-#endif
 
 static inline double om_seconds(void) {
     struct timespec now;

@@ -30,7 +30,7 @@ cdef struct Sums:
 cdef struct Work:
     Tile tile
     const Plan* plan
-    void* memory
+    Scratch* memory
     real constants[MAX_SLOTS]
     real* buffers[MAX_SLOTS]
     View views[MAX_SLOTS]
@@ -136,10 +136,10 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
     work.memory = NULL
     if size > SMALL_MEMORY:
-        work.memory = malloc(size)
+        work.memory = borrow_scratch(size)
         if work.memory == NULL:
             return False
-        lay_out(work, <real*>round_up(<Py_ssize_t>work.memory, CACHE_LINE))
+        lay_out(work, <real*>round_up(<Py_ssize_t>work.memory.bytes, CACHE_LINE))
     for index in range(program.constant_count):
         work.constants[index] = plan.constants[index]
     work.tile.constants, work.tile.rows.buffers = work.constants, work.row_values
@@ -154,7 +154,7 @@ cdef void close_work(Work* work) noexcept nogil:
     if work.plan.bypasses_cache:
         finish_stores()
     if work.memory != NULL:
-        free(work.memory)
+        return_scratch(work.memory)
 
 
 cdef void forget_tile(Work* work) noexcept nogil:

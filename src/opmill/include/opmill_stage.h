@@ -36,9 +36,9 @@ enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 /* Each group runs from step `start` to `stop`. After the whole steps, or the whole groups, there
  * may be one that is ragged. Of a ragged step's lanes, only the `fresh` ones are folded.
  *
- * Each lane of each way folds on its own. Every OM_SHORT_BLOCK steps before the last whole one, its
- * partial result is merged into `sums`. Otherwise it is left in `parked`, from where a later call,
- * or the ragged step, takes it up. */
+ * Each lane of each way folds on its own, and leaves its partial result in `parked`, from where a
+ * later call, or the ragged step, takes it up. Every OM_SHORT_BLOCK steps before the last whole one
+ * it is instead merged into `sums`, where ways that fold together have one vector between them. */
 typedef struct {
     ptrdiff_t groups, whole_groups, start, stop, whole_steps;
     const real *constants;
@@ -47,7 +47,7 @@ typedef struct {
     const real *fresh;
     real *sums, *parked;
     ptrdiff_t fresh_way, fold_pitch, carry_offset;
-    int lanes_share_row, ways_share_row, bypasses_cache, failed;
+    int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed;
 } om_tile;
 
 typedef struct {
@@ -219,20 +219,22 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     }                                                                                     \
     OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], OM_COUNT_BASE);
 
-/* All the ways of a total belong together, so one merge does for them. */
 #define OM_END_FOLDS(kinds, totals)                                                       \
     OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], -OM_COUNT_BASE);      \
     if (is_ragged) OM_EACH(way, WAYS) {                                                   \
         const mask fresh = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));  \
         OM_EACH(k, FOLDS) folds[way][k] = om_where(fresh, folds[way][k], om_load(OM_PARTIAL(parked))); \
     }                                                                                     \
-    if (end >= t->whole_steps || om_within_block(end)) {                                  \
-        OM_EACH_FOLD om_store(OM_PARTIAL(parked), folds[way][k]);                         \
-    } else OM_EACH(k, FOLDS) {                                                            \
+    OM_EACH_FOLD om_store(OM_PARTIAL(parked), folds[way][k]);                             \
+    if (end < t->whole_steps && !om_within_block(end)) OM_EACH(k, FOLDS) {                \
         const char kind = kinds[k] == OM_COUNT ? OM_SUM : kinds[k];                       \
-        OM_EACH(way, totals ? WAYS - 1 : 0) folds[0][k] += folds[way + 1][k];             \
-        OM_EACH(way, totals ? 1 : WAYS)                                                   \
-            om_merge(OM_PARTIAL(t->sums), t->carry_offset, kind, folds[way][k]);          \
+        if (WAYS > 1 && !totals && !t->ways_fold_together) {                              \
+            _Pragma("GCC unroll 1") for (int way = 0; way < WAYS; way++)                  \
+                om_merge(OM_PARTIAL(t->sums), t->carry_offset, kind, om_load(OM_PARTIAL(parked))); \
+            continue;                                                                     \
+        }                                                                                 \
+        OM_EACH(way, WAYS - 1) folds[0][k] = om_combine(kind, folds[0][k], folds[way + 1][k]); \
+        om_merge(t->sums + group * OM_LANES + k * fold_pitch, t->carry_offset, kind, folds[0][k]); \
     }
 
 /* A macro, so that every count is a literal and the small arrays become registers.

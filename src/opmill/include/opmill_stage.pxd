@@ -24,7 +24,7 @@ cdef extern from "opmill_stage.h" nogil:
         real* sums
         real* parked
         Py_ssize_t fresh_way, fold_pitch, carry_offset
-        int lanes_share_row, ways_share_row, bypasses_cache, failed
+        int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed
 
     ctypedef struct Step "om_step":
         pass
