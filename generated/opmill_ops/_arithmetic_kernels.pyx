@@ -355,17 +355,17 @@ cdef api void identity_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "8344de3eba8d42e5"
+DIGEST = "3713fc9fbe32bce8"
 LAYOUTS = br"""{
   "add": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "add_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "stages": [{"function": "add_grad_y_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_y_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "add_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
   },
   "subtract": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "subtract_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "stages": [{"function": "subtract_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "subtract_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 7], "stages": [{"function": "subtract_grad_y_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "subtract_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
   },
@@ -394,7 +394,7 @@ LAYOUTS = br"""{
   },
   "identity": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 6], "stages": [{"function": "identity_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "row output"], "cost": [0, 6], "stages": [{"function": "identity_grad_x_map", "over": "rows", "ways": 4, "reads": [1], "writes": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "identity_grad_x_map", "over": "rows", "ways": 4, "reads": [1], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "identity_hess_x_map", "over": "rows", "ways": 1, "writes": [1, 2]}]}
   }
 }"""

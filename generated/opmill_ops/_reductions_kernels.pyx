@@ -350,11 +350,11 @@ cdef api void min_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "3dfa57f500b3fb84"
+DIGEST = "0a8a9eb6d22ada30"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "mean": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "mean_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from opmill._engine import Backward, Domain, Forward, Kernel
+from opmill._engine import Backward, Domain, Forward, Kernel, empty_result
 from opmill._plan import Plan
 from opmill._signature import Array, Operand, Shape
 from opmill._support import add_up, adder
@@ -24,10 +24,13 @@ def planned_backward(plan: Plan, kernel: Kernel, shape: Shape) -> Backward | Non
     full = plan.extent.shape
     if not full or plan.dtype.itemsize < 4:
         return None
-    total = adder(full, shape, plan.dtype) if shape != full and plan.size <= SLAB else None
-    if total is None and shape != full:
-        return None
-    return Backward(Forward(kernel, plan.domain, full, None), total)
+    terms = Forward(kernel, plan.domain, full, None)
+    if shape == full:
+        return Backward(terms, None)
+    total = adder(full, shape, plan.dtype)
+    if total is not None and kernel.copies_upstream and not plan.signature.row_result:
+        return Backward(None, total)
+    return Backward(terms, total) if total is not None and plan.size <= SLAB else None
 
 
 def run_and_sum(
@@ -45,7 +48,7 @@ def run_and_sum(
     targets = [plan.at_full_rank(target, per_row) for target in targets]
 
     def run(values: Sequence[Operand], cuts: Cuts, sums: Sequence[Array]) -> None:
-        slabs = [np.empty(_cut_shape(full, cuts), dtype) for _ in sums]
+        slabs = [empty_result(_cut_shape(full, cuts), dtype, ()) for _ in sums]
         domain = Domain(_cut_shape(shape, cuts), axes, plan.dtype) if cuts else plan.domain
         kernel.run(domain, (*values, *slabs), attrs)
         for slab, total in zip(slabs, sums, strict=True):

@@ -46,6 +46,7 @@ class Part:
 class Kernel:
     sweeps: tuple[str, ...]
     checks_values: bool
+    copies_upstream: bool
     def __init__(
         self,
         layout: Mapping[str, Any],
@@ -77,7 +78,7 @@ class Forward:
     ) -> Any: ...
 
 class Backward:
-    def __init__(self, terms: Forward, total: Forward | None) -> None: ...
+    def __init__(self, terms: Forward | None, total: Forward | None) -> None: ...
     def run(
         self,
         inputs: tuple[object, ...],

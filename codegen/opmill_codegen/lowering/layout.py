@@ -165,6 +165,7 @@ class Layout:
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
             "total_factor": kernel.total_factor != 1 and kernel.total_factor,
+            "copies_upstream": [output.node for output in kernel.outputs] == [self.op.dout],
             "remembers": self.remembers,
             "checks": len(kernel.checks),
             "checks_values": any(stage.checks for stage in running),

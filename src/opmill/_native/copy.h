@@ -86,6 +86,13 @@ OM_INLINE void om_copy_as(real *restrict tile, char *restrict array, om_span out
     }
 }
 
+/* Positions, by way of 32-bit integers, which convert in vectors. A run is never longer than that.
+ * Any that this rounds are too large to be held exactly, which the caller looks for. */
+OM_INLINE void om_count_up(real *tile, intptr_t first, om_span outer, om_span inner) {
+    for (ptrdiff_t i = 0; i < outer.count; i++, tile += outer.tile, first += outer.array)
+        for (int j = 0; j < (int)inner.count; j++) tile[j] = (real)first + (real)j * (real)inner.array;
+}
+
 OM_INLINE int om_is_run(om_span span, int type) {
     return span.tile == 1 && span.count >= 8 && (span.array == om_type_sizes[type] || !span.array);
 }
@@ -94,6 +101,10 @@ OM_INLINE void om_copy_plane(real *tile, char *array, om_span a, om_span b, int 
                              int outward) {
     int a_is_inner = om_is_run(a, type) || (!om_is_run(b, type) && a.count > b.count);
     om_span inner = a_is_inner ? a : b, outer = a_is_inner ? b : a;
+    if (type == OM_POSITION && inner.tile == 1) {
+        om_count_up(tile, (intptr_t)array, outer, inner);
+        return;
+    }
     if (swapped) {
         om_copy_as(tile, array, outer, inner, type, 1, outward);
         return;

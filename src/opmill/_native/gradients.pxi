@@ -3,15 +3,20 @@
 
 @cython.final
 cdef class Backward:
-    """Computes an input's gradient: its `terms`, and their `total` if the input was broadcast."""
+    """Computes an input's gradient: its `terms`, and their `total` if the input was broadcast.
+
+    Without `terms`, they are the upstream gradient itself.
+    """
 
     cdef Forward terms, total
 
-    def __init__(self, Forward terms not None, Forward total):
+    def __init__(self, Forward terms, Forward total):
         self.terms, self.total = terms, total
 
     cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
-        terms = self.terms.run(inputs + (upstream,), attrs, memo)
+        terms = upstream
+        if self.terms is not None:
+            terms = self.terms.run(inputs + (upstream,), attrs, memo)
         return terms if self.total is None else self.total.run((terms,), ())
 
 

@@ -83,7 +83,7 @@ cdef class Kernel:
     cdef double total_factor
     cdef int check_count, position_slot, given_count
     cdef readonly tuple sweeps
-    cdef readonly bint checks_values
+    cdef readonly bint checks_values, copies_upstream
 
     def __init__(self, dict layout, tuple modules, tuple executors):
         for precision, executor in enumerate(executors):
@@ -92,6 +92,7 @@ cdef class Kernel:
         self.position_slot = layout.get("row_index", -1)
         self.check_count = layout.get("checks", 0)
         self.checks_values = layout.get("checks_values", False)
+        self.copies_upstream = layout.get("copies_upstream", False)
         self.total_factor = layout.get("total_factor", 1)
         self.prepares = "preparation" in layout
         if self.prepares:

@@ -53,7 +53,8 @@ cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil
     cdef Py_ssize_t turn = work.plan.turn, start = 0
     cdef Py_ssize_t apart = (whole_count(batch.steps, turn) - 1) | 1
     cdef bint has_whole_lines = work.plan.tile_rows >= innermost_size(&work.plan.across)
-    for line in range(apart if has_whole_lines and turn < SHORT_BLOCK else 0):
+    cdef bint prefetches = stage.prefetches and work.plan.prefetches and work.plan.prefetches_turns
+    for line in range(apart if has_whole_lines and turn < SHORT_BLOCK and not prefetches else 0):
         batch.origin.lines, batch.step.lines = line - start * apart, apart
         run_steps(work, stage, batch, start, start + turn)
         start += turn

@@ -189,6 +189,24 @@ cdef void bind(
         view.pitch = 0
 
 
+cdef inline bint has_keeper(const Plan* plan) noexcept nogil:
+    return plan.keeper != NO_KEEPER and plan.precision == PRECISION
+
+
+cdef void fetch_kept(
+    Work* work, int slot, const Window* window, bint lanes_are_rows, Py_ssize_t width
+) noexcept nogil:
+    """Copy it out of its keeper: in place, a ragged step would read what has been overwritten."""
+    cdef const Operand* keeper = &work.plan.operands[work.plan.keeper]
+    cdef Py_ssize_t lanes = window.rows if lanes_are_rows else window.length
+    cdef Py_ssize_t lines = window.length if lanes_are_rows else window.rows
+    cdef View* view = &work.views[slot]
+    view[0] = View(work.buffers[slot], pitch_for(lanes, width), False, False)
+    transfer(work.plan, keeper, keeper.data, window[0], view.at, view.pitch, lanes_are_rows, False)
+    for line in range(lines if lanes < width else 0):
+        pad(view.at + line * view.pitch, lanes, width)
+
+
 cdef bint may_be_rounded(const real* integers, Py_ssize_t count) noexcept nogil:
     cdef vec largest = absolute(load(integers + count - LANES))
     for vector in range(count // LANES):
@@ -203,6 +221,8 @@ cdef void write_back(
     cdef const View* view
     for k in range(stage.write_count):
         slot = stage.writes[k]
+        if work.plan.program.slots[slot].role == ELEMENT_VALUE and has_keeper(work.plan):
+            slot = work.plan.keeper
         view = &work.views[slot]
         # The tile's next try still needs the input, which an output may share memory with.
         if slot < work.plan.program.operand_count and view.staged and not needs_wider_type(work):

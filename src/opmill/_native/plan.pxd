@@ -11,6 +11,7 @@ cdef enum:
     MAX_TASKS = 256
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
     UNNEEDED = -1
+    NO_KEEPER = -1
     PRECISIONS = 3  # float, double, long double
     NOT_FLAT = -0x7FFFFFFF  # an operand with this very stride is merely copied the slow way
 
@@ -94,10 +95,11 @@ cdef struct Plan:
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies
-    bint prefetches, bypasses_cache, reads_in_streams
+    bint prefetches, prefetches_turns, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, turn, task_rows, chunk_length
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
+    int keeper  # the output in which an element value waits, for rows of several pieces
     int tasks, chunks
     double work
 

@@ -123,7 +123,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         if sizes.direct and not plan.program.keeps_values:
             plan.piece = whole_steps(STREAMING_BYTES // (strip * sizes.item), SHORT_BLOCK)
         else:
-            plan.piece = whole_steps(STAGING_BYTES // (strip * sizes.item), STRIDED_TURN)
+            staged = STAGING_BYTES * (4 if sizes.direct else 1)
+            plan.piece = whole_steps(staged // (strip * sizes.item), STRIDED_TURN)
     # Short turns cost a narrow matrix more than they save, unless it only waits on memory.
     cdef bint waits = plan.program.sweep_count == 1 and footprint_of(plan, sizes) > CACHE_BYTES / 2
     if waits or (plan.strands == 1 and (plan.tile_rows < sizes.rows or strip > 4 * sizes.width)):
@@ -153,8 +154,11 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         chunks = min(
             task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
         )
-    if chunks > 1 and (chunks > tiles or tiles % 2):
-        plan.chunk_length = round_up(divide_up(sizes.length, chunks), SHORTEST_CHUNK)
+    if chunks > 1 and (tiles == 1 or chunks > tiles + 1):
+        plan.chunk_length = round_up(
+            divide_up(sizes.length, chunks & -2),
+            STRIDED_TURN if plan.lanes_across_rows else SHORTEST_CHUNK,
+        )
         plan.chunks = divide_up(sizes.length, plan.chunk_length)
         return
     if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
@@ -188,7 +192,14 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     cdef bint writes = False
     for slot in range(plan.program.operand_count):
         writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
-    plan.prefetches = footprint > CACHE_BYTES / 2 and plan.piece == sizes.length
+    # A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
+    # follows it down the columns.
+    plan.prefetches_turns = (
+        plan.lanes_across_rows and plan.piece < sizes.length and plan.program.keeps_values
+    )
+    plan.prefetches = footprint > CACHE_BYTES / 2 and (
+        plan.piece == sizes.length or plan.prefetches_turns
+    )
     plan.reads_in_streams = (
         footprint > CORE_CACHE_BYTES / 16 and sizes.direct
         and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= STREAM_BYTES
@@ -196,7 +207,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
     cdef bint hides_stores = sweeps == 0 and plan.program.row_cost > LIGHT_MAP
     plan.bypasses_cache = (
-        writes and not plan.in_place and not plan.ways_across_rows
+        writes and not plan.in_place and not plan.ways_across_rows and plan.keeper == NO_KEEPER
         and footprint > CACHE_BYTES * (2 if hides_stores else 0.8)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
     )
@@ -224,6 +235,18 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
+
+
+cdef int keeper_for(const Plan* plan, Sizes sizes) noexcept:
+    """An output that can hold the kernel's one element value until the last sweep fills it."""
+    cdef int values = 0, keeper = NO_KEEPER
+    for slot in range(plan.program.slot_count):
+        values += plan.program.slots[slot].role == ELEMENT_VALUE
+        if plan.program.slots[slot].role == ELEMENT_OUTPUT:
+            keeper = slot
+    if values != 1 or keeper == NO_KEEPER or plan.known or plan.pauses:
+        return NO_KEEPER
+    return keeper if plan.operands[keeper].type == plan.executors[plan.precision].type else NO_KEEPER
 
 
 cdef void schedule(Plan* plan, int leader) noexcept:
@@ -275,5 +298,6 @@ cdef void schedule(Plan* plan, int leader) noexcept:
         sizes.length if plan.maps_by_lines else 1
     )
     plan.work *= <double>sizes.rows / executor.lanes
+    plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_KEEPER
     divide_work(plan, sizes)
     choose_memory_habits(plan, sizes)

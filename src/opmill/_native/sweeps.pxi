@@ -18,7 +18,7 @@ cdef inline Py_ssize_t next_count(
 
 
 cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window) noexcept nogil:
-    """While the costliest sweep computes, memory can be fetching what comes after this tile."""
+    """While the costliest sweep computes, memory can be fetching the next tile, or the next turn."""
     cdef const Plan* plan = work.plan
     cdef const Operand* operand
     cdef Lookout* ahead = work.lookouts
@@ -26,6 +26,8 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef Py_ssize_t rows_per_group = (
         width if plan.lanes_across_rows else width // LANES if plan.ways_across_rows else 1
     )
+    cdef Py_ssize_t row = window.row + (0 if plan.prefetches_turns else window.rows)
+    cdef Py_ssize_t start = window.start + (plan.turn if plan.prefetches_turns else 0)
     cdef Role role
     for slot in range(plan.program.operand_count):
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
@@ -34,9 +36,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
             continue
         if operand.type != REAL_TYPE or across <= 0 or along <= 0:
             continue
-        ahead.at = <real*>(
-            operand.data + (window.row + window.rows) * across + window.start * along
-        )
+        ahead.at = <real*>(operand.data + row * across + start * along)
         if along == item:
             ahead.step = width
             ahead.group = across // item * rows_per_group
@@ -62,12 +62,17 @@ cdef void sweep_piece(
     for k in range(stage.step_read_count):
         if slots[stage.reads[k]].role == ELEMENT_INPUT:
             bind(work, stage.reads[k], window, across, stride)
+        elif has_keeper(work.plan):
+            fetch_kept(work, stage.reads[k], window, across, stride)
     for k in range(stage.step_read_count, stage.read_count):
         work.row_values[k - stage.step_read_count] = owner.buffers[stage.reads[k]]
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ELEMENT_OUTPUT:
             bind(work, slot, window, across, stride)
+        elif has_keeper(work.plan):
+            bind(work, work.plan.keeper, window, across, stride)
+            work.views[slot] = work.views[work.plan.keeper]
         else:
             work.views[slot] = View(work.buffers[slot], pitch_for(lanes, stride), False, False)
     if stage.prefetches and work.plan.prefetches:
@@ -87,8 +92,8 @@ cdef void sweep_range(
     cdef const Plan* plan = work.plan
     cdef Window window = copy_of(whole)
     cdef Py_ssize_t stop = window.start + window.length
-    # Element values outlive their sweep only if the whole row is one piece of this very call.
-    cdef uint64_t replays = stage.replays if plan.piece < plan.along.total or plan.known else 0
+    cdef bint loses_values = plan.known or (plan.piece < plan.along.total and not has_keeper(plan))
+    cdef uint64_t replays = stage.replays if loses_values else 0
     if not replays and 0 < window.length <= plan.piece and not plan.cut_pieces:
         sweep_piece(work, owner, stage, whole, results)
         return
