@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from opmill._support import add_up, adder
 
 SLAB = 2**18
 _TARGET_PIECE = SLAB // 16
+_SHORT_BLOCK = 16  # slabs that are added in float64, before the far slower long double
 
 Cuts = dict[int, slice]
 
@@ -54,6 +56,14 @@ def run_and_sum(
         for slab, total in zip(slabs, sums, strict=True):
             add_up(slab, total)
 
+    def total_over(slabs: Sequence[Cuts], like: Array, wide: type[np.floating[Any]]) -> Array:
+        total: Array = np.zeros(like.shape, wide)
+        parts = np.empty_like(total)
+        for cuts in slabs:
+            run([_cut_operand(value, cuts) for value in values], cuts, list(parts))
+            total += parts
+        return total
+
     if math.prod(full) <= SLAB:
         run([value for value, _ in operands], {}, targets)
         return
@@ -72,12 +82,12 @@ def run_and_sum(
             run([_cut_operand(value, outer) for value in values], outer, pieces)
             continue
         totals: Array = np.zeros((len(pieces), *pieces[0].shape), wide)
-        parts = np.empty_like(totals)
         with np.errstate(over="ignore", invalid="ignore"):
-            for inner in inners:
-                cuts = outer | inner
-                run([_cut_operand(value, cuts) for value in values], cuts, list(parts))
-                totals += parts
+            for first in range(0, len(inners), _SHORT_BLOCK):
+                block = [outer | inner for inner in inners[first : first + _SHORT_BLOCK]]
+                quick = total_over(block, totals, np.float64)
+                is_final = wide is np.float64 or np.isfinite(quick).all()
+                totals += quick if is_final else total_over(block, totals, wide)
             for target, total in zip(pieces, totals, strict=True):
                 target[...] = total
 

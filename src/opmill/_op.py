@@ -7,7 +7,7 @@ import types
 import unicodedata
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, ParamSpec, Protocol, SupportsIndex, TypeVar, cast
+from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from opmill._call import Call
 from opmill._engine import Dispatcher, Function
@@ -105,7 +105,7 @@ class Op(Dispatcher):
         # Python reads some letters in a name as others, such as the micro sign as mu.
         if isinstance(wrt, str) and (normal := unicodedata.normalize("NFKC", wrt)) in names:
             return names.index(normal)
-        if isinstance(wrt, SupportsIndex) and 0 <= operator.index(wrt) < len(names):
+        if hasattr(wrt, "__index__") and 0 <= operator.index(wrt) < len(names):
             return operator.index(wrt)
         raise LookupError(f"{name}: wrt is {wrt!r}; the inputs are {names}, or their positions")
 
