@@ -121,6 +121,16 @@ cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept 
             return
 
 
+cdef inline Py_ssize_t rows_of_tile(const Work* work, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
+    """Fewer columns than a step would have to be copied, so the tile before spares them one."""
+    cdef const Plan* plan = work.plan
+    cdef Py_ssize_t left = next_count(&plan.across, row, stop, stop, plan.cut_rows)
+    cdef Py_ssize_t rows = min(left, plan.tile_rows), width = work.sweep_width
+    if plan.lanes_across_rows and 0 < left - rows < width <= rows - width:
+        return rows - width
+    return rows
+
+
 cdef void run_rows(
     const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome
 ) noexcept nogil:
@@ -133,7 +143,7 @@ cdef void run_rows(
         outcome.out_of_memory = True
         return
     while window.row < stop and not outcome.out_of_memory:
-        window.rows = next_count(&plan.across, window.row, stop, plan.tile_rows, plan.cut_rows)
+        window.rows = rows_of_tile(&work, window.row, stop)
         run_tile(&work, &window, outcome)
         widens = needs_wider_type(&work)
         if has_memo(plan) and plan.program.remembered_count:

@@ -125,8 +125,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         else:
             staged = STAGING_BYTES * (4 if sizes.direct else 1)
             plan.piece = whole_steps(staged // (strip * sizes.item), STRIDED_TURN)
-    # Short turns cost a narrow matrix more than they save, unless it only waits on memory.
-    cdef bint waits = plan.program.sweep_count == 1 and footprint_of(plan, sizes) > CACHE_BYTES / 2
+    # Short turns cost a narrow matrix more than they save, unless it waits on memory.
+    cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
     if waits or (plan.strands == 1 and (plan.tile_rows < sizes.rows or strip > 4 * sizes.width)):
         plan.turn = STRIDED_TURN
 
@@ -150,7 +150,13 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.ways_across_rows and unit == 1:
         unit = executor.lanes if sizes.rows >= MOST_LINES * tasks else executor.most_ways
-    if plan.program.sweep_count and plan.piece < sizes.length and tiles < FEW_TILES:
+    cdef bint is_too_narrow_to_share = (
+        plan.lanes_across_rows and sizes.rows <= FEWEST_LINES * sizes.width and sizes.direct
+        and not plan.program.keeps_values
+    )
+    if plan.program.sweep_count and tiles < FEW_TILES and (
+        plan.piece < sizes.length or is_too_narrow_to_share
+    ):
         chunks = min(
             task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
         )

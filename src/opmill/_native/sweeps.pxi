@@ -22,7 +22,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef const Plan* plan = work.plan
     cdef const Operand* operand
     cdef Lookout* ahead = work.lookouts
-    cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along
+    cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along, offset
     cdef Py_ssize_t rows_per_group = (
         width if plan.lanes_across_rows else width // LANES if plan.ways_across_rows else 1
     )
@@ -31,12 +31,13 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef Role role
     for slot in range(plan.program.operand_count):
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
-        across, along = operand.across.flat, operand.along.flat
         if role != ELEMENT_INPUT and (role != ELEMENT_OUTPUT or plan.bypasses_cache):
             continue
+        offset, along = 0, operand.along.flat
+        across = locate(&plan.across, &operand.across, row, window.rows, &offset)
         if operand.type != REAL_TYPE or across <= 0 or along <= 0:
             continue
-        ahead.at = <real*>(operand.data + row * across + start * along)
+        ahead.at = <real*>(operand.data + offset + start * along)
         if along == item:
             ahead.step = width
             ahead.group = across // item * rows_per_group
