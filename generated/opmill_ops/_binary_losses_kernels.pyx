@@ -139,7 +139,7 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec miss = number(1.0) - predictions + epsilon
     cdef mask holds = logical_and(less(number(0.5), miss), less(miss, number(2.0)))
     cdef vec term = where(holds, (number(1.0) - miss - predictions + epsilon) / miss, number(0.0))
@@ -148,8 +148,7 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef mask holds_2 = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
     cdef vec term_2 = where(holds_2, (predictions - hit + epsilon) / hit, number(0.0))
     cdef vec log_hit = log(hit) + term_2
-    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * (log_miss - log_hit), number(0.0))
-    write(step, 0, term_3)
+    write(step, 0, weigh(dout, log_miss - log_hit))
 
 cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_grad_labels_map_formula,
@@ -577,12 +576,11 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
     cdef vec pos_weight = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
     cdef vec term_2 = weigh(pos_weight, maximum(-logits, number(0.0)) + term) - (maximum(logits, number(0.0)) + term)
-    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
-    write(step, 0, term_3)
+    write(step, 0, weigh(dout, term_2))
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
@@ -627,11 +625,10 @@ cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(
     cdef vec logits = read(step, 2)
     cdef vec targets = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = weigh(targets, maximum(-logits, number(0.0)) + log1p_unit(odds))
-    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * where(isnan(logits), logits, term), number(0.0))
-    write(step, 0, term_2)
+    write(step, 0, weigh(dout, where(isnan(logits), logits, term)))
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
@@ -842,7 +839,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec logits = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec term_3 = number(1.0) - labels
     cdef vec share = where(less(logits, number(0.0)), labels, term_3)
     cdef vec term_4 = abs(logits)
@@ -857,8 +854,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec factor_by_label = term + term_5
     cdef vec linear_by_label = factor_by_label * share - balance * sign(logits)
     cdef vec term_6 = factor_by_label * log1p_unit(odds) + weigh(linear_by_label, term_4)
-    cdef vec term_7 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * weigh(focus, term_6), number(0.0))
-    write(step, 0, term_7)
+    write(step, 0, weigh(dout, weigh(focus, term_6)))
 
 cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, sigmoid_focal_loss_grad_labels_map_formula,
@@ -1019,13 +1015,13 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "aeffb7432b4aead5"
+DIGEST = "92219d1f3834ea21"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 91], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_unweighted_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 102], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 95], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 97], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 130], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 113], "stages": [{"function": "log_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
@@ -1043,9 +1039,9 @@ LAYOUTS = br"""{
     "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 68], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "writes": [4]}]},
     "unweighted_total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "unused", "total"], "cost": [0, 59], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 2, 0], "folds": [4], "kinds": "+"}]},
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 70], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
+    "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
     "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 93], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
-    "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 71], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
+    "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 1, 2, 0, 5], "writes": [6]}]},
     "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 63], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 2, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   },
@@ -1053,7 +1049,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 205], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 207], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_grad_logits_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 172], "preparation": {"function": "sigmoid_focal_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3, 4]}]}

@@ -232,12 +232,11 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec term = where(less_equal(labels, number(1.0)), -predictions, number(0.5) / labels - log_ratio)
-    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term, number(0.0))
-    write(step, 0, term_2)
+    write(step, 0, weigh(dout, term))
 
 cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, log_poisson_full_grad_labels_map_formula,
@@ -383,9 +382,9 @@ cdef inline void gamma_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * half * half, number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), dout * half * half, number(0.0))
     write(step, 0, term)
 
 cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -597,9 +596,9 @@ cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec decay = exp(term * predictions)
-    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * decay / term_2, number(0.0))
+    cdef vec term_3 = where(not_equal(dout, number(0.0)), dout * decay / term_2, number(0.0))
     write(step, 0, term_3)
 
 cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -730,7 +729,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "ac8365f9d8a84510"
+DIGEST = "860007a4f36d5633"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -745,7 +744,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 94], "stages": [{"function": "log_poisson_full_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 85], "fragile": [3], "stages": [{"function": "log_poisson_full_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 96], "fragile": [3], "stages": [{"function": "log_poisson_full_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 58], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 60], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 138], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 105], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_full_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -754,7 +753,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "gamma_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 33], "fragile": [3], "stages": [{"function": "gamma_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 35], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 88], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "gamma_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 76], "stages": [{"function": "gamma_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
@@ -763,7 +762,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 6, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 56], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 47], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 44], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 101], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 72], "preparation": {"function": "tweedie_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 92], "checks": 1, "preparation": {"function": "tweedie_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "tweedie_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}

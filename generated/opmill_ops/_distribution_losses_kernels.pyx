@@ -435,10 +435,10 @@ cdef inline void expectile_loss_grad_labels_map_formula(Step* step) noexcept nog
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
     cdef vec tilted = where(less_equal(error, number(0.0)), expectile, term) * error
-    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * dout * tilted, number(0.0))
+    cdef vec term_2 = where(not_equal(dout, number(0.0)), number(-2.0) * dout * tilted, number(0.0))
     write(step, 0, term_2)
 
 cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -735,12 +735,11 @@ cdef inline void gaussian_nll_grad_variance_map_formula(Step* step) noexcept nog
     cdef vec predictions = read(step, 3)
     cdef vec labels = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec term = dout * (number(0.5) / variance - number(0.5) * slope * slope)
-    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), term, number(0.0))
-    write(step, 0, term_2)
+    cdef vec term = weigh(dout, number(0.5) / variance - number(0.5) * slope * slope)
+    write(step, 0, term)
 
 cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
     run(tile, gaussian_nll_grad_variance_map_formula,
@@ -792,7 +791,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "6e4fb53e5e9ec829"
+DIGEST = "496286351a322223"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -809,7 +808,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 24], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 15], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 34], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "expectile_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 20], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "expectile_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
@@ -822,7 +821,7 @@ LAYOUTS = br"""{
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 56], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_total_map", "over": "rows", "ways": 2, "reads": [3, 2, 1, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:labels": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "gaussian_nll_grad_labels_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0, 2], "writes": [5]}]},
     "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 67], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
-    "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
+    "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 63], "stages": [{"function": "gaussian_nll_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 1, 0, 5], "writes": [6]}]},
     "hess:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 40], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_hess_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   }

@@ -89,11 +89,11 @@ cdef inline void hinge_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec dout = weights * upstream
-    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * weigh(active, dout * predictions), number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * weigh(active, dout * predictions), number(0.0))
     write(step, 0, term)
 
 cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -288,10 +288,10 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
-    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-4.0) * dout * weigh(shortfall, predictions), number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), number(-4.0) * dout * weigh(shortfall, predictions), number(0.0))
     write(step, 0, term)
 
 cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -422,13 +422,13 @@ cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "87286a7c8dd3f86b"
+DIGEST = "66099670fb834cf4"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 18], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 31], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 37], "stages": [{"function": "hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 50], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 46], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 31], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [3], "folds": [4], "kinds": "+"}]},
@@ -439,7 +439,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 30], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 32], "fragile": [3], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "stages": [{"function": "squared_hinge_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 45], "fragile": [5], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "squared_hinge_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 25], "fragile": [4], "checks": 1, "checks_values": true, "preparation": {"function": "squared_hinge_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "squared_hinge_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [3], "folds": [4], "kinds": "+"}]},

@@ -282,7 +282,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec few_slope = log1p(labels) - log1p(dispersion * labels) + maximum(-predictions, term)
     cdef vec trials = labels + shape
     cdef vec log_odds = predictions + term
@@ -306,8 +306,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec term_11 = where(less(term_7, number(10.0)), log(term_7) - digamma(term_7), series_5)
     cdef vec small_terms = log1p_unit(exp_nonpositive(-abs(log_odds))) + (term_6 - term_11)
     cdef vec term_12 = where(less(labels, shape), few_slope, many_slope) + small_terms
-    cdef vec term_13 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_12, number(0.0))
-    write(step, 0, term_13)
+    write(step, 0, weigh(dout, term_12))
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_map_formula,
@@ -521,13 +520,13 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "3ea859077c3edc7b"
+DIGEST = "fee700213316d6e2"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 741], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 664], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 666], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 813], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 754], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}

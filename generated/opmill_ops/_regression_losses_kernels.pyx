@@ -81,9 +81,9 @@ cdef inline void absolute_difference_grad_labels_map_formula(Step* step) noexcep
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec dout = weights * upstream
-    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), -weigh(sign(error), dout), number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), -weigh(sign(error), dout), number(0.0))
     write(step, 0, term)
 
 cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
@@ -250,9 +250,9 @@ cdef inline void mean_squared_error_grad_labels_map_formula(Step* step) noexcept
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = weights * upstream
+    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec error = predictions - labels
-    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * dout * error, number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * error, number(0.0))
     write(step, 0, term)
 
 cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
@@ -783,13 +783,13 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "4801a2839920bd38"
+DIGEST = "5f37c11141d96d0e"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "absolute_difference_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "absolute_difference_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 30], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "absolute_difference_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [5], "stages": [{"function": "absolute_difference_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 33], "fragile": [4], "stages": [{"function": "absolute_difference_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 20], "fragile": [4], "stages": [{"function": "absolute_difference_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
@@ -800,7 +800,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "mean_squared_error_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 9], "fragile": [3], "stages": [{"function": "mean_squared_error_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 20], "fragile": [3], "stages": [{"function": "mean_squared_error_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 24], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "mean_squared_error_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 32], "fragile": [5], "stages": [{"function": "mean_squared_error_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "scaled_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 28], "fragile": [4], "stages": [{"function": "mean_squared_error_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 14], "fragile": [4], "preparation": {"function": "mean_squared_error_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "mean_squared_error_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},

@@ -38,7 +38,7 @@ def plain_input(op: str, spec: Input, value: Any) -> Operand:
     if isinstance(value, bool):
         return np.array(value) if spec.dtype == "bool" else int(value)
     if isinstance(value, int):
-        return int(value) if int(value) in _INT64 else float(value)
+        return int(value) if int(value) in _INT64 else _as_float(op, spec.name, value)
     array = plain_array(op, spec.name, value)
     if not isinstance(value, list | tuple | range):
         return array
@@ -47,6 +47,13 @@ def plain_input(op: str, spec: Input, value: Any) -> Operand:
     if array.size == 0 and spec.dtype in ("integer", "bool"):
         return array.astype(np.int64 if spec.dtype == "integer" else np.bool_)
     return array
+
+
+def _as_float(op: str, name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except OverflowError:
+        raise OverflowError(f"{op}: {name} is too large for a float") from None
 
 
 def plain_array(op: str, name: str, value: Any) -> Array:
@@ -75,7 +82,7 @@ def _plain_attr(op: str, name: str, value: Any) -> float:
     number = value[()] if isinstance(value, np.ndarray) and value.ndim == 0 else value
     if not isinstance(number, numbers.Real | np.bool_):
         raise TypeError(f"{op}: {name} is a {type(value).__name__}; it must be one real number")
-    return float(number)
+    return _as_float(op, name, number)
 
 
 def _plain_axis(op: str, axis: Any) -> tuple[int, ...] | str | None:

@@ -232,3 +232,25 @@ def sum_of_squares(x):
 )
 def test_derivatives_pickle(transform, function, expected):
     assert pickle.loads(pickle.dumps(transform(function)))(3.0) == expected
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_tiny_share_of_an_infinite_gradient_is_infinite(dtype):
+    tiny = np.finfo(dtype).tiny
+    predictions, weights = np.array([np.inf, 1], dtype), np.array([tiny, 1], dtype)
+    _, pullback = opmill.vjp(ops.mean_squared_error, np.zeros(2), predictions, weights)
+    assert pullback(float(tiny))[0] == np.inf
+
+
+@pytest.mark.parametrize("weights", [None, np.array([2.0, 0, 1])])
+def test_an_upstream_of_zero_silences_a_loss(weights):
+    _, pullback = opmill.vjp(ops.huber_loss, np.zeros(3), np.array([np.nan, np.inf, 1]), weights)
+    assert np.isnan(pullback(1.0)[0])
+    assert pullback(0.0).tolist() == [0, 0, 0]
+
+
+def test_an_integer_beyond_any_float_is_named():
+    with pytest.raises(OverflowError, match="add: y is too large"):
+        ops.add(1, 10**400)
+    with pytest.raises(OverflowError, match="elu: alpha is too large"):
+        ops.elu(np.ones(2), alpha=10**400)

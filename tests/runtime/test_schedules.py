@@ -89,3 +89,40 @@ def test_a_loss_counts_each_weight_once(dtype, shape):
     want = dtype(total / max(np.count_nonzero(weights + labels), 1))
     assert ops.mean_squared_error(labels, predictions, weights) == want
     assert opmill.value_and_grad(ops.mean_squared_error)(labels, predictions, weights)[0] == want
+
+
+@pytest.mark.parametrize("columns", [2, 3, 7, 10, 15, 31])
+def test_narrow_columns_whatever_lines_are_left_over(dtype, columns):
+    for length in range(8192 // columns - 1, 8192 // columns + 256 // columns + 2):
+        check(integers((length, columns), dtype), 0)
+    for shape in [(70_001, columns), (3, 150_000 // columns + 1, columns)]:
+        check(integers(shape, dtype), -2)
+
+
+def test_narrow_columns_with_operands_of_every_kind(dtype):
+    x, per_column, per_line = (integers(shape, dtype) for shape in [(5003, 5), (5,), (5003, 1)])
+    for other in (per_column, per_line, x[::-1], np.asfortranarray(x), x.astype(np.int8), 2.0):
+        assert np.array_equal(ops.vecdot(x, other, axis=0), (x * other).sum(0))
+    huge = np.finfo(dtype).max / 2**20
+    expected = np.sqrt((x * x).sum(0)) * huge
+    assert np.allclose(ops.norm2(x * huge, axis=0), expected, 4 * np.finfo(dtype).eps, 0)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((2, 140_003), 1), ((2503, 77), 0), ((2, 30_001, 7), 1), ((9001, 35), 0)]
+)
+@pytest.mark.parametrize("order", "CF")
+def test_a_costly_value_waits_in_the_output_of_a_long_row(dtype, shape, axis, order):
+    x = integers(shape, dtype)
+    x.flat[-1] = np.inf  # its tile is redone, after the output has been written to
+    finite = np.minimum(x, 20_000).astype(np.longdouble)
+    out = np.full(shape, np.nan, dtype, order)
+    ops.softmax(x, axis=axis, out=out)
+    assert np.allclose(out, special.softmax(finite, axis), 32 * np.finfo(dtype).eps, 0)
+
+
+def test_the_label_is_found_anywhere_in_a_long_row(dtype):
+    logits = np.zeros((4, 200_003), dtype)
+    labels = np.array([0, 8191, 131_072, 200_002])
+    gradient = opmill.grad(ops.sparse_softmax_cross_entropy)(logits, labels, reduction="sum")
+    assert np.array_equal(np.nonzero(gradient < 0)[1], labels)

@@ -179,7 +179,8 @@ class _LossKernels:
         dout = build("multiply", self.weights, upstream)
         kernel = _gradient(self.op, base, spec)
         (output,) = kernel.outputs
-        bare = _unmasked(output.node, self.op.dout) if self.op.axis is None else None
+        is_hot_map = self.op.axis is None and spec.name in self.op.scores
+        bare = _unmasked(output.node, self.op.dout) if is_hot_map else None
         if bare is None:
             return _with_dout(self.op, kernel, build("where", matters, dout, ZERO))
         masked = replace(output, node=build("where", matters, bare, ZERO))  # one mask does for both

@@ -19,7 +19,7 @@ cdef int write_key(
     """Return the key's length, or -1 if an argument is not yet in its plainest form."""
     cdef int length = 0, rank
     for value in attrs:
-        if type(value) is not float and type(value) is not int:
+        if type(value) is not float and not is_int64(value):
             return -1
     for value in inputs:
         rank = cnp.PyArray_NDIM(<cnp.ndarray>value) if cnp.PyArray_CheckExact(value) else 0

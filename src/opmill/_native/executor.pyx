@@ -86,7 +86,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     run_along(work, stage, window.length if by_lines else window.rows, &ways)
     for k in range(stage.fold_count):
         work.totals[k] = finish_total(work, k, &ways)
-        watch_fold(work, stage, k, &work.totals[k], 1)
+        watch_total(work, stage, k)
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
@@ -121,7 +121,9 @@ cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept 
             return
 
 
-cdef inline Py_ssize_t rows_of_tile(const Work* work, Py_ssize_t row, Py_ssize_t stop) noexcept nogil:
+cdef inline Py_ssize_t rows_of_tile(
+    const Work* work, Py_ssize_t row, Py_ssize_t stop
+) noexcept nogil:
     """Fewer columns than a step would have to be copied, so the tile before spares them one."""
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t left = next_count(&plan.across, row, stop, stop, plan.cut_rows)
@@ -158,7 +160,7 @@ cdef void run_rows(
             outcome.failed = max(outcome.failed, work.tile.failed)
             for k in range(0 if plan.pauses else plan.program.total_count):
                 outcome.totals[k] += work.totals[k]
-            work.raised, work.tiny = 0, False
+            work.raised, work.suspect = 0, False
         window.row += window.rows
     close_work(&work)
 

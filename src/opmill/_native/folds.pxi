@@ -148,4 +148,10 @@ cdef inline void watch_fold(
     cdef bint tiny = stage.kinds[k] == PROD
     for index in range(count):
         tiny |= (results[index] < TINY / EPSILON) & (results[index] > -TINY / EPSILON)
-    work.tiny |= tiny
+    work.suspect |= tiny
+
+
+cdef inline void watch_total(Work* work, const Stage* stage, int k) noexcept nogil:
+    """Underflow can spoil an infinite loss too: a tiny weight's share of it becomes 0 * inf."""
+    watch_fold(work, stage, k, &work.totals[k], 1)
+    work.suspect |= work.totals[k] == INFINITY or work.totals[k] == -INFINITY

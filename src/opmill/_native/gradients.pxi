@@ -1,4 +1,4 @@
-# The usual gradient of an op that is no loss. On small arrays, planning would take most of its time.
+# The usual gradient of an op that is no loss. It is planned once, and then run from C.
 
 
 @cython.final

@@ -48,7 +48,8 @@ cdef struct Stage:
 cdef struct Program:
     Stage* stages
     int stage_count, sweep_count, slot_count, operand_count, constant_count, total_count
-    int reduction_count, remembered_count, most_folds, sweep_ways, row_ways
+    int reduction_count, remembered_count, recallable_count
+    int most_folds, sweep_ways, row_ways
     int element_cost, row_cost
     bint keeps_values, has_fragile_fold
     Slot slots[MAX_SLOTS]

@@ -51,6 +51,7 @@ cdef int read_stages(Program* program, list layouts, tuple modules) except -1:
             stage.step_read_count += not is_per_row
         if stage.is_sweep:
             program.sweep_count += 1
+            program.recallable_count += stage.is_recallable
             program.sweep_ways = stage.ways
         else:
             program.row_ways = stage.ways

@@ -18,7 +18,7 @@ cdef inline Py_ssize_t next_count(
 
 
 cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window) noexcept nogil:
-    """While the costliest sweep computes, memory can be fetching the next tile, or the next turn."""
+    """While the costliest sweep computes, memory can be fetching the next tile or turn."""
     cdef const Plan* plan = work.plan
     cdef const Operand* operand
     cdef Lookout* ahead = work.lookouts

@@ -43,7 +43,8 @@ cdef struct Work:
     real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
     int watched, raised
-    bint tiny, rounded
+    bint suspect  # of a result that underflow may have spoilt, if there was any
+    bint rounded
     char small_memory[SMALL_MEMORY]
 
 
@@ -159,7 +160,7 @@ cdef void close_work(Work* work) noexcept nogil:
 
 cdef void forget_tile(Work* work) noexcept nogil:
     work.tile.failed = work.raised = 0
-    work.tiny = work.rounded = False
+    work.suspect = work.rounded = False
     for slot in range(work.plan.program.operand_count):
         work.bound[slot].rows = -1
 
@@ -168,7 +169,7 @@ cdef bint needs_wider_type(Work* work) noexcept nogil:
     """Whether this tile lost something to the range or the precision of `real`."""
     work.raised |= take_flags(work.watched)
     return PRECISION + 1 < PRECISIONS and (
-        work.rounded or work.raised & FE_OVERFLOW or (work.tiny and work.raised & FE_UNDERFLOW)
+        work.rounded or work.raised & FE_OVERFLOW or (work.suspect and work.raised & FE_UNDERFLOW)
     )
 
 

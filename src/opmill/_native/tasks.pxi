@@ -1,0 +1,53 @@
+# Dividing a call among threads: into tasks of whole rows, or chunks of long ones.
+
+cdef enum:
+    TASK_WORK = 48000  # in vector instructions: a few microseconds
+    FEW_TILES = 32
+    SHORTEST_CHUNK = 128
+    NARROW_STEPS = 8
+
+
+cdef Py_ssize_t task_count(double work) noexcept:
+    """More for more work, so that threads stay balanced, yet ever larger ones."""
+    cdef double most = work / TASK_WORK
+    if most < 2:
+        return 1
+    return 2 * <Py_ssize_t>min(sqrt(most / 2), MAX_TASKS // 2)
+
+
+cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
+    cdef Py_ssize_t tasks = task_count(plan.work)
+    cdef Py_ssize_t tiles = divide_up(sizes.rows, plan.tile_rows)
+    cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows else max(sizes.woven_rows, 1)
+    cdef Py_ssize_t chunks = 1
+    cdef const Executor* executor = plan.executors[plan.precision]
+    plan.chunks, plan.tasks, plan.task_rows = 1, 1, sizes.rows
+    if tasks == 1:
+        return
+    if plan.ways_across_rows and unit == 1:
+        unit = executor.lanes if sizes.rows >= MANY_ROWS * tasks else executor.most_ways
+    cdef bint is_too_narrow_to_share = (
+        plan.lanes_across_rows and sizes.rows <= NARROW_STEPS * sizes.width and sizes.direct
+        and not plan.program.keeps_values
+    )
+    if plan.program.sweep_count and tiles < FEW_TILES and (
+        plan.piece < sizes.length or is_too_narrow_to_share
+    ):
+        chunks = min(
+            task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
+        )
+    if chunks > 1 and (tiles == 1 or chunks > tiles + 1):
+        plan.chunk_length = round_up(
+            divide_up(sizes.length, chunks & -2),
+            STRIDED_TURN if plan.lanes_across_rows else SHORTEST_CHUNK,
+        )
+        plan.chunks = divide_up(sizes.length, plan.chunk_length)
+        return
+    if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
+        tasks = min(tasks, round_up(tiles, 2))
+    if tiles >= FEW_TILES * tasks or plan.strands > 1:
+        unit = plan.tile_rows
+    plan.task_rows = round_up(divide_up(sizes.rows, tasks), unit)
+    plan.tasks = divide_up(sizes.rows, plan.task_rows)
+    tiles = divide_up(plan.task_rows, plan.tile_rows)
+    plan.tile_rows = min(plan.tile_rows, round_up(divide_up(plan.task_rows, tiles), unit))

@@ -1,0 +1,98 @@
+# How many rows a tile has, and how long a piece of them is taken at once.
+
+cdef enum:
+    STAGING_BYTES = 32768  # one buffer of a copied tile; a row op that reads in place takes two
+    STREAMING_BYTES = 1048576  # a tile that is read once and in place
+    KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
+    COLUMN_BYTES = 8192  # how wide a strip of columns is
+    FEWEST_INTERLEAVED_ROWS = 16
+    LONGEST_INTERLEAVED_ROW = 12  # in steps
+    FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
+    MOST_LINES = 128  # whose partial results stay in the nearest cache
+    MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
+    MOST_ROWS = 1024
+    STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
+
+
+cdef inline Py_ssize_t whole_steps(Py_ssize_t count, Py_ssize_t width) noexcept:
+    return max(count & -width, width)
+
+
+cdef void size_map(Plan* plan, Sizes sizes) noexcept:
+    cdef Py_ssize_t elements = (
+        (STREAMING_BYTES if sizes.direct else STAGING_BYTES // 2) // sizes.item
+    )
+    plan.piece = sizes.length if plan.maps_by_lines else 1
+    plan.tile_rows = max(elements // plan.piece, FEWEST_LINES)
+    if plan.maps_by_lines and plan.program.total_count:
+        plan.tile_rows = min(plan.tile_rows, MOST_LINES)
+
+
+cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
+    cdef const Program* program = plan.program
+    cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
+    cdef Py_ssize_t unit = sizes.woven_rows
+    if sizes.direct:
+        elements = STREAMING_BYTES // sizes.item if program.sweep_count == 1 else 2 * elements
+    cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
+    cdef bint is_one_piece = rows >= unit or (
+        (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
+        and unit * sizes.length * sizes.item <= KEPT_ROW_BYTES
+    )
+    cdef bint are_few_and_long = (
+        sizes.rows < MANY_ROWS and sizes.length * sizes.item >= STREAM_BYTES
+    )
+    plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
+        program.sweep_count == 1 or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
+    )
+    if plan.ways_across_rows and unit == 1 and rows < sizes.rows:
+        unit = sizes.width if rows >= 2 * sizes.width else 4
+    plan.tile_rows = max(rows // unit, 1) * unit
+    if is_one_piece:
+        plan.piece = sizes.length
+    elif sizes.direct and not program.keeps_values:
+        plan.piece = STREAMING_BYTES // sizes.item
+    else:
+        plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
+
+
+cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
+    cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
+    cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, sizes.rows)
+    if plan.strands > 1:
+        strip = plan.strands * innermost_size(&plan.across)
+    elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
+        plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
+        plan.piece = sizes.length
+        return
+    # Wide strips read faster. Narrow ones stay in cache, which spares copying or computing again.
+    cdef bint repeats_work = (
+        plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
+    )
+    if repeats_work and plan.strands == 1 and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
+        plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width))
+        plan.piece = sizes.length
+    else:
+        plan.tile_rows = strip
+        if sizes.direct and not plan.program.keeps_values:
+            plan.piece = whole_steps(STREAMING_BYTES // (strip * sizes.item), SHORT_BLOCK)
+        else:
+            staged = STAGING_BYTES * (4 if sizes.direct else 1)
+            plan.piece = whole_steps(staged // (strip * sizes.item), STRIDED_TURN)
+    # Short turns cost a narrow matrix more than they save, unless it waits on memory.
+    cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
+    if waits or (plan.strands == 1 and (plan.tile_rows < sizes.rows or strip > 4 * sizes.width)):
+        plan.turn = STRIDED_TURN
+
+
+cdef int keeper_for(const Plan* plan, Sizes sizes) noexcept:
+    """An output that can hold the kernel's one element value until the last sweep fills it."""
+    cdef int values = 0, keeper = NO_KEEPER
+    for slot in range(plan.program.slot_count):
+        values += plan.program.slots[slot].role == ELEMENT_VALUE
+        if plan.program.slots[slot].role == ELEMENT_OUTPUT:
+            keeper = slot
+    if values != 1 or keeper == NO_KEEPER or plan.known or plan.pauses:
+        return NO_KEEPER
+    cdef bint is_real = plan.operands[keeper].type == plan.executors[plan.precision].type
+    return keeper if is_real else NO_KEEPER

@@ -1,0 +1,34 @@
+"""The work that a kernel may leave out, and where it may not."""
+
+import pytest
+
+from opmill_codegen.lowering.layout import layouts_of
+from opmill_codegen.lowering.memos import UNNEEDED
+from opmill_codegen.lowering.ranges import narrow_variants
+from spec_helpers import load_op
+
+
+@pytest.mark.parametrize(
+    ("check", "is_cheap"),
+    [("k > 0", True), ("0 <= k <= 1", True), ("k != 0", False), ("not k < 0", False)],
+)
+def test_a_bound_is_trusted_only_if_a_nan_would_fail_its_check(check, is_cheap):
+    op = load_op("clip(x, -k, k)", f"attrs: {{k: {{default: 1, check: {check}}}}}")
+    checks = [each.condition for each in op.checks]
+    assert bool(narrow_variants([op.forward], checks)) == is_cheap
+
+
+@pytest.mark.parametrize(
+    ("forward", "gradient", "skipped"),
+    [
+        ("sqrt(sum(x * x))", "dout * x / out", [[0]]),
+        ("max(x)", "dout * (x == out) / sum(x == out)", [[0]]),
+        ("sum(x * x)", "2 * dout * x * mean(x) / mean(x)", []),
+        ("sum(abs(x))", "dout * sign(x) * out / out", []),  # the value does not watch for underflow
+        ("log(sum(exp(x)))", "dout * exp(x) / exp(out)", []),  # the sweep also keeps exp(x)
+        ("max(x)", "dout * where(rare(out == inf), sum(x), x == out)", [[0, UNNEEDED]]),
+    ],
+)
+def test_which_sweeps_a_gradient_skips(forward, gradient, skipped):
+    _, backward = layouts_of(load_op(forward, "axis: -1", f"grad: {{x: {gradient!r}}}"))[:2]
+    assert list(backward.recalls.values()) == skipped
