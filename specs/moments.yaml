@@ -60,7 +60,8 @@ _is_wild:
   doc: Whether a row has an infinity. It is then tamed, or shrunk until all else in it is 0.
   inputs: {x: float}
   axis: -1
-  forward: rare(sum(x * x) == inf)
+  # Squares would be an instruction less, but their underflow would widen ordinary data.
+  forward: rare(sum(abs(x)) == inf)
 
 _rough:
   doc: The tamed row less its rounded mean, which leaves it a small mean of its own.

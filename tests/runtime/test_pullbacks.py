@@ -1,5 +1,6 @@
 """A pullback reuses the value's reductions where it can, and that never shows in its result."""
 
+import inspect
 import itertools
 
 import numpy as np
@@ -91,6 +92,10 @@ def test_a_repeated_call_checks_as_the_first_does(dtype):
     x = normal((3, 20), dtype)
     for _ in range(2):
         _, pullback = opmill.vjp(ops.norm_p, x, p=2, axis=1)
+        assert (pullback.__name__, *inspect.signature(pullback).parameters) == (
+            "pullback",
+            "upstream",
+        )
         assert_close(pullback([1, 1, 1]), directions(x, 1))
         with pytest.raises(ValueError, match=r"upstream gradient has shape \(1,\)"):
             pullback(np.ones(1, dtype))
@@ -119,3 +124,10 @@ def test_a_broadcast_gradient_survives_partial_sums_that_overflow(dtype):
     x[[0, 1, 598, 599, 300]] = np.finfo(dtype).max * np.array([[1], [1], [-1], [-1], [0.5]])
     gradient = opmill.vjp(ops.multiply, x, np.ones(1000, dtype), wrt="y")[1](1.0)
     assert np.all(gradient == np.finfo(dtype).max / 2)
+
+
+def test_a_traced_function_gets_the_same_gradient(dtype):
+    x = normal((30, 50), dtype)
+    gradient = opmill.grad(lambda x: ops.sum(ops.norm2(x, axis=1)))(x)
+    assert np.array_equal(gradient, opmill.vjp(ops.norm2, x, axis=1)[1](1.0))
+    assert_close(gradient, directions(x, 1))

@@ -30,15 +30,18 @@ class Adjoint:
 
     def __add__(self, other: Adjoint) -> Adjoint:
         total = plus(self.node, other.node)
-        if _select_alike(self.node, other.node) and total.kind == "where":
-            # The selection stays in view, so only what it selects can hide a switch.
-            same_side = (self.node.args[1] is ZERO) == (other.node.args[1] is ZERO)
-            return Adjoint(total, (all if same_side else any)([self._hides_off, other._hides_off]))
-        # The result ignores a node only if each of its uses does.
-        return Adjoint(total, self._can_be_off and other._can_be_off)
+        if not (_select_alike(self.node, other.node) and total.kind == "where"):
+            # The result ignores a node only if each of its uses does.
+            return Adjoint(total, self._can_be_off and other._can_be_off)
+        if (self.node.args[1] is ZERO) == (other.node.args[1] is ZERO):
+            # where(c, a + b, 0) still shows its selection.
+            return Adjoint(total, self._hides_off and other._hides_off)
+        # where(c, a, b) is one use or the other, everywhere.
+        return Adjoint(total, self._hides_off or other._hides_off)
 
     @property
     def _hides_off(self) -> bool:
+        """Whether a selection can be off even where its condition selects it."""
         return self.switched or any(map(_is_selection, self.node.args[1:]))
 
     @property

@@ -59,6 +59,7 @@ class Formula:
     def __init__(self, layout: Layout, stage: Stage) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
+        self._has_rows = layout.op.axis is not None
         self._names = layout.kernel.names
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
@@ -96,7 +97,7 @@ class Formula:
         if node.kind == "constant":
             return _Text(_number(node.value))
         args = [self._texts[arg] for arg in node.args]
-        if node.kind in ("add", "subtract") and self._is_exact_product(node.args[1]):
+        if node.kind in ("add", "subtract") and self._fuses_into_sum(node.args[1]):
             factor, term = node.args[1].args
             signed = _number(factor.value if node.kind == "add" else -factor.value)
             return _Text(f"muladd({signed}, {self._texts[term].code}, {args[0].code})")
@@ -110,14 +111,13 @@ class Formula:
         self.declarations.add(f'{_type_of(node)} {function} "om_{function}"({parameters})')
         return _Text(f"{function}({', '.join(arg.code for arg in args)})")
 
-    def _is_exact_product(self, node: Node) -> bool:
-        """By a power of two, and not yet worked out. Fusing it into a sum changes no rounding."""
-        is_pending = node.kind == "multiply" and self._texts[node].precedence != _ATOM
-        return (
-            is_pending
-            and is_literal(node.args[0])
-            and abs(math.frexp(node.args[0].value)[0]) == 0.5
-        )
+    def _fuses_into_sum(self, node: Node) -> bool:
+        """A product by a power of two, not yet worked out. Fusing it rounds alike, unless it is
+        subnormal, which could still spoil a tie that two sweeps must agree on.
+        """
+        if self._has_rows or node.kind != "multiply" or self._texts[node].precedence == _ATOM:
+            return False
+        return is_literal(node.args[0]) and abs(math.frexp(node.args[0].value)[0]) == 0.5
 
     def _deliver(self, layout: Layout, stage: Stage) -> None:
         for index, check in stage.checks.items():

@@ -138,9 +138,10 @@ cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint a
                 order[place] = order[place - 1]
                 place -= 1
             order[place] = axis
-            plan.rows_in_order &= along or place == count
             count += 1
             axes.total *= domain.sizes[axis]
+    for place in range(0 if along else count - 1):
+        plan.rows_in_order &= order[place] < order[place + 1]
     for place in range(count if axes.total else 0):
         if place == 0 or not joins(plan, operands, order[place - 1], order[place], domain):
             axes.sizes[axes.count] = 1

@@ -21,10 +21,9 @@ cdef class Backward:
 
 
 @cython.final
-cdef class Pullback:
-    """From the gradient of an op's result to that of one input."""
+cdef class Recorded:
+    """A call, and the way from the gradient of its result to that of one input."""
 
-    cdef object __weakref__
     cdef Dispatcher dispatcher
     cdef Forward forward
     cdef Backward backward
@@ -32,7 +31,8 @@ cdef class Pullback:
     cdef tuple inputs, attrs
     cdef Memo memo
 
-    def __call__(self, upstream):
+    def pullback(self, upstream):
+        """pullback($self, upstream)\n--\n\n"""
         if not self.forward.could_return(upstream):
             upstream = self.dispatcher.checked_upstream(self.plan, upstream)
         return self.backward.run(self.inputs, self.attrs, upstream, self.memo)
@@ -44,14 +44,14 @@ def quick_vjp(Dispatcher dispatcher not None, index, arguments, /):
     plan = dispatcher.cached_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
     if plan is None:
         return None
-    cdef Pullback pullback = Pullback.__new__(Pullback)
-    pullback.forward = dispatcher.last_forward
-    pullback.backward = (<dict>plan.backwards).get(index)
-    if pullback.backward is None:
+    cdef Recorded call = Recorded.__new__(Recorded)
+    call.forward = dispatcher.last_forward
+    call.backward = (<dict>plan.backwards).get(index)
+    if call.backward is None:
         return None
-    pullback.dispatcher, pullback.plan = dispatcher, plan
-    pullback.inputs, pullback.attrs, pullback.memo = inputs, attrs, pullback.forward.new_memo()
+    call.dispatcher, call.plan = dispatcher, plan
+    call.inputs, call.attrs, call.memo = inputs, attrs, call.forward.new_memo()
     try:
-        return pullback.forward.run(inputs, attrs, pullback.memo), pullback
+        return call.forward.run(inputs, attrs, call.memo), call.pullback
     except CheckFailed as failure:
         raise dispatcher.refusal(plan, inputs, attrs, failure.args[0]) from None

@@ -6,8 +6,8 @@ cdef enum:
 
 @cython.final
 cdef class Memo:
-    """The first kernel that runs with it fills it. Later ones read it, if they take the rows in
-    the same order and precision.
+    """The value's kernel runs with it first, and fills it. A gradient's reads it, if it has the
+    same precision and the same rows in the same order: wrapped lines, for one, have more rows.
     """
 
     cdef void* reductions

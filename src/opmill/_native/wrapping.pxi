@@ -1,5 +1,6 @@
 # A few long columns, packed line after line, are run as many short ones: several lines are taken
 # as one, and each column's strands are combined after every sweep. Nothing is then transposed.
+# A tile is always all the strands of one set of columns.
 
 cdef enum:
     WRAPPED_STEPS = 8  # how wide the longer lines are
