@@ -254,3 +254,11 @@ def test_an_integer_beyond_any_float_is_named():
         ops.add(1, 10**400)
     with pytest.raises(OverflowError, match="elu: alpha is too large"):
         ops.elu(np.ones(2), alpha=10**400)
+
+
+@pytest.mark.parametrize("size", [32, 100, 5000])
+def test_a_small_flat_call_is_widened_like_any_other(size):
+    zeros, weights = np.zeros(size, np.float32), np.full(size, 2.0**-40, np.float32)
+    assert ops.mean_squared_error(zeros, zeros + 2.0**70, weights) == 2.0**100
+    small = np.full(size, 3 * 2.0**-76, np.float32)
+    assert ops.l2_loss(small) == np.float32(size * 9 * 2.0**-153)

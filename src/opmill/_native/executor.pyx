@@ -66,6 +66,7 @@ include "launches.pxi"
 include "operands.pxi"
 include "sweeps.pxi"
 include "reductions.pxi"
+include "plain_maps.pxi"
 include "support.pxi"
 
 
@@ -86,7 +87,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     run_along(work, stage, window.length if by_lines else window.rows, &ways)
     for k in range(stage.fold_count):
         work.totals[k] = finish_total(work, k, &ways)
-        watch_total(work, stage, k)
+    work.suspect |= stage.fold_count > 0 and is_suspect_total(work.totals[0])
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
@@ -181,5 +182,5 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     return tile.failed
 
 
-cdef Executor executor = Executor(LANES, MOST_WAYS, REAL_TYPE, run_rows, prepare)
+cdef Executor executor = Executor(LANES, MOST_WAYS, REAL_TYPE, run_rows, run_plain_map, prepare)
 EXECUTOR = PyCapsule_New(&executor, NULL, NULL)

@@ -135,6 +135,10 @@ cdef inline real finish_total(const Work* work, int k, const Ways* ways) noexcep
     return combine_lanes(SUM, load(sums) + load(sums + LANES))
 
 
+cdef inline bint is_tiny(real result) noexcept nogil:
+    return (result < TINY / EPSILON) & (result > -TINY / EPSILON)
+
+
 cdef inline void watch_fold(
     Work* work, const Stage* stage, int k, const real* results, Py_ssize_t count
 ) noexcept nogil:
@@ -147,11 +151,10 @@ cdef inline void watch_fold(
             return
     cdef bint tiny = stage.kinds[k] == PROD
     for index in range(count):
-        tiny |= (results[index] < TINY / EPSILON) & (results[index] > -TINY / EPSILON)
+        tiny |= is_tiny(results[index])
     work.suspect |= tiny
 
 
-cdef inline void watch_total(Work* work, const Stage* stage, int k) noexcept nogil:
+cdef inline bint is_suspect_total(real total) noexcept nogil:
     """Underflow can spoil an infinite loss too: a tiny weight's share of it becomes 0 * inf."""
-    watch_fold(work, stage, k, &work.totals[k], 1)
-    work.suspect |= work.totals[k] == INFINITY or work.totals[k] == -INFINITY
+    return is_tiny(total) or total == INFINITY or total == -INFINITY

@@ -46,6 +46,8 @@ cdef void run_task(void* context, int index) noexcept nogil:
 
 
 cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
+    if plan.is_plain_map and plan.executors[plan.precision].run_plain_map(plan, outcome):
+        return
     if plan.tasks == 1:
         plan.executors[plan.precision].run_rows(plan, 0, plan.across.total, outcome)
         return

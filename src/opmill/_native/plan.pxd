@@ -80,6 +80,7 @@ ctypedef void (*Task)(void* context, int index) noexcept nogil
 cdef struct Executor:
     int lanes, most_ways, type
     void (*run_rows)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
+    bint (*run_plain_map)(const Plan*, Outcome*) noexcept nogil
     int (*prepare)(const Stage*, double* constants) noexcept nogil
 
 cdef struct Plan:
@@ -95,7 +96,7 @@ cdef struct Plan:
 
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
-    bint maps_without_copies
+    bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, turn, task_rows, chunk_length
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.

@@ -67,6 +67,20 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
 
 
+cdef bint is_plain_map(const Plan* plan, Sizes sizes) noexcept:
+    cdef const Program* program = plan.program
+    for slot in range(program.operand_count):
+        if program.slots[slot].role != UNUSED and (
+            plan.operands[slot].across.flat == 0 or program.slots[slot].exact
+        ):
+            return False
+    return (
+        plan.maps_without_copies and program.stage_count == 1 and plan.tasks == 1
+        and sizes.width <= sizes.rows <= plan.tile_rows and not plan.bypasses_cache
+        and not (plan.reads_in_streams and program.stages[0].spaced)
+    )
+
+
 cdef void schedule(Plan* plan, int leader) noexcept:
     cdef const Program* program = plan.program
     cdef const Executor* executor = plan.executors[plan.precision]
@@ -119,3 +133,4 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_KEEPER
     divide_work(plan, sizes)
     choose_memory_habits(plan, sizes)
+    plan.is_plain_map = is_plain_map(plan, sizes)
