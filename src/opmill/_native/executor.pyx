@@ -29,9 +29,9 @@ cdef extern from "lanes.h" nogil:
     bint any_lane "om_any"(mask)
     vec identity "om_identity"(char)
     vec combine "om_combine"(char, vec, vec)
-    vec combine_each "om_combine_each"(char, vec*)
-    real combine_lanes "om_combine_lanes"(char, vec)
-    real first_lane "om_first_lane"(vec)
+    vec conclude "om_conclude"(const real*, Py_ssize_t, char, vec)
+    vec combine_lanes "om_combine_lanes"(char, vec, int, int)
+    real lane_of "om_lane"(vec, int)
     const real* ones_after "om_ones_after"(Py_ssize_t)
     const real* ones_before "om_ones_before"(Py_ssize_t)
     void merge "om_merge"(real*, Py_ssize_t, char, vec)
@@ -84,9 +84,9 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
             work.views[slot] = View(work.buffers[slot], 0, False, False)
         else:
             bind(work, slot, &window, not by_lines, work.row_width)
-    run_along(work, stage, window.length if by_lines else window.rows, &ways)
+    run_along(work, stage, window.length if by_lines else window.rows, &ways, work.piece_results)
     for k in range(stage.fold_count):
-        work.totals[k] = finish_total(work, k, &ways)
+        work.totals[k] = add_up_lines(work.piece_results + k * work.row_pitch, ways.groups)
     work.suspect |= stage.fold_count > 0 and is_suspect_total(work.totals[0])
     for k in range(stage.write_count):
         slot = stage.writes[k]
@@ -171,7 +171,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     cdef Stream writes[MAX_SLOTS]
     cdef vec results[MAX_SLOTS]
     cdef Tile tile
-    tile.groups = tile.stop = tile.whole_steps = 1
+    tile.groups = tile.stop = tile.steps = tile.whole_steps = 1
     tile.whole_groups = tile.start = tile.failed = tile.bypasses_cache = 0
     tile.constants, tile.writes, tile.ahead = <const real*>constants, writes, NULL
     for k in range(stage.write_count):

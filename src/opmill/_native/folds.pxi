@@ -34,15 +34,16 @@ cdef void add_to_sums(
 
 
 cdef void finish_sums_with(
-    const Sums* sums, const Stage* stage, Py_ssize_t count, real* partials, Py_ssize_t spacing
+    const Sums* sums, const Stage* stage, Py_ssize_t count, real* partials
 ) noexcept nogil:
     """Combine the sums with the last partial results, which the outcome replaces."""
-    cdef Py_ssize_t carry_offset = sums.carry_offset, pitch = sums.pitch
+    cdef const real* at = sums.at
+    cdef Py_ssize_t carry_offset = sums.carry_offset, lane
     for k in range(stage.fold_count):
-        kind, at, last = stage.kinds[k], sums.at + k * pitch, partials + k * pitch
-        for _ in range(divide_up(count, LANES)):
-            store(last, combine(kind, load(at), load(last) + load(at + carry_offset)))
-            at, last = at + LANES, last + spacing
+        kind = stage.kinds[k]
+        for vector in range(divide_up(count, LANES)):
+            lane = k * sums.pitch + vector * LANES
+            store(partials + lane, conclude(at + lane, carry_offset, kind, load(partials + lane)))
 
 
 cdef inline void copy_down(real* at, Py_ssize_t distance, Py_ssize_t count) noexcept nogil:
@@ -55,7 +56,7 @@ cdef inline void clear_rows(
 ) noexcept nogil:
     for k in range(stage.fold_count if start < stop else 0):
         for row in range(start, stop):
-            results[k * pitch + row] = first_lane(identity(stage.kinds[k]))
+            results[k * pitch + row] = lane_of(identity(stage.kinds[k]), 0)
 
 
 cdef void join_strands(
@@ -69,70 +70,21 @@ cdef void join_strands(
         left -= pairs
         others = results + left * columns
         for row in range(pairs * columns):
-            results[row] = first_lane(combine(kind, splat(results[row]), splat(others[row])))
+            results[row] = lane_of(combine(kind, splat(results[row]), splat(others[row])), 0)
     for row in range(columns, strands * columns):
         results[row] = results[row - columns]
 
 
-cdef inline vec combine_ways(char kind, const real* partials, int ways) noexcept nogil:
-    cdef vec result = load(partials)
-    for way in range(1, ways):
-        result = combine(kind, result, load(partials + way * LANES))
-    return result
-
-
-cdef inline void finish_lines(
-    char kind, const real* partials, int vectors, Py_ssize_t pitch, Py_ssize_t lines, real* results
-) noexcept nogil:
-    """Combine the lanes of each line's vectors. The last lines overlap those before them."""
-    cdef vec combined[LANES]
-    cdef Py_ssize_t first
-    for batch in range(divide_up(lines, LANES) if lines >= LANES else 0):
-        first = min(batch * LANES, lines - LANES)
-        for line in range(LANES):
-            combined[line] = combine_ways(kind, partials + (first + line) * pitch, vectors)
-        store(results + first, combine_each(kind, combined))
-    for line in range(lines if lines < LANES else 0):
-        results[line] = combine_lanes(kind, combine_ways(kind, partials + line * pitch, vectors))
-
-
-cdef inline void finish_fold(
-    char kind, const real* partials, const Ways* ways, real* results
-) noexcept nogil:
-    cdef Py_ssize_t width = ways.count * LANES
-    if not ways.share_line:
-        for way in range(ways.count):
-            finish_lines(
-                kind, partials + way * LANES, 1, width, ways.groups, results + way * ways.apart
-            )
-    elif ways.count == MOST_WAYS:  # as a literal, it unrolls
-        finish_lines(kind, partials, MOST_WAYS, width, ways.groups, results)
-    else:
-        finish_lines(kind, partials, ways.count, width, ways.groups, results)
-
-
-cdef void finish_rows(
-    Work* work, const Stage* stage, const Ways* ways, real* results
-) noexcept nogil:
-    for k in range(stage.fold_count):
-        partials = work.partials + k * work.tile.fold_pitch
-        if stage.kinds[k] == SUM:  # the common kinds get a loop each
-            finish_fold(SUM, partials, ways, results + k * work.row_pitch)
-        elif stage.kinds[k] == MAX:
-            finish_fold(MAX, partials, ways, results + k * work.row_pitch)
-        else:
-            finish_fold(stage.kinds[k], partials, ways, results + k * work.row_pitch)
-
-
-cdef inline real finish_total(const Work* work, int k, const Ways* ways) noexcept nogil:
-    cdef const real* partials = work.partials + k * work.tile.fold_pitch
+cdef inline real add_up_lines(real* totals, Py_ssize_t lines) noexcept nogil:
+    if lines == 1:
+        return totals[0]
     cdef real sums[2 * LANES]
-    store(sums, combine_ways(SUM, partials, ways.count))
-    store(sums + LANES, splat(0))
-    for line in range(1, ways.groups):
-        partials += ways.count * LANES
-        merge(sums, LANES, SUM, combine_ways(SUM, partials, ways.count))
-    return combine_lanes(SUM, load(sums) + load(sums + LANES))
+    fill(sums, 2 * LANES, splat(0))
+    for line in range(lines, round_up(lines, LANES)):
+        totals[line] = 0
+    for vector in range(divide_up(lines, LANES)):
+        merge(sums, LANES, SUM, load(totals + vector * LANES))
+    return lane_of(combine_lanes(SUM, load(sums) + load(sums + LANES), 1, LANES), 0)
 
 
 cdef inline bint is_tiny(real result) noexcept nogil:

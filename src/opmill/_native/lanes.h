@@ -5,36 +5,8 @@
 #include <fenv.h>
 
 #include "opmill_stage.h"
-#include "shuffle.h"
 
 #define OM_PRECISION (OPMILL_BITS == 32 ? 0 : OPMILL_BITS == 64 ? 1 : 2)
-
-/* Each of OM_LANES vectors, with its lanes combined pairwise, as one lane of the result. */
-OM_INLINE vec om_combine_each(char kind, vec *vectors) {
-#if OPMILL_BITS != 0
-    _Pragma("GCC unroll 4") for (int half = OM_LANES / 2; half > 0; half /= 2) OM_EACH(k, half) {
-        vec a = vectors[k], b = vectors[k + half];
-        vec low = OM_SHUFFLE(a, b, lane + (lane & half) / half * (COUNT - half));
-        vec high = OM_SHUFFLE(a, b, lane + (lane & half) / half * (COUNT - half) + half);
-        vectors[k] = om_combine(kind, low, high);
-    }
-#endif
-    return vectors[0];
-}
-
-/* The lanes of `x`, combined in the same order. */
-OM_INLINE real om_combine_lanes(char kind, vec x) {
-#if OPMILL_BITS == 0
-    return x;
-#else
-    _Pragma("GCC unroll 4") for (int half = OM_LANES / 2; half > 0; half /= 2) {
-        x = om_combine(kind, x, OM_SHUFFLE(x, x, lane ^ half));
-    }
-    return x[0];
-#endif
-}
-
-OM_INLINE real om_first_lane(vec x) { return *(real *)&x; }
 
 /* Lanes that are 1 from `count` on, or up to it, and otherwise 0. */
 enum { OM_WIDEST_STEP = OM_MOST_WAYS * OM_LANES };

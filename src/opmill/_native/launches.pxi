@@ -75,32 +75,24 @@ cdef void run_streams(Work* work, const Stage* stage, Batch* batch) noexcept nog
         run_steps(work, stage, batch, batch.whole_steps, batch.steps)
 
 
-cdef inline void launch(
-    Work* work, const Stage* stage, Batch* batch, Py_ssize_t width, real* partials
+cdef inline void ready_tile(
+    Work* work, const Stage* stage, const Batch* batch, Py_ssize_t lanes, real* results
 ) noexcept nogil:
-    """Leave each lane's result in `partials`."""
-    cdef Py_ssize_t lanes = batch.groups * width
+    """Each group has this many `lanes` of block sums."""
     cdef Tile* tile = &work.tile
-    cdef Py_ssize_t spacing = width if tile.ways_fold_together else LANES
-    cdef Py_ssize_t summed_lanes = batch.groups * LANES if tile.ways_fold_together else lanes
     tile.groups, tile.whole_groups = batch.groups, batch.whole_groups
-    tile.whole_steps, tile.parked = batch.whole_steps, partials
+    tile.steps, tile.whole_steps, tile.results = batch.steps, batch.whole_steps, results
     if batch.whole_steps > SHORT_BLOCK:
-        start_sums(&work.block_sums, stage, summed_lanes)
-    elif batch.whole_steps == 0:
-        fill_identities(stage, partials, tile.fold_pitch, lanes)
-    if batch.step.lines and batch.groups > 1:
-        run_turns(work, stage, batch)
-    elif tile.ways_share_row and batch.whole_steps and reads_in_streams(work, stage):
-        run_streams(work, stage, batch)
-    else:
-        run_steps(work, stage, batch, 0, batch.steps)
-    if batch.whole_steps > SHORT_BLOCK:
-        finish_sums_with(&work.block_sums, stage, summed_lanes, partials, spacing)
+        start_sums(&work.block_sums, stage, batch.groups * lanes)
 
 
-cdef inline bint reads_in_streams(const Work* work, const Stage* stage) noexcept nogil:
-    return work.plan.reads_in_streams and stage.spaced and not stage.write_count
+cdef inline bint reads_in_streams(
+    const Work* work, const Stage* stage, const Batch* batch
+) noexcept nogil:
+    return (
+        work.plan.reads_in_streams and work.tile.ways_share_row and stage.spaced
+        and not stage.write_count and batch.whole_steps > SHORT_BLOCK
+    )
 
 
 cdef bint writes_whole_cache_lines(
@@ -130,18 +122,22 @@ cdef void run_across(
     tile.rows.group, tile.rows.last = width, max(rows - width, 0)
     tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
     tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
-    launch(work, stage, &batch, width, results)
+    tile.fresh, tile.fresh_way = ones_after(0), 0
+    ready_tile(work, stage, &batch, width, results)
+    if batch.groups > 1:
+        run_turns(work, stage, &batch)
+    else:
+        run_steps(work, stage, &batch, 0, length)
+    if length > SHORT_BLOCK:
+        finish_sums_with(&work.block_sums, stage, batch.groups * width, results)
     for k in range(stage.fold_count if back else 0):
-        copy_down(results + k * tile.fold_pitch + whole * width, back, width)
+        copy_down(results + k * work.row_pitch + whole * width, back, width)
 
 
 cdef void run_along(
-    Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways
+    Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways, real* results
 ) noexcept nogil:
-    """Run whole steps along each line, then one that overlaps them or is padded.
-
-    Each lane's result is left in `work.partials`.
-    """
+    """Run whole steps along each line, then one that overlaps them or is padded."""
     cdef Py_ssize_t width = ways.count * LANES
     cdef Py_ssize_t stride = width if ways.share_line else LANES
     cdef Py_ssize_t whole = whole_count(lanes, stride), back = -lanes & (stride - 1) if whole else 0
@@ -156,4 +152,8 @@ cdef void run_along(
     tile.lanes_share_row = True
     tile.ways_share_row = tile.ways_fold_together = ways.share_line
     tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
-    launch(work, stage, &batch, width, work.partials)
+    ready_tile(work, stage, &batch, LANES, results)
+    if reads_in_streams(work, stage, &batch):
+        run_streams(work, stage, &batch)
+    else:
+        run_steps(work, stage, &batch, 0, batch.steps)

@@ -10,10 +10,9 @@ cdef bint run_plain_map(const Plan* plan, Outcome* outcome) noexcept nogil:
     cdef Py_ssize_t whole = whole_count(count, width), back = -count & (width - 1)
     cdef Stream streams[MAX_OPERANDS]
     cdef real constants[MAX_SLOTS]
-    cdef real partials[MAX_TOTALS * MOST_WAYS * LANES]
-    cdef real block_sums[2 * MAX_TOTALS * MOST_WAYS * LANES]
+    cdef real block_sums[2 * MAX_TOTALS * LANES]
     cdef real totals[MAX_TOTALS]
-    cdef Sums sums = Sums(&block_sums[0], width, MAX_TOTALS * width)
+    cdef Sums sums = Sums(&block_sums[0], LANES, MAX_TOTALS * LANES)
     cdef Tile tile
     for k in range(stage.read_count + stage.write_count):
         slot = stage.reads[k] if k < stage.read_count else stage.writes[k - stage.read_count]
@@ -21,19 +20,16 @@ cdef bint run_plain_map(const Plan* plan, Outcome* outcome) noexcept nogil:
     for index in range(program.constant_count):
         constants[index] = plan.constants[index]
     tile.groups, tile.whole_groups, tile.start = 1, 0, 0
-    tile.stop, tile.whole_steps = whole + (back > 0), whole
+    tile.stop = tile.steps = whole + (back > 0)
+    tile.whole_steps = whole
     tile.reads, tile.writes, tile.ahead = &streams[0], &streams[stage.read_count], NULL
     tile.constants, tile.fresh, tile.fresh_way = &constants[0], ones_after(back), LANES
-    tile.parked, tile.sums = &partials[0], sums.at
-    tile.fold_pitch, tile.carry_offset = sums.pitch, sums.carry_offset
+    tile.results, tile.result_pitch = &totals[0], 1
+    tile.sums, tile.sum_pitch, tile.carry_offset = sums.at, sums.pitch, sums.carry_offset
     tile.bypasses_cache = tile.failed = 0
     if whole > SHORT_BLOCK:
         start_sums(&sums, stage, LANES)
     (<StageFunction>stage.run[PRECISION])(&tile)
-    if whole > SHORT_BLOCK:
-        finish_sums_with(&sums, stage, LANES, partials, width)
-    for k in range(stage.fold_count):
-        totals[k] = combine_lanes(SUM, combine_ways(SUM, partials + k * width, ways_of(stage.ways)))
     # The flags were not cleared first: one left by other code merely costs the second run.
     cdef bint is_suspect = stage.fold_count > 0 and is_suspect_total(totals[0])
     if take_flags(FE_OVERFLOW | (FE_UNDERFLOW if is_suspect else 0)):

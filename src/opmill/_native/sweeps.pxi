@@ -47,7 +47,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
         if ahead == work.lookouts + stage.prefetches:
             return
     while ahead < work.lookouts + stage.prefetches:
-        ahead[0] = Lookout(work.partials, 0, 0)
+        ahead[0] = Lookout(work.piece_results, 0, 0)
         ahead += 1
 
 
@@ -82,8 +82,7 @@ cdef void sweep_piece(
         run_across(work, stage, window.rows, window.length, results)
     else:
         ways = ways_over(work, window.rows)
-        run_along(work, stage, window.length, &ways)
-        finish_rows(work, stage, &ways, results)
+        run_along(work, stage, window.length, &ways, results)
     write_back(work, stage, window, across)
 
 
@@ -112,7 +111,7 @@ cdef void sweep_range(
         window.start += window.length
         if window.start < stop:
             add_to_sums(&work.piece_sums, stage, window.rows, results)
-    finish_sums_with(&work.piece_sums, stage, whole.rows, results, LANES)
+    finish_sums_with(&work.piece_sums, stage, whole.rows, results)
 
 
 cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
@@ -157,7 +156,7 @@ cdef bint sweep_chunks(
         work.tile.failed = max(work.tile.failed, split.failed[chunk])
         add_to_sums(&work.piece_sums, stage, window.rows, split.partials + chunk * chunk_pitch)
     fill_identities(stage, results, work.row_pitch, window.rows)
-    finish_sums_with(&work.piece_sums, stage, window.rows, results, LANES)
+    finish_sums_with(&work.piece_sums, stage, window.rows, results)
     free(split.partials)
     return not split.out_of_memory
 

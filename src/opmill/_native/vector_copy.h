@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "shuffle.h"
+#include "opmill_stage.h"
 
 typedef struct {
     ptrdiff_t count;

@@ -35,7 +35,6 @@ cdef struct Work:
     real* buffers[MAX_SLOTS]
     View views[MAX_SLOTS]
     Window bound[MAX_OPERANDS]
-    real* partials
     const real* row_values[MAX_SLOTS]
     Lookout lookouts[MOST_PREFETCHES]
     real* piece_results
@@ -86,23 +85,10 @@ cdef inline Sums carve_sums(real** cursor, int folds, Py_ssize_t pitch) noexcept
     return Sums(carve(cursor, 2 * folds * pitch), pitch, folds * pitch)
 
 
-cdef inline Py_ssize_t partial_lanes(const Work* work) noexcept nogil:
-    """The most lanes of partial results that one fold has in a tile."""
-    cdef const Plan* plan = work.plan
-    if plan.program.sweep_count == 0:
-        return work.row_width * (plan.tile_rows if plan.maps_by_lines else 1)
-    if plan.lanes_across_rows:
-        return work.row_pitch
-    if plan.ways_across_rows:
-        return plan.tile_rows * LANES + MOST_WAYS * work.sweep_width
-    return plan.tile_rows * work.sweep_width
-
-
 cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
     """Point the buffers into the memory at `cursor`, and return where they end."""
     cdef const Plan* plan = work.plan
     cdef const Program* program = plan.program
-    cdef Py_ssize_t fold_pitch = work.tile.fold_pitch
     cdef Py_ssize_t elements = (
         plan.piece * work.row_pitch if plan.lanes_across_rows
         else plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
@@ -114,10 +100,7 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
             work.buffers[slot] = carve(&cursor, elements)
         elif role in (ROW_INPUT, ROW_OUTPUT, ROW_VALUE):
             work.buffers[slot] = carve(&cursor, work.row_pitch)
-    work.partials = carve(&cursor, program.most_folds * fold_pitch)
-    work.block_sums = carve_sums(&cursor, program.most_folds, fold_pitch)
-    if program.sweep_count == 0:
-        return cursor
+    work.block_sums = carve_sums(&cursor, program.most_folds, work.tile.sum_pitch)
     work.piece_results = carve(&cursor, program.most_folds * work.row_pitch)
     work.piece_sums = carve_sums(&cursor, program.most_folds, work.row_pitch)
     return cursor
@@ -132,7 +115,8 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     cdef bint buffers_rows = not plan.maps_without_copies or plan.precision != PRECISION
     cdef Py_ssize_t width = max(work.sweep_width, work.row_width)
     work.row_pitch = pitch_for((plan.tile_rows + width - 1) & -width if buffers_rows else 0, width)
-    work.tile.fold_pitch = partial_lanes(work)
+    work.tile.result_pitch = work.row_pitch
+    work.tile.sum_pitch = work.row_pitch if plan.lanes_across_rows else plan.tile_rows * LANES
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
     cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
     work.memory = NULL

@@ -37,6 +37,9 @@
 #define OM_X86_STREAM(at, x) OM_X86(stream, at, x)
 #if OM_X86_BYTES == 32 && OPMILL_BITS == 32
 #define OM_X86_INTEGER_MAX(a, b) _mm256_max_epi32((__m256i)(a), (__m256i)(b))
+#elif OM_X86_BYTES == 64
+#define OM_X86_INTEGER_MAX(a, b) \
+    OM_BY_PRECISION(_mm512_max_epi32, _mm512_max_epi64)((__m512i)(a), (__m512i)(b))
 #endif
 
 #elif OM_X86_BYTES
@@ -59,6 +62,16 @@
 #define OM_X86_FMADD(a, b, c) \
     OM_BUILTIN(vfmadd, 512_mask)(a, b, c, OM_ALL_LANES, OM_CURRENT_ROUNDING)
 #define OM_X86_STREAM(at, x) OM_BUILTIN(movnt, 512)(at, x)
+/* Clang keeps a vector of truths in a mask register by itself. GCC has to be told. */
+#define OM_MASK_REGISTERS
+enum { om_x86_cmpeq = 0, om_x86_cmplt = 1, om_x86_cmple = 2, om_x86_cmpneq = 4 };
+#define OM_X86_COMPARE(a, b, name) \
+    OM_BUILTIN(cmp, 512_mask)(a, b, om_x86_##name, OM_ALL_LANES, OM_CURRENT_ROUNDING)
+#define OM_X86_SELECT(a, b, condition) OM_BUILTIN(mova, 512_mask)(a, b, condition)
+typedef OM_BY_PRECISION(int, long long) om_x86_ints __attribute__((vector_size(64)));
+#define OM_X86_INTEGER_MAX(a, b)                                                    \
+    OM_BY_PRECISION(__builtin_ia32_pmaxsd512_mask, __builtin_ia32_pmaxsq512_mask)( \
+        (om_x86_ints)(a), (om_x86_ints)(b), (om_x86_ints){0}, OM_ALL_LANES)
 #endif
 #define OM_X86_SIGNS(a) OM_X86(movmsk, a)
 #if OM_X86_BYTES == 32 && OPMILL_BITS == 32

@@ -64,7 +64,7 @@ typedef int64_t om_int;
 #define OM_LANES (OM_BYTES * 8 / OPMILL_BITS)
 typedef real vec __attribute__((vector_size(OM_BYTES)));
 typedef real om_unaligned __attribute__((vector_size(OM_BYTES), aligned(sizeof(real))));
-typedef om_int mask __attribute__((vector_size(OM_BYTES)));
+typedef om_int om_ints __attribute__((vector_size(OM_BYTES)));
 
 #include "opmill_isa.h"
 
@@ -77,10 +77,24 @@ typedef om_int mask __attribute__((vector_size(OM_BYTES)));
 OM_INLINE vec om_splat(real x) { return x - (vec){0}; }
 OM_INLINE vec om_load(const real *at) { return *(const om_unaligned *)at; }
 OM_INLINE void om_store(real *at, vec x) { *(om_unaligned *)at = x; }
-OM_INLINE vec om_keep(mask condition, vec x) { return (vec)(condition & (mask)x); }
-OM_INLINE vec om_or_nan(mask condition, vec x) { return (vec)(condition | (mask)x); }
-OM_INLINE mask om_logical_not(mask a) { return ~a; }
-OM_INLINE vec om_abs(vec x) { return om_keep(~(mask)om_splat(-0.0), x); }
+OM_INLINE vec om_abs(vec x) { return (vec)((om_ints)x & ~(om_ints)om_splat(-0.0)); }
+
+OM_INLINE vec om_copysign(vec x, vec sign) {
+    return (vec)((om_ints)om_abs(x) | ((om_ints)sign & (om_ints)om_splat(-0.0)));
+}
+
+#ifdef OM_MASK_REGISTERS
+
+typedef OM_BY_PRECISION(uint16_t, uint8_t) mask;
+
+OM_INLINE vec om_where(mask condition, vec a, vec b) { return OM_X86_SELECT(a, b, condition); }
+OM_INLINE vec om_keep(mask condition, vec x) { return om_where(condition, x, om_splat(0)); }
+OM_INLINE vec om_or_nan(mask condition, vec x) { return om_where(condition, om_splat(NAN), x); }
+OM_INLINE int om_any(mask a) { return a != 0; }
+
+#else
+
+typedef om_ints mask;
 
 OM_INLINE vec om_where(mask condition, vec a, vec b) {
 #if defined(OM_X86) && OM_BYTES == 32
@@ -90,9 +104,8 @@ OM_INLINE vec om_where(mask condition, vec a, vec b) {
 #endif
 }
 
-OM_INLINE vec om_copysign(vec x, vec sign) {
-    return (vec)((mask)om_abs(x) | ((mask)sign & (mask)om_splat(-0.0)));
-}
+OM_INLINE vec om_keep(mask condition, vec x) { return (vec)(condition & (mask)x); }
+OM_INLINE vec om_or_nan(mask condition, vec x) { return (vec)(condition | (mask)x); }
 
 OM_INLINE int om_any(mask a) {
 #if defined(OM_X86) && OM_BYTES < 64
@@ -105,6 +118,10 @@ OM_INLINE int om_any(mask a) {
     return found != 0;
 #endif
 }
+
+#endif
+
+OM_INLINE mask om_logical_not(mask a) { return ~a; }
 
 OM_INLINE vec om_sqrt(vec x) {
 #if defined(OM_X86)
@@ -133,6 +150,8 @@ OM_INLINE vec om_muladd(vec a, vec b, vec c) {
 /* On SSE2, GCC takes float64 masks apart lane by lane if it can see the comparison behind them. */
 #if defined(OM_X86) && OM_BYTES == 16
 #define OM_COMPARE(a, operator, b, instruction) ((mask)OM_X86(instruction, a, b))
+#elif defined(OM_MASK_REGISTERS)
+#define OM_COMPARE(a, operator, b, instruction) OM_X86_COMPARE(a, b, instruction)
 #else
 #define OM_COMPARE(a, operator, b, instruction) ((mask)(a operator b))
 #endif
@@ -173,7 +192,7 @@ OM_INLINE vec om_clip(vec x, vec low, vec high) {
 /* The maximum, for a b whose sign is clear. Such floats, and NaN above them, order as their bits. */
 OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
 #ifdef OM_X86_INTEGER_MAX
-    return (vec)OM_X86_INTEGER_MAX((mask)a, (mask)b);
+    return (vec)OM_X86_INTEGER_MAX((om_ints)a, (om_ints)b);
 #else
     return om_maximum(a, b);
 #endif

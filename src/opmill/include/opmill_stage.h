@@ -7,6 +7,7 @@
 #include <fenv.h>
 #include <stddef.h>
 
+#include "opmill_folds.h"
 #include "opmill_math.h"
 
 /* A step runs the formula on several vectors, its "ways", so that their latencies overlap.
@@ -33,20 +34,20 @@ typedef struct {
 
 enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
 
-/* Each group runs from step `start` to `stop`. After the whole steps, or the whole groups, there
- * may be one that is ragged. Of a ragged step's lanes, only the `fresh` ones are folded.
+/* A call runs each group from step `start` to `stop`, of `steps` in all. After the whole steps, or
+ * the whole groups, one may be ragged. Of a ragged step's lanes, only the `fresh` ones are folded.
  *
- * Each lane of each way folds on its own, and leaves its partial result in `parked`, from where a
- * later call, or the ragged step, takes it up. Every OM_SHORT_BLOCK steps before the last whole one
- * it is instead merged into `sums`, where ways that fold together have one vector between them. */
+ * A fold is merged into `sums` after every OM_SHORT_BLOCK steps but the last. Where the lanes share
+ * a row, they are combined in the end, and `results` gets a number for each row. Otherwise each
+ * lane's last block is left there, for a later call to take up or the runtime to conclude. */
 typedef struct {
-    ptrdiff_t groups, whole_groups, start, stop, whole_steps;
+    ptrdiff_t groups, whole_groups, start, stop, steps, whole_steps;
     const real *constants;
     const om_stream *reads, *writes, *ahead;
     om_rows rows;
     const real *fresh;
-    real *sums, *parked;
-    ptrdiff_t fresh_way, fold_pitch, carry_offset;
+    real *sums, *results;
+    ptrdiff_t fresh_way, sum_pitch, result_pitch, carry_offset;
     int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed;
 } om_tile;
 
@@ -57,29 +58,6 @@ typedef struct {
     int way, spaced;
     vec *results, *folds, *failed;
 } om_step;
-
-/* Only kernels know of counts: to the runtime, they are sums. */
-enum { OM_COUNT = '#', OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
-
-OM_INLINE vec om_identity(char kind) {
-    return om_splat(kind == OM_PROD ? 1 : kind == OM_MAX ? -INFINITY : kind == OM_MIN ? INFINITY : 0);
-}
-
-OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
-    if (kind == OM_SUM) return so_far + x;
-    if (kind == OM_MAX) return om_maximum(so_far, x);
-    return kind == OM_MIN ? om_minimum(so_far, x) : so_far * x;
-}
-
-/* A sum carries its rounding error over to the next block, so that its error stays flat. */
-OM_INLINE void om_merge(real *sum, ptrdiff_t carry_offset, char kind, vec partial) {
-    vec before = om_load(sum);
-    if (kind == OM_SUM) partial += om_load(sum + carry_offset);
-    vec after = om_combine(kind, before, partial);
-    if (kind == OM_SUM)
-        om_store(sum + carry_offset, om_keep(om_isfinite(after), partial - (after - before)));
-    om_store(sum, after);
-}
 
 /* A store that neither reads nor keeps its cache line. The address must be aligned. */
 OM_INLINE void om_store_past_cache(real *at, vec x) {
@@ -113,9 +91,11 @@ OM_INLINE void om_fold_product(om_step *s, int index, vec a, vec b) {
 }
 
 /* A count runs from OM_COUNT_BASE, where a float's bits go up in ones, and a mask's bits are -1. */
-#if OPMILL_BITS == 0
+#if OPMILL_BITS == 0 || defined(OM_MASK_REGISTERS)
 #define OM_COUNT_BASE 0
-OM_INLINE void om_fold_count(om_step *s, int index, mask holds) { s->folds[index] += holds; }
+OM_INLINE void om_fold_count(om_step *s, int index, mask holds) {
+    s->folds[index] = om_where(holds, s->folds[index] + om_splat(1), s->folds[index]);
+}
 #else
 #define OM_COUNT_BASE OM_WHOLE
 OM_INLINE void om_fold_count(om_step *s, int index, mask holds) {
@@ -124,7 +104,7 @@ OM_INLINE void om_fold_count(om_step *s, int index, mask holds) {
 #endif
 
 OM_INLINE vec om_rebase(char kind, vec x, real offset) {
-    return kind == OM_COUNT ? x + om_splat(offset) : x;
+    return kind == OM_COUNT && offset ? x + om_splat(offset) : x;
 }
 
 OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) {
@@ -154,8 +134,6 @@ OM_INLINE void om_widen_if(mask condition) {
     if (__builtin_expect(om_any(condition), 0)) feraiseexcept(FE_OVERFLOW);
 }
 #endif
-
-#define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
 
 OM_INLINE void om_prefetch(om_stream *ahead, int ways) {
     OM_EACH(way, ways) {
@@ -187,55 +165,86 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     }
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways. */
-#define OM_STEPS(formula, spaced, shared_row) {                                                  \
+#define OM_STEP(formula, spaced, shared_row)                                                     \
+    if (PREFETCHES && prefetching) OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], WAYS);          \
+    OM_EACH(way, WAYS) {                                                                         \
+        om_step s = {constants, reads, row_values[shared_row ? 0 : way], way, spaced,            \
+                     results[way], folds[way], &failed};                                         \
+        formula(&s);                                                                             \
+    }                                                                                            \
+    if (WRITES && WAYS > 1 && __builtin_expect(bypasses_cache, 0)) {                             \
+        OM_STORE_RESULTS(om_store_past_cache, spaced);                                           \
+    } else {                                                                                     \
+        OM_STORE_RESULTS(om_store, spaced);                                                      \
+    }                                                                                            \
+    OM_MOVE_STREAMS(+=, reads, writes, step)
+
+#define OM_EACH_FOLD OM_EACH(k, FOLDS) OM_EACH(way, WAYS)
+
+/* The steps from `first` to `end`. A ragged one is a second trip through the same loop. */
+#define OM_BLOCK(formula, spaced, shared_row) {                                                  \
     if (shared_row) OM_LOAD_ROW_VALUES(1, om_splat(*row))                                        \
     else if (t->lanes_share_row) OM_LOAD_ROW_VALUES(WAYS, om_splat(row[way * t->rows.way]))      \
     else OM_LOAD_ROW_VALUES(WAYS, om_load(row + way * OM_LANES))                                 \
-    ptrdiff_t steps_left = end - first;                                                          \
-    do {                                                                                         \
-        if (PREFETCHES && prefetching) OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], WAYS);      \
-        OM_EACH(way, WAYS) {                                                                     \
-            om_step s = {constants, reads, row_values[shared_row ? 0 : way], way, spaced,        \
-                         results[way], folds[way], &failed};                                     \
-            formula(&s);                                                                         \
-        }                                                                                        \
-        if (WRITES && WAYS > 1 && __builtin_expect(bypasses_cache, 0)) {                         \
-            OM_STORE_RESULTS(om_store_past_cache, spaced);                                       \
-        } else {                                                                                 \
-            OM_STORE_RESULTS(om_store, spaced);                                                  \
-        }                                                                                        \
-        OM_MOVE_STREAMS(+=, reads, writes, step)                                                 \
-    } while (--steps_left);                                                                      \
+    for (ptrdiff_t whole = om_least(end, whole_steps) - first;; whole = 0) {                     \
+        const int is_ragged = OM_LANES > 1 && whole == 0;                                        \
+        ptrdiff_t steps_left = whole;                                                            \
+        if (is_ragged) { steps_left = 1; OM_MOVE_STREAMS(-=, t->reads, t->writes, back) }        \
+        OM_EACH_FOLD before[way][k] = folds[way][k];                                             \
+        do { OM_STEP(formula, spaced, shared_row) } while (--steps_left);                        \
+        if (is_ragged) OM_EACH_FOLD folds[way][k] = om_where(fresh[way], folds[way][k], before[way][k]); \
+        if (OM_LANES == 1 || is_ragged || end <= whole_steps) break;                             \
+    }                                                                                            \
 }
 
-#define OM_EACH_FOLD OM_EACH(k, FOLDS) OM_EACH(way, WAYS)
-#define OM_PARTIAL(area) (area + (group * WAYS + way) * OM_LANES + k * fold_pitch)
+#define OM_OWN_LANES(area, pitch) (t->area + (group * WAYS + way) * OM_LANES + k * t->pitch)
 
-#define OM_START_FOLDS(kinds)                                                             \
-    if (om_within_block(first) || is_ragged) {                                            \
-        OM_EACH_FOLD folds[way][k] = om_load(OM_PARTIAL(parked));                         \
-    } else {                                                                              \
-        OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]);                               \
-    }                                                                                     \
+#define OM_START_FOLDS(kinds, totals)                                                            \
+    if (!totals && om_within_block(first) && !t->lanes_share_row) {                              \
+        OM_EACH_FOLD folds[way][k] = om_load(OM_OWN_LANES(results, result_pitch));               \
+    } else {                                                                                     \
+        OM_EACH_FOLD folds[way][k] = om_identity(kinds[k]);                                      \
+    }                                                                                            \
     OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], OM_COUNT_BASE);
 
-#define OM_END_FOLDS(kinds, totals)                                                       \
-    OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], -OM_COUNT_BASE);      \
-    if (is_ragged) OM_EACH(way, WAYS) {                                                   \
-        const mask fresh = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));  \
-        OM_EACH(k, FOLDS) folds[way][k] = om_where(fresh, folds[way][k], om_load(OM_PARTIAL(parked))); \
-    }                                                                                     \
-    OM_EACH_FOLD om_store(OM_PARTIAL(parked), folds[way][k]);                             \
-    if (end < t->whole_steps && !om_within_block(end)) OM_EACH(k, FOLDS) {                \
-        const char kind = kinds[k] == OM_COUNT ? OM_SUM : kinds[k];                       \
-        if (WAYS > 1 && !totals && !t->ways_fold_together) {                              \
-            _Pragma("GCC unroll 1") for (int way = 0; way < WAYS; way++)                  \
-                om_merge(OM_PARTIAL(t->sums), t->carry_offset, kind, om_load(OM_PARTIAL(parked))); \
-            continue;                                                                     \
-        }                                                                                 \
-        OM_EACH(way, WAYS - 1) folds[0][k] = om_combine(kind, folds[0][k], folds[way + 1][k]); \
-        om_merge(t->sums + group * OM_LANES + k * fold_pitch, t->carry_offset, kind, folds[0][k]); \
+#define OM_RUNTIME_KIND(kinds) (kinds[k] == OM_COUNT ? OM_SUM : kinds[k])
+
+#define OM_END_FOLDS_ACROSS(kinds)                                                               \
+    OM_EACH_FOLD om_store(OM_OWN_LANES(results, result_pitch), folds[way][k]);                   \
+    if (end < t->steps && !om_within_block(end)) OM_EACH(k, FOLDS) {                             \
+        _Pragma("GCC unroll 1") for (int way = 0; way < WAYS; way++)                             \
+            om_merge(OM_OWN_LANES(sums, sum_pitch), t->carry_offset, OM_RUNTIME_KIND(kinds),     \
+                     om_load(OM_OWN_LANES(results, result_pitch)));                              \
     }
+
+/* Done here, this overlaps the next row's loads. With more ways than lanes, they fold together. */
+#define OM_END_FOLDS_ALONG(kinds, totals) {                                                      \
+    enum { APART = totals || WAYS > OM_LANES ? 1 : WAYS };                                       \
+    real *const sum = t->sums + group * OM_LANES, *const result = t->results + group;            \
+    vec joined[FOLDS + 1];                                                                       \
+    OM_EACH(k, FOLDS) {                                                                          \
+        vec partials[WAYS];                                                                      \
+        OM_EACH(way, WAYS) partials[way] = folds[way][k];                                        \
+        OM_EACH(way, WAYS - APART) partials[0] = om_combine(OM_RUNTIME_KIND(kinds), partials[0], partials[way + 1]); \
+        joined[k] = om_interleave_ways(OM_RUNTIME_KIND(kinds), partials, APART);                 \
+    }                                                                                            \
+    if (end < t->steps) {                                                                        \
+        OM_EACH(k, FOLDS) om_merge(sum + k * t->sum_pitch, t->carry_offset, OM_RUNTIME_KIND(kinds), joined[k]); \
+    } else OM_EACH(k, FOLDS) {                                                                   \
+        const char kind = OM_RUNTIME_KIND(kinds);                                                \
+        real *const row = result + k * t->result_pitch;                                          \
+        if (whole_steps > OM_SHORT_BLOCK)                                                        \
+            joined[k] = om_conclude(sum + k * t->sum_pitch, t->carry_offset, kind, joined[k]);   \
+        joined[k] = om_combine_lanes(kind, joined[k], APART, OM_LANES);                          \
+        if (APART == 1 || t->ways_fold_together) *row = om_lane(om_combine_lanes(kind, joined[k], 1, APART), 0); \
+        else OM_EACH(way, APART) row[way * t->rows.way] = om_lane(joined[k], way);               \
+    }                                                                                            \
+}
+
+#define OM_END_FOLDS(kinds, totals)                                                              \
+    OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], -OM_COUNT_BASE);             \
+    if (totals || t->lanes_share_row) OM_END_FOLDS_ALONG(kinds, totals)                          \
+    else { OM_END_FOLDS_ACROSS(kinds) }
 
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
@@ -247,23 +256,24 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
         enum { ROW_READS = (row_read_count), PREFETCHES = WAYS > 1 ? (prefetches) : 0 };       \
         om_tile *const t = (tile_);                                                            \
         const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;          \
-        const ptrdiff_t fold_pitch = t->fold_pitch;                                            \
-        real *const parked = t->parked, constants[(constant_count) + 1];                       \
+        const ptrdiff_t whole_steps = t->whole_steps;                                          \
+        real constants[(constant_count) + 1];                                                  \
         om_stream reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1] = {0};           \
         vec folds[WAYS][FOLDS + 1], results[WAYS][WRITES + 1], row_values[WAYS][ROW_READS + 1]; \
-        vec failed = om_splat(0);                                                              \
+        vec before[WAYS][FOLDS + 1], failed = om_splat(0);                                     \
+        mask fresh[WAYS];                                                                      \
+        if (FOLDS) OM_EACH(way, WAYS)                                                          \
+            fresh[way] = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));         \
         OM_EACH(k, constant_count) constants[k] = t->constants[k];                             \
         OM_EACH(k, READS) reads[k] = om_local(&t->reads[k]);                                   \
         OM_EACH(k, WRITES) writes[k] = om_local(&t->writes[k]);                                \
         if (prefetching) OM_EACH(k, PREFETCHES) ahead[k] = om_local(&t->ahead[k]);             \
         for (ptrdiff_t group = 0, first = t->start, end; group < t->groups; first = end) {     \
-            const int is_ragged = OM_LANES > 1 && first == t->whole_steps;                     \
-            if (is_ragged) { OM_MOVE_STREAMS(-=, t->reads, t->writes, back) }                  \
-            end = is_ragged ? t->stop : om_least(t->stop, t->whole_steps);                     \
-            if (FOLDS) end = om_least(end, first + OM_SHORT_BLOCK);                            \
-            OM_START_FOLDS(kinds)                                                              \
-            if (WAYS > 1 && (hoists) && t->ways_share_row) OM_STEPS(formula, 0, 1)             \
-            else OM_STEPS(formula, spaced, 0)                                                  \
+            const int takes_rest = !FOLDS || first + OM_SHORT_BLOCK >= whole_steps;            \
+            end = takes_rest ? t->stop : om_least(t->stop, first + OM_SHORT_BLOCK);            \
+            OM_START_FOLDS(kinds, totals)                                                      \
+            if (WAYS > 1 && (hoists) && t->ways_share_row) OM_BLOCK(formula, 0, 1)             \
+            else OM_BLOCK(formula, spaced, 0)                                                  \
             OM_END_FOLDS(kinds, totals)                                                        \
             if (end < t->stop) continue;                                                       \
             end = t->start;                                                                    \

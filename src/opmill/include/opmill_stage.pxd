@@ -14,7 +14,7 @@ cdef extern from "opmill_stage.h" nogil:
         Py_ssize_t group, way, last
 
     ctypedef struct Tile "om_tile":
-        Py_ssize_t groups, whole_groups, start, stop, whole_steps
+        Py_ssize_t groups, whole_groups, start, stop, steps, whole_steps
         const real* constants
         const Stream* reads
         const Stream* writes
@@ -22,8 +22,8 @@ cdef extern from "opmill_stage.h" nogil:
         Rows rows
         const real* fresh
         real* sums
-        real* parked
-        Py_ssize_t fresh_way, fold_pitch, carry_offset
+        real* results
+        Py_ssize_t fresh_way, sum_pitch, result_pitch, carry_offset
         int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed
 
     ctypedef struct Step "om_step":

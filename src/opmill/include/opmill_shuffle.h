@@ -2,7 +2,9 @@
 #ifndef OPMILL_SHUFFLE_H
 #define OPMILL_SHUFFLE_H
 
-#include "opmill_stage.h"
+#include "opmill_simd.h"
+
+#define OM_EACH(index, count) _Pragma("GCC unroll 128") for (int index = 0; index < (count); index++)
 
 /* `source` is arithmetic on `lane`, which GCC takes as a constant vector of lane numbers.
  * Clang has no such builtin, but finds the shuffle in a loop by itself. */

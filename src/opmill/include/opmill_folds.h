@@ -1,0 +1,68 @@
+/* Combining partial results: of blocks, of ways and of lanes. */
+#ifndef OPMILL_FOLDS_H
+#define OPMILL_FOLDS_H
+
+#include <stddef.h>
+
+#include "opmill_shuffle.h"
+#include "opmill_simd.h"
+
+/* Only kernels know of counts: to the runtime, they are sums. */
+enum { OM_COUNT = '#', OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
+
+OM_INLINE vec om_identity(char kind) {
+    return om_splat(kind == OM_PROD ? 1 : kind == OM_MAX ? -INFINITY : kind == OM_MIN ? INFINITY : 0);
+}
+
+OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
+    if (kind == OM_SUM) return so_far + x;
+    if (kind == OM_MAX) return om_maximum(so_far, x);
+    return kind == OM_MIN ? om_minimum(so_far, x) : so_far * x;
+}
+
+/* A sum carries its rounding error over to the next block, so that its error stays flat. */
+OM_INLINE void om_merge(real *sum, ptrdiff_t carry_offset, char kind, vec partial) {
+    vec before = om_load(sum);
+    if (kind == OM_SUM) partial += om_load(sum + carry_offset);
+    vec after = om_combine(kind, before, partial);
+    if (kind == OM_SUM)
+        om_store(sum + carry_offset, om_keep(om_isfinite(after), partial - (after - before)));
+    om_store(sum, after);
+}
+
+/* What the merged blocks come to with the last one. */
+OM_INLINE vec om_conclude(const real *sum, ptrdiff_t carry_offset, char kind, vec partial) {
+    return om_combine(kind, om_load(sum), kind == OM_SUM ? partial + om_load(sum + carry_offset) : partial);
+}
+
+#if OPMILL_BITS == 0
+
+OM_INLINE vec om_interleave_ways(char kind, vec *partials, int ways) { return partials[0]; }
+OM_INLINE vec om_combine_lanes(char kind, vec x, int nearest, int span) { return x; }
+OM_INLINE real om_lane(vec x, int lane) { return x; }
+
+#else
+
+/* One vector, in which lane n holds a partial result of way n % ways. Needs ways <= OM_LANES. */
+OM_INLINE vec om_interleave_ways(char kind, vec *partials, int ways) {
+    OM_EACH(round, __builtin_ctz(ways)) OM_EACH(pair, ways >> (round + 1)) {
+        const int distance = 1 << round;
+        const vec a = partials[2 * pair], b = partials[2 * pair + 1];
+        partials[pair] = om_combine(
+            kind, OM_SHUFFLE(a, b, lane + (lane >> round & 1) * COUNT),
+            OM_SHUFFLE(a, b, (lane ^ distance) + (lane >> round & 1) * COUNT));
+    }
+    return partials[0];
+}
+
+/* Within each `span` of lanes, combine those that are a multiple of `nearest` apart. */
+OM_INLINE vec om_combine_lanes(char kind, vec x, int nearest, int span) {
+    OM_EACH(round, __builtin_ctz(span) - __builtin_ctz(nearest))
+        x = om_combine(kind, x, OM_SHUFFLE(x, x, lane ^ (nearest << round)));
+    return x;
+}
+
+OM_INLINE real om_lane(vec x, int lane) { return x[lane]; }
+
+#endif
+#endif
