@@ -147,7 +147,7 @@ cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="+",
-        totals=False, prefetches=2, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 cdef inline void var_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -174,7 +174,7 @@ cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_3_formula,
         ways=4, constants=3, reads=1, row_reads=5, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # std: the value
@@ -307,7 +307,7 @@ cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void std_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=2, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -344,7 +344,7 @@ cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=1, row_reads=5, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # layer_norm: the value
@@ -391,7 +391,7 @@ cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void layer_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=2, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -428,7 +428,7 @@ cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_3_formula,
         ways=4, constants=0, reads=3, row_reads=4, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of x
@@ -476,7 +476,7 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=3, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=3, spaced=True,
+        folds="+++", totals=False, prefetches=2, spaced=True,
         hoists=True)
 
 cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
@@ -523,7 +523,7 @@ cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=3, row_reads=7, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of scale
@@ -561,7 +561,7 @@ cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogi
 cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=3, spaced=True, hoists=True)
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -596,7 +596,7 @@ cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogi
 cdef api void layer_norm_grad_scale_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_3_formula,
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # layer_norm: the gradient of bias
@@ -611,20 +611,20 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "f52efe5c19b38ced"
+DIGEST = "d923f97c150bcf1d"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [2, 3]}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 6], "folds": [8], "kinds": "+", "recalls": [5]}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 6, 9, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [2, 3]}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [8], "kinds": "+", "recalls": [5]}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6, 9, 7], "writes": [2]}]}
   },
   "std": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "remembers": 6, "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><", "recalls": [2, 3, 0, 1]}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++", "recalls": [5, 4]}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><", "recalls": [2, 3, 0, 1]}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++", "recalls": [5, 4]}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}]}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 6, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0, 9, 13, 6, 8, 14, 15, 16], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 6, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 9, 13, 6, 8, 14, 15, 16], "writes": [4]}]},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [4]}]}
   }
 }"""

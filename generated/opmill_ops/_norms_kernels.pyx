@@ -248,7 +248,7 @@ cdef inline void norm_max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void norm_max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -271,7 +271,7 @@ cdef inline void norm_max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=1, row_reads=4, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # norm_p: the value
@@ -380,7 +380,7 @@ cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_2_formula,
         ways=2, constants=1, reads=1, row_reads=1, writes=0, folds="+",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -407,10 +407,10 @@ cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_3_formula,
         ways=2, constants=3, reads=1, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "7200681c229bed92"
+DIGEST = "5d2dbebe26d3a52d"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -426,10 +426,10 @@ LAYOUTS = br"""{
   },
   "norm_max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "remembers": 1, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -242,7 +242,7 @@ cdef inline void max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void max_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -264,7 +264,7 @@ cdef inline void max_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # min: the value
@@ -325,7 +325,7 @@ cdef inline void min_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 cdef api void min_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void min_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -347,10 +347,10 @@ cdef inline void min_grad_x_sweep_3_formula(Step* step) noexcept nogil:
 cdef api void min_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, min_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
-DIGEST = "0a8a9eb6d22ada30"
+DIGEST = "31525044940243a4"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -366,10 +366,10 @@ LAYOUTS = br"""{
   },
   "max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   },
   "min": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "min_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "min_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   }
 }"""

@@ -133,9 +133,13 @@ class Layout:
         return len(self.row_reads(stage)) > 1 and stage.cost() <= _MOST_COST_PER_LOAD * loads
 
     def prefetches(self, stage: Stage) -> int:
-        """One of several sweeps fetches the next tile: best, one that waits on no memory."""
+        """How many of the next tile's operands it fetches: best, if it waits on no memory itself.
+
+        A cheap sweep has no time for them all, and leaves the outputs to the last.
+        """
         sweeps = [each for each in self.stages if each.level is Level.ELEMENT]
-        if stage is not max(sweeps[1:-1] or sweeps[1:], key=Stage.cost, default=None):
+        fetcher = max(sweeps[1:-1] or sweeps[1:], key=Stage.cost, default=None)
+        if fetcher is None:
             return 0
         taken = {node for each in sweeps for node in each.takes}
         large = [
@@ -144,7 +148,9 @@ class Layout:
         inputs = sum(
             node in taken and node.level is Level.ELEMENT for node in (*large, self.op.dout)
         )
-        return min(inputs + self.roles.count("element output"), _MOST_PREFETCHES)
+        outputs = self.roles.count("element output")
+        writer = fetcher if fetcher.cost() > sweeps[-1].cost() else sweeps[-1]
+        return min(inputs * (stage is fetcher) + outputs * (stage is writer), _MOST_PREFETCHES)
 
     def fold_codes(self, stage: Stage) -> str:
         return "".join(FOLD_CODES[kind] for kind, _ in stage.folds())

@@ -5,7 +5,7 @@ cdef enum:
     LIGHT_MAP = 24  # in vector instructions
 
 # A processor with a larger last-level cache than this shares it among many cores.
-cdef double CACHE_BYTES = 0.9 * min(cache_bytes() if cache_bytes() > 0 else 1 << 25, 1 << 25)
+cdef double CACHE_BYTES = 0.9 * min(cache_bytes(3) if cache_bytes(3) > 0 else 1 << 25, 1 << 25)
 cdef double CORE_CACHE_BYTES = 1 << 20
 
 

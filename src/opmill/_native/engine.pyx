@@ -50,7 +50,7 @@ cdef extern from "system.h" nogil:
     void prefetch "__builtin_prefetch"(const void*)
     int sched_yield()
     double seconds "om_seconds"()
-    long cache_bytes "om_cache_bytes"()
+    long cache_bytes "om_cache_bytes"(int level)
     bint om_has_avx2()
     bint om_has_avx512()
 

@@ -2,6 +2,8 @@
 # Only shapes and layouts decide, never the thread count, so neither can a result's bits.
 
 cdef enum:
+    SHORT_FLOAT_ROW = 12  # for each sweep
+    SHORT_DOUBLE_ROW = 8
     SHORT_WOVEN_ROW = 128
     LONGEST_LINE = 4096
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
@@ -61,7 +63,10 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     Transposing it once is cheaper, and more so where woven rows need copying either way.
     """
     cdef Py_ssize_t sweeps = min(plan.program.sweep_count - plan.program.recallable_count, 3)
-    cdef Py_ssize_t short_row = plan.executors[plan.precision].lanes * (4 + 5 * sweeps) // 4
+    cdef Py_ssize_t short_row = max(
+        sweeps * (SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW),
+        plan.executors[plan.precision].lanes,
+    )
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)

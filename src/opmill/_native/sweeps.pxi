@@ -29,6 +29,9 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef Py_ssize_t row = window.row + (0 if plan.prefetches_turns else window.rows)
     cdef Py_ssize_t start = window.start + (plan.turn if plan.prefetches_turns else 0)
     cdef Role role
+    cdef int fetched = 0
+    for index in range(stage - plan.program.stages):
+        fetched += plan.program.stages[index].prefetches
     for slot in range(plan.program.operand_count):
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
         if role != ELEMENT_INPUT and (role != ELEMENT_OUTPUT or plan.bypasses_cache):
@@ -36,6 +39,9 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
         offset, along = 0, operand.along.flat
         across = locate(&plan.across, &operand.across, row, window.rows, &offset)
         if operand.type != REAL_TYPE or across <= 0 or along <= 0:
+            continue
+        if fetched:
+            fetched -= 1
             continue
         ahead.at = <real*>(operand.data + offset + start * along)
         if along == item:

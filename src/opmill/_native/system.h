@@ -39,9 +39,9 @@
 #endif
 
 #ifdef _SC_LEVEL3_CACHE_SIZE
-#define om_cache_bytes() sysconf(_SC_LEVEL3_CACHE_SIZE)
+#define om_cache_bytes(level) sysconf((level) == 2 ? _SC_LEVEL2_CACHE_SIZE : _SC_LEVEL3_CACHE_SIZE)
 #else
-#define om_cache_bytes() 0
+#define om_cache_bytes(level) 0
 #endif
 
 static _Thread_local int om_works_alone;

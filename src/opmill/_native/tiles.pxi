@@ -1,7 +1,7 @@
 # How many rows a tile has, and how long a piece of them is taken at once.
 
 cdef enum:
-    STAGING_BYTES = 32768  # one buffer of a copied tile; a row op that reads in place takes two
+    STAGING_BYTES = 32768  # one buffer of a copied tile
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
@@ -12,6 +12,9 @@ cdef enum:
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
     MOST_ROWS = 1024
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
+
+# A tile that is swept several times in place stays in the second-level cache, beside the next one.
+cdef Py_ssize_t SWEPT_BYTES = 131072 if cache_bytes(2) >= 1 << 20 else 65536
 
 
 cdef inline Py_ssize_t whole_steps(Py_ssize_t count, Py_ssize_t width) noexcept:
@@ -33,7 +36,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
     cdef Py_ssize_t unit = sizes.woven_rows
     if sizes.direct:
-        elements = STREAMING_BYTES // sizes.item if program.sweep_count == 1 else 2 * elements
+        elements = (STREAMING_BYTES if program.sweep_count == 1 else SWEPT_BYTES) // sizes.item
     cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
