@@ -58,7 +58,7 @@ def test_rows_and_columns(dtype, rows, axis):
         check(integers((rows, length) if axis else (length, rows), dtype), axis)
 
 
-@pytest.mark.parametrize("inner", [2, 3, 4, 5, 7, 8, 9, 15, 17, 31, 33, 150])
+@pytest.mark.parametrize("inner", [2, 3, 4, 5, 7, 8, 9, 15, 17, 31, 33, 70, 150])
 def test_middle_axes(dtype, inner):
     for outer, length in itertools.product((1, 2, 23), (2, 3, 9, 40, 255, 385, 513, 2500)):
         check(integers((outer, length, inner), dtype), 1)

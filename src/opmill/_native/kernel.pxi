@@ -38,10 +38,9 @@ cdef class Part:
 cdef void run_task(void* context, int index) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Plan* plan = job.plan
-    cdef Py_ssize_t start = index * plan.task_rows
     clear_outcome(&job.outcomes[index])
     plan.executors[plan.precision].run_rows(
-        plan, start, min(start + plan.task_rows, plan.across.total), &job.outcomes[index]
+        plan, first_row_of(plan, index), first_row_of(plan, index + 1), &job.outcomes[index]
     )
 
 

@@ -98,7 +98,7 @@ cdef struct Plan:
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, bypasses_cache, reads_in_streams
-    Py_ssize_t tile_rows, piece, turn, task_rows, chunk_length
+    Py_ssize_t tile_rows, piece, turn, task_rows, column_step, chunk_length
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
     int keeper  # the output in which an element value waits, for rows of several pieces

@@ -109,6 +109,10 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     plan.lanes_across_rows = (
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
+    cdef Py_ssize_t row_run = innermost_size(&plan.across)
+    plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
+        row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
+    )
     plan.turn, plan.ways_across_rows = SHORT_BLOCK, False
     sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
     plan.maps_without_copies = (
@@ -123,11 +127,7 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     plan.tile_rows = min(plan.tile_rows, sizes.rows)
     plan.piece = max(min(plan.piece, sizes.length - (plan.last_line_rows > 0)), 1)
 
-    cdef Py_ssize_t row_run = innermost_size(&plan.across)
     cdef Py_ssize_t element_run = innermost_size(&plan.along)
-    plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
-        row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
-    )
     plan.cut_pieces = plan.last_line_rows > 0 or (
         plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
     )

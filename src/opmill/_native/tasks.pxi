@@ -21,7 +21,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t unit = sizes.width if plan.lanes_across_rows else max(sizes.woven_rows, 1)
     cdef Py_ssize_t chunks = 1
     cdef const Executor* executor = plan.executors[plan.precision]
-    plan.chunks, plan.tasks, plan.task_rows = 1, 1, sizes.rows
+    plan.chunks, plan.tasks, plan.task_rows, plan.column_step = 1, 1, sizes.rows, 0
     if tasks == 1:
         return
     if plan.ways_across_rows and unit == 1:
@@ -50,4 +50,16 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     plan.task_rows = round_up(divide_up(sizes.rows, tasks), unit)
     plan.tasks = divide_up(sizes.rows, plan.task_rows)
     tiles = divide_up(plan.task_rows, plan.tile_rows)
-    plan.tile_rows = min(plan.tile_rows, round_up(divide_up(plan.task_rows, tiles), unit))
+    cdef Py_ssize_t even_share = round_up(divide_up(plan.task_rows, tiles), unit)
+    if plan.lanes_across_rows and plan.strands == 1 and (plan.cut_rows or plan.across.count == 1):
+        plan.column_step = sizes.width
+    plan.tile_rows = min(plan.tile_rows, max(even_share, 2 * plan.column_step))
+
+
+cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
+    """Columns are parted where neither side gets less than a step, which it would have to copy."""
+    cdef Py_ssize_t row = task * plan.task_rows, step = plan.column_step
+    if row >= plan.across.total or not step:
+        return min(row, plan.across.total)
+    cdef Py_ssize_t run = innermost_size(&plan.across), column = row % run
+    return row - column + max(min(column, run - step), 0) // step * step

@@ -10,7 +10,7 @@ cdef enum:
     FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
     MOST_LINES = 128  # whose partial results stay in the nearest cache
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
-    MOST_ROWS = 1024
+    MOST_ROWS = 4096
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
 
 # A tile that is swept several times in place stays in the second-level cache, beside the next one.
@@ -64,7 +64,8 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
 
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
-    cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, sizes.rows)
+    cdef Py_ssize_t columns = innermost_size(&plan.across) if plan.cut_rows else sizes.rows
+    cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, columns)
     if plan.strands > 1:
         strip = plan.strands * innermost_size(&plan.across)
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
@@ -87,7 +88,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
             plan.piece = whole_steps(staged // (strip * sizes.item), STRIDED_TURN)
     # Short turns cost a narrow matrix more than they save, unless it waits on memory.
     cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
-    if waits or (plan.strands == 1 and (plan.tile_rows < sizes.rows or strip > 4 * sizes.width)):
+    if waits or (plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)):
         plan.turn = STRIDED_TURN
 
 

@@ -47,12 +47,13 @@ OM_INLINE om_strip om_load_sides(const char *first, const char *second) { return
 OM_INLINE void om_store_sides(char *first, char *second, om_strip x) { *(om_side *)first = x; }
 #endif
 
-/* These copies zigzag through the array, which the processor's own prefetcher follows badly. */
-enum { OM_FETCH_DISTANCE = 2048 };
+/* These copies zigzag through the array, which the processor's own prefetcher follows badly.
+ * The second-level cache can wait on many more lines at once than the first. */
+enum { OM_FETCH_DISTANCE = 16384 };
 
 OM_INLINE void om_fetch_ahead(const char *at, size_t size) {
     OM_EACH(line, (size + OM_CACHE_LINE - 1) / OM_CACHE_LINE)
-        __builtin_prefetch(at + OM_FETCH_DISTANCE + line * OM_CACHE_LINE);
+        __builtin_prefetch(at + OM_FETCH_DISTANCE + line * OM_CACHE_LINE, 0, 2);
 }
 
 #define OM_ZIPPED (lane / OM_SQUARE * OM_SQUARE + lane % OM_SQUARE / 2 + lane % 2 * COUNT)
@@ -103,6 +104,7 @@ OM_INLINE void om_transpose(real *tile, char *array, om_span lanes, om_span othe
 }
 
 typedef real om_packed __attribute__((aligned(1), may_alias));
+typedef real om_packed_vec __attribute__((vector_size(OM_BYTES), aligned(1), may_alias));
 
 /* Packed rows that are shorter than a square. With a literal `length`, this loop is vectorised. */
 OM_INLINE void om_unzip(real *restrict tile, ptrdiff_t pitch, om_packed *restrict array,
@@ -132,7 +134,24 @@ OM_INLINE void om_copy_runs(real *tile, char *array, om_span outer, om_span inne
     }
 }
 
-enum { OM_LONGEST_SHORT_RUN = 128 };
+/* Runs of several vectors. The last vector overlaps the others. */
+OM_INLINE void om_copy_middling_runs(real *tile, char *array, om_span outer, om_span inner,
+                                     ptrdiff_t count, int outward) {
+    for (ptrdiff_t i = 0; i < outer.count; i++) for (ptrdiff_t j = 0; j < inner.count; j++) {
+        real *const in_tile = tile + i * outer.tile + j * inner.tile;
+        char *const in_array = array + i * outer.array + j * inner.array;
+        char *const to = outward ? in_array : (char *)in_tile, *const from = outward ? (char *)in_tile : in_array;
+        const ptrdiff_t last = count * sizeof(real) - sizeof(vec);
+        for (ptrdiff_t start = 0; start < last; start += sizeof(vec)) {
+            om_fetch_ahead(in_array + start, sizeof(vec));
+            *(om_packed_vec *)(to + start) = *(om_packed_vec *)(from + start);
+        }
+        om_fetch_ahead(in_array + last, sizeof(vec));
+        *(om_packed_vec *)(to + last) = *(om_packed_vec *)(from + last);
+    }
+}
+
+enum { OM_LONGEST_SHORT_RUN = 1024 };
 
 /* The array is walked in order, unless that would leave the inner loop very short. */
 OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span a, om_span b, size_t size,
@@ -142,7 +161,7 @@ OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span a, om_span b,
     if (size <= 16) om_copy_runs(tile, array, outer, inner, size, 8, outward);
     else if (size <= 32) om_copy_runs(tile, array, outer, inner, size, 16, outward);
     else if (size <= 64) om_copy_runs(tile, array, outer, inner, size, 32, outward);
-    else om_copy_runs(tile, array, outer, inner, size, 64, outward);
+    else om_copy_middling_runs(tile, array, outer, inner, size / sizeof(real), outward);
 }
 
 /* Returns whether it could. */
