@@ -6,6 +6,7 @@ cdef enum:
     SHORT_DOUBLE_ROW = 8
     SHORT_WOVEN_ROW = 128
     LONGEST_LINE = 4096
+    QUICKEST_VECTOR_BYTES = 32  # a wider one takes about as long as its halves would
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
 
 cdef struct Sizes:
@@ -134,7 +135,7 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     plan.work = <double>sizes.length * program.element_cost + program.row_cost * (
         sizes.length if plan.maps_by_lines else 1
     )
-    plan.work *= <double>sizes.rows / executor.lanes
+    plan.work *= <double>sizes.rows / min(executor.lanes, QUICKEST_VECTOR_BYTES // sizes.item)
     plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_KEEPER
     divide_work(plan, sizes)
     choose_memory_habits(plan, sizes)

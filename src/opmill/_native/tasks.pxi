@@ -1,7 +1,7 @@
 # Dividing a call among threads: into tasks of whole rows, or chunks of long ones.
 
 cdef enum:
-    TASK_WORK = 48000  # in vector instructions: a few microseconds
+    TASK_WORK = 36000  # in vector instructions: a few microseconds
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
     NARROW_STEPS = 8
