@@ -40,6 +40,11 @@ def test_sqrt_is_correctly_rounded(om):
     assert_array_equal(om("sqrt", x), np.sqrt(x))
 
 
+def test_a_subnormal_has_a_sign(om):
+    least = np.finfo(om.dtype).smallest_subnormal
+    assert om("sign", np.array([least, -least])).tolist() == [1, -1]
+
+
 def test_any_sees_every_lane(om):
     lanes = int(om("lanes", 0)[0])
     one_lane_each_then_none = np.eye(lanes + 1, lanes).ravel()

@@ -40,6 +40,7 @@
 #elif OM_X86_BYTES == 64
 #define OM_X86_INTEGER_MAX(a, b) \
     OM_BY_PRECISION(_mm512_max_epi32, _mm512_max_epi64)((__m512i)(a), (__m512i)(b))
+#define OM_X86_FIX_UP(ordinary, x, table) OM_X86(fixupimm, ordinary, x, (__m512i)(table), 0)
 #endif
 
 #elif OM_X86_BYTES
@@ -72,6 +73,8 @@ typedef OM_BY_PRECISION(int, long long) om_x86_ints __attribute__((vector_size(6
 #define OM_X86_INTEGER_MAX(a, b)                                                    \
     OM_BY_PRECISION(__builtin_ia32_pmaxsd512_mask, __builtin_ia32_pmaxsq512_mask)( \
         (om_x86_ints)(a), (om_x86_ints)(b), (om_x86_ints){0}, OM_ALL_LANES)
+#define OM_X86_FIX_UP(ordinary, x, table) \
+    OM_BUILTIN(fixupimm, 512_mask)(ordinary, x, (om_x86_ints)(table), 0, OM_ALL_LANES, OM_CURRENT_ROUNDING)
 #endif
 #define OM_X86_SIGNS(a) OM_X86(movmsk, a)
 #if OM_X86_BYTES == 32 && OPMILL_BITS == 32
@@ -84,4 +87,17 @@ typedef OM_BY_PRECISION(int, long long) om_x86_ints __attribute__((vector_size(6
 #define OM_NEON(name, ...) OM_BY_PRECISION(name##_f32, name##_f64)(__VA_ARGS__)
 
 #endif
+
+/* A result that depends on the class of x, in one instruction. `negative` takes in -inf. */
+#ifdef OM_X86_FIX_UP
+enum {
+    OM_GIVE_ORDINARY = 0, OM_GIVE_X = 1, OM_GIVE_NAN = 3, OM_GIVE_MINUS_INFINITY = 4,
+    OM_GIVE_ZERO = 8, OM_GIVE_MINUS_ONE = 9, OM_GIVE_ONE = 10,
+};
+#define OM_BY_CLASS(ordinary, x, nan, negative, zero, positive, infinite)                       \
+    OM_X86_FIX_UP(ordinary, x, (om_ints){0} + (om_int)(                                         \
+        OM_GIVE_##nan * 0x11u + OM_GIVE_##zero * 0x100u + OM_GIVE_##negative * 0x1010000u +     \
+        OM_GIVE_##positive * 0x10001000u + OM_GIVE_##infinite * 0x100000u))
+#endif
+
 #endif

@@ -48,9 +48,13 @@ OM_INLINE om_factors om_factor(vec x) {
 
 /* log(x), given its value where x is positive and finite. */
 OM_INLINE vec om_with_log_limits(vec ordinary, vec x) {
+#ifdef OM_BY_CLASS
+    return OM_BY_CLASS(ordinary, x, X, NAN, MINUS_INFINITY, ORDINARY, X);
+#else
     vec result = om_where(om_less(x, om_splat(INFINITY)), ordinary, x);
     result = om_where(om_equal(x, om_splat(0)), om_splat(-INFINITY), result);
     return om_or_nan(om_less(x, om_splat(0)), result);
+#endif
 }
 
 OM_INLINE vec om_log_of_factors(vec n, vec f) {

@@ -204,8 +204,12 @@ OM_INLINE vec om_weigh(vec weight, vec x) {
 }
 
 OM_INLINE vec om_sign(vec x) {
+#ifdef OM_BY_CLASS
+    return OM_BY_CLASS(x, x, X, MINUS_ONE, ZERO, ONE, ONE);
+#else
     vec size = om_abs(x);
     return om_where(om_less(om_splat(0), size), om_copysign(om_splat(1), x), size);
+#endif
 }
 
 OM_INLINE vec om_heaviside(vec x, vec at_zero) {
