@@ -115,9 +115,9 @@ cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nog
     cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
     widen_if(equal(term_2, number(INFINITY)))
     widen_if(equal(term_4, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_5)
-    write(step, 2, share_2)
+    write(step, 2, share_2 if HANDLES_RARE else number(0.0))
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
@@ -194,9 +194,9 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
     cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
     widen_if(equal(term_4, number(INFINITY)))
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_5)
-    write(step, 2, share_2)
+    write(step, 2, share_2 if HANDLES_RARE else number(0.0))
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -278,9 +278,9 @@ cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept no
     cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
     widen_if(equal(term_2, number(INFINITY)))
     widen_if(equal(term_4, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_5)
-    write(step, 2, share_2)
+    write(step, 2, share_2 if HANDLES_RARE else number(0.0))
     write(step, 3, term_6)
 
 cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
@@ -378,7 +378,7 @@ cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept n
     cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_3)
 
 cdef api void euclidean_distance_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -434,7 +434,7 @@ cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept n
     cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_3)
 
 cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
@@ -528,7 +528,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "96b31ed9ffbd6191"
+DIGEST = "6d460b440c988649"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

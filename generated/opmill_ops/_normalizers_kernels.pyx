@@ -39,7 +39,7 @@ cdef inline void normalize_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_3)
 
 cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
@@ -81,7 +81,7 @@ cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec length = sqrt(term_2)
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_3)
 
 cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -152,7 +152,7 @@ cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec share = term / sqrt(term_2)
     cdef vec size = sqrt(term_3 / row_size + epsilon)
     widen_if(equal(term_3, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
@@ -207,7 +207,7 @@ cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec share = term / sqrt(term_2)
     cdef vec size = sqrt(term_3 / row_size + epsilon)
     widen_if(equal(term_3, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -289,7 +289,7 @@ cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
     cdef vec share = term / sqrt(term_2)
     cdef vec size = sqrt(term_3 / row_size + epsilon)
     widen_if(equal(term_3, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
 
 cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
@@ -343,7 +343,7 @@ cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec excess = where(less_equal(length, max_norm), number(1.0), length / max_norm)
     cdef vec term_3 = where(equal(excess, number(0.0)), number(INFINITY), excess)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_3)
 
 cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
@@ -387,7 +387,7 @@ cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
     cdef vec excess = where(less_equal(length, max_norm), number(1.0), length / max_norm)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share_2)
+    write(step, 0, share_2 if HANDLES_RARE else number(0.0))
     write(step, 1, term_3)
     write(step, 2, length)
     write(step, 3, excess)
@@ -430,7 +430,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "6d3e65696947891b"
+DIGEST = "0f8542fa77dfa3f6"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=3, digest="5d2dbebe26d3a52d")
+_library = _rt.Library(__name__, __file__, abi=3, digest="07c467620b72f380")
 
 
 _norm1_op = _rt.Op(

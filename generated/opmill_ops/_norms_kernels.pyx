@@ -116,7 +116,7 @@ cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec share = number(1.0) / sqrt(term)
     cdef vec out = sqrt(term_2)
     widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share)
+    write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, where(equal(out, number(0.0)), number(INFINITY), out))
 
 cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
@@ -410,7 +410,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "5d2dbebe26d3a52d"
+DIGEST = "07c467620b72f380"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

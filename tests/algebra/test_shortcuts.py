@@ -5,6 +5,7 @@ import pytest
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.lowering.memos import UNNEEDED
 from opmill_codegen.lowering.ranges import narrow_variants
+from opmill_codegen.rendering.formulas import Formula
 from spec_helpers import load_op
 
 
@@ -32,3 +33,15 @@ def test_a_bound_is_trusted_only_if_a_nan_would_fail_its_check(check, is_cheap):
 def test_which_sweeps_a_gradient_skips(forward, gradient, skipped):
     _, backward = layouts_of(load_op(forward, "axis: -1", f"grad: {{x: {gradient!r}}}"))[:2]
     assert list(backward.recalls.values()) == skipped
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_spared"),
+    [("rare(top == inf)", True), ("rare(top == inf) or top == 0", False), ("top == inf", False)],
+)
+def test_only_the_widest_type_works_out_what_a_rare_condition_guards(condition, is_spared):
+    op = load_op(f"where({condition}, sqrt(top), x - top)", "axis: -1", "let: {top: max(x)}")
+    value = layouts_of(op)[0]
+    lines = [line for stage in value.stages for line in Formula(value, stage).lines]
+    (root,) = [line for line in lines if "sqrt" in line]
+    assert ("HANDLES_RARE" in root) == is_spared

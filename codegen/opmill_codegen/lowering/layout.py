@@ -10,6 +10,7 @@ from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
 from opmill_codegen.lowering.kernels import Kernel, kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.ranges import fragile_reductions
+from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import Stage, stages_of
 from opmill_codegen.model import OpSpec
 
@@ -45,6 +46,9 @@ class Layout:
     def __init__(self, op: OpSpec, kernel: Kernel) -> None:
         self.op, self.kernel = op, kernel
         self.stages = stages_of(kernel, has_rows=op.axis is not None)
+        self.usually_needed = needed_unless_rare(
+            root for stage in self.stages for root in stage.deliveries()
+        )
         self.constants = [*(attr.node for attr in op.attrs), *kernel.options, ROW_SIZE]
         self.recalls: Recalls = {}
         self.remembers = 0

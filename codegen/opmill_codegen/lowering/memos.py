@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from opmill_codegen.algebra.graph import Level, Node, walk
+from opmill_codegen.algebra.graph import Level, Node
 from opmill_codegen.lowering.ranges import fragile_reductions
+from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import Stage
 
 UNNEEDED = -1
@@ -18,7 +19,7 @@ def recalls(gradient: list[Stage], value: list[Stage]) -> Recalls:
     """
     known = [node for stage in value for node in stage.reductions]
     unguarded = _fragile(gradient) - _fragile(value)
-    needed = _needed_unless_rare(gradient)
+    needed = needed_unless_rare(root for stage in gradient for root in stage.deliveries())
     skipped: Recalls = {}
     for sweep in (stage for stage in gradient if stage.level is Level.ELEMENT):
         wanted = needed.intersection(sweep.reductions)
@@ -31,19 +32,3 @@ def recalls(gradient: list[Stage], value: list[Stage]) -> Recalls:
 
 def _fragile(stages: list[Stage]) -> set[Node]:
     return fragile_reductions(root for stage in stages for root in stage.roots())
-
-
-def _needed_unless_rare(stages: list[Stage]) -> set[Node]:
-    """The nodes that the outputs and the alarms depend on, while no `rare` condition holds."""
-    roots = [root for stage in stages for root in (*stage.outputs.values(), *stage.alarms)]
-    nodes = walk(roots)
-    false: set[Node] = set()
-    for node in nodes:
-        if node.kind == "rare" or (node.kind == "logical_and" and false.intersection(node.args)):
-            false.add(node)
-    needed = set(roots)
-    for node in reversed(nodes):
-        if node in needed and node not in false:
-            is_decided = node.kind == "where" and node.args[0] in false
-            needed.update(node.args[2:] if is_decided else node.args)
-    return needed

@@ -42,6 +42,10 @@ class Stage:
         results = [*self.outputs.values(), *self.totals, *self.passes_on]
         return [*summands, *results, *self.checks.values(), *self.alarms]
 
+    def deliveries(self) -> list[Node]:
+        """What it computes for the runtime, rather than for later stages."""
+        return [*self.outputs.values(), *self.totals, *self.checks.values(), *self.alarms]
+
     def folds(self) -> list[tuple[str, Node]]:
         """The kind of each reduction and total, and its term: for a "count", a condition."""
         folds = [(node.kind, node.args[0]) for node in self.reductions]

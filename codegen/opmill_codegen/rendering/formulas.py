@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from opmill_codegen.algebra.graph import REDUCTIONS, Node
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node
 from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.layout import Layout
@@ -23,7 +23,7 @@ RESERVED = frozenset(
         *CYTHON_WORDS,
         *_STAGE_WORDS.split(),
         *(kind.upper() for kind in REDUCTIONS),
-        *("INFINITY", "NAN"),
+        *("INFINITY", "NAN", "HANDLES_RARE"),
         *PRIMITIVES,
         *(name for name, _ in NARROW_VARIANTS.values()),
         *VARIANTS_FOR_NUMBERS.values(),
@@ -127,7 +127,11 @@ class Formula:
             self.declarations.add('void widen_if "om_widen_if"(mask)')
             self.lines.append(f"widen_if({self._texts[alarm].code})")
         for index, node in enumerate([*stage.outputs.values(), *stage.passes_on]):
-            self.lines.append(f"write(step, {index}, {self._texts[node].code})")
+            code = self._texts[node].code
+            if node not in layout.usually_needed and stage.level is not Level.CALL:
+                code = f"{code} if HANDLES_RARE else number(0.0)"
+            self.lines.append(f"write(step, {index}, {code})")
+        # Folds are never spared: in a row that spans calls, the widest type takes up their results.
         for index, (kind, node) in enumerate(stage.folds()):
             self.lines.append(self._fold(index, kind, node, stage))
 

@@ -125,6 +125,7 @@ static __attribute__((noinline, unused)) void om_report(om_tile *tile, vec faile
 
 /* The fast types take a rare condition to be false, so the compiler drops what it guards.
  * Where it does hold, they report an overflow, and the runtime redoes the tile in a wider type. */
+enum { OM_HANDLES_RARE = OPMILL_BITS == 0 };
 #if OPMILL_BITS == 0
 OM_INLINE mask om_rare(mask condition) { return condition; }
 OM_INLINE void om_widen_if(mask condition) {}

@@ -34,6 +34,7 @@ cdef extern from "opmill_stage.h" nogil:
         PROD "OM_PROD"
         MAX "OM_MAX"
         MIN "OM_MIN"
+        HANDLES_RARE "OM_HANDLES_RARE"
 
     const double INFINITY
     const double NAN

@@ -1,0 +1,22 @@
+"""Which values matter only where a `rare` condition holds, and so only to the widest type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from opmill_codegen.algebra.graph import Node, walk
+
+
+def needed_unless_rare(roots: Iterable[Node]) -> set[Node]:
+    """The nodes that the roots depend on, while no `rare` condition holds."""
+    needed = set(roots)
+    nodes = walk(needed)
+    false: set[Node] = set()
+    for node in nodes:
+        if node.kind == "rare" or (node.kind == "logical_and" and false.intersection(node.args)):
+            false.add(node)
+    for node in reversed(nodes):
+        if node in needed and node not in false:
+            is_decided = node.kind == "where" and node.args[0] in false
+            needed.update(node.args[2:] if is_decided else node.args)
+    return needed
