@@ -155,6 +155,10 @@ class Call:
             if outputs[0].size == self._full_size(index):
                 kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
                 return
+            if kind == "grad" and kernel.sum_over_rows(
+                plan.domain, self.inputs + extras, self.attrs, outputs[0], self.memo
+            ):
+                return
             per_row = [each.per_row for each in signature.inputs]
             per_row += [signature.row_result] * len(extras)
             operands = list(zip(self.inputs + extras, per_row, strict=True))

@@ -60,6 +60,14 @@ class Kernel:
         attrs: tuple[float, ...],
         part: Part | None = None,
     ) -> tuple[float, ...]: ...
+    def sum_over_rows(
+        self,
+        domain: Domain,
+        operands: tuple[object, ...],
+        attrs: tuple[float, ...],
+        output: NDArray[Any],
+        memo: Memo | None,
+    ) -> bool: ...
     def run_in_place(
         self, domain: Domain, operands: tuple[object, ...], attrs: tuple[float, ...]
     ) -> bool: ...

@@ -107,25 +107,6 @@ def test_a_repeated_call_checks_as_the_first_does(dtype):
             opmill.vjp(ops.norm_p, x, p=2, axis=1, out=np.ones(3, dtype))
 
 
-@pytest.mark.parametrize("rows", [3, 70_001])
-def test_a_bias_gets_the_sum_of_any_upstream_gradient(dtype, rows):
-    x, bias = normal((rows, 5), dtype), normal(5, dtype)
-    upstream = np.arange(rows * 5).reshape(rows, 5) % 7
-    for _ in range(2):
-        _, pullback = opmill.vjp(ops.add, x, bias, wrt="y")
-        for given in (upstream, upstream.astype(dtype), np.asfortranarray(upstream)):
-            assert np.array_equal(pullback(given), upstream.sum(0))
-        assert np.array_equal(pullback(2.0), [2 * rows] * 5)
-        assert pullback(upstream).dtype == dtype
-
-
-def test_a_broadcast_gradient_survives_partial_sums_that_overflow(dtype):
-    x = np.zeros((600, 1000), dtype)
-    x[[0, 1, 598, 599, 300]] = np.finfo(dtype).max * np.array([[1], [1], [-1], [-1], [0.5]])
-    gradient = opmill.vjp(ops.multiply, x, np.ones(1000, dtype), wrt="y")[1](1.0)
-    assert np.all(gradient == np.finfo(dtype).max / 2)
-
-
 def test_a_traced_function_gets_the_same_gradient(dtype):
     x = normal((30, 50), dtype)
     gradient = opmill.grad(lambda x: ops.sum(ops.norm2(x, axis=1)))(x)

@@ -32,6 +32,7 @@ def results(x):
     weights = np.abs(x) * (x > -1)
     yield from opmill.value_and_grad(ops.sigmoid_cross_entropy)(x > 0.5, x, weights)
     yield opmill.grad(ops.l2_loss, wrt="weights")(x, weights[:1])
+    yield opmill.vjp(ops.layer_norm, x, x[0], wrt="scale")[1](weights)
     for axis in (0, 1, None):
         yield ops.norm2(x, axis=axis)
         yield ops.log_softmax(x, axis=axis)

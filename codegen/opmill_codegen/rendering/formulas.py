@@ -127,10 +127,10 @@ class Formula:
             self.declarations.add('void widen_if "om_widen_if"(mask)')
             self.lines.append(f"widen_if({self._texts[alarm].code})")
         for index, node in enumerate([*stage.outputs.values(), *stage.passes_on]):
-            code = self._texts[node].code
+            value = self._texts[node].code
             if node not in layout.usually_needed and stage.level is not Level.CALL:
-                code = f"{code} if HANDLES_RARE else number(0.0)"
-            self.lines.append(f"write(step, {index}, {code})")
+                value = f"{value} if HANDLES_RARE else number(0.0)"
+            self.lines.append(f"write(step, {index}, {value})")
         # Folds are never spared: in a row that spans calls, the widest type takes up their results.
         for index, (kind, node) in enumerate(stage.folds()):
             self.lines.append(self._fold(index, kind, node, stage))

@@ -45,7 +45,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
     cdef bint hides_stores = sweeps == 0 and plan.program.row_cost > LIGHT_MAP
     plan.bypasses_cache = (
-        writes and not plan.in_place and not plan.ways_across_rows and plan.keeper == NO_KEEPER
+        writes and not plan.in_place and not plan.ways_across_rows and plan.keeper == NO_SLOT
         and footprint > CACHE_BYTES * (2 if hides_stores else 0.8)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
     )

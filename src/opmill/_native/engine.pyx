@@ -23,6 +23,9 @@ import sys
 
 import numpy as np
 
+cdef extern from "<stdlib.h>":
+    void* aligned_alloc(size_t alignment, size_t size)
+
 cdef extern from "numpy/arrayobject.h":
     enum:
         NPY_KEEPORDER

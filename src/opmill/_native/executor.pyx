@@ -63,6 +63,7 @@ cdef enum:
 include "work.pxi"
 include "folds.pxi"
 include "launches.pxi"
+include "summing.pxi"
 include "operands.pxi"
 include "sweeps.pxi"
 include "reductions.pxi"
@@ -86,7 +87,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
             bind(work, slot, &window, not by_lines, work.row_width)
     run_along(work, stage, window.length if by_lines else window.rows, &ways, work.piece_results)
     for k in range(stage.fold_count):
-        work.totals[k] = add_up_lines(work.piece_results + k * work.row_pitch, ways.groups)
+        work.totals[k] = add_up_line(work.piece_results + k * work.row_pitch, ways.groups)
     work.suspect |= stage.fold_count > 0 and is_suspect_total(work.totals[0])
     for k in range(stage.write_count):
         slot = stage.writes[k]
@@ -145,12 +146,18 @@ cdef void run_rows(
     if not open_work(&work, plan):
         outcome.out_of_memory = True
         return
+    if plan.summed != NO_SLOT:
+        work.output_sums = <real*>plan.output_sums + 2 * outcome.task * plan.summed_lanes
+        fill(work.output_sums, 2 * plan.summed_lanes, splat(0))
     while window.row < stop and not outcome.out_of_memory:
         window.rows = rows_of_tile(&work, window.row, stop)
         run_tile(&work, &window, outcome)
         widens = needs_wider_type(&work)
         if has_memo(plan) and plan.program.remembered_count:
             remember(&work, &window, widens)
+        if widens and plan.summed != NO_SLOT:
+            work.output_sums[0] = NAN  # a wider type could not add to these sums
+            break
         if widens:
             plan.executors[PRECISION + 1].run_rows(
                 plan, window.row, window.row + window.rows, outcome
@@ -182,5 +189,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     return tile.failed
 
 
-cdef Executor executor = Executor(LANES, MOST_WAYS, REAL_TYPE, run_rows, run_plain_map, prepare)
+cdef Executor executor = Executor(
+    LANES, MOST_WAYS, REAL_TYPE, run_rows, run_plain_map, finish_output, prepare
+)
 EXECUTOR = PyCapsule_New(&executor, NULL, NULL)

@@ -75,16 +75,42 @@ cdef void join_strands(
         results[row] = results[row - columns]
 
 
-cdef inline real add_up_lines(real* totals, Py_ssize_t lines) noexcept nogil:
-    if lines == 1:
-        return totals[0]
+cdef void add_lines(
+    real* sums, Py_ssize_t carry_offset,
+    const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length,
+) noexcept nogil:
+    """Add each line's whole vectors to those of the sums."""
+    cdef vec block
+    cdef Py_ssize_t first = 0
+    while first < lines:
+        for vector in range(divide_up(length, LANES)):
+            block = splat(0)
+            for line in range(first, min(first + SHORT_BLOCK, lines)):
+                block = block + load(terms + line * pitch + vector * LANES)
+            merge(sums + vector * LANES, carry_offset, SUM, block)
+        first += SHORT_BLOCK
+
+
+cdef inline void add_vectors(
+    real* sums, Py_ssize_t carry_offset, real* terms, Py_ssize_t count
+) noexcept nogil:
+    """Add a line of terms to one vector of sums. Its last vector is first filled up with zeros."""
+    for lane in range(count, round_up(count, LANES)):
+        terms[lane] = 0
+    add_lines(sums, carry_offset, terms, LANES, divide_up(count, LANES), LANES)
+
+
+cdef inline real total_of(const real* sums, Py_ssize_t carry_offset) noexcept nogil:
+    return lane_of(combine_lanes(SUM, load(sums) + load(sums + carry_offset), 1, LANES), 0)
+
+
+cdef inline real add_up_line(real* terms, Py_ssize_t count) noexcept nogil:
+    if count == 1:
+        return terms[0]
     cdef real sums[2 * LANES]
     fill(sums, 2 * LANES, splat(0))
-    for line in range(lines, round_up(lines, LANES)):
-        totals[line] = 0
-    for vector in range(divide_up(lines, LANES)):
-        merge(sums, LANES, SUM, load(totals + vector * LANES))
-    return lane_of(combine_lanes(SUM, load(sums) + load(sums + LANES), 1, LANES), 0)
+    add_vectors(sums, LANES, terms, count)
+    return total_of(sums, LANES)
 
 
 cdef inline bint is_tiny(real result) noexcept nogil:

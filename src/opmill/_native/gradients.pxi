@@ -1,5 +1,8 @@
 # The usual gradient of an op that is no loss. It is planned once, and then run from C.
 
+cdef enum:
+    FEWEST_FUSED_TERMS = 8192  # below this, planning afresh costs more than fusing the sum saves
+
 
 @cython.final
 cdef class Backward:
@@ -9,11 +12,21 @@ cdef class Backward:
     """
 
     cdef Forward terms, total
+    cdef bint may_fuse
 
     def __init__(self, Forward terms, Forward total):
         self.terms, self.total = terms, total
+        self.may_fuse = (
+            terms is not None and total is not None
+            and math.prod(terms.shape) >= FEWEST_FUSED_TERMS
+        )
 
     cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
+        if self.may_fuse:
+            sums = empty_result(self.total.shape, self.total.domain.dtype, ())
+            operands = inputs + (upstream,)
+            if self.terms.kernel.sum_over_rows(self.terms.domain, operands, attrs, sums, memo):
+                return sums
         terms = upstream
         if self.terms is not None:
             terms = self.terms.run(inputs + (upstream,), attrs, memo)

@@ -3,11 +3,6 @@
 cdef enum:
     WORK_WITHOUT_GIL = 2 * TASK_WORK
 
-cdef struct Job:
-    Plan* plan
-    char own_cache_line[CACHE_LINE]
-    Outcome outcomes[MAX_TASKS]
-
 
 class CheckFailed(Exception):
     """Its argument is the index of the op's check that does not hold."""
@@ -33,31 +28,6 @@ cdef class Part:
     ):
         self.whole_shape, self.corner = whole_shape, corner
         self.reductions, self.known, self.pauses = reductions, known, pauses
-
-
-cdef void run_task(void* context, int index) noexcept nogil:
-    cdef Job* job = <Job*>context
-    cdef Plan* plan = job.plan
-    clear_outcome(&job.outcomes[index])
-    plan.executors[plan.precision].run_rows(
-        plan, first_row_of(plan, index), first_row_of(plan, index + 1), &job.outcomes[index]
-    )
-
-
-cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
-    if plan.is_plain_map and plan.executors[plan.precision].run_plain_map(plan, outcome):
-        return
-    if plan.tasks == 1:
-        plan.executors[plan.precision].run_rows(plan, 0, plan.across.total, outcome)
-        return
-    cdef Job job
-    job.plan = plan
-    share(run_task, &job, plan.tasks, plan.work)
-    for index in range(plan.tasks):
-        outcome.failed = max(outcome.failed, job.outcomes[index].failed)
-        outcome.out_of_memory |= job.outcomes[index].out_of_memory
-        for k in range(plan.program.total_count):
-            outcome.totals[k] += job.outcomes[index].totals[k]
 
 
 cdef inline bint beyond_float(double value) noexcept:
@@ -125,6 +95,35 @@ cdef class Kernel:
         cdef Outcome outcome
         return self.execute_afresh(domain, operands, None, attrs, True, None, None, &outcome)
 
+    cpdef bint sum_over_rows(
+        self, Domain domain, tuple operands, tuple attrs, cnp.ndarray output, Memo memo
+    ) except -1:
+        """Run with an output that all rows add to. False if its layout does not suit, or if the
+        sums need a wider type.
+        """
+        cdef Plan plan
+        cdef Number numbers[MAX_OPERANDS]
+        cdef Outcome outcome
+        self.check_operand_count(operands, output)
+        self.describe_call(&plan, numbers, domain, operands, output, attrs, None)
+        plan.summed = self.given_count - 1
+        if plan.across.total == 0 or self.program.slots[plan.summed].role != (
+            ELEMENT_OUTPUT if self.program.sweep_count else ROW_OUTPUT
+        ):
+            return False
+        schedule(&plan)
+        if not can_sum_output(&plan):
+            return False
+        cdef size_t size = 2 * (plan.tasks + 1) * plan.summed_lanes * (4 << plan.precision)
+        plan.output_sums = aligned_alloc(CACHE_LINE, size)
+        if plan.output_sums == NULL:
+            raise MemoryError
+        try:
+            self.follow(&plan, memo, &outcome)
+            return self.executors[plan.precision].finish_output(&plan)
+        finally:
+            free(plan.output_sums)
+
     cdef int set_constants(self, Plan* plan, tuple attrs, Py_ssize_t row_size) except -1:
         cdef int failed = 0
         for index in range(len(attrs)):
@@ -164,14 +163,15 @@ cdef class Kernel:
         first = part.reductions[0, ...] if self.program.reduction_count else 0.0
         return describe(&plan.operands[self.program.operand_count], first, &no_number, domain, True)
 
-    cdef int make_plan(
+    cdef int describe_call(
         self, Plan* plan, Number* numbers, Domain domain, tuple operands, object output,
-        tuple attrs, bint in_place, Part part,
+        tuple attrs, Part part,
     ) except -1:
+        """Fill in all of the plan but its schedule."""
         cdef Py_ssize_t row_size = domain.row_size
-        cdef int count = self.program.operand_count, leader
+        cdef int count = self.program.operand_count
         plan.program, plan.executors, plan.share = &self.program, self.executors, share
-        plan.precision, plan.in_place = domain.precision, in_place
+        plan.precision, plan.in_place, plan.summed = domain.precision, False, NO_SLOT
         plan.known, plan.pauses, plan.rows_in_order, plan.memo = 0, False, True, NULL
         self.set_operands(plan, domain, operands, output, numbers)
         if part is not None:
@@ -184,11 +184,9 @@ cdef class Kernel:
                 None if part is None else part.whole_shape, None if part is None else part.corner,
             )
         self.set_constants(plan, attrs, row_size)
-        leader = fullest_operand(plan, domain)
-        merge_axes(plan, count, domain, leader, True)
-        merge_axes(plan, count, domain, leader, False)
-        if plan.across.total:
-            schedule(plan, leader)
+        plan.leader = fullest_operand(plan, domain)
+        merge_axes(plan, count, domain, plan.leader, True)
+        merge_axes(plan, count, domain, plan.leader, False)
         return 0
 
     cdef int recall_plan(
@@ -205,7 +203,8 @@ cdef class Kernel:
         if fits:
             return 0
         self.recalled_domain = None
-        self.make_plan(&recall.plan, recall.numbers, domain, operands, output, attrs, False, None)
+        self.describe_call(&recall.plan, recall.numbers, domain, operands, output, attrs, None)
+        schedule(&recall.plan)
         for slot in range(self.given_count):
             note_form(&recall.forms[slot], self.operand(slot, operands, output))
         self.recalled_domain = domain
@@ -236,7 +235,9 @@ cdef class Kernel:
         cdef Plan plan
         cdef Number numbers[MAX_OPERANDS]
         self.check_operand_count(operands, output)
-        self.make_plan(&plan, numbers, domain, operands, output, attrs, in_place, part)
+        self.describe_call(&plan, numbers, domain, operands, output, attrs, part)
+        plan.in_place = in_place
+        schedule(&plan)
         return self.follow(&plan, memo, outcome)
 
     cdef inline bint follow(self, Plan* plan, Memo memo, Outcome* outcome) except -1:

@@ -158,7 +158,8 @@ cdef void bind(
     if (
         operand.type == REAL_TYPE and operand.aligned and not operand.swapped
         and lane_stride == sizeof(real) and line_stride != NOT_FLAT and lanes[0] >= width
-        and (is_input or not plan.in_place) and not is_worth_aligning(plan, operand)
+        and (is_input or not plan.in_place) and slot != plan.summed
+        and not is_worth_aligning(plan, operand)
     ):
         view.at = <real*>(operand.data + offset)
         view.pitch = line_stride // <Py_ssize_t>sizeof(real)
@@ -190,7 +191,7 @@ cdef void bind(
 
 
 cdef inline bint has_keeper(const Plan* plan) noexcept nogil:
-    return plan.keeper != NO_KEEPER and plan.precision == PRECISION
+    return plan.keeper != NO_SLOT and plan.precision == PRECISION
 
 
 cdef void fetch_kept(
@@ -227,8 +228,11 @@ cdef void write_back(
         # The tile's next try still needs the input, which an output may share memory with.
         if slot < work.plan.program.operand_count and view.staged and not needs_wider_type(work):
             operand = &work.plan.operands[slot]
-            transfer(
-                work.plan, operand, operand.data, window[0],
-                view.at, view.pitch, lanes_are_rows, True,
-            )
+            if slot == work.plan.summed:
+                add_to_output(work, view, window)
+            else:
+                transfer(
+                    work.plan, operand, operand.data, window[0],
+                    view.at, view.pitch, lanes_are_rows, True,
+                )
             take_flags(work.watched)

@@ -11,7 +11,7 @@ cdef enum:
     MAX_TASKS = 256
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
     UNNEEDED = -1
-    NO_KEEPER = -1
+    NO_SLOT = -1
     PRECISIONS = 3  # float, double, long double
     NOT_FLAT = -0x7FFFFFFF  # an operand with this very stride is merely copied the slow way
 
@@ -72,7 +72,7 @@ cdef struct Operand:
 
 cdef struct Outcome:
     long double totals[MAX_TOTALS]
-    int failed
+    int task, failed
     bint out_of_memory
 
 ctypedef void (*Task)(void* context, int index) noexcept nogil
@@ -81,6 +81,7 @@ cdef struct Executor:
     int lanes, most_ways, type
     void (*run_rows)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
     bint (*run_plain_map)(const Plan*, Outcome*) noexcept nogil
+    bint (*finish_output)(const Plan*) noexcept nogil
     int (*prepare)(const Stage*, double* constants) noexcept nogil
 
 cdef struct Plan:
@@ -90,6 +91,7 @@ cdef struct Plan:
     int precision
     double constants[MAX_SLOTS]
     Axes across, along
+    int leader  # the operand whose layout decides the order of the loops
     bint rows_in_order  # that of the domain's axes
     void* memo  # a line of all the rows for each reduction, or NULL
     Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
@@ -104,6 +106,10 @@ cdef struct Plan:
     int keeper  # the output in which an element value waits, for rows of several pieces
     int tasks, chunks
     double work
+
+    int summed  # an output that all rows share, and add to
+    Py_ssize_t summed_lanes
+    void* output_sums  # two lines of those lanes for each task, and two for them all
 
     # For a row that spans several calls: the first `known` sweeps' results are read from
     # `reductions`, and if `pauses`, the next sweep's are written there and the run ends.

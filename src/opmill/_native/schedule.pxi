@@ -43,7 +43,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcep
             and operand.aligned and not operand.swapped
         ):
             return False
-    return not plan.in_place
+    return not plan.in_place and plan.summed == NO_SLOT
 
 
 cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexcept:
@@ -87,7 +87,10 @@ cdef bint is_plain_map(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
-cdef void schedule(Plan* plan, int leader) noexcept:
+cdef void schedule(Plan* plan) noexcept:
+    if plan.across.total == 0:
+        return
+    cdef const Operand* leader = &plan.operands[plan.leader]
     cdef const Program* program = plan.program
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Sizes sizes
@@ -102,8 +105,8 @@ cdef void schedule(Plan* plan, int leader) noexcept:
     if plan.maps_by_lines:
         move_innermost_axis(plan, program.operand_count)
     sizes.rows, sizes.length = plan.across.total, plan.along.total
-    sizes.woven_rows = woven_rows(plan, sizes, &plan.operands[leader])
-    plan.strands, plan.last_line_rows = strands_for(plan, sizes, &plan.operands[leader]), 0
+    sizes.woven_rows = woven_rows(plan, sizes, leader)
+    plan.strands, plan.last_line_rows = strands_for(plan, sizes, leader), 0
     if plan.strands > 1:
         wrap_lines(plan)
         sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
@@ -136,7 +139,7 @@ cdef void schedule(Plan* plan, int leader) noexcept:
         sizes.length if plan.maps_by_lines else 1
     )
     plan.work *= <double>sizes.rows / min(executor.lanes, QUICKEST_VECTOR_BYTES // sizes.item)
-    plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_KEEPER
+    plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_SLOT
     divide_work(plan, sizes)
     choose_memory_habits(plan, sizes)
     plan.is_plain_map = is_plain_map(plan, sizes)

@@ -5,6 +5,12 @@ cdef enum:
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
     NARROW_STEPS = 8
+    SUMS_BYTES = 2097152  # for all the tasks that add to one output
+
+cdef struct Job:
+    Plan* plan
+    char own_cache_line[CACHE_LINE]
+    Outcome outcomes[MAX_TASKS]
 
 
 cdef Py_ssize_t task_count(double work) noexcept:
@@ -22,6 +28,12 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t chunks = 1
     cdef const Executor* executor = plan.executors[plan.precision]
     plan.chunks, plan.tasks, plan.task_rows, plan.column_step = 1, 1, sizes.rows, 0
+    if plan.summed != NO_SLOT:
+        plan.summed_lanes = round_up(
+            max(sizes.length, 1) * (executor.lanes if plan.lanes_across_rows else 1),
+            CACHE_LINE // sizes.item,
+        )
+        tasks = min(tasks, max(SUMS_BYTES // (2 * plan.summed_lanes * sizes.item) & -2, 1))
     if tasks == 1:
         return
     if plan.ways_across_rows and unit == 1:
@@ -56,6 +68,17 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     plan.tile_rows = min(plan.tile_rows, max(even_share, 2 * plan.column_step))
 
 
+cdef bint can_sum_output(const Plan* plan) noexcept:
+    """Whether the output is one whole row, and short enough for each task to have its own."""
+    cdef const Operand* output = &plan.operands[plan.summed]
+    cdef Py_ssize_t item = 4 << plan.precision
+    return (
+        output.type == plan.executors[plan.precision].type and output.across.flat == 0
+        and output.along.flat == item and plan.along.total > 1 and plan.chunks == 1
+        and not plan.cut_pieces and 8 * plan.summed_lanes * item <= SUMS_BYTES
+    )
+
+
 cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
     """Columns are parted where neither side gets less than a step, which it would have to copy."""
     cdef Py_ssize_t row = task * plan.task_rows, step = plan.column_step
@@ -63,3 +86,29 @@ cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
         return min(row, plan.across.total)
     cdef Py_ssize_t run = innermost_size(&plan.across), column = row % run
     return row - column + max(min(column, run - step), 0) // step * step
+
+
+cdef void run_task(void* context, int index) noexcept nogil:
+    cdef Job* job = <Job*>context
+    cdef Plan* plan = job.plan
+    clear_outcome(&job.outcomes[index])
+    job.outcomes[index].task = index
+    plan.executors[plan.precision].run_rows(
+        plan, first_row_of(plan, index), first_row_of(plan, index + 1), &job.outcomes[index]
+    )
+
+
+cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
+    if plan.is_plain_map and plan.executors[plan.precision].run_plain_map(plan, outcome):
+        return
+    if plan.tasks == 1:
+        plan.executors[plan.precision].run_rows(plan, 0, plan.across.total, outcome)
+        return
+    cdef Job job
+    job.plan = plan
+    share(run_task, &job, plan.tasks, plan.work)
+    for index in range(plan.tasks):
+        outcome.failed = max(outcome.failed, job.outcomes[index].failed)
+        outcome.out_of_memory |= job.outcomes[index].out_of_memory
+        for k in range(plan.program.total_count):
+            outcome.totals[k] += job.outcomes[index].totals[k]

@@ -94,12 +94,12 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
 
 cdef int keeper_for(const Plan* plan, Sizes sizes) noexcept:
     """An output that can hold the kernel's one element value until the last sweep fills it."""
-    cdef int values = 0, keeper = NO_KEEPER
+    cdef int values = 0, keeper = NO_SLOT
     for slot in range(plan.program.slot_count):
         values += plan.program.slots[slot].role == ELEMENT_VALUE
         if plan.program.slots[slot].role == ELEMENT_OUTPUT:
             keeper = slot
-    if values != 1 or keeper == NO_KEEPER or plan.known or plan.pauses:
-        return NO_KEEPER
+    if values != 1 or keeper == NO_SLOT or plan.known or plan.pauses or keeper == plan.summed:
+        return NO_SLOT
     cdef bint is_real = plan.operands[keeper].type == plan.executors[plan.precision].type
-    return keeper if is_real else NO_KEEPER
+    return keeper if is_real else NO_SLOT

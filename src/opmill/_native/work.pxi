@@ -38,6 +38,7 @@ cdef struct Work:
     const real* row_values[MAX_SLOTS]
     Lookout lookouts[MOST_PREFETCHES]
     real* piece_results
+    real* output_sums
     Sums block_sums, piece_sums
     real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
