@@ -16,6 +16,8 @@ BUILD_SETTINGS = {
     "asan": {"CC": "gcc", "CFLAGS": "-fsanitize=address -g1"},
     "clang": {"CC": "clang"},
     "serial": {"OPMILL_OPENMP": "0"},
+    # Arm's four ways of 16 bytes, on x86.
+    "narrow": {"CFLAGS": "-DOM_BYTES=16", "OPMILL_BUILD_ISA": "avx2"},
 }
 
 

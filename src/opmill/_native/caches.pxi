@@ -32,9 +32,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
         writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
     # A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
     # follows it down the columns.
-    plan.prefetches_turns = (
-        plan.lanes_across_rows and plan.piece < sizes.length and plan.program.keeps_values
-    )
+    plan.prefetches_turns = plan.lanes_across_rows and plan.piece < sizes.length and sweeps > 1
     plan.prefetches = footprint > CACHE_BYTES / 2 and (
         plan.piece == sizes.length or plan.prefetches_turns
     )

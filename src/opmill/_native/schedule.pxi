@@ -1,5 +1,5 @@
 # Choosing which way the lanes run, and then all else about a call's loops.
-# Only shapes and layouts decide, never the thread count, so neither can a result's bits.
+# The thread count decides nothing here, so it cannot change a result's bits.
 
 cdef enum:
     SHORT_FLOAT_ROW = 12  # for each sweep
@@ -19,6 +19,11 @@ cdef struct Sizes:
 
 cdef inline bint joins_last_two(const Strides* strides, const Axes* axes) noexcept:
     return strides.each[axes.count - 2] == strides.each[axes.count - 1] * innermost_size(axes)
+
+
+cdef inline int sweeps_to_run(const Program* program) noexcept:
+    """Without those that a memo usually spares."""
+    return program.sweep_count - program.recallable_count
 
 
 cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcept:
@@ -63,7 +68,7 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
 
     Transposing it once is cheaper, and more so where woven rows need copying either way.
     """
-    cdef Py_ssize_t sweeps = min(plan.program.sweep_count - plan.program.recallable_count, 3)
+    cdef Py_ssize_t sweeps = min(sweeps_to_run(plan.program), 3)
     cdef Py_ssize_t short_row = max(
         sweeps * (SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW),
         plan.executors[plan.precision].lanes,

@@ -12,6 +12,7 @@ cdef enum:
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
     MOST_ROWS = 4096
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
+    WIDE_STEP_BYTES = 256  # a lone sweep of whole lines, in such steps, does best with half as many
 
 # A tile that is swept several times in place stays in the second-level cache, beside the next one.
 cdef Py_ssize_t SWEPT_BYTES = 131072 if cache_bytes(2) >= 1 << 20 else 65536
@@ -90,6 +91,11 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
     if waits or (plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)):
         plan.turn = STRIDED_TURN
+    if (
+        waits and sweeps_to_run(plan.program) == 1 and sizes.width * sizes.item >= WIDE_STEP_BYTES
+        and 4 * sizes.width < columns <= plan.tile_rows
+    ):
+        plan.turn //= 2
 
 
 cdef int keeper_for(const Plan* plan, Sizes sizes) noexcept:
