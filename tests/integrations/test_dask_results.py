@@ -162,6 +162,13 @@ def test_infinities_ties_and_nan(name, op):
     assert_same_with_gradients(op, ("x",), {"x": x}, {"x": da.from_array(x, 2)}, axis=1)
 
 
+@pytest.mark.parametrize("name", ["top_or_ties", "sum_or_variance", "outliers_to_variance"])
+@pytest.mark.parametrize("last", [163, 5000])
+def test_a_rare_condition_in_one_chunk_or_in_none(name, op, last):
+    x = np.append(np.arange(100.0, 163), last)
+    assert_same_with_gradients(op, ("x",), {"x": x}, {"x": da.from_array(x, 16)})
+
+
 @pytest.mark.parametrize("name", ["sum", "mean", "norm2", "logsumexp", "softmax", "exp", "l2_loss"])
 @pytest.mark.parametrize("shape", [(), (0,), (0, 5), (5, 0)])
 def test_empty_and_scalar_arrays(name, op, shape):

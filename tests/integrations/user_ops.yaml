@@ -49,3 +49,24 @@ normal_loss:
     centre: sum(where(row_index == 0, predictions, 0))
     log_spread: sum(where(row_index == 1, predictions, 0))
   forward: log_spread + ((outcome - centre) * exp(-log_spread)) ** 2 / 2
+
+# In these three, a rare condition guards a reduction that another one feeds.
+top_or_ties:
+  inputs: {x: float}
+  axis: -1
+  let:
+    half: max(x) / 2
+    ties: sum(x / 2 == half)
+  forward: where(rare(min(x) < -1000), ties, max(x))
+  grad:
+    x: where(rare(min(x) < -1000), 0, dout * (x / 2 == half) / ties)
+
+sum_or_variance:
+  inputs: {x: float}
+  axis: -1
+  forward: where(rare(max(x - max(x) / 2) > 1000), mean((x - mean(x)) ** 2), sum(x))
+
+outliers_to_variance:
+  inputs: {x: float}
+  axis: -1
+  forward: where(rare(x > 1000), mean((x - mean(x)) ** 2), x)

@@ -46,8 +46,9 @@ class Layout:
     def __init__(self, op: OpSpec, kernel: Kernel) -> None:
         self.op, self.kernel = op, kernel
         self.stages = stages_of(kernel, has_rows=op.axis is not None)
+        # Reductions outlive a run, in a memo or in a row that spans calls, so each must be right.
         self.usually_needed = needed_unless_rare(
-            root for stage in self.stages for root in stage.deliveries()
+            root for stage in self.stages for root in (*stage.deliveries(), *stage.reductions)
         )
         self.constants = [*(attr.node for attr in op.attrs), *kernel.options, ROW_SIZE]
         self.recalls: Recalls = {}

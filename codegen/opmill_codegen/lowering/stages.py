@@ -143,6 +143,10 @@ class _Divider:
         for node in stage.computes:
             cost = cost_of(node) + _inherited_cost(node.args, computed)
             computed.setdefault(node, (stage, min(cost, WORTH_KEEPING)))
+            # In a row that spans calls, the sweep that first met the condition may not run again.
+            is_rare_element = node.kind == "rare" and self._level(node.level) is Level.ELEMENT
+            if is_rare_element and node.args[0] not in stage.alarms:
+                stage.alarms.append(node.args[0])
 
     def _is_operand_of(self, node: Node, stage: Stage) -> bool:
         return node.kind == "symbol" and self._level(node.level) in (Level.CALL, stage.level)

@@ -131,7 +131,6 @@ class Formula:
             if node not in layout.usually_needed and stage.level is not Level.CALL:
                 value = f"{value} if HANDLES_RARE else number(0.0)"
             self.lines.append(f"write(step, {index}, {value})")
-        # Folds are never spared: in a row that spans calls, the widest type takes up their results.
         for index, (kind, node) in enumerate(stage.folds()):
             self.lines.append(self._fold(index, kind, node, stage))
 

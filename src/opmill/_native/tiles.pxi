@@ -46,10 +46,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef bint are_few_and_long = (
         sizes.rows < MANY_ROWS and sizes.length * sizes.item >= STREAM_BYTES
     )
-    cdef Py_ssize_t lanes = plan.executors[plan.precision].lanes
     plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
-        sizes.width <= lanes * lanes  # a vector has room for a result of each way
-    ) and (
         program.sweep_count == 1 or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
     )
     if plan.ways_across_rows and unit == 1 and rows < sizes.rows:

@@ -62,10 +62,15 @@ cdef inline Py_ssize_t whole_count(Py_ssize_t count, Py_ssize_t power_of_two) no
     return count >> trailing_zeros(power_of_two)
 
 
+cdef inline bint has_ways_across_rows(const Work* work) noexcept nogil:
+    """Only if a vector has a lane for each way's result, which a widened tile's may not."""
+    return work.plan.ways_across_rows and work.sweep_width <= LANES * LANES
+
+
 cdef inline Ways ways_over(const Work* work, Py_ssize_t rows) noexcept nogil:
     """A sweep's ways. If each has rows of its own, up to three rows are run by two of them."""
     cdef int count = work.sweep_width // LANES
-    if not work.plan.ways_across_rows:
+    if not has_ways_across_rows(work):
         return Ways(count, True, 0, rows)
     cdef Py_ssize_t apart = whole_count(rows, count)
     return Ways(count, False, apart, rows - (count - 1) * apart)

@@ -47,7 +47,7 @@ OM_INLINE real om_lane(vec x, int lane) { return x; }
 OM_INLINE vec om_interleave_ways(char kind, vec *partials, int ways) {
     OM_EACH(round, __builtin_ctz(ways)) OM_EACH(pair, ways >> (round + 1)) {
         const int distance = 1 << round;
-        const vec a = partials[2 * pair], b = partials[2 * pair + 1];
+        vec a = partials[2 * pair], b = partials[2 * pair + 1];
         partials[pair] = om_combine(
             kind, OM_SHUFFLE(a, b, lane + (lane >> round & 1) * COUNT),
             OM_SHUFFLE(a, b, (lane ^ distance) + (lane >> round & 1) * COUNT));
