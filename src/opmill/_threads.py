@@ -44,4 +44,4 @@ def _words(path: str) -> list[str]:
 # OpenMP's own default already follows OMP_NUM_THREADS and the processor affinity.
 if "OMP_NUM_THREADS" not in os.environ and (_quota := container_quota()):
     set_num_threads(min(_quota, get_num_threads()))
-os.register_at_fork(before=_engine.stop_threads)
+os.register_at_fork(before=_engine.stop_threads, after_in_child=_engine.notice_fork)

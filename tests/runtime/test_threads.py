@@ -65,8 +65,10 @@ def test_calls_from_several_python_threads():
         assert list(pool.map(outcome, arrays)) == list(map(outcome, arrays))
 
 
-def test_a_child_forked_after_a_threaded_call():
-    printed = run_python("""
+@pytest.mark.parametrize("environment", [{}, {"KMP_INIT_AT_FORK": "FALSE"}], ids=str)
+def test_a_child_forked_after_a_threaded_call(environment, monkeypatch):
+    monkeypatch.delenv("KMP_INIT_AT_FORK", raising=False)  # scikit-learn sets it
+    code = """
         import os, signal, numpy as np, opmill
         opmill.set_num_threads(2)
         x = np.ones(4_000_000)
@@ -76,8 +78,8 @@ def test_a_child_forked_after_a_threaded_call():
             opmill.set_num_threads(2)
             os._exit(int(opmill.ops.norm2(x) != 2000))
         print(os.wait()[1], opmill.ops.norm2(x))
-    """)
-    assert printed == "0 2000.0"
+    """
+    assert run_python(code, **environment) == "0 2000.0"
 
 
 @needs_openmp

@@ -2,6 +2,7 @@
 #ifndef OPMILL_SYSTEM_H
 #define OPMILL_SYSTEM_H
 
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,16 +17,21 @@
 #define firstprivate(index)
 #define om_thread_limit() omp_get_max_threads()
 #define om_team_size() omp_get_num_threads()
-#ifdef KMP_VERSION_MAJOR /* LLVM's runtime sees to a fork itself, and a pause would hang the child */
+/* A pause would hang the child of LLVM's runtime. That sees to a fork itself, unless this variable
+ * tells it not to, as it does once scikit-learn has been imported. */
+#ifdef KMP_VERSION_MAJOR
 #define om_stop_threads() ((void)0)
+#define om_restarts_after_fork() (getenv("KMP_INIT_AT_FORK") == NULL)
 #else
 #define om_stop_threads() ((void)omp_pause_resource_all(omp_pause_soft))
+#define om_restarts_after_fork() 1
 #endif
 #else
 #define OM_OPENMP 0
 #define om_thread_limit() 1
 #define om_team_size() 1
 #define om_stop_threads() ((void)0)
+#define om_restarts_after_fork() 1
 #endif
 
 #ifdef __x86_64__

@@ -34,13 +34,14 @@ cdef Account accounts[SIZE_CLASSES]
 cdef int limit_at_import = thread_limit()
 cdef int limit_when_chosen = limit_at_import
 cdef int chosen_threads = limit_at_import
+cdef bint has_lost_threads = False
 
 HAS_OPENMP = bool(OM_OPENMP)
 
 
 cpdef int thread_count() noexcept nogil:
     """The chosen count, unless something such as threadpoolctl has changed OpenMP's since."""
-    if works_alone:
+    if works_alone or has_lost_threads:
         return 1
     cdef int limit = thread_limit()
     return chosen_threads if limit == limit_at_import or limit == limit_when_chosen else limit
@@ -66,6 +67,12 @@ def work_alone(bint alone):
 def stop_threads():
     """A forked child would wait for ever on the threads that it did not inherit."""
     om_stop_threads()
+
+
+def notice_fork():
+    """A child that cannot start threads anew does without."""
+    global has_lost_threads
+    has_lost_threads |= not om_restarts_after_fork()
 
 
 cdef void take_tasks(Team* team, int own) noexcept nogil:
