@@ -38,15 +38,7 @@ cdef api void add_grad_x_map(Tile* tile) noexcept nogil:
 
 
 # add: the gradient of y
-
-cdef inline void add_grad_y_map_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void add_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, add_grad_y_map_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs add_grad_x_map.
 
 
 # add: the gradient and the Hessian of x
@@ -76,15 +68,7 @@ cdef api void subtract_value_map(Tile* tile) noexcept nogil:
 
 
 # subtract: the gradient of x
-
-cdef inline void subtract_grad_x_map_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void subtract_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, subtract_grad_x_map_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs add_grad_x_map.
 
 
 # subtract: the gradient of y
@@ -100,15 +84,7 @@ cdef api void subtract_grad_y_map(Tile* tile) noexcept nogil:
 
 
 # subtract: the gradient and the Hessian of x
-
-cdef inline void subtract_hess_x_map_formula(Step* step) noexcept nogil:
-    write(step, 0, number(1.0))
-    write(step, 1, number(0.0))
-
-cdef api void subtract_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, subtract_hess_x_map_formula,
-        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs add_hess_x_map.
 
 
 # multiply: the value
@@ -296,15 +272,7 @@ cdef api void negative_value_map(Tile* tile) noexcept nogil:
 
 
 # negative: the gradient of x
-
-cdef inline void negative_grad_x_map_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, -dout)
-
-cdef api void negative_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, negative_grad_x_map_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs subtract_grad_y_map.
 
 
 # negative: the gradient and the Hessian of x
@@ -332,42 +300,26 @@ cdef api void identity_value_map(Tile* tile) noexcept nogil:
 
 
 # identity: the gradient of x
-
-cdef inline void identity_grad_x_map_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void identity_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, identity_grad_x_map_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs add_grad_x_map.
 
 
 # identity: the gradient and the Hessian of x
-
-cdef inline void identity_hess_x_map_formula(Step* step) noexcept nogil:
-    write(step, 0, number(1.0))
-    write(step, 1, number(0.0))
-
-cdef api void identity_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, identity_hess_x_map_formula,
-        ways=1, constants=0, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs add_hess_x_map.
 
 
-DIGEST = "3713fc9fbe32bce8"
+DIGEST = "63371e28ad97c3d5"
 LAYOUTS = br"""{
   "add": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "add_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_y_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "add_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
   },
   "subtract": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "subtract_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "subtract_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 7], "stages": [{"function": "subtract_grad_y_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
-    "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "subtract_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
+    "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "add_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
   },
   "multiply": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "multiply_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
@@ -389,12 +341,12 @@ LAYOUTS = br"""{
   },
   "negative": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "negative_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "row output"], "cost": [0, 7], "stages": [{"function": "negative_grad_x_map", "over": "rows", "ways": 4, "reads": [1], "writes": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "row output"], "cost": [0, 7], "stages": [{"function": "subtract_grad_y_map", "over": "rows", "ways": 4, "reads": [1], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "negative_hess_x_map", "over": "rows", "ways": 1, "writes": [1, 2]}]}
   },
   "identity": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 6], "stages": [{"function": "identity_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "identity_grad_x_map", "over": "rows", "ways": 4, "reads": [1], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "identity_hess_x_map", "over": "rows", "ways": 1, "writes": [1, 2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [1], "writes": [2]}]},
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "add_hess_x_map", "over": "rows", "ways": 1, "writes": [1, 2]}]}
   }
 }"""

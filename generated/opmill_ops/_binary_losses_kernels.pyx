@@ -63,15 +63,7 @@ cdef api void log_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # log_loss: the sum of the losses
-
-cdef inline void log_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    require(step, 1, greater_equal(epsilon, number(0.0)))
-
-cdef api void log_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs log_loss_value_preparation.
 
 cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -95,15 +87,7 @@ cdef api void log_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # log_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void log_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    require(step, 1, greater_equal(epsilon, number(0.0)))
-
-cdef api void log_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs log_loss_value_preparation.
 
 cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -157,15 +141,7 @@ cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # log_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void log_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    require(step, 1, greater_equal(epsilon, number(0.0)))
-
-cdef api void log_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs log_loss_value_preparation.
 
 cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -227,15 +203,7 @@ cdef api void log_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # log_loss: the gradient and the Hessian of predictions
-
-cdef inline void log_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    require(step, 1, greater_equal(epsilon, number(0.0)))
-
-cdef api void log_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, log_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs log_loss_value_preparation.
 
 cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -294,18 +262,7 @@ cdef api void sigmoid_cross_entropy_value_map(Tile* tile) noexcept nogil:
 
 
 # sigmoid_cross_entropy: the sum of the losses
-
-cdef inline void sigmoid_cross_entropy_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, number(0.5) * label_smoothing)
-
-cdef api void sigmoid_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_cross_entropy_value_preparation.
 
 cdef inline void sigmoid_cross_entropy_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -326,18 +283,7 @@ cdef api void sigmoid_cross_entropy_unweighted_total_map(Tile* tile) noexcept no
 
 
 # sigmoid_cross_entropy: the sum of the weighted losses, and the divisors
-
-cdef inline void sigmoid_cross_entropy_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, number(0.5) * label_smoothing)
-
-cdef api void sigmoid_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_cross_entropy_value_preparation.
 
 cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -389,18 +335,7 @@ cdef api void sigmoid_cross_entropy_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # sigmoid_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
-
-cdef inline void sigmoid_cross_entropy_grad_logits_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, number(0.5) * label_smoothing)
-
-cdef api void sigmoid_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_grad_logits_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_cross_entropy_value_preparation.
 
 cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -466,18 +401,7 @@ cdef api void sigmoid_cross_entropy_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # sigmoid_cross_entropy: the gradient and the Hessian of logits
-
-cdef inline void sigmoid_cross_entropy_hess_logits_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, number(0.5) * label_smoothing)
-
-cdef api void sigmoid_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_cross_entropy_hess_logits_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_cross_entropy_value_preparation.
 
 cdef inline void sigmoid_cross_entropy_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -729,20 +653,7 @@ cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # sigmoid_focal_loss: the sum of the losses
-
-cdef inline void sigmoid_focal_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec gamma = constant(step, 0)
-    cdef vec alpha = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
-    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
-    require(step, 2, holds)
-    require(step, 1, holds_2)
-    write(step, 0, number(1.0) - alpha)
-
-cdef api void sigmoid_focal_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_unweighted_total_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_focal_loss_value_preparation.
 
 cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -771,20 +682,7 @@ cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil
 
 
 # sigmoid_focal_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void sigmoid_focal_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec gamma = constant(step, 0)
-    cdef vec alpha = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
-    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
-    require(step, 2, holds)
-    require(step, 1, holds_2)
-    write(step, 0, number(1.0) - alpha)
-
-cdef api void sigmoid_focal_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_total_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_focal_loss_value_preparation.
 
 cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -863,20 +761,7 @@ cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
-
-cdef inline void sigmoid_focal_loss_grad_logits_preparation_formula(Step* step) noexcept nogil:
-    cdef vec gamma = constant(step, 0)
-    cdef vec alpha = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), gamma), less(gamma, number(INFINITY)))
-    cdef mask holds_2 = logical_and(less_equal(number(0.0), alpha), less_equal(alpha, number(1.0)))
-    require(step, 2, holds)
-    require(step, 1, holds_2)
-    write(step, 0, number(1.0) - alpha)
-
-cdef api void sigmoid_focal_loss_grad_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_logits_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sigmoid_focal_loss_value_preparation.
 
 cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
@@ -1015,25 +900,25 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "92219d1f3834ea21"
+DIGEST = "ac746a0e4694c9f6"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 91], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_unweighted_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 102], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_total_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 91], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 102], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 97], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 130], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 130], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 113], "stages": [{"function": "log_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
   "sigmoid_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 66], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 57], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 68], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 57], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_unweighted_total_map", "over": "rows", "ways": 2, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 68], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 26], "preparation": {"function": "sigmoid_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "sigmoid_cross_entropy_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 89], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_logits_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 89], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_logits_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "preparation": {"function": "sigmoid_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "weighted_cross_entropy_with_logits": {
     "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 68], "stages": [{"function": "weighted_cross_entropy_with_logits_value_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "writes": [4]}]},
@@ -1047,10 +932,10 @@ LAYOUTS = br"""{
   },
   "sigmoid_focal_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_total_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 207], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_grad_logits_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 172], "preparation": {"function": "sigmoid_focal_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }

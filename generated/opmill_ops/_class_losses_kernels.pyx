@@ -105,65 +105,10 @@ cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
 
 
 # softmax_cross_entropy: the sum of the losses
-
-cdef inline void softmax_cross_entropy_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, label_smoothing / row_size)
-
-cdef api void softmax_cross_entropy_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec labels = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, targets)
-    fold(step, 1, MAX, logits)
-
-cdef api void softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term_3 = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), logits - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-    fold(step, 2, SUM, weigh(targets, shifted))
-
-cdef api void softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, constants=4, reads=2, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=2, spaced=True,
-        hoists=False)
+# It also runs softmax_cross_entropy_value_preparation.
+# It also runs softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
+# It also runs softmax_cross_entropy_value_sweep_2.
 
 cdef inline void softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec mass = read(step, 0)
@@ -182,65 +127,10 @@ cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
-
-cdef inline void softmax_cross_entropy_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, label_smoothing / row_size)
-
-cdef api void softmax_cross_entropy_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec labels = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, targets)
-    fold(step, 1, MAX, logits)
-
-cdef api void softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term_3 = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), logits - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-    fold(step, 2, SUM, weigh(targets, shifted))
-
-cdef api void softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, constants=4, reads=2, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=2, spaced=True,
-        hoists=False)
+# It also runs softmax_cross_entropy_value_preparation.
+# It also runs softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
+# It also runs softmax_cross_entropy_value_sweep_2.
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -264,6 +154,7 @@ cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
 
 
 # softmax_cross_entropy: the gradient of labels
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_grad_labels_preparation_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -293,17 +184,6 @@ cdef inline void softmax_cross_entropy_grad_labels_sweep_1_formula(Step* step) n
 cdef api void softmax_cross_entropy_grad_labels_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_labels_sweep_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_grad_labels_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_cross_entropy_grad_labels_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_labels_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_labels_sweep_2_formula(Step* step) noexcept nogil:
@@ -351,19 +231,8 @@ cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nog
 
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
-
-cdef inline void softmax_cross_entropy_grad_logits_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, label_smoothing / row_size)
-
-cdef api void softmax_cross_entropy_grad_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs softmax_cross_entropy_value_preparation.
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -390,17 +259,6 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nog
     run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
         ways=4, constants=4, reads=2, row_reads=0, writes=0, folds=">+",
         totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -471,6 +329,7 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nog
 
 
 # softmax_cross_entropy: the gradient of the weights
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* step) noexcept nogil:
     cdef vec label_smoothing = constant(step, 0)
@@ -495,17 +354,6 @@ cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) 
 cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
         ways=1, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
@@ -553,19 +401,9 @@ cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nog
 
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
-
-cdef inline void softmax_cross_entropy_hess_logits_preparation_formula(Step* step) noexcept nogil:
-    cdef vec label_smoothing = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), label_smoothing), less_equal(label_smoothing, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - label_smoothing)
-    write(step, 1, label_smoothing / row_size)
-
-cdef api void softmax_cross_entropy_hess_logits_preparation(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs softmax_cross_entropy_value_preparation.
+# It also runs softmax_cross_entropy_grad_logits_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -575,31 +413,6 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) no
 cdef api void softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_rows_0_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, MAX, logits)
-    fold(step, 1, SUM, targets)
-
-cdef api void softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds=">+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
@@ -673,6 +486,7 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nog
 
 
 # sparse_softmax_cross_entropy: the weighted losses
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -696,17 +510,6 @@ cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept no
     run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
         totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void sparse_softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -743,6 +546,9 @@ cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nog
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
+# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
+# It also runs sparse_softmax_cross_entropy_value_sweep_2.
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -755,44 +561,6 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_0(Tile* tile) n
     run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
         ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec row_index = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec labels = read_row(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef mask is_label = equal(row_index, labels)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), logits - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(is_label, number(0.0), odds))
-    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
-
-cdef api void sparse_softmax_cross_entropy_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_unweighted_total_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=3, writes=0, folds="++",
-        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
@@ -808,58 +576,10 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) n
 
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
-
-cdef inline void sparse_softmax_cross_entropy_total_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec labels = read(step, 0)
-    cdef vec weights = read(step, 1)
-    cdef mask holds = logical_and(less_equal(number(0.0), labels), less(labels, row_size))
-    cdef mask counts = not_equal(weights, number(0.0))
-    require(step, 1, logical_or(holds, logical_not(counts)))
-    write(step, 0, labels)
-
-cdef api void sparse_softmax_cross_entropy_total_rows_0(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_rows_0_formula,
-        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void sparse_softmax_cross_entropy_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void sparse_softmax_cross_entropy_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec row_index = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec labels = read_row(step, 0)
-    cdef vec term = read_row(step, 1)
-    cdef vec top = read_row(step, 2)
-    cdef mask is_label = equal(row_index, labels)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), logits - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, where(is_label, number(0.0), odds))
-    fold(step, 1, SUM, where(is_label, shifted, number(0.0)))
-
-cdef api void sparse_softmax_cross_entropy_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_total_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=3, writes=0, folds="++",
-        totals=False, prefetches=1, spaced=True, hoists=False)
+# It also runs sparse_softmax_cross_entropy_value_rows_0.
+# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
+# It also runs sparse_softmax_cross_entropy_value_sweep_2.
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -880,6 +600,8 @@ cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nog
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
+# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -896,26 +618,6 @@ cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* s
 cdef api void sparse_softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
         ways=1, constants=1, reads=3, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void sparse_softmax_cross_entropy_grad_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_logits_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
@@ -974,6 +676,8 @@ cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexc
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
+# It also runs softmax_cross_entropy_grad_labels_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
@@ -981,26 +685,6 @@ cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_0_formula(Step* 
 
 cdef api void sparse_softmax_cross_entropy_grad_weights_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_grad_weights_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void sparse_softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_grad_weights_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void sparse_softmax_cross_entropy_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_grad_weights_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
@@ -1044,6 +728,8 @@ cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexc
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
+# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -1058,26 +744,6 @@ cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* s
 cdef api void sparse_softmax_cross_entropy_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
         ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void sparse_softmax_cross_entropy_hess_logits_rows_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_hess_logits_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
@@ -1146,23 +812,23 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "53dc72f76cd2cae9"
+DIGEST = "c62a399ed7a4cacb"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [1, 5, 6, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_grad_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_hess_logits_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 9], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [1, 5, 6, 7, 10], "writes": [4]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 9], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_total_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_total_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 1, "reads": [6, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

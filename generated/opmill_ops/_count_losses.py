@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="860007a4f36d5633")
+_library = _rt.Library(__name__, __file__, abi=4, digest="ca4ac7d7969cc815")
 
 
 _log_poisson_op = _rt.Op(

@@ -299,21 +299,7 @@ cdef api void log_poisson_full_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # log_poisson_full: the gradient and the Hessian of predictions
-
-cdef inline void log_poisson_full_hess_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
-    cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
-    write(step, 0, weigh(weights, term_2))
-    write(step, 1, weigh(weights, rate))
-
-cdef api void log_poisson_full_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_poisson_full_hess_predictions_map_formula,
-        ways=2, constants=0, reads=3, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs log_poisson_hess_predictions_map.
 
 
 # gamma_loss: the weighted losses
@@ -501,21 +487,7 @@ cdef api void tweedie_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # tweedie_loss: the sum of the losses
-
-cdef inline void tweedie_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec power_ = constant(step, 0)
-    cdef vec term = number(2.0) - power_
-    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
-    require(step, 1, holds)
-    write(step, 0, term)
-    write(step, 1, number(1.0) / term)
-    write(step, 2, number(1.0) - power_)
-    write(step, 3, number(1.0) / (power_ - number(1.0)))
-
-cdef api void tweedie_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs tweedie_loss_value_preparation.
 
 cdef inline void tweedie_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -537,21 +509,7 @@ cdef api void tweedie_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # tweedie_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void tweedie_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec power_ = constant(step, 0)
-    cdef vec term = number(2.0) - power_
-    cdef mask holds = logical_and(less(number(1.0), power_), less(power_, number(2.0)))
-    require(step, 1, holds)
-    write(step, 0, term)
-    write(step, 1, number(1.0) / term)
-    write(step, 2, number(1.0) - power_)
-    write(step, 3, number(1.0) / (power_ - number(1.0)))
-
-cdef api void tweedie_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, tweedie_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=4, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs tweedie_loss_value_preparation.
 
 cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -729,7 +687,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "860007a4f36d5633"
+DIGEST = "ca4ac7d7969cc815"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -747,7 +705,7 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 60], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 138], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 105], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_full_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "gamma_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "gamma_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
@@ -760,8 +718,8 @@ LAYOUTS = br"""{
   },
   "tweedie_loss": {
     "value": {"operands": 4, "constants": 6, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 56], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 47], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 47], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 44], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 101], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 72], "preparation": {"function": "tweedie_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},

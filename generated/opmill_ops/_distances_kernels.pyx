@@ -65,15 +65,7 @@ cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
 
 
 # vecdot: the gradient of y
-
-cdef inline void vecdot_grad_y_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void vecdot_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, vecdot_grad_y_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs vecdot_grad_x_rows_0.
 
 cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -157,15 +149,7 @@ cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
 
 
 # cosine_similarity: the gradient of x
-
-cdef inline void cosine_similarity_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void cosine_similarity_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs vecdot_grad_x_rows_0.
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec y = read(step, 0)
@@ -241,52 +225,9 @@ cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # cosine_similarity: the gradient of y
-
-cdef inline void cosine_similarity_grad_y_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void cosine_similarity_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-    fold_product(step, 2, y, y)
-    fold_count(step, 3, isinf(y))
-
-cdef api void cosine_similarity_grad_y_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="+#+#", totals=False, prefetches=0, spaced=True,
-        hoists=False)
-
-cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec term_4 = read(step, 3)
-    cdef vec share = number(1.0) / sqrt(term)
-    cdef vec length = sqrt(term_2)
-    cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
-    cdef vec share_2 = number(1.0) / sqrt(term_3)
-    cdef vec length_2 = sqrt(term_4)
-    cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
-    widen_if(equal(term_2, number(INFINITY)))
-    widen_if(equal(term_4, number(INFINITY)))
-    write(step, 0, share if HANDLES_RARE else number(0.0))
-    write(step, 1, term_5)
-    write(step, 2, share_2 if HANDLES_RARE else number(0.0))
-    write(step, 3, term_6)
-
-cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_rows_1_formula,
-        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs vecdot_grad_x_rows_0.
+# It also runs cosine_similarity_value_sweep_1.
+# It also runs cosine_similarity_value_rows_1.
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -349,15 +290,7 @@ cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
 
 
 # euclidean_distance: the gradient of x
-
-cdef inline void euclidean_distance_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void euclidean_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs vecdot_grad_x_rows_0.
 
 cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -405,6 +338,8 @@ cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
 
 
 # euclidean_distance: the gradient of y
+# It also runs euclidean_distance_grad_x_sweep_1.
+# It also runs euclidean_distance_grad_x_rows_1.
 
 cdef inline void euclidean_distance_grad_y_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -413,33 +348,6 @@ cdef inline void euclidean_distance_grad_y_rows_0_formula(Step* step) noexcept n
 cdef api void euclidean_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_rows_0_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void euclidean_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
-    cdef vec term = x - y
-    fold_product(step, 0, term, term)
-    fold_count(step, 1, isinf(term))
-
-cdef api void euclidean_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_y_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void euclidean_distance_grad_y_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    cdef vec share = number(1.0) / sqrt(term)
-    cdef vec length = sqrt(term_2)
-    cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share if HANDLES_RARE else number(0.0))
-    write(step, 1, term_3)
-
-cdef api void euclidean_distance_grad_y_rows_1(Tile* tile) noexcept nogil:
-    run(tile, euclidean_distance_grad_y_rows_1_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept nogil:
@@ -461,6 +369,7 @@ cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
 
 
 # manhattan_distance: the value
+# It also runs vecdot_value_rows_1.
 
 cdef inline void manhattan_distance_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -472,26 +381,9 @@ cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
-cdef inline void manhattan_distance_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec out = read(step, 0)
-    write(step, 0, out)
-
-cdef api void manhattan_distance_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
 
 # manhattan_distance: the gradient of x
-
-cdef inline void manhattan_distance_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void manhattan_distance_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs vecdot_grad_x_rows_0.
 
 cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -506,15 +398,7 @@ cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
 
 
 # manhattan_distance: the gradient of y
-
-cdef inline void manhattan_distance_grad_y_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, -dout)
-
-cdef api void manhattan_distance_grad_y_rows_0(Tile* tile) noexcept nogil:
-    run(tile, manhattan_distance_grad_y_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs euclidean_distance_grad_y_rows_0.
 
 cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -528,26 +412,26 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "6d460b440c988649"
+DIGEST = "bab10f441f3a8d88"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 4], "writes": [3]}]}
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 4], "writes": [3]}]}
   },
   "cosine_similarity": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 7, 8, 5, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [2, -1, 0, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 7, 9, 10, 5, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 10], "writes": [3], "replays": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "cosine_similarity_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [0, -1, 2, -1]}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [2, -1, 0, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 7, 9, 10, 5, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 10], "writes": [3], "replays": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [0, -1, 2, -1]}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
   },
   "euclidean_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
   },
   "manhattan_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "manhattan_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "manhattan_distance_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "manhattan_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]}
   }
 }"""

@@ -55,18 +55,7 @@ cdef api void pinball_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # pinball_loss: the sum of the losses
-
-cdef inline void pinball_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_value_preparation.
 
 cdef inline void pinball_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -85,18 +74,7 @@ cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # pinball_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void pinball_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_value_preparation.
 
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -151,18 +129,7 @@ cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void pinball_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_value_preparation.
 
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -188,18 +155,7 @@ cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
-
-cdef inline void pinball_loss_scaled_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_scaled_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_scaled_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_value_preparation.
 
 cdef inline void pinball_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 1)
@@ -224,18 +180,7 @@ cdef api void pinball_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogi
 
 
 # pinball_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
-
-cdef inline void pinball_loss_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_scaled_unweighted_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_value_preparation.
 
 cdef inline void pinball_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 1)
@@ -256,16 +201,7 @@ cdef api void pinball_loss_scaled_unweighted_grad_predictions_map(Tile* tile) no
 
 
 # pinball_loss: the gradient of the weights
-
-cdef inline void pinball_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_grad_weights_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_grad_labels_preparation.
 
 cdef inline void pinball_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec quantile = constant(step, 0)
@@ -291,18 +227,7 @@ cdef api void pinball_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # pinball_loss: the gradient and the Hessian of predictions
-
-cdef inline void pinball_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec quantile = constant(step, 0)
-    cdef mask holds = logical_and(less_equal(number(0.0), quantile), less_equal(quantile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, -quantile)
-    write(step, 1, number(1.0) - quantile)
-
-cdef api void pinball_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pinball_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pinball_loss_value_preparation.
 
 cdef inline void pinball_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -354,17 +279,7 @@ cdef api void expectile_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # expectile_loss: the sum of the losses
-
-cdef inline void expectile_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec expectile = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - expectile)
-
-cdef api void expectile_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs expectile_loss_value_preparation.
 
 cdef inline void expectile_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -383,17 +298,7 @@ cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # expectile_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void expectile_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec expectile = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - expectile)
-
-cdef api void expectile_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs expectile_loss_value_preparation.
 
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -448,17 +353,7 @@ cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void expectile_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec expectile = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - expectile)
-
-cdef api void expectile_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs expectile_loss_value_preparation.
 
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -484,17 +379,7 @@ cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
 
 
 # expectile_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
-
-cdef inline void expectile_loss_scaled_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec expectile = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - expectile)
-
-cdef api void expectile_loss_scaled_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_scaled_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs expectile_loss_value_preparation.
 
 cdef inline void expectile_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -552,15 +437,7 @@ cdef api void expectile_loss_scaled_unweighted_grad_predictions_map(Tile* tile) 
 
 
 # expectile_loss: the gradient of the weights
-
-cdef inline void expectile_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
-    cdef vec expectile = constant(step, 0)
-    write(step, 0, number(1.0) - expectile)
-
-cdef api void expectile_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_grad_weights_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs expectile_loss_grad_labels_preparation.
 
 cdef inline void expectile_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -585,17 +462,7 @@ cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # expectile_loss: the gradient and the Hessian of predictions
-
-cdef inline void expectile_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec expectile = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), expectile), less(expectile, number(1.0)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) - expectile)
-
-cdef api void expectile_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, expectile_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs expectile_loss_value_preparation.
 
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
@@ -791,29 +658,29 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "496286351a322223"
+DIGEST = "308cd0c925ec346c"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 22], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 33], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 22], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 33], "fragile": [3], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 36], "preparation": {"function": "pinball_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 44], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "scaled_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [4], "checks": 1, "preparation": {"function": "pinball_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "pinball_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
-    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 27], "fragile": [4], "checks": 1, "preparation": {"function": "pinball_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "pinball_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pinball_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 29], "checks": 1, "preparation": {"function": "pinball_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 44], "fragile": [5], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 40], "fragile": [4], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "pinball_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 27], "fragile": [4], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "pinball_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pinball_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 29], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "expectile_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 24], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 15], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 15], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 26], "fragile": [3], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 34], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "expectile_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 34], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "expectile_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
     "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 20], "fragile": [4], "checks": 1, "preparation": {"function": "expectile_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "expectile_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
-    "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "preparation": {"function": "expectile_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "expectile_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 39], "preparation": {"function": "expectile_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "expectile_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "expectile_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "gaussian_nll": {
     "value": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 54], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_value_map", "over": "rows", "ways": 4, "reads": [3, 2, 1, 0], "writes": [4]}]},

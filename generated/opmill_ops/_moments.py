@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="d923f97c150bcf1d")
+_library = _rt.Library(__name__, __file__, abi=4, digest="02b4f4cf76df10db")
 
 
 _var_op = _rt.Op(

@@ -178,55 +178,10 @@ cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # std: the value
-
-cdef inline void std_value_preparation_formula(Step* step) noexcept nogil:
-    cdef vec ddof = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef vec freedom = maximum(row_size - ddof, number(0.0))
-    write(step, 0, freedom)
-
-cdef api void std_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, std_value_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void std_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-    fold(step, 1, MIN, x)
-    fold(step, 2, SUM, abs(x))
-    fold(step, 3, SUM, x)
-
-cdef api void std_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, std_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0,
-        folds="><++", totals=False, prefetches=0, spaced=True,
-        hoists=False)
-
-cdef inline void std_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void std_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, std_value_rows_1_formula,
-        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void std_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec term = read_row(step, 0)
-    cdef vec term_2 = read_row(step, 1)
-    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
-    fold_product(step, 0, rough, rough)
-    fold(step, 1, SUM, rough)
-
-cdef api void std_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, std_value_sweep_2_formula,
-        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=1, spaced=True, hoists=True)
+# It also runs var_value_preparation.
+# It also runs var_value_sweep_1.
+# It also runs var_value_rows_1.
+# It also runs var_value_sweep_2.
 
 cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -250,26 +205,9 @@ cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
 
 
 # std: the gradient of x
-
-cdef inline void std_grad_x_preparation_formula(Step* step) noexcept nogil:
-    cdef vec ddof = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef vec freedom = maximum(row_size - ddof, number(0.0))
-    write(step, 0, freedom)
-
-cdef api void std_grad_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void std_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void std_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs var_value_preparation.
+# It also runs var_grad_x_rows_0.
+# It also runs var_value_rows_1.
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -283,18 +221,6 @@ cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=0, writes=0,
         folds="++><", totals=False, prefetches=0, spaced=True,
         hoists=False)
-
-cdef inline void std_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void std_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, std_grad_x_rows_1_formula,
-        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -348,6 +274,9 @@ cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # layer_norm: the value
+# It also runs var_grad_x_sweep_1.
+# It also runs var_value_rows_1.
+# It also runs std_grad_x_sweep_2.
 
 cdef inline void layer_norm_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -357,41 +286,6 @@ cdef api void layer_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void layer_norm_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, SUM, abs(x))
-    fold(step, 1, SUM, x)
-
-cdef api void layer_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="++",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void layer_norm_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void layer_norm_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_rows_1_formula,
-        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void layer_norm_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec term = read_row(step, 0)
-    cdef vec term_2 = read_row(step, 1)
-    cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
-    fold(step, 0, SUM, rough)
-    fold_product(step, 1, rough, rough)
-
-cdef api void layer_norm_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_value_sweep_2_formula,
-        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=1, spaced=True, hoists=True)
 
 cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -527,28 +421,9 @@ cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # layer_norm: the gradient of scale
-
-cdef inline void layer_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, SUM, abs(x))
-    fold(step, 1, SUM, x)
-
-cdef api void layer_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="++",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void layer_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void layer_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_rows_1_formula,
-        ways=1, constants=2, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs var_grad_x_sweep_1.
+# It also runs var_value_rows_1.
+# It also runs layer_norm_value_rows_2.
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -562,25 +437,6 @@ cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_2_formula,
         ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
         totals=False, prefetches=2, spaced=True, hoists=True)
-
-cdef inline void layer_norm_grad_scale_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec residue = term / row_size
-    cdef vec term_4 = maximum(term_2 - weigh(term, residue), number(0.0)) / row_size
-    cdef vec term_5 = where(rare(equal(term_3, number(INFINITY))), number(0.0), epsilon)
-    cdef vec variance = term_4 + term_5
-    cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
-    write(step, 0, residue)
-    write(step, 1, inverse)
-
-cdef api void layer_norm_grad_scale_rows_2(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_scale_rows_2_formula,
-        ways=1, constants=2, reads=3, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -611,20 +467,20 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "d923f97c150bcf1d"
+DIGEST = "02b4f4cf76df10db"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [2, 3]}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [8], "kinds": "+", "recalls": [5]}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6, 9, 7], "writes": [2]}]}
   },
   "std": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "remembers": 6, "preparation": {"function": "std_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "std_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "std_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "std_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><", "recalls": [2, 3, 0, 1]}, {"function": "std_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++", "recalls": [5, 4]}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "fragile": [7, 8], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "fragile": [9, 10], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><", "recalls": [2, 3, 0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++", "recalls": [5, 4]}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}]}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "layer_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "layer_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "layer_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
     "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 6, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 9, 13, 6, 8, 14, 15, 16], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "layer_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "layer_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_grad_scale_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [4]}]}
   }
 }"""

@@ -106,28 +106,7 @@ cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # negative_binomial_loss: the sum of the losses
-
-cdef inline void negative_binomial_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
-    cdef vec shape = number(1.0) / dispersion
-    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
-    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
-    cdef vec v_2 = u_2 * u_2
-    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
-    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
-    cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, shape)
-    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
-
-cdef api void negative_binomial_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs negative_binomial_loss_value_preparation.
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -180,28 +159,7 @@ cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept n
 
 
 # negative_binomial_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void negative_binomial_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
-    cdef vec shape = number(1.0) / dispersion
-    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
-    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
-    cdef vec v_2 = u_2 * u_2
-    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
-    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
-    cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, shape)
-    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
-
-cdef api void negative_binomial_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs negative_binomial_loss_value_preparation.
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -315,28 +273,7 @@ cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # negative_binomial_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void negative_binomial_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
-    cdef vec shape = number(1.0) / dispersion
-    cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
-    cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
-    cdef vec v_2 = u_2 * u_2
-    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
-    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
-    cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, shape)
-    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
-
-cdef api void negative_binomial_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs negative_binomial_loss_value_preparation.
 
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -520,14 +457,14 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "fee700213316d6e2"
+DIGEST = "27cdad9d33fcf69f"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 741], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 741], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 666], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 813], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 813], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 754], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

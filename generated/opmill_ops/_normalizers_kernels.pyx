@@ -63,31 +63,8 @@ cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
 
 
 # normalize: the gradient of x
-
-cdef inline void normalize_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-
-cdef api void normalize_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, normalize_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void normalize_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    cdef vec share = number(1.0) / sqrt(term)
-    cdef vec length = sqrt(term_2)
-    cdef vec term_3 = where(equal(length, number(0.0)), number(INFINITY), length)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, share if HANDLES_RARE else number(0.0))
-    write(step, 1, term_3)
-
-cdef api void normalize_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, normalize_grad_x_rows_1_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs normalize_value_sweep_1.
+# It also runs normalize_value_rows_1.
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -121,6 +98,7 @@ cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # rms_norm: the value
+# It also runs normalize_value_sweep_1.
 
 cdef inline void rms_norm_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -132,16 +110,6 @@ cdef api void rms_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_preparation_formula,
         ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void rms_norm_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-
-cdef api void rms_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void rms_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
@@ -178,6 +146,8 @@ cdef api void rms_norm_value_sweep_2(Tile* tile) noexcept nogil:
 
 
 # rms_norm: the gradient of x
+# It also runs normalize_value_sweep_1.
+# It also runs rms_norm_value_rows_1.
 
 cdef inline void rms_norm_grad_x_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 1)
@@ -186,33 +156,6 @@ cdef inline void rms_norm_grad_x_preparation_formula(Step* step) noexcept nogil:
 cdef api void rms_norm_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_preparation_formula,
         ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void rms_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-
-cdef api void rms_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void rms_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = read(step, 0)
-    cdef vec term_3 = read(step, 1)
-    cdef vec share = term / sqrt(term_2)
-    cdef vec size = sqrt(term_3 / row_size + epsilon)
-    widen_if(equal(term_3, number(INFINITY)))
-    write(step, 0, share if HANDLES_RARE else number(0.0))
-    write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
-
-cdef api void rms_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_x_rows_1_formula,
-        ways=1, constants=3, reads=2, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
@@ -260,42 +203,9 @@ cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # rms_norm: the gradient of scale
-
-cdef inline void rms_norm_grad_scale_preparation_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 1)
-    write(step, 0, sqrt(row_size))
-
-cdef api void rms_norm_grad_scale_preparation(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_preparation_formula,
-        ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void rms_norm_grad_scale_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-
-cdef api void rms_norm_grad_scale_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void rms_norm_grad_scale_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec epsilon = constant(step, 0)
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = read(step, 0)
-    cdef vec term_3 = read(step, 1)
-    cdef vec share = term / sqrt(term_2)
-    cdef vec size = sqrt(term_3 / row_size + epsilon)
-    widen_if(equal(term_3, number(INFINITY)))
-    write(step, 0, share if HANDLES_RARE else number(0.0))
-    write(step, 1, where(equal(size, number(0.0)), number(INFINITY), size))
-
-cdef api void rms_norm_grad_scale_rows_1(Tile* tile) noexcept nogil:
-    run(tile, rms_norm_grad_scale_rows_1_formula,
-        ways=1, constants=3, reads=2, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs rms_norm_grad_x_preparation.
+# It also runs normalize_value_sweep_1.
+# It also runs rms_norm_value_rows_1.
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -314,6 +224,8 @@ cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
 
 
 # clip_by_norm: the value
+# It also runs normalize_value_sweep_1.
+# It also runs normalize_value_sweep_2.
 
 cdef inline void clip_by_norm_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -323,16 +235,6 @@ cdef api void clip_by_norm_value_preparation(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void clip_by_norm_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-
-cdef api void clip_by_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void clip_by_norm_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -351,32 +253,9 @@ cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void clip_by_norm_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec term = read_row(step, 0)
-    cdef vec share = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
-    write(step, 0, out)
-
-cdef api void clip_by_norm_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_value_sweep_2_formula,
-        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=2, spaced=True, hoists=True)
-
 
 # clip_by_norm: the gradient of x
-
-cdef inline void clip_by_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-
-cdef api void clip_by_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, clip_by_norm_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+# It also runs normalize_value_sweep_1.
 
 cdef inline void clip_by_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec max_norm = constant(step, 0)
@@ -430,19 +309,19 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "0f8542fa77dfa3f6"
+DIGEST = "46ff4da104b93cc1"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "normalize_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 8, 7, 6], "writes": [2], "replays": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "fragile": [3], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 8, 7, 6], "writes": [2], "replays": [2]}]}
   },
   "rms_norm": {
-    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "remembers": 1, "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 5, 6], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 4, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 9, 10, 7], "writes": [3], "replays": [2]}]},
-    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_scale_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "rms_norm_grad_scale_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_grad_scale_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 4, 6, 7], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "fragile": [3], "remembers": 1, "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 5, 6], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 4, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 9, 10, 7], "writes": [3], "replays": [2]}]},
+    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 4, 6, 7], "writes": [3]}]}
   },
   "clip_by_norm": {
-    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "remembers": 1, "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "clip_by_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "clip_by_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "clip_by_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 10, 7, 9, 8], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "fragile": [2], "remembers": 1, "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "fragile": [3], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 10, 7, 9, 8], "writes": [2], "replays": [2]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="07c467620b72f380")
+_library = _rt.Library(__name__, __file__, abi=4, digest="e811a69eb68734ec")
 
 
 _norm1_op = _rt.Op(

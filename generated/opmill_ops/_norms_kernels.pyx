@@ -90,15 +90,7 @@ cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
 
 
 # norm2: the gradient of x
-
-cdef inline void norm2_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void norm2_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm2_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs norm1_grad_x_rows_0.
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -141,24 +133,8 @@ cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
 
 
 # squared_norm: the value
-
-cdef inline void squared_norm_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_product(step, 0, x, x)
-
-cdef api void squared_norm_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, squared_norm_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void squared_norm_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec out = read(step, 0)
-    write(step, 0, out)
-
-cdef api void squared_norm_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, squared_norm_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs norm2_value_sweep_1.
+# It also runs norm1_value_rows_1.
 
 
 # squared_norm: the gradient of x
@@ -209,24 +185,8 @@ cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
 
 
 # norm_max: the gradient of x
-
-cdef inline void norm_max_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void norm_max_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void norm_max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_max_abs(step, 0, x)
-
-cdef api void norm_max_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_max_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+# It also runs norm1_grad_x_rows_0.
+# It also runs norm_max_value_sweep_1.
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -332,6 +292,10 @@ cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
 
 
 # norm_p: the gradient of x
+# It also runs norm1_grad_x_rows_0.
+# It also runs norm_p_value_sweep_1.
+# It also runs norm_p_value_rows_1.
+# It also runs norm_p_value_sweep_2.
 
 cdef inline void norm_p_grad_x_preparation_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -342,45 +306,6 @@ cdef api void norm_p_grad_x_preparation(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void norm_p_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void norm_p_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void norm_p_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_max_abs(step, 0, x)
-
-cdef api void norm_p_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_sweep_1_formula,
-        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void norm_p_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = maximum(term, number(0.0))
-    write(step, 0, top)
-
-cdef api void norm_p_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void norm_p_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec p = constant(step, 0)
-    cdef vec x = read(step, 0)
-    cdef vec top = read_row(step, 0)
-    fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
-
-cdef api void norm_p_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_sweep_2_formula,
-        ways=2, constants=1, reads=1, row_reads=1, writes=0, folds="+",
-        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
@@ -410,7 +335,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "07c467620b72f380"
+DIGEST = "e811a69eb68734ec"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -418,18 +343,18 @@ LAYOUTS = br"""{
   },
   "norm2": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm2_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "squared_norm_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "squared_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4], "writes": [2]}]}
   },
   "norm_max": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "remembers": 1, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm_max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm_p_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_grad_x_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_grad_x_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -180,15 +180,7 @@ cdef api void leaky_relu_grad_x_map(Tile* tile) noexcept nogil:
 
 
 # leaky_relu: the gradient and the Hessian of x
-
-cdef inline void leaky_relu_hess_x_preparation_formula(Step* step) noexcept nogil:
-    cdef vec alpha = constant(step, 0)
-    require(step, 1, isfinite(alpha))
-
-cdef api void leaky_relu_hess_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, leaky_relu_hess_x_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs leaky_relu_value_preparation.
 
 cdef inline void leaky_relu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -203,15 +195,7 @@ cdef api void leaky_relu_hess_x_map(Tile* tile) noexcept nogil:
 
 
 # elu: the value
-
-cdef inline void elu_value_preparation_formula(Step* step) noexcept nogil:
-    cdef vec alpha = constant(step, 0)
-    require(step, 1, isfinite(alpha))
-
-cdef api void elu_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, elu_value_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs leaky_relu_value_preparation.
 
 cdef inline void elu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -242,15 +226,7 @@ cdef api void elu_grad_x_map(Tile* tile) noexcept nogil:
 
 
 # elu: the gradient and the Hessian of x
-
-cdef inline void elu_hess_x_preparation_formula(Step* step) noexcept nogil:
-    cdef vec alpha = constant(step, 0)
-    require(step, 1, isfinite(alpha))
-
-cdef api void elu_hess_x_preparation(Tile* tile) noexcept nogil:
-    run(tile, elu_hess_x_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs leaky_relu_value_preparation.
 
 cdef inline void elu_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
@@ -309,7 +285,7 @@ cdef api void selu_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b5326e800908ed17"
+DIGEST = "cdaf8be0811fdb45"
 LAYOUTS = br"""{
   "relu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 9], "stages": [{"function": "relu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -329,12 +305,12 @@ LAYOUTS = br"""{
   "leaky_relu": {
     "value": {"operands": 2, "constants": 2, "slots": ["row input", "row output"], "cost": [0, 13], "checks": 1, "preparation": {"function": "leaky_relu_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "leaky_relu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row output"], "cost": [0, 23], "stages": [{"function": "leaky_relu_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 2, "slots": ["row input", "row output", "row output"], "cost": [0, 17], "checks": 1, "preparation": {"function": "leaky_relu_hess_x_preparation", "over": "call", "ways": 1}, "stages": [{"function": "leaky_relu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 2, "slots": ["row input", "row output", "row output"], "cost": [0, 17], "checks": 1, "preparation": {"function": "leaky_relu_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "leaky_relu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "elu": {
-    "value": {"operands": 2, "constants": 2, "slots": ["row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "elu_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "elu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 2, "slots": ["row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "leaky_relu_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "elu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "elu_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 2, "slots": ["row input", "row output", "row output"], "cost": [0, 32], "checks": 1, "preparation": {"function": "elu_hess_x_preparation", "over": "call", "ways": 1}, "stages": [{"function": "elu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 2, "slots": ["row input", "row output", "row output"], "cost": [0, 32], "checks": 1, "preparation": {"function": "leaky_relu_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "elu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "selu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "selu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

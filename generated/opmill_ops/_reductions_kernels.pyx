@@ -61,15 +61,7 @@ cdef api void sum_grad_x_sweep_1(Tile* tile) noexcept nogil:
 
 
 # mean: the value
-
-cdef inline void mean_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, SUM, x)
-
-cdef api void mean_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+# It also runs sum_value_sweep_1.
 
 cdef inline void mean_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -132,15 +124,7 @@ cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
 
 
 # prod: the gradient of x
-
-cdef inline void prod_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void prod_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, prod_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs sum_grad_x_rows_0.
 
 cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -185,6 +169,7 @@ cdef api void prod_grad_x_sweep_2(Tile* tile) noexcept nogil:
 
 
 # max: the value
+# It also runs sum_value_rows_1.
 
 cdef inline void max_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -204,35 +189,10 @@ cdef api void max_value_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
-cdef inline void max_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec out = read(step, 0)
-    write(step, 0, out)
-
-cdef api void max_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, max_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
 
 # max: the gradient of x
-
-cdef inline void max_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void max_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void max_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-
-cdef api void max_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, max_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+# It also runs sum_grad_x_rows_0.
+# It also runs max_value_sweep_1.
 
 cdef inline void max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -268,15 +228,8 @@ cdef api void max_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # min: the value
-
-cdef inline void min_value_preparation_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    require(step, 1, greater(row_size, number(0.0)))
-
-cdef api void min_value_preparation(Tile* tile) noexcept nogil:
-    run(tile, min_value_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs max_value_preparation.
+# It also runs sum_value_rows_1.
 
 cdef inline void min_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -287,89 +240,35 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="<",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
-cdef inline void min_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec out = read(step, 0)
-    write(step, 0, out)
-
-cdef api void min_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, min_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
 
 # min: the gradient of x
-
-cdef inline void min_grad_x_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    write(step, 0, dout)
-
-cdef api void min_grad_x_rows_0(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void min_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MIN, x)
-
-cdef api void min_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="<",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void min_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec out = read_row(step, 0)
-    fold_count(step, 0, equal(x, out))
-
-cdef api void min_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_sweep_2_formula,
-        ways=4, constants=0, reads=1, row_reads=1, writes=0, folds="#",
-        totals=False, prefetches=1, spaced=True, hoists=False)
-
-cdef inline void min_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    write(step, 0, number(1.0) / term)
-
-cdef api void min_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_rows_2_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void min_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec dout = read_row(step, 0)
-    cdef vec out = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec term_2 = weigh(dout, where(equal(x, out), number(1.0), number(0.0)) * term)
-    write(step, 0, term_2)
-
-cdef api void min_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, min_grad_x_sweep_3_formula,
-        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=1, spaced=True, hoists=True)
+# It also runs sum_grad_x_rows_0.
+# It also runs min_value_sweep_1.
+# It also runs max_grad_x_sweep_2.
+# It also runs max_grad_x_rows_2.
+# It also runs max_grad_x_sweep_3.
 
 
-DIGEST = "31525044940243a4"
+DIGEST = "83e73e25740229cc"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "mean": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "mean_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "prod": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "prod_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
   },
   "max": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "max_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   },
   "min": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "min_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "min_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "min_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "min_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "min_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "min_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   }
 }"""

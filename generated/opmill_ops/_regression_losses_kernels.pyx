@@ -400,16 +400,7 @@ cdef api void huber_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # huber_loss: the sum of the losses
-
-cdef inline void huber_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    require(step, 1, greater(delta, number(0.0)))
-    write(step, 0, -delta)
-
-cdef api void huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_value_preparation.
 
 cdef inline void huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -428,16 +419,7 @@ cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # huber_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void huber_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    require(step, 1, greater(delta, number(0.0)))
-    write(step, 0, -delta)
-
-cdef api void huber_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_value_preparation.
 
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -491,16 +473,7 @@ cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void huber_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    require(step, 1, greater(delta, number(0.0)))
-    write(step, 0, -delta)
-
-cdef api void huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_value_preparation.
 
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -526,16 +499,7 @@ cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the weighted losses, for one upstream number
-
-cdef inline void huber_loss_scaled_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    require(step, 1, greater(delta, number(0.0)))
-    write(step, 0, -delta)
-
-cdef api void huber_loss_scaled_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_scaled_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_value_preparation.
 
 cdef inline void huber_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -560,16 +524,7 @@ cdef api void huber_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
 
 
 # huber_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
-
-cdef inline void huber_loss_scaled_unweighted_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    require(step, 1, greater(delta, number(0.0)))
-    write(step, 0, -delta)
-
-cdef api void huber_loss_scaled_unweighted_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_scaled_unweighted_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_value_preparation.
 
 cdef inline void huber_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -590,15 +545,7 @@ cdef api void huber_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noex
 
 
 # huber_loss: the gradient of the weights
-
-cdef inline void huber_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    write(step, 0, -delta)
-
-cdef api void huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_grad_weights_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_grad_labels_preparation.
 
 cdef inline void huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -622,16 +569,7 @@ cdef api void huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # huber_loss: the gradient and the Hessian of predictions
-
-cdef inline void huber_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    require(step, 1, greater(delta, number(0.0)))
-    write(step, 0, -delta)
-
-cdef api void huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, huber_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs huber_loss_value_preparation.
 
 cdef inline void huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -783,7 +721,7 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "5f37c11141d96d0e"
+DIGEST = "e3e928c0470f1820"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -809,14 +747,14 @@ LAYOUTS = br"""{
   },
   "huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 28], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 19], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 30], "fragile": [3], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [4], "checks": 1, "preparation": {"function": "huber_loss_scaled_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "huber_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
-    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 24], "fragile": [4], "checks": 1, "preparation": {"function": "huber_loss_scaled_unweighted_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "huber_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
-    "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 41], "fragile": [5], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 37], "fragile": [4], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "huber_loss_scaled_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3], "folds": [4, 5], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 24], "fragile": [4], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "huber_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
+    "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "preparation": {"function": "huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 38], "checks": 1, "preparation": {"function": "huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "l2_loss": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "l2_loss_value_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},

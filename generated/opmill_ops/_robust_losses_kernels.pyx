@@ -57,17 +57,7 @@ cdef api void pseudo_huber_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # pseudo_huber_loss: the sum of the losses
-
-cdef inline void pseudo_huber_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), delta), less(delta, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / delta)
-
-cdef api void pseudo_huber_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pseudo_huber_loss_value_preparation.
 
 cdef inline void pseudo_huber_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -86,17 +76,7 @@ cdef api void pseudo_huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # pseudo_huber_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void pseudo_huber_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), delta), less(delta, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / delta)
-
-cdef api void pseudo_huber_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pseudo_huber_loss_value_preparation.
 
 cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -152,17 +132,7 @@ cdef api void pseudo_huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # pseudo_huber_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void pseudo_huber_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), delta), less(delta, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / delta)
-
-cdef api void pseudo_huber_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pseudo_huber_loss_value_preparation.
 
 cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -191,15 +161,7 @@ cdef api void pseudo_huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
 
 
 # pseudo_huber_loss: the gradient of the weights
-
-cdef inline void pseudo_huber_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    write(step, 0, number(1.0) / delta)
-
-cdef api void pseudo_huber_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_grad_weights_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pseudo_huber_loss_grad_labels_preparation.
 
 cdef inline void pseudo_huber_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -225,17 +187,7 @@ cdef api void pseudo_huber_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # pseudo_huber_loss: the gradient and the Hessian of predictions
-
-cdef inline void pseudo_huber_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec delta = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), delta), less(delta, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / delta)
-
-cdef api void pseudo_huber_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, pseudo_huber_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs pseudo_huber_loss_value_preparation.
 
 cdef inline void pseudo_huber_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
@@ -444,18 +396,7 @@ cdef api void cauchy_loss_value_map(Tile* tile) noexcept nogil:
 
 
 # cauchy_loss: the sum of the losses
-
-cdef inline void cauchy_loss_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec scale = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), scale), less(scale, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / scale)
-    write(step, 1, number(0.5) * (scale * scale))
-
-cdef api void cauchy_loss_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs cauchy_loss_value_preparation.
 
 cdef inline void cauchy_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -475,18 +416,7 @@ cdef api void cauchy_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 
 # cauchy_loss: the sum of the weighted losses, and the divisors
-
-cdef inline void cauchy_loss_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec scale = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), scale), less(scale, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / scale)
-    write(step, 1, number(0.5) * (scale * scale))
-
-cdef api void cauchy_loss_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs cauchy_loss_value_preparation.
 
 cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -542,18 +472,7 @@ cdef api void cauchy_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 
 # cauchy_loss: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void cauchy_loss_grad_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec scale = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), scale), less(scale, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / scale)
-    write(step, 1, number(0.5) * (scale * scale))
-
-cdef api void cauchy_loss_grad_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_grad_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs cauchy_loss_value_preparation.
 
 cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -648,16 +567,16 @@ cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f5f7ce6066c36955"
+DIGEST = "6f5b024b5f981b80"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 27], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 38], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_total_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 27], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 38], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pseudo_huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 60], "fragile": [5], "checks": 1, "preparation": {"function": "pseudo_huber_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 52], "preparation": {"function": "pseudo_huber_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 50], "checks": 1, "preparation": {"function": "pseudo_huber_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 60], "fragile": [5], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 52], "preparation": {"function": "pseudo_huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 50], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
   "log_cosh_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 71], "stages": [{"function": "log_cosh_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3]}]},
@@ -670,10 +589,10 @@ LAYOUTS = br"""{
   },
   "cauchy_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 49], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 40], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 51], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_total_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 40], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [1, 0], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 51], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "preparation": {"function": "cauchy_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 71], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 71], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 65], "preparation": {"function": "cauchy_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "preparation": {"function": "cauchy_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="72ee80407b50dffd")
+_library = _rt.Library(__name__, __file__, abi=4, digest="08b64ed3a37de947")
 
 
 _cosine_distance_op = _rt.Op(

@@ -49,16 +49,7 @@ cdef api void cosine_distance_value_rows_1(Tile* tile) noexcept nogil:
 
 
 # cosine_distance: the sum of the losses
-
-cdef inline void cosine_distance_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec labels = read(step, 0)
-    cdef vec predictions = read(step, 1)
-    fold(step, 0, SUM, weigh(labels, predictions))
-
-cdef api void cosine_distance_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_unweighted_total_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+# It also runs cosine_distance_value_sweep_1.
 
 cdef inline void cosine_distance_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -72,16 +63,7 @@ cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil
 
 
 # cosine_distance: the sum of the weighted losses, and the divisors
-
-cdef inline void cosine_distance_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec labels = read(step, 0)
-    cdef vec predictions = read(step, 1)
-    fold(step, 0, SUM, weigh(labels, predictions))
-
-cdef api void cosine_distance_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_total_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+# It also runs cosine_distance_value_sweep_1.
 
 cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -125,18 +107,7 @@ cdef api void cosine_distance_grad_labels_sweep_1(Tile* tile) noexcept nogil:
 
 
 # cosine_distance: the gradient of predictions, fused with the sum of the weighted losses
-
-cdef inline void cosine_distance_grad_predictions_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec upstream = read(step, 1)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    write(step, 0, -dout)
-
-cdef api void cosine_distance_grad_predictions_rows_0(Tile* tile) noexcept nogil:
-    run(tile, cosine_distance_grad_predictions_rows_0_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs cosine_distance_grad_labels_rows_0.
 
 cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
@@ -294,59 +265,10 @@ cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogi
 
 
 # mean_pairwise_squared_error: the sum of the losses
-
-cdef inline void mean_pairwise_squared_error_unweighted_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec factor = where(greater(row_size, number(1.0)), number(2.0) / (row_size - number(1.0)), number(0.0))
-    write(step, 0, factor)
-
-cdef api void mean_pairwise_squared_error_unweighted_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec error = predictions - labels
-    fold(step, 0, MAX, error)
-    fold(step, 1, MIN, error)
-    fold(step, 2, SUM, abs(error))
-    fold(step, 3, SUM, error)
-
-cdef api void mean_pairwise_squared_error_unweighted_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="><++", totals=False, prefetches=0, spaced=True,
-        hoists=False)
-
-cdef inline void mean_pairwise_squared_error_unweighted_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_unweighted_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_rows_1_formula,
-        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void mean_pairwise_squared_error_unweighted_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec term_2 = read_row(step, 1)
-    cdef vec error = predictions - labels
-    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
-    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
-    fold_product(step, 0, rough, rough)
-    fold(step, 1, SUM, rough)
-
-cdef api void mean_pairwise_squared_error_unweighted_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_unweighted_total_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=2, spaced=True, hoists=True)
+# It also runs mean_pairwise_squared_error_value_preparation.
+# It also runs mean_pairwise_squared_error_value_sweep_1.
+# It also runs mean_pairwise_squared_error_value_rows_1.
+# It also runs mean_pairwise_squared_error_value_sweep_2.
 
 cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -369,59 +291,10 @@ cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) no
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
-
-cdef inline void mean_pairwise_squared_error_total_preparation_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec factor = where(greater(row_size, number(1.0)), number(2.0) / (row_size - number(1.0)), number(0.0))
-    write(step, 0, factor)
-
-cdef api void mean_pairwise_squared_error_total_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void mean_pairwise_squared_error_total_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec error = predictions - labels
-    fold(step, 0, MAX, error)
-    fold(step, 1, MIN, error)
-    fold(step, 2, SUM, abs(error))
-    fold(step, 3, SUM, error)
-
-cdef api void mean_pairwise_squared_error_total_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="><++", totals=False, prefetches=0, spaced=True,
-        hoists=False)
-
-cdef inline void mean_pairwise_squared_error_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_total_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_rows_1_formula,
-        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void mean_pairwise_squared_error_total_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec term_2 = read_row(step, 1)
-    cdef vec error = predictions - labels
-    cdef vec term_3 = copysign(where(isinf(error), number(1.0), number(0.0)), error)
-    cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
-    fold_product(step, 0, rough, rough)
-    fold(step, 1, SUM, rough)
-
-cdef api void mean_pairwise_squared_error_total_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_total_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=2, spaced=True, hoists=True)
+# It also runs mean_pairwise_squared_error_value_preparation.
+# It also runs mean_pairwise_squared_error_value_sweep_1.
+# It also runs mean_pairwise_squared_error_value_rows_1.
+# It also runs mean_pairwise_squared_error_value_sweep_2.
 
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -449,6 +322,7 @@ cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogi
 
 
 # mean_pairwise_squared_error: the gradient of labels
+# It also runs cosine_distance_grad_labels_rows_0.
 
 cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -458,18 +332,6 @@ cdef inline void mean_pairwise_squared_error_grad_labels_preparation_formula(Ste
 cdef api void mean_pairwise_squared_error_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_labels_preparation_formula,
         ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void mean_pairwise_squared_error_grad_labels_rows_0_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec upstream = read(step, 1)
-    cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    write(step, 0, -dout)
-
-cdef api void mean_pairwise_squared_error_grad_labels_rows_0(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_labels_rows_0_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_labels_sweep_1_formula(Step* step) noexcept nogil:
@@ -541,6 +403,7 @@ cdef api void mean_pairwise_squared_error_grad_labels_sweep_3(Tile* tile) noexce
 
 
 # mean_pairwise_squared_error: the gradient of predictions, fused with the sum of the weighted losses
+# It also runs mean_pairwise_squared_error_grad_labels_rows_1.
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -579,20 +442,6 @@ cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) n
         ways=4, constants=0, reads=2, row_reads=0, writes=0,
         folds="++><", totals=False, prefetches=0, spaced=True,
         hoists=False)
-
-cdef inline void mean_pairwise_squared_error_grad_predictions_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    cdef mask holds = equal(term_2, number(INFINITY))
-    widen_if(holds)
-    write(step, 0, term / row_size)
-    write(step, 1, where(rare(holds), number(INFINITY), number(1.0)))
-
-cdef api void mean_pairwise_squared_error_grad_predictions_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_predictions_rows_1_formula,
-        ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -650,16 +499,8 @@ cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) n
 
 
 # mean_pairwise_squared_error: the gradient of the weights
-
-cdef inline void mean_pairwise_squared_error_grad_weights_preparation_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec factor = where(greater(row_size, number(1.0)), number(2.0) / (row_size - number(1.0)), number(0.0))
-    write(step, 0, factor)
-
-cdef api void mean_pairwise_squared_error_grad_weights_preparation(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs mean_pairwise_squared_error_value_preparation.
+# It also runs mean_pairwise_squared_error_value_rows_1.
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -675,18 +516,6 @@ cdef api void mean_pairwise_squared_error_grad_weights_sweep_1(Tile* tile) noexc
         ways=1, constants=0, reads=2, row_reads=0, writes=0,
         folds="><++", totals=False, prefetches=0, spaced=False,
         hoists=False)
-
-cdef inline void mean_pairwise_squared_error_grad_weights_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    widen_if(equal(term_2, number(INFINITY)))
-    write(step, 0, term / row_size)
-
-cdef api void mean_pairwise_squared_error_grad_weights_rows_1(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_grad_weights_rows_1_formula,
-        ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void mean_pairwise_squared_error_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec predictions = read(step, 0)
@@ -730,6 +559,7 @@ cdef api void mean_pairwise_squared_error_grad_weights_rows_2(Tile* tile) noexce
 
 
 # mean_pairwise_squared_error: the gradient and the Hessian of predictions
+# It also runs mean_pairwise_squared_error_grad_labels_rows_2.
 
 cdef inline void mean_pairwise_squared_error_hess_predictions_preparation_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
@@ -806,17 +636,6 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) n
         ways=4, constants=0, reads=2, row_reads=2, writes=1, folds="+",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
-cdef inline void mean_pairwise_squared_error_hess_predictions_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 0)
-    cdef vec term = read(step, 0)
-    cdef vec residue = term / row_size
-    write(step, 0, residue)
-
-cdef api void mean_pairwise_squared_error_hess_predictions_rows_2(Tile* tile) noexcept nogil:
-    run(tile, mean_pairwise_squared_error_hess_predictions_rows_2_formula,
-        ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
 cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 1)
     cdef vec rough = read(step, 0)
@@ -834,24 +653,24 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) n
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "72ee80407b50dffd"
+DIGEST = "08b64ed3a37de947"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "fragile": [3], "stages": [{"function": "cosine_distance_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "fragile": [3], "stages": [{"function": "cosine_distance_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "fragile": [3], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "fragile": [3], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "element input", "row input", "row input", "element output", "row value"], "cost": [10, 74], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "cosine_distance_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 5], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "fragile": [5], "stages": [{"function": "cosine_distance_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "fragile": [5], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value"], "cost": [10, 83], "stages": [{"function": "cosine_distance_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [3, 2, 6, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 5], "writes": [3, 4]}]}
   },
   "mean_pairwise_squared_error": {
     "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_unweighted_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_unweighted_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_unweighted_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_total_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_total_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_total_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_total_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [1, 0, 6, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [11, 5, 12, 9], "writes": [4], "replays": [3]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [16, 7, 17, 13], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_grad_weights_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 6, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [12, 5, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "prefetches": 3, "reads": [1, 0, 6, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [11, 5, 12, 9], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [16, 7, 17, 13], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "prefetches": 2, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 6, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [12, 5, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

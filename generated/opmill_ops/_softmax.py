@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="7c8cc0c4974a58c3")
+_library = _rt.Library(__name__, __file__, abi=4, digest="22d6efa3cc233541")
 
 
 _softmax_op = _rt.Op(

@@ -79,26 +79,8 @@ cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
 
 
 # softmax: the gradient of x
-
-cdef inline void softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-
-cdef api void softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_grad_x_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs softmax_value_sweep_1.
+# It also runs softmax_value_rows_1.
 
 cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -158,26 +140,8 @@ cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # log_softmax: the value
-
-cdef inline void log_softmax_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-
-cdef api void log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void log_softmax_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs softmax_value_sweep_1.
+# It also runs softmax_value_rows_1.
 
 cdef inline void log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -223,6 +187,7 @@ cdef api void log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
 
 
 # log_softmax: the gradient of x
+# It also runs softmax_value_rows_1.
 
 cdef inline void log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -234,17 +199,6 @@ cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
         totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -299,167 +253,24 @@ cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # old_log_softmax: the value
-
-cdef inline void old_log_softmax_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-
-cdef api void old_log_softmax_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void old_log_softmax_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void old_log_softmax_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void old_log_softmax_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec term = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), x - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-
-cdef api void old_log_softmax_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_sweep_2_formula,
-        ways=4, constants=0, reads=1, row_reads=2, writes=0, folds="++",
-        totals=False, prefetches=2, spaced=True, hoists=False)
-
-cdef inline void old_log_softmax_value_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec term_2 = where(less(total, number(1.5)), term, total - number(1.0))
-    cdef vec log_total = log1p(term_2)
-    write(step, 0, log_total)
-
-cdef api void old_log_softmax_value_rows_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_rows_2_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void old_log_softmax_value_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec term = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef vec log_total = read_row(step, 2)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), x - top)
-    cdef vec out = shifted - log_total
-    write(step, 0, out)
-
-cdef api void old_log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_value_sweep_3_formula,
-        ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+# It also runs softmax_value_sweep_1.
+# It also runs softmax_value_rows_1.
+# It also runs log_softmax_value_sweep_2.
+# It also runs log_softmax_value_rows_2.
+# It also runs log_softmax_value_sweep_3.
 
 
 # old_log_softmax: the gradient of x
-
-cdef inline void old_log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec dout = read(step, 1)
-    fold(step, 0, MAX, x)
-    fold(step, 1, SUM, dout)
-
-cdef api void old_log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void old_log_softmax_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void old_log_softmax_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void old_log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec dout = read(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), x - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds_2 = less(shifted, number(0.0))
-    write(step, 0, odds)
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds_2, dout, number(0.0)))
-
-cdef api void old_log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=2, writes=1,
-        folds="+++", totals=False, prefetches=3, spaced=True,
-        hoists=False)
-
-cdef inline void old_log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec term_2 = read(step, 2)
-    cdef vec term_3 = read(step, 3)
-    cdef vec term_4 = where(less(total, number(1.5)), term, total - number(1.0))
-    cdef vec term_5 = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
-    cdef vec term_6 = weigh(term_2, term_5)
-    write(step, 0, number(2.0) * term_4)
-    write(step, 1, weigh(term_6, term_4) - term_3)
-    write(step, 2, term_6)
-
-cdef api void old_log_softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_rows_2_formula,
-        ways=1, constants=0, reads=4, row_reads=0, writes=3, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void old_log_softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec odds = read(step, 0)
-    cdef vec dout = read(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec term_2 = read_row(step, 1)
-    cdef vec term_3 = read_row(step, 2)
-    cdef vec term_4 = where(greater(odds, term), term_2, dout - weigh(term_3, odds))
-    write(step, 0, term_4)
-
-cdef api void old_log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, old_log_softmax_grad_x_sweep_3_formula,
-        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+# It also runs log_softmax_grad_x_sweep_1.
+# It also runs softmax_value_rows_1.
+# It also runs log_softmax_grad_x_sweep_2.
+# It also runs log_softmax_grad_x_rows_2.
+# It also runs log_softmax_grad_x_sweep_3.
 
 
 # logsumexp: the value
-
-cdef inline void logsumexp_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-
-cdef api void logsumexp_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void logsumexp_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void logsumexp_value_rows_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_value_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs softmax_value_sweep_1.
+# It also runs softmax_value_rows_1.
 
 cdef inline void logsumexp_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -491,6 +302,10 @@ cdef api void logsumexp_value_rows_2(Tile* tile) noexcept nogil:
 
 
 # logsumexp: the gradient of x
+# It also runs softmax_value_sweep_1.
+# It also runs softmax_value_rows_1.
+# It also runs softmax_value_sweep_2.
+# It also runs softmax_value_rows_2.
 
 cdef inline void logsumexp_grad_x_rows_0_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -498,51 +313,6 @@ cdef inline void logsumexp_grad_x_rows_0_formula(Step* step) noexcept nogil:
 
 cdef api void logsumexp_grad_x_rows_0(Tile* tile) noexcept nogil:
     run(tile, logsumexp_grad_x_rows_0_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void logsumexp_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold(step, 0, MAX, x)
-
-cdef api void logsumexp_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
-
-cdef inline void logsumexp_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read(step, 0)
-    cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
-    widen_if(equal(term, number(INFINITY)))
-    write(step, 0, top)
-
-cdef api void logsumexp_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_rows_1_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void logsumexp_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec term = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(x, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), x - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    write(step, 0, odds)
-    fold(step, 0, SUM, odds)
-
-cdef api void logsumexp_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_sweep_2_formula,
-        ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="+",
-        totals=False, prefetches=2, spaced=True, hoists=False)
-
-cdef inline void logsumexp_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read(step, 0)
-    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
-    write(step, 0, scale)
-
-cdef api void logsumexp_grad_x_rows_2(Tile* tile) noexcept nogil:
-    run(tile, logsumexp_grad_x_rows_2_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
@@ -558,22 +328,22 @@ cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "7c8cc0c4974a58c3"
+DIGEST = "22d6efa3cc233541"
 LAYOUTS = br"""{
   "softmax": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 12, 13, 14], "writes": [2], "replays": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 12, 13, 14], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "old_log_softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "old_log_softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "old_log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "old_log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "old_log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "old_log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "old_log_softmax_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "old_log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "old_log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "old_log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
   },
   "logsumexp": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "remembers": 1, "stages": [{"function": "logsumexp_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "logsumexp_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "logsumexp_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "logsumexp_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "logsumexp_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "logsumexp_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 3, 8], "writes": [2], "replays": [3]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "fragile": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 3, 8], "writes": [2], "replays": [3]}]}
   }
 }"""

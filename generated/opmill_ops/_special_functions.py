@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="4c77862d8c85b0f2")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d97f69601a9add3a")
 
 
 _sin_op = _rt.Op(

@@ -26,6 +26,7 @@ class _Function(NamedTuple):
 class _Section(NamedTuple):
     title: str
     functions: list[_Function]
+    reused: list[str]
 
 
 class KernelModule:
@@ -35,6 +36,7 @@ class KernelModule:
         self._namer = Namer(RESERVED)
         self._declarations: set[str] = set()
         self._sections: list[_Section] = []
+        self._names_by_text: dict[tuple[str, ...], str] = {}
         tables = {
             op.name: {layout.kernel.name: self._add(layout) for layout in layouts_of(op)}
             for op in file.ops
@@ -51,29 +53,42 @@ class KernelModule:
         )
 
     def _add(self, layout: Layout) -> dict[str, Any]:
-        functions = {stage: self._function(layout, stage) for stage in layout.stages}
-        title = f"{layout.op.name}: {layout.kernel.summary}"
-        self._sections.append(_Section(title, list(functions.values())))
-        return layout.table({stage: function.name for stage, function in functions.items()})
+        section = _Section(f"{layout.op.name}: {layout.kernel.summary}", [], [])
+        self._sections.append(section)
+        return layout.table(
+            {stage: self._define(layout, stage, section) for stage in layout.stages}
+        )
 
-    def _function(self, layout: Layout, stage: Stage) -> _Function:
-        formula = Formula(layout, stage)
-        self._declarations |= formula.declarations
+    def _define(self, layout: Layout, stage: Stage, section: _Section) -> str:
+        """The name of the stage's function. Stages that read alike are compiled only once."""
+        formula, loop = Formula(layout, stage), _loop_options(layout, stage)
+        text = (*formula.lines, *loop)
+        if name := self._names_by_text.get(text):
+            section.reused.append(name)
+            return name
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
-        loop = {
-            "ways": layout.ways(stage),
-            "constants": layout.constants_read(stage),
-            "reads": len(layout.step_reads(stage)),
-            "row_reads": len(layout.row_reads(stage)),
-            "writes": len(stage.outputs) + len(stage.passes_on),
-            "folds": json.dumps(layout.fold_codes(stage)),
-            "totals": bool(stage.totals),
-            "prefetches": layout.prefetches(stage),
-            "spaced": layout.is_spaced(stage),
-            "hoists": layout.hoists(stage),
-        }
-        options = textwrap.wrap(", ".join(f"{key}={value}" for key, value in loop.items()), 64)
-        return _Function(name, self._namer.claim(f"{name} formula"), formula.lines, options)
+        self._names_by_text[text] = name
+        self._declarations |= formula.declarations
+        section.functions.append(
+            _Function(name, self._namer.claim(f"{name} formula"), formula.lines, loop)
+        )
+        return name
+
+
+def _loop_options(layout: Layout, stage: Stage) -> list[str]:
+    options = {
+        "ways": layout.ways(stage),
+        "constants": layout.constants_read(stage),
+        "reads": len(layout.step_reads(stage)),
+        "row_reads": len(layout.row_reads(stage)),
+        "writes": len(stage.outputs) + len(stage.passes_on),
+        "folds": json.dumps(layout.fold_codes(stage)),
+        "totals": bool(stage.totals),
+        "prefetches": layout.prefetches(stage),
+        "spaced": layout.is_spaced(stage),
+        "hoists": layout.hoists(stage),
+    }
+    return textwrap.wrap(", ".join(f"{key}={value}" for key, value in options.items()), 64)
 
 
 def _role(layout: Layout, stage: Stage) -> str:
