@@ -16,6 +16,8 @@ cdef enum:
 
 # A tile that is swept several times in place stays in the second-level cache, beside the next one.
 cdef Py_ssize_t SWEPT_BYTES = 131072 if cache_bytes(2) >= 1 << 20 else 65536
+# A tile of short rows has many stages to set up, and often a copy beside it.
+cdef Py_ssize_t SHORT_ROWS_BYTES = SWEPT_BYTES // 2
 
 
 cdef inline Py_ssize_t whole_steps(Py_ssize_t count, Py_ssize_t width) noexcept:
@@ -67,7 +69,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     if plan.strands > 1:
         strip = plan.strands * innermost_size(&plan.across)
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
-        plan.tile_rows = whole_steps(STAGING_BYTES // row_bytes, sizes.width)
+        plan.tile_rows = whole_steps(SHORT_ROWS_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
         return
     # Wide strips read faster. Narrow ones stay in cache, which spares copying or computing again.
