@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from tools.bench import _studies, _sweep, _worker
+from tools.bench import _cases, _studies, _sweep, _worker
 from tools.bench._reference import Reference
 
 KINDS = [series.cases[0] for series in _sweep.all_series(seed=None)] + _studies.MODEL
@@ -18,6 +18,11 @@ def test_results_match_the_reference(contender, case):
     assert ways
     for results in ways:
         Reference(case).check(results)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_all_data_start_at_the_same_place_in_a_cache_line(case):
+    assert {array.ctypes.data % 64 for array in _cases.draw(case).arrays} == {16}
 
 
 @pytest.mark.parametrize("case", _studies.SCALING, ids=str)

@@ -15,6 +15,8 @@ K = 2**10
 M = 2**20
 MLP_CLASSES = 10
 NORM_EPSILON = 1e-5
+CACHE_LINE = 64
+LINE_OFFSET = 16  # where a large NumPy array starts, on Linux
 
 
 @dataclass(frozen=True)
@@ -73,11 +75,20 @@ def draw(case: Case) -> Data:
     """The same arrays in every process."""
     source = _Source(case)
     op = _OPS[case.op]
-    inputs = op.inputs(source)
+    inputs = [_placed(array) for array in op.inputs(source)]
     if case.is_loss or not case.grad:
         return Data(inputs, [])
     kept = [n for axis, n in enumerate(case.shape) if not (op.reduces and axis == case.axis)]
-    return Data(inputs, [source.normal(*kept)])
+    return Data(inputs, [_placed(source.normal(*kept))])
+
+
+def _placed(array: Array) -> Array:
+    """Where data start in a cache line can change a time by half, so it is not left to chance."""
+    memory = np.empty(array.nbytes + CACHE_LINE, np.uint8)
+    start = (LINE_OFFSET - memory.ctypes.data) % CACHE_LINE
+    placed = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    placed[...] = array
+    return placed
 
 
 def _abbreviated(count: int) -> str:

@@ -29,4 +29,4 @@ def calls(case: Case, data: Data) -> list[Call]:
 
     whole = forward_and_backward if case.grad else forward
     compiled = torch.compile(whole, fullgraph=True, dynamic=False)
-    return [partial(compiled, *map(torch.from_numpy, data.arrays))]
+    return [partial(compiled, *map(torch.tensor, data.arrays))]

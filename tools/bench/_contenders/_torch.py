@@ -21,10 +21,10 @@ def forms(case: Case) -> list[Callable[..., Tensor]]:
 
 
 def bind(function: Callable[..., Tensor], case: Case, data: Data) -> Call:
-    inputs = [torch.from_numpy(array) for array in data.inputs]
+    inputs = [torch.tensor(array) for array in data.inputs]
     if not case.grad:
         return partial(function, *inputs)
-    upstream = [torch.from_numpy(array) for array in data.upstream] or None
+    upstream = [torch.tensor(array) for array in data.upstream] or None
     leaves = [inputs[position].requires_grad_() for position in case.wrt]
 
     def forward_and_backward() -> object:
