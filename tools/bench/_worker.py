@@ -13,6 +13,7 @@ import numpy as np
 from ._cases import Array, Case, draw
 from ._contenders import Call
 
+_M_MMAP_THRESHOLD = -3
 _CLOCK_READ_SECONDS = 1e-3  # calls run in batches this long, so that reading the clock is free
 _TRIAL_SECONDS = 0.01
 _TRIALS = 4
@@ -72,8 +73,10 @@ def settle() -> None:
 
 def working_memory(contender: str, case: Case) -> int:
     """Bytes by which a first call raises the peak resident set, beyond its results."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_M_MMAP_THRESHOLD, 1 << 17)  # in the heap, a result rounds up to huge pages
     call = _calls(contender, case)[0]
-    ctypes.CDLL(None).malloc_trim(0)  # freed memory that is still resident would hide its reuse
+    libc.malloc_trim(0)  # freed memory that is still resident would hide its reuse
     Path("/proc/self/clear_refs").write_text("5")  # restarts the record of the peak
     before = _peak_resident_bytes()
     results = flatten(call())
