@@ -11,12 +11,16 @@ from opmill_codegen.spec.loader import load_specs
 CATALOGUE = Path(__file__).parents[1] / "specs"
 
 
-def load_text(text, *, catalogue=False):
+def load_file(text, *, catalogue=False):
     with tempfile.TemporaryDirectory(prefix="my specs ") as folder:
         path = Path(folder, "ops.yaml")
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         (file,) = load_specs([path], catalogue=catalogue)
-    return {op.name: op for op in file.ops}
+    return file
+
+
+def load_text(text, *, catalogue=False):
+    return {op.name: op for op in load_file(text, catalogue=catalogue).ops}
 
 
 def op_text(forward, *lines, inputs="{x: float}", name="f"):

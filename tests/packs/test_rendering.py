@@ -3,16 +3,13 @@
 import re
 
 from opmill_codegen.rendering.kernels import KernelModule
-from opmill_codegen.spec.loader import load_specs
-from spec_helpers import op_text
+from spec_helpers import load_file, op_text
 
 
-def test_stages_that_read_alike_share_one_function(tmp_path):
+def test_stages_that_read_alike_share_one_function():
     bodies = {"first": "sum(x * x)", "same": "sum(x * x)", "other": "max(x * x)"}
     text = "\n".join(op_text(body, "axis: all", name=name) for name, body in bodies.items())
-    (tmp_path / "ops.yaml").write_text(text)
-    (file,) = load_specs([tmp_path / "ops.yaml"])
-    code, _, layouts = KernelModule(file).text.partition("LAYOUTS = ")
+    code, _, layouts = KernelModule(load_file(text)).text.partition("LAYOUTS = ")
     defined = set(re.findall(r"cdef api void (\w+)", code))
     assert defined == set(re.findall(r'"function": "(\w+)"', layouts))
     assert {name.partition("_")[0] for name in defined} == {"first", "other"}
