@@ -13,6 +13,7 @@ cdef extern from "opmill_math.h" nogil:
     vec abs "om_abs"(vec)
     vec clip "om_clip"(vec, vec, vec)
     vec copysign "om_copysign"(vec, vec)
+    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec sign "om_sign"(vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
@@ -127,9 +128,9 @@ cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept no
     cdef vec share_2 = read_row(step, 4)
     cdef vec term_4 = read_row(step, 5)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec unit_x = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
+    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
     fold_product(step, 0, unit_x, unit_y)
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
@@ -198,9 +199,9 @@ cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept n
     cdef vec share_2 = read_row(step, 4)
     cdef vec term_4 = read_row(step, 5)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec unit_x = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
+    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
     write(step, 0, unit_y)
     write(step, 1, unit_x)
     fold_product(step, 0, unit_x, unit_y)
@@ -216,7 +217,8 @@ cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept n
     cdef vec dout = read_row(step, 0)
     cdef vec cosine = read_row(step, 1)
     cdef vec term = read_row(step, 2)
-    write(step, 0, weigh(dout, (unit_y - cosine * unit_x) / term))
+    cdef vec term_2 = weigh(dout, divide_by_steady(unit_y - cosine * unit_x, term))
+    write(step, 0, term_2)
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_3_formula,
@@ -239,9 +241,9 @@ cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept n
     cdef vec share_2 = read_row(step, 4)
     cdef vec term_4 = read_row(step, 5)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec unit_x = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), y / term_4)
+    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
     write(step, 0, unit_x)
     write(step, 1, unit_y)
     fold_product(step, 0, unit_x, unit_y)
@@ -257,7 +259,8 @@ cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept n
     cdef vec dout = read_row(step, 0)
     cdef vec cosine = read_row(step, 1)
     cdef vec term = read_row(step, 2)
-    write(step, 0, weigh(dout, (unit_x - cosine * unit_y) / term))
+    cdef vec term_2 = weigh(dout, divide_by_steady(unit_x - cosine * unit_y, term))
+    write(step, 0, term_2)
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_3_formula,
@@ -328,7 +331,7 @@ cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept 
     cdef vec term_2 = read_row(step, 3)
     cdef vec term_3 = x - y
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(term_3))
-    cdef vec term_4 = where(is_infinite, copysign(share, term_3), term_3 / term_2)
+    cdef vec term_4 = where(is_infinite, copysign(share, term_3), divide_by_steady(term_3, term_2))
     write(step, 0, weigh(dout, term_4))
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
@@ -359,7 +362,7 @@ cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept 
     cdef vec term_3 = read_row(step, 3)
     cdef vec term_4 = x - y
     cdef mask is_infinite = logical_and(rare(equal(term_2, number(INFINITY))), isinf(term_4))
-    cdef vec term_5 = where(is_infinite, copysign(share, term_4), term_4 / term_3)
+    cdef vec term_5 = where(is_infinite, copysign(share, term_4), divide_by_steady(term_4, term_3))
     write(step, 0, weigh(term, term_5))
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
@@ -412,7 +415,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "bab10f441f3a8d88"
+DIGEST = "4fbd50f2a923227e"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -13,6 +13,7 @@ cdef extern from "opmill_math.h" nogil:
     mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
+    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
@@ -265,7 +266,7 @@ cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec residue = read_row(step, 3)
     cdef vec divisor = read_row(step, 4)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
-    write(step, 0, weigh(dout, (rough - residue) / divisor))
+    write(step, 0, weigh(dout, divide_by_steady(rough - residue, divisor)))
 
 cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_3_formula,
@@ -467,7 +468,7 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "02b4f4cf76df10db"
+DIGEST = "54daf50e41a9e5c1"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},

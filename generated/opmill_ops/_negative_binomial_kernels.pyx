@@ -15,6 +15,7 @@ cdef extern from "opmill_math.h" nogil:
     vec abs "om_abs"(vec)
     vec clip "om_clip"(vec, vec, vec)
     vec digamma "om_digamma"(vec)
+    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec exp "om_exp"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec expm1 "om_expm1"(vec)
@@ -247,8 +248,8 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec many_slope = log1p(term_2 / trials) + maximum(-log_odds, number(0.0))
     cdef vec u_4 = number(1.0) / maximum(trials, number(10.0))
     cdef vec v_4 = u_4 * u_4
-    cdef vec term_3 = v_4 * (number(0.021092796092796094) - v_4 / number(12.0))
-    cdef vec late_terms_4 = number(0.004166666666666667) - v_4 * (number(0.007575757575757576) - term_3)
+    cdef vec term_3 = number(0.021092796092796094) - divide_by_steady(v_4, number(12.0))
+    cdef vec late_terms_4 = number(0.004166666666666667) - v_4 * (number(0.007575757575757576) - v_4 * term_3)
     cdef vec term_4 = v_4 * (number(0.003968253968253968) - v_4 * late_terms_4)
     cdef vec term_5 = number(0.08333333333333333) - v_4 * (number(0.008333333333333333) - term_4)
     cdef vec series_4 = number(0.5) * u_4 + v_4 * term_5
@@ -256,8 +257,8 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec term_7 = labels + number(1.0)
     cdef vec u_5 = number(1.0) / maximum(term_7, number(10.0))
     cdef vec v_5 = u_5 * u_5
-    cdef vec term_8 = v_5 * (number(0.021092796092796094) - v_5 / number(12.0))
-    cdef vec late_terms_5 = number(0.004166666666666667) - v_5 * (number(0.007575757575757576) - term_8)
+    cdef vec term_8 = number(0.021092796092796094) - divide_by_steady(v_5, number(12.0))
+    cdef vec late_terms_5 = number(0.004166666666666667) - v_5 * (number(0.007575757575757576) - v_5 * term_8)
     cdef vec term_9 = v_5 * (number(0.003968253968253968) - v_5 * late_terms_5)
     cdef vec term_10 = number(0.08333333333333333) - v_5 * (number(0.008333333333333333) - term_9)
     cdef vec series_5 = number(0.5) * u_5 + v_5 * term_10
@@ -457,7 +458,7 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "27cdad9d33fcf69f"
+DIGEST = "d2c4270677dddfa8"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

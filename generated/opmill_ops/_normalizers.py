@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="46ff4da104b93cc1")
+_library = _rt.Library(__name__, __file__, abi=4, digest="01974b50dbb08c9d")
 
 
 _normalize_op = _rt.Op(

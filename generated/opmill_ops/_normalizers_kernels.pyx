@@ -14,6 +14,7 @@ cdef extern from "opmill_math.h" nogil:
     mask not_equal "om_not_equal"(vec, vec)
     mask rare "om_rare"(mask)
     vec copysign "om_copysign"(vec, vec)
+    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -53,7 +54,7 @@ cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec out = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     write(step, 0, out)
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
@@ -73,7 +74,7 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec out = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec out = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     write(step, 0, out)
     fold(step, 0, SUM, weigh(dout, out))
 
@@ -88,7 +89,7 @@ cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = dout - weigh(term, out)
-    cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / term_2, number(0.0))
+    cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_steady(term_3, term_2), number(0.0))
     write(step, 0, term_4)
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -135,7 +136,7 @@ cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     cdef vec out = standard * scale
     write(step, 0, out)
 
@@ -166,7 +167,7 @@ cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     write(step, 0, standard)
     fold(step, 0, SUM, weigh(weigh(dout, scale), standard))
 
@@ -193,7 +194,7 @@ cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = weigh(dout, scale) - weigh(term, standard)
-    cdef vec term_4 = where(not_equal(term_3, number(0.0)), term_3 / term_2, number(0.0))
+    cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_steady(term_3, term_2), number(0.0))
     write(step, 0, term_4)
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -214,7 +215,7 @@ cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec standard = where(is_infinite, copysign(share, x), x / term_2)
+    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     write(step, 0, weigh(dout, standard))
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
@@ -283,7 +284,7 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share_2 = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit = where(is_infinite, copysign(share_2, x), x / term_2)
+    cdef vec unit = where(is_infinite, copysign(share_2, x), divide_by_steady(x, term_2))
     write(step, 0, unit)
     fold(step, 0, SUM, weigh(dout, unit))
 
@@ -300,7 +301,7 @@ cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 1)
     cdef vec excess = read_row(step, 2)
     cdef vec term_2 = dout - weigh(term, unit)
-    cdef vec term_3 = where(not_equal(term_2, number(0.0)), term_2 / excess, number(0.0))
+    cdef vec term_3 = where(not_equal(term_2, number(0.0)), divide_by_steady(term_2, excess), number(0.0))
     write(step, 0, where(less_equal(length, max_norm), dout, term_3))
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -309,7 +310,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "46ff4da104b93cc1"
+DIGEST = "01974b50dbb08c9d"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

@@ -15,6 +15,7 @@ cdef extern from "opmill_math.h" nogil:
     mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
+    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
     vec power "om_power"(vec, vec)
     vec sign "om_sign"(vec)
@@ -123,8 +124,8 @@ cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 2)
     cdef vec term_2 = read_row(step, 3)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec term_3 = weigh(dout, where(is_infinite, copysign(share, x), x / term_2))
-    write(step, 0, term_3)
+    cdef vec term_3 = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    write(step, 0, weigh(dout, term_3))
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_2_formula,
@@ -269,7 +270,8 @@ cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
     cdef vec x = read(step, 0)
     cdef vec top = read_row(step, 0)
-    fold(step, 0, SUM, power(where(isinf(x), number(1.0), abs(x) / top), p))
+    cdef vec term = where(isinf(x), number(1.0), divide_by_steady(abs(x), top))
+    fold(step, 0, SUM, power(term, p))
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_2_formula,
@@ -335,7 +337,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "e811a69eb68734ec"
+DIGEST = "9d933d37f8b23f37"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

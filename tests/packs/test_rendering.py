@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from opmill_codegen.rendering.kernels import KernelModule
 from spec_helpers import load_file, op_text
 
@@ -13,3 +15,12 @@ def test_stages_that_read_alike_share_one_function():
     defined = set(re.findall(r"cdef api void (\w+)", code))
     assert defined == set(re.findall(r'"function": "(\w+)"', layouts))
     assert {name.partition("_")[0] for name in defined} == {"first", "other"}
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_steady"),
+    [("x / sum(x)", True), ("x / 3 - sum(x)", True), ("sum(x) / x", False), ("1 / sum(x)", False)],
+)
+def test_a_divisor_that_a_row_shares_is_inverted_once(formula, is_steady):
+    code = KernelModule(load_file(op_text(formula, "axis: all", "grad: {x: null}"))).text
+    assert ("divide_by_steady(" in code) == is_steady

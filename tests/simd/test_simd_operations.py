@@ -40,6 +40,34 @@ def test_sqrt_is_correctly_rounded(om):
     assert_array_equal(om("sqrt", x), np.sqrt(x))
 
 
+def test_a_steady_divisor_gives_the_limits_and_signs_of_division(om):
+    with np.errstate(all="ignore"):
+        expected = X.astype(om.dtype) / Y.astype(om.dtype)
+    found, is_number = om("divide_by_steady", X, Y), ~np.isnan(expected)
+    assert_array_equal(found, expected)
+    assert_array_equal(np.signbit(found[is_number]), np.signbit(expected[is_number]))
+
+
+def test_a_steady_divisor_gives_the_nearest_quotient(vector):
+    rng, eps = np.random.default_rng(0), np.finfo(vector.dtype).eps
+    spread = rng.normal(size=100_000) * 2.0 ** rng.integers(-40, 40, 100_000)
+    steps = rng.integers(0, 40, 50_000) * float(eps)  # the hardest lie beside powers of two
+    x, y = (
+        rng.permutation(np.concatenate([spread, 1 + steps, 2 - steps])).astype(vector.dtype)
+        for _ in range(2)
+    )
+    assert_array_equal(vector("divide_by_steady", x, y), x / y)
+
+
+def test_a_steady_divisor_stays_close_at_the_ends_of_the_range(vector):
+    rng, info = np.random.default_rng(0), np.finfo(vector.dtype)
+    tiny, huge = info.tiny * 2 ** rng.uniform(-20, 30, 20_000), info.max / rng.uniform(1, 8, 20_000)
+    x = np.concatenate([tiny, rng.permutation(huge)]).astype(vector.dtype)
+    y = np.concatenate([2 ** rng.uniform(-30, 3, 20_000), huge]).astype(vector.dtype)
+    errors = vector("divide_by_steady", x, y) - x.astype(np.longdouble) / y
+    assert np.max(np.abs(errors) / np.spacing(x / y)) <= 1.5
+
+
 def test_a_subnormal_has_a_sign(om):
     least = np.finfo(om.dtype).smallest_subnormal
     assert om("sign", np.array([least, -least])).tolist() == [1, -1]

@@ -20,6 +20,15 @@ NARROW_VARIANTS: dict[str, tuple[str, Range]] = {
 VARIANTS_FOR_NUMBERS = {kind: f"{kind}_by_number" for kind in ("clip", "maximum", "minimum")}
 """These do not test their later arguments for NaN."""
 
+STEADY_DIVISION = "divide_by_steady"
+"""For a divisor that many elements share."""
+
+VARIANT_NAMES = (
+    *(name for name, _ in NARROW_VARIANTS.values()),
+    *VARIANTS_FOR_NUMBERS.values(),
+    STEADY_DIVISION,
+)
+
 _ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
 _MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
 _KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maximum", "minimum")
@@ -41,6 +50,8 @@ def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[
             bounds = {_unsigned(arg) for arg in node.args[1:] if not is_finite_constant(arg)}
             if bounds and bounds <= numbers:
                 variants[node] = VARIANTS_FOR_NUMBERS[node.kind]
+        elif node.kind == "divide" and node.args[1].level < node.level is Level.ELEMENT:
+            variants[node] = STEADY_DIVISION
     return variants
 
 

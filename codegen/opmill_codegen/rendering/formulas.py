@@ -10,7 +10,7 @@ from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node
 from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.layout import Layout
-from opmill_codegen.lowering.ranges import NARROW_VARIANTS, VARIANTS_FOR_NUMBERS, narrow_variants
+from opmill_codegen.lowering.ranges import VARIANT_NAMES, narrow_variants
 from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
@@ -25,8 +25,7 @@ RESERVED = frozenset(
         *(kind.upper() for kind in REDUCTIONS),
         *("INFINITY", "NAN", "HANDLES_RARE"),
         *PRIMITIVES,
-        *(name for name, _ in NARROW_VARIANTS.values()),
-        *VARIANTS_FOR_NUMBERS.values(),
+        *VARIANT_NAMES,
     ]
 )
 
@@ -101,7 +100,7 @@ class Formula:
             factor, term = node.args[1].args
             signed = _number(factor.value if node.kind == "add" else -factor.value)
             return _Text(f"muladd({signed}, {self._texts[term].code}, {args[0].code})")
-        if node.kind in _PRECEDENCE:
+        if node.kind in _PRECEDENCE and node not in self._variants:
             own, symbol = _PRECEDENCE[node.kind], PRIMITIVES[node.kind].symbol
             if len(args) == 1:
                 return _Text(f"{symbol}{args[0].within(_ATOM)}", own)

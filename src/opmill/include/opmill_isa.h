@@ -41,6 +41,7 @@
 #define OM_X86_INTEGER_MAX(a, b) \
     OM_BY_PRECISION(_mm512_max_epi32, _mm512_max_epi64)((__m512i)(a), (__m512i)(b))
 #define OM_X86_FIX_UP(ordinary, x, table) OM_X86(fixupimm, ordinary, x, (__m512i)(table), 0)
+#define OM_X86_DIFFERS(a, b) ((om_ints)((a) < (b)) | (om_ints)((a) > (b)))
 #endif
 
 #elif OM_X86_BYTES
@@ -65,9 +66,10 @@
 #define OM_X86_STREAM(at, x) OM_BUILTIN(movnt, 512)(at, x)
 /* Clang keeps a vector of truths in a mask register by itself. GCC has to be told. */
 #define OM_MASK_REGISTERS
-enum { om_x86_cmpeq = 0, om_x86_cmplt = 1, om_x86_cmple = 2, om_x86_cmpneq = 4 };
+enum { om_x86_cmpeq = 0, om_x86_cmplt = 1, om_x86_cmple = 2, om_x86_cmpneq = 4, om_x86_ordered_neq = 12 };
 #define OM_X86_COMPARE(a, b, name) \
     OM_BUILTIN(cmp, 512_mask)(a, b, om_x86_##name, OM_ALL_LANES, OM_CURRENT_ROUNDING)
+#define OM_X86_DIFFERS(a, b) OM_X86_COMPARE(a, b, ordered_neq)
 #define OM_X86_SELECT(a, b, condition) OM_BUILTIN(mova, 512_mask)(a, b, condition)
 typedef OM_BY_PRECISION(int, long long) om_x86_ints __attribute__((vector_size(64)));
 #define OM_X86_INTEGER_MAX(a, b)                                                    \

@@ -198,6 +198,19 @@ OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
 #endif
 }
 
+/* x / divisor, for a loop in which the divisor does not change. The compiler then takes its
+ * reciprocal only once, and the remainder corrects the product to the nearest quotient. Only wide
+ * vectors divide so slowly that this pays. A reciprocal that overflows has the tile widened. */
+OM_INLINE vec om_divide_by_steady(vec x, vec divisor) {
+#ifdef OM_X86_DIFFERS
+    const vec inverse = om_splat(1) / divisor, rough = x * inverse;
+    const vec excess = om_muladd(rough, divisor, -x);
+    return om_where(OM_X86_DIFFERS(excess, om_splat(0)), om_muladd(-excess, inverse, rough), rough);
+#else
+    return x / divisor;
+#endif
+}
+
 /* weight * x, and 0 wherever the weight is 0. */
 OM_INLINE vec om_weigh(vec weight, vec x) {
     return om_keep(om_not_equal(weight, om_splat(0)), weight * x);
