@@ -32,7 +32,7 @@ typedef struct {
     ptrdiff_t group, way, last;
 } om_rows;
 
-enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
+enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32, OM_STORE_LEAD = 1024 };
 
 /* A call runs each group from step `start` to `stop`, of `steps` in all. After the whole steps, or
  * the whole groups, one may be ragged. Of a ragged step's lanes, only the `fresh` ones are folded.
@@ -66,6 +66,12 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 #else
     om_store(at, x);
 #endif
+}
+
+/* Stores finish in order, so each one that missed the cache would hold up those after it. */
+OM_INLINE void om_store_and_fetch(real *at, vec x) {
+    if (OM_MOST_WAYS > 1) __builtin_prefetch((const char *)at + OM_STORE_LEAD, 0, 3);
+    om_store(at, x);
 }
 
 OM_INLINE real *om_address(const om_stream *stream, int way, int spaced) {
@@ -176,7 +182,7 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     if (WRITES && WAYS > 1 && __builtin_expect(bypasses_cache, 0)) {                             \
         OM_STORE_RESULTS(om_store_past_cache, spaced);                                           \
     } else {                                                                                     \
-        OM_STORE_RESULTS(om_store, spaced);                                                      \
+        OM_STORE_RESULTS(om_store_and_fetch, spaced);                                            \
     }                                                                                            \
     OM_MOVE_STREAMS(+=, reads, writes, step)
 
