@@ -58,6 +58,35 @@ def test_rows_and_columns(dtype, rows, axis):
         check(integers((rows, length) if axis else (length, rows), dtype), axis)
 
 
+@pytest.mark.parametrize("length", range(2, 19))
+def test_short_packed_rows(dtype, length):
+    for rows in (31, 64, 65, 127, 800, 4097, 4096 + 63, 30_011):
+        x, y = integers((2, rows, length), dtype)
+        upstream = integers((rows,), dtype)
+        value, pullback = opmill.vjp(ops.vecdot, x, y)
+        assert np.array_equal(value, (x * y).sum(1)), rows
+        assert np.array_equal(pullback(upstream), y * upstream[:, None]), rows
+        assert np.array_equal(ops.vecdot(x, y[0]), x @ y[0]), rows
+
+
+@pytest.mark.parametrize("length", [3, 10])
+def test_short_packed_rows_that_outgrow_the_type(dtype, length):
+    x = integers((9001, length), dtype) + 10
+    norms = np.sqrt((x * x).sum(1))
+    scales = np.ones(len(x), dtype)
+    scales[[70, 9000]] = 2.0 ** (np.finfo(dtype).maxexp - 9), np.finfo(dtype).tiny
+    value, pullback = opmill.vjp(ops.norm2, x * scales[:, None], axis=1)
+    assert np.allclose(value, norms * scales, 2 * np.finfo(dtype).eps, 0)
+    assert np.allclose(
+        pullback(np.ones_like(value)), x / norms[:, None], 2 * np.finfo(dtype).eps, 0
+    )
+
+
+@pytest.mark.parametrize("length", [30_011, 60_000, 130_003, 262_144])
+def test_one_row_that_threads_share(dtype, length):
+    check(integers((1, length), dtype), 1)
+
+
 @pytest.mark.parametrize("inner", [2, 3, 4, 5, 7, 8, 9, 15, 17, 31, 33, 70, 150])
 def test_middle_axes(dtype, inner):
     for outer, length in itertools.product((1, 2, 23), (2, 3, 9, 40, 255, 385, 513, 2500)):

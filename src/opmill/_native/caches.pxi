@@ -33,7 +33,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     # A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
     # follows it down the columns.
     plan.prefetches_turns = plan.lanes_across_rows and plan.piece < sizes.length and sweeps > 1
-    plan.prefetches = footprint > CACHE_BYTES / 2 and (
+    plan.prefetches = footprint > CACHE_BYTES / 2 and sweeps_to_run(plan.program) > 1 and (
         plan.piece == sizes.length or plan.prefetches_turns
     )
     plan.reads_in_streams = (

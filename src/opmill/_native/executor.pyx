@@ -42,9 +42,12 @@ cdef extern from "lanes.h" nogil:
 cdef extern from "copy.h" nogil:
     enum:
         REAL_TYPE "OM_REAL_TYPE"
+        LONGEST_PACKED_ROW "OM_LONGEST_PACKED_ROW"
     ctypedef struct Span "om_span":
         Py_ssize_t count, array, tile
     void gather "om_gather"(real*, char*, const Span**, int, int) noexcept
+    void gather_packed "om_gather_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int) noexcept
+    void scatter_packed "om_scatter_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int) noexcept
     real convert "om_get"(const char*, int, int)
     void scatter "om_scatter"(real*, char*, const Span**, int, int) noexcept
 
@@ -65,6 +68,7 @@ include "folds.pxi"
 include "launches.pxi"
 include "summing.pxi"
 include "operands.pxi"
+include "slices.pxi"
 include "sweeps.pxi"
 include "reductions.pxi"
 include "plain_maps.pxi"
@@ -190,6 +194,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
 
 
 cdef Executor executor = Executor(
-    LANES, MOST_WAYS, REAL_TYPE, run_rows, run_plain_map, finish_output, prepare
+    LANES, MOST_WAYS, LONGEST_PACKED_ROW, REAL_TYPE,
+    run_rows, run_plain_map, finish_output, prepare,
 )
 EXECUTOR = PyCapsule_New(&executor, NULL, NULL)

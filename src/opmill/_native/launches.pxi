@@ -108,6 +108,13 @@ cdef bint writes_whole_cache_lines(
     return True
 
 
+cdef inline void ready_lanes_across(Work* work, Py_ssize_t rows, bint bypasses) noexcept nogil:
+    cdef Tile* tile = &work.tile
+    tile.rows.group, tile.rows.last = work.sweep_width, max(rows - work.sweep_width, 0)
+    tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
+    tile.fresh, tile.fresh_way, tile.bypasses_cache = ones_after(0), 0, bypasses
+
+
 cdef void run_across(
     Work* work, const Stage* stage, Py_ssize_t rows, Py_ssize_t length, real* results
 ) noexcept nogil:
@@ -118,11 +125,9 @@ cdef void run_across(
         whole_count(rows + width - 1, width), whole, length, length, back,
         Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES),
     )
-    cdef Tile* tile = &work.tile
-    tile.rows.group, tile.rows.last = width, max(rows - width, 0)
-    tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
-    tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
-    tile.fresh, tile.fresh_way = ones_after(0), 0
+    ready_lanes_across(
+        work, rows, work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
+    )
     ready_tile(work, stage, &batch, width, results)
     if batch.groups > 1:
         run_turns(work, stage, &batch)

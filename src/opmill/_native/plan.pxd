@@ -78,7 +78,7 @@ cdef struct Outcome:
 ctypedef void (*Task)(void* context, int index) noexcept nogil
 
 cdef struct Executor:
-    int lanes, most_ways, type
+    int lanes, most_ways, longest_packed_row, type
     void (*run_rows)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
     bint (*run_plain_map)(const Plan*, Outcome*) noexcept nogil
     bint (*finish_output)(const Plan*) noexcept nogil
@@ -101,6 +101,7 @@ cdef struct Plan:
     bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, turn, task_rows, column_step, chunk_length
+    Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
     int keeper  # the output in which an element value waits, for rows of several pieces

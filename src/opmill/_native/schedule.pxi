@@ -68,10 +68,11 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
 
     Transposing it once is cheaper, and more so where woven rows need copying either way.
     """
+    cdef const Executor* executor = plan.executors[plan.precision]
     cdef Py_ssize_t sweeps = min(sweeps_to_run(plan.program), 3)
     cdef Py_ssize_t short_row = max(
         sweeps * (SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW),
-        plan.executors[plan.precision].lanes,
+        min(5 * executor.lanes // 3, executor.longest_packed_row + 1),
     )
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
@@ -122,7 +123,7 @@ cdef void schedule(Plan* plan) noexcept:
     plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
         row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
     )
-    plan.turn, plan.ways_across_rows = SHORT_BLOCK, False
+    plan.turn, plan.ways_across_rows, plan.slice_rows = SHORT_BLOCK, False, 0
     sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1

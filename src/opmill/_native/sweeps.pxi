@@ -171,7 +171,9 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
     """Leave the sweep's reductions in their slots, which are adjacent. False: out of memory."""
     cdef real* results = work.buffers[stage.folds[0]] if stage.fold_count else work.piece_results
     cdef const Plan* plan = work.plan
-    if plan.chunks == 1:
+    if sweeps_in_slices(work, window):
+        sweep_slices(work, stage, window, results)
+    elif plan.chunks == 1:
         sweep_range(work, work, stage, window, results)
     elif not sweep_chunks(work, stage, window[0], results):
         return False

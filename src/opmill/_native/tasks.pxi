@@ -39,8 +39,8 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     if plan.ways_across_rows and unit == 1:
         unit = executor.lanes if sizes.rows >= MANY_ROWS * tasks else executor.most_ways
     cdef bint is_too_narrow_to_share = (
-        plan.lanes_across_rows and sizes.rows <= NARROW_STEPS * sizes.width and sizes.direct
-        and not plan.program.keeps_values
+        sizes.rows <= (NARROW_STEPS * sizes.width if plan.lanes_across_rows else 1)
+        and sizes.direct and not plan.program.keeps_values
     )
     if plan.program.sweep_count and tiles < FEW_TILES and (
         plan.piece < sizes.length or is_too_narrow_to_share

@@ -5,6 +5,8 @@ cdef enum:
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
+    SLICE_BYTES = 6144  # each operand's part of the nearest cache
+    ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
     FEWEST_INTERLEAVED_ROWS = 16
     LONGEST_INTERLEAVED_ROW = 12  # in steps
     FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
@@ -38,8 +40,9 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef const Program* program = plan.program
     cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
     cdef Py_ssize_t unit = sizes.woven_rows
+    cdef bint is_read_once = sweeps_to_run(program) <= 1
     if sizes.direct:
-        elements = (STREAMING_BYTES if program.sweep_count == 1 else SWEPT_BYTES) // sizes.item
+        elements = (STREAMING_BYTES if is_read_once else SWEPT_BYTES) // sizes.item
     cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
@@ -49,7 +52,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         sizes.rows < MANY_ROWS and sizes.length * sizes.item >= STREAM_BYTES
     )
     plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
-        program.sweep_count == 1 or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
+        is_read_once or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
     )
     if plan.ways_across_rows and unit == 1 and rows < sizes.rows:
         unit = sizes.width if rows >= 2 * sizes.width else 4
@@ -62,6 +65,25 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         plan.piece = whole_steps(elements // plan.tile_rows, sizes.width)
 
 
+cdef bint suits_slices(const Plan* plan, Sizes sizes) noexcept:
+    """Whether one sweep does the work, and it reads and writes only packed rows of reals."""
+    cdef const Program* program = plan.program
+    cdef const Executor* executor = plan.executors[plan.precision]
+    cdef const Operand* operand
+    for slot in range(program.operand_count):
+        operand = &plan.operands[slot]
+        if program.slots[slot].role in (ELEMENT_INPUT, ELEMENT_OUTPUT) and not (
+            operand.type == executor.type and not operand.swapped
+            and operand.along.flat == sizes.item
+            and operand.across.flat == sizes.length * sizes.item
+        ):
+            return False
+    return (
+        sweeps_to_run(program) <= 1 and 1 < sizes.length <= executor.longest_packed_row
+        and not program.keeps_values and not plan.in_place and plan.summed == NO_SLOT
+    )
+
+
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t columns = innermost_size(&plan.across) if plan.cut_rows else sizes.rows
@@ -71,6 +93,9 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
         plan.tile_rows = whole_steps(SHORT_ROWS_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
+        if suits_slices(plan, sizes):
+            plan.slice_rows = whole_steps(SLICE_BYTES // row_bytes, sizes.width)
+            plan.tile_rows = ROW_VALUE_BYTES // sizes.item
         return
     # Wide strips read faster. Narrow ones stay in cache, which spares copying or computing again.
     cdef bint repeats_work = (

@@ -1,0 +1,51 @@
+# A lone sweep over short packed rows. Its copies go a slice at a time, and so stay in the nearest
+# cache, without the cost of setting up so small a tile.
+
+
+cdef inline bint sweeps_in_slices(const Work* work, const Window* window) noexcept nogil:
+    cdef const Plan* plan = work.plan
+    return plan.slice_rows and plan.precision == PRECISION and window.rows >= work.sweep_width
+
+
+cdef inline void copy_slice(
+    Work* work, const unsigned char* slots, int count, const Window* part, bint outward
+) noexcept nogil:
+    cdef char* rows
+    cdef const View* view
+    for k in range(count):
+        rows = work.plan.operands[slots[k]].data + part.row * part.length * sizeof(real)
+        view = &work.views[slots[k]]
+        (scatter_packed if outward else gather_packed)(
+            view.at, view.pitch, rows, part.rows, part.length
+        )
+
+
+cdef void sweep_slices(
+    Work* work, const Stage* stage, const Window* window, real* results
+) noexcept nogil:
+    """The last slice overlaps the others, to make whole steps."""
+    cdef Py_ssize_t width = work.sweep_width, first = 0
+    cdef Py_ssize_t most = min(work.plan.slice_rows, window.rows & -width)
+    cdef Py_ssize_t pitch = pitch_for(most, width)
+    cdef Window part = copy_of(window)
+    cdef Batch batch = Batch(
+        0, 0, part.length, part.length, 0,
+        Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES),
+    )
+    cdef int inputs = stage.step_read_count
+    for k in range(inputs + stage.write_count):
+        slot = stage.reads[k] if k < inputs else stage.writes[k - inputs]
+        work.views[slot] = View(work.buffers[slot], pitch, False, True)
+        work.bound[slot].rows = -1
+    ready_lanes_across(work, most, False)
+    while first < window.rows:
+        first = min(first, window.rows - width)
+        part.row, part.rows = window.row + first, min(most, (window.rows - first) & -width)
+        batch.groups = batch.whole_groups = whole_count(part.rows, width)
+        for k in range(inputs, stage.read_count):
+            work.row_values[k - inputs] = work.buffers[stage.reads[k]] + first
+        copy_slice(work, stage.reads, inputs, &part, False)
+        ready_tile(work, stage, &batch, width, results + first)
+        run_steps(work, stage, &batch, 0, part.length)
+        copy_slice(work, stage.writes, stage.write_count, &part, True)
+        first += part.rows
