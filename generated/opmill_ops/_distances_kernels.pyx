@@ -289,7 +289,7 @@ cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept no
 cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+        totals=False, prefetches=2, spaced=False, hoists=False)
 
 
 # euclidean_distance: the gradient of x
@@ -415,7 +415,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "4fbd50f2a923227e"
+DIGEST = "0844162b15fc844f"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
@@ -428,7 +428,7 @@ LAYOUTS = br"""{
     "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [0, -1, 2, -1]}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
   },
   "euclidean_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
   },

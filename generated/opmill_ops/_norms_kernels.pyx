@@ -87,7 +87,7 @@ cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
 cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+        totals=False, prefetches=2, spaced=False, hoists=False)
 
 
 # norm2: the gradient of x
@@ -171,7 +171,7 @@ cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="|",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
@@ -253,7 +253,7 @@ cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
 
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_1_formula,
-        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds="|",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
@@ -337,14 +337,14 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "9d933d37f8b23f37"
+DIGEST = "a7f08310f779e088"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3], "writes": [2]}]}
   },
   "norm2": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {

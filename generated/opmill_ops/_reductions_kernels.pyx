@@ -72,7 +72,7 @@ cdef inline void mean_value_rows_1_formula(Step* step) noexcept nogil:
 cdef api void mean_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_value_rows_1_formula,
         ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+        totals=False, prefetches=2, spaced=False, hoists=False)
 
 
 # mean: the gradient of x
@@ -120,7 +120,7 @@ cdef inline void prod_value_rows_1_formula(Step* step) noexcept nogil:
 cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_rows_1_formula,
         ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+        totals=False, prefetches=2, spaced=False, hoists=False)
 
 
 # prod: the gradient of x
@@ -249,18 +249,18 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
 # It also runs max_grad_x_sweep_3.
 
 
-DIGEST = "83e73e25740229cc"
+DIGEST = "293795b9b4e418ff"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "mean": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "prod": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 3], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
   },
   "max": {

@@ -14,7 +14,8 @@ from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import Stage, stages_of
 from opmill_codegen.model import OpSpec
 
-FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "min": "<"}
+FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "max_abs": "|", "min": "<"}
+_AS_THE_RUNTIME_KNOWS_THEM = str.maketrans("#|", "+>")
 
 # These mirror the sizes of the runtime's tables.
 LIMITS = {
@@ -28,6 +29,8 @@ _MOST_COST_FOR_WAYS = {4: 48, 2: 160}
 _MOST_RUNNING_TOTALS = 8  # each takes a register
 _MOST_COST_PER_LOAD = 6
 _MOST_PREFETCHES = 3
+_LINES_PER_ROW_STEP = 2
+_LEAST_COST_OF_PAUSE = 7  # that of a lone root or division
 _COST_OF_OPERAND = 2
 _COST_OF_ROW = 60
 
@@ -141,10 +144,13 @@ class Layout:
         """How many of the next tile's operands it fetches: best, if it waits on no memory itself.
 
         A cheap sweep has no time for them all, and leaves the outputs to the last.
+        After a lone sweep, a slow row stage fetches cache lines, or memory would stand idle.
         """
         sweeps = [each for each in self.stages if each.level is Level.ELEMENT]
+        if len(sweeps) == 1 and stage is self.stages[-1] and stage.level is Level.ROW:
+            return _LINES_PER_ROW_STEP if stage.cost() >= _LEAST_COST_OF_PAUSE else 0
         fetcher = max(sweeps[1:-1] or sweeps[1:], key=Stage.cost, default=None)
-        if fetcher is None:
+        if fetcher is None or self.ways(fetcher) == 1:
             return 0
         taken = {node for each in sweeps for node in each.takes}
         large = [
@@ -206,7 +212,7 @@ class Layout:
             "reads": [self._slot_read(stage, node) for node in self.reads(stage)],
             "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
             "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],
-            "kinds": self.fold_codes(stage).replace(FOLD_CODES["count"], FOLD_CODES["sum"]),
+            "kinds": self.fold_codes(stage).translate(_AS_THE_RUNTIME_KNOWS_THEM),
             "recalls": self.recalls.get(stage),
             "replays": sorted(running.index(source) for source in _sweeps_behind(stage)),
         }

@@ -47,15 +47,20 @@ class Stage:
         return [*self.outputs.values(), *self.totals, *self.checks.values(), *self.alarms]
 
     def folds(self) -> list[tuple[str, Node]]:
-        """The kind of each reduction and total, and its term: for a "count", a condition."""
+        """The kind of each reduction and total, and its term: for a "count", a condition, and
+        for a "max_abs", the value whose size is meant.
+        """
         folds = [(node.kind, node.args[0]) for node in self.reductions]
         folds += [("sum", node) for node in self.totals]
-        return [
-            ("count", term.args[0])
-            if kind == "sum" and is_indicator(term) and term not in self.takes
-            else (kind, term)
-            for kind, term in folds
-        ]
+        return [self._quickest_fold(kind, term) for kind, term in folds]
+
+    def _quickest_fold(self, kind: str, term: Node) -> tuple[str, Node]:
+        if term not in self.takes:
+            if kind == "sum" and is_indicator(term):
+                return "count", term.args[0]
+            if kind == "max" and term.kind == "abs":
+                return "max_abs", term.args[0]
+        return kind, term
 
     def cost(self) -> int:
         return sum(map(cost_of, self.computes)) + len(self.takes) + len(self.roots())

@@ -134,11 +134,9 @@ class Formula:
             self.lines.append(self._fold(index, kind, node, stage))
 
     def _fold(self, index: int, kind: str, node: Node, stage: Stage) -> str:
-        if kind == "count":
-            return f"fold_count(step, {index}, {self._texts[node].code})"
+        if kind in ("count", "max_abs"):
+            return f"fold_{kind}(step, {index}, {self._texts[node].code})"
         if kind == "sum" and node.kind == "multiply" and node not in stage.takes:
             factors = ", ".join(self._texts[arg].code for arg in node.args)
             return f"fold_product(step, {index}, {factors})"
-        if kind == "max" and node.kind == "abs" and node not in stage.takes:
-            return f"fold_max_abs(step, {index}, {self._texts[node.args[0]].code})"
         return f"fold(step, {index}, {kind.upper()}, {self._texts[node].code})"

@@ -36,6 +36,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     plan.prefetches = footprint > CACHE_BYTES / 2 and sweeps_to_run(plan.program) > 1 and (
         plan.piece == sizes.length or plan.prefetches_turns
     )
+    plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES
     plan.reads_in_streams = (
         footprint > CORE_CACHE_BYTES / 16 and sizes.direct
         and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= STREAM_BYTES

@@ -42,12 +42,13 @@ cdef extern from "lanes.h" nogil:
 cdef extern from "copy.h" nogil:
     enum:
         REAL_TYPE "OM_REAL_TYPE"
+        FETCH_DISTANCE "OM_FETCH_DISTANCE"
         LONGEST_PACKED_ROW "OM_LONGEST_PACKED_ROW"
     ctypedef struct Span "om_span":
         Py_ssize_t count, array, tile
     void gather "om_gather"(real*, char*, const Span**, int, int) noexcept
-    void gather_packed "om_gather_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int) noexcept
-    void scatter_packed "om_scatter_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int) noexcept
+    void gather_packed "om_gather_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, bint) noexcept
+    void scatter_packed "om_scatter_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, bint) noexcept
     real convert "om_get"(const char*, int, int)
     void scatter "om_scatter"(real*, char*, const Span**, int, int) noexcept
 
@@ -89,6 +90,8 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
             work.views[slot] = View(work.buffers[slot], 0, False, False)
         else:
             bind(work, slot, &window, not by_lines, work.row_width)
+    if is_prefetching(work.plan, stage):
+        aim_past_slices(work, stage, window.row + window.rows)
     run_along(work, stage, window.length if by_lines else window.rows, &ways, work.piece_results)
     for k in range(stage.fold_count):
         work.totals[k] = add_up_line(work.piece_results + k * work.row_pitch, ways.groups)

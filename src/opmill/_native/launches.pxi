@@ -24,6 +24,10 @@ cdef inline void aim(
     )
 
 
+cdef inline bint is_prefetching(const Plan* plan, const Stage* stage) noexcept nogil:
+    return plan.prefetches if stage.is_sweep else plan.prefetches_slices
+
+
 cdef inline void run_steps(
     Work* work, const Stage* stage, const Batch* batch, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
@@ -37,7 +41,7 @@ cdef inline void run_steps(
     for k in range(stage.write_count):
         aim(&writes[k], &work.views[stage.writes[k]], batch, start, stop)
     tile.reads, tile.writes, tile.ahead, tile.start, tile.stop = reads, writes, NULL, start, stop
-    for k in range(stage.prefetches if work.plan.prefetches else 0):
+    for k in range(stage.prefetches if is_prefetching(work.plan, stage) else 0):
         lookout, tile.ahead = &work.lookouts[k], ahead
         ahead[k].at, ahead[k].step = lookout.at + start * lookout.step, lookout.step
         ahead[k].next = lookout.group - (stop - start) * lookout.step

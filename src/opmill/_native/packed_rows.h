@@ -44,24 +44,38 @@ OM_INLINE void om_unzip(vec *to, const vec *from, int count) {
     }
 }
 
+/* Which of three vectors' lanes, counted on through them, goes to this lane of vector k. */
+#define OM_THIRD(k) (outward ? ((k) * COUNT + lane) % 3 * COUNT + ((k) * COUNT + lane) / 3 : 3 * lane + (k))
+
+/* Two shuffles for each vector are fewer than a wide one's zips. */
+OM_INLINE void om_turn_three(vec *to, const vec *from, int outward) {
+    const vec a = from[0], b = from[1], c = from[2];
+    OM_EACH(k, 3) {
+        const vec most = OM_SHUFFLE(a, b, OM_THIRD(k) % (2 * COUNT));
+        to[k] = OM_SHUFFLE(most, c, lane + OM_THIRD(k) / (2 * COUNT) * (OM_THIRD(k) - COUNT - lane));
+    }
+}
+
 /* n zips transpose 2^n packed rows of any length, and n unzips any number of rows of 2^n.
  * The last rows overlap the others. */
 OM_INLINE void om_turn_rows_of(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                               int outward) {
+                               int fetches, int outward) {
     enum { SPAN_BYTES = OM_SPAN * sizeof(real) };
-    const int is_quicker_in_reverse = OM_SPAN % length == 0;
+    const int is_quicker_in_reverse = OM_SPAN % length == 0, is_three = length == 3 && OM_SPAN > 4;
+    const int rounds = is_three ? 1 : __builtin_ctz(is_quicker_in_reverse ? length : OM_SPAN);
     for (ptrdiff_t next = 0; next < rows; next += OM_LANES) {
         const ptrdiff_t row = om_least(next, rows - OM_LANES);
         char *const first = array + row * length * sizeof(real);
         char *const second = first + length * SPAN_BYTES;
         vec lines[OM_LONGEST_PACKED_ROW], mixed[OM_LONGEST_PACKED_ROW];
-        om_fetch_ahead(first, length * sizeof(vec));
+        if (fetches) om_fetch_ahead(first, length * sizeof(vec));
         OM_EACH(k, length) {
             if (outward) lines[k] = om_load(tile + row + k * pitch);
             else lines[k] = OM_LOAD_SPANS(first + k * SPAN_BYTES, second + k * SPAN_BYTES);
         }
-        OM_EACH(round, __builtin_ctz(is_quicker_in_reverse ? length : OM_SPAN)) {
-            if (outward != is_quicker_in_reverse) om_unzip(mixed, lines, length);
+        OM_EACH(round, rounds) {
+            if (is_three) om_turn_three(mixed, lines, outward);
+            else if (outward != is_quicker_in_reverse) om_unzip(mixed, lines, length);
             else om_zip(mixed, lines, length);
             OM_EACH(k, length) lines[k] = mixed[k];
         }
@@ -74,9 +88,10 @@ OM_INLINE void om_turn_rows_of(real *tile, ptrdiff_t pitch, char *array, ptrdiff
 
 /* Needs at least OM_LANES rows, of 2 to OM_LONGEST_PACKED_ROW elements. */
 OM_INLINE void om_turn_rows(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                            int outward) {
+                            int fetches, int outward) {
 #define OM_LENGTH(n) \
-    if (n <= OM_LONGEST_PACKED_ROW && length == n) om_turn_rows_of(tile, pitch, array, rows, n, outward);
+    if (n <= OM_LONGEST_PACKED_ROW && length == n) \
+        om_turn_rows_of(tile, pitch, array, rows, n, fetches, outward);
     OM_LENGTH(2) OM_LENGTH(3) OM_LENGTH(4) OM_LENGTH(5) OM_LENGTH(6)
     OM_LENGTH(7) OM_LENGTH(8) OM_LENGTH(9) OM_LENGTH(10) OM_LENGTH(11)
     OM_LENGTH(12) OM_LENGTH(13) OM_LENGTH(14) OM_LENGTH(15) OM_LENGTH(16)
@@ -85,15 +100,17 @@ OM_INLINE void om_turn_rows(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t 
 #else
 enum { OM_LONGEST_PACKED_ROW = 0 };
 OM_INLINE void om_turn_rows(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                            int outward) {}
+                            int fetches, int outward) {}
 #endif
 
-OM_OUTLINE void om_gather_packed(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length) {
-    om_turn_rows(tile, pitch, array, rows, length, 0);
+OM_OUTLINE void om_gather_packed(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
+                                 int fetches) {
+    om_turn_rows(tile, pitch, array, rows, length, fetches, 0);
 }
 
-OM_OUTLINE void om_scatter_packed(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length) {
-    om_turn_rows(tile, pitch, array, rows, length, 1);
+OM_OUTLINE void om_scatter_packed(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
+                                  int fetches) {
+    om_turn_rows(tile, pitch, array, rows, length, fetches, 1);
 }
 
 #endif

@@ -99,7 +99,7 @@ cdef struct Plan:
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
-    bint prefetches, prefetches_turns, bypasses_cache, reads_in_streams
+    bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache, reads_in_streams
     Py_ssize_t tile_rows, piece, turn, task_rows, column_step, chunk_length
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.

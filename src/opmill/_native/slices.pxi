@@ -16,7 +16,7 @@ cdef inline void copy_slice(
         rows = work.plan.operands[slots[k]].data + part.row * part.length * sizeof(real)
         view = &work.views[slots[k]]
         (scatter_packed if outward else gather_packed)(
-            view.at, view.pitch, rows, part.rows, part.length
+            view.at, view.pitch, rows, part.rows, part.length, work.plan.prefetches_slices
         )
 
 
@@ -49,3 +49,12 @@ cdef void sweep_slices(
         run_steps(work, stage, &batch, 0, part.length)
         copy_slice(work, stage.writes, stage.write_count, &part, True)
         first += part.rows
+
+
+cdef inline void aim_past_slices(Work* work, const Stage* stage, Py_ssize_t row) noexcept nogil:
+    """Have a row stage prefetch on from where the copies of the rows before this one left off."""
+    cdef const Operand* leader = &work.plan.operands[work.plan.leader]
+    cdef char* front = leader.data + row * leader.across.flat + FETCH_DISTANCE
+    cdef Py_ssize_t step = stage.prefetches * CACHE_LINE // sizeof(real)
+    for k in range(stage.prefetches):
+        work.lookouts[k] = Lookout(<real*>(front + k * CACHE_LINE), step, 0)

@@ -12,6 +12,10 @@ typedef struct {
     ptrdiff_t tile;  /* stride in reals */
 } om_span;
 
+/* These copies zigzag through the array, which the processor's own prefetcher follows badly.
+ * The second-level cache can wait on many more lines at once than the first. */
+enum { OM_FETCH_DISTANCE = 16384 };
+
 #if OPMILL_BITS != 0
 
 /* Shuffles within 16 bytes are the cheap ones, so a strip is one or two squares of that side. */
@@ -39,10 +43,6 @@ typedef om_side om_strip;
 OM_INLINE om_strip om_load_sides(const char *first, const char *second) { return *(const om_side *)first; }
 OM_INLINE void om_store_sides(char *first, char *second, om_strip x) { *(om_side *)first = x; }
 #endif
-
-/* These copies zigzag through the array, which the processor's own prefetcher follows badly.
- * The second-level cache can wait on many more lines at once than the first. */
-enum { OM_FETCH_DISTANCE = 16384 };
 
 OM_INLINE void om_fetch_ahead(const char *at, size_t size) {
     OM_EACH(line, (size + OM_CACHE_LINE - 1) / OM_CACHE_LINE)

@@ -7,16 +7,18 @@
 #include "opmill_shuffle.h"
 #include "opmill_simd.h"
 
-/* Only kernels know of counts: to the runtime, they are sums. */
-enum { OM_COUNT = '#', OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
+/* Only kernels know of counts and of the largest size: to the runtime, a sum and a maximum. */
+enum { OM_COUNT = '#', OM_MAX_ABS = '|', OM_SUM = '+', OM_PROD = '*', OM_MAX = '>', OM_MIN = '<' };
 
 OM_INLINE vec om_identity(char kind) {
-    return om_splat(kind == OM_PROD ? 1 : kind == OM_MAX ? -INFINITY : kind == OM_MIN ? INFINITY : 0);
+    const int is_max = kind == OM_MAX || kind == OM_MAX_ABS;
+    return om_splat(kind == OM_PROD ? 1 : is_max ? -INFINITY : kind == OM_MIN ? INFINITY : 0);
 }
 
 OM_INLINE vec om_combine(char kind, vec so_far, vec x) {
     if (kind == OM_SUM) return so_far + x;
     if (kind == OM_MAX) return om_maximum(so_far, x);
+    if (kind == OM_MAX_ABS) return om_maximum_of_sizes(so_far, x);
     return kind == OM_MIN ? om_minimum(so_far, x) : so_far * x;
 }
 

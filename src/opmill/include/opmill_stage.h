@@ -260,7 +260,7 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     do {                                                                                       \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                       \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };      \
-        enum { ROW_READS = (row_read_count), PREFETCHES = WAYS > 1 ? (prefetches) : 0 };       \
+        enum { ROW_READS = (row_read_count), PREFETCHES = OM_MOST_WAYS > 1 ? (prefetches) : 0 };\
         om_tile *const t = (tile_);                                                            \
         const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;          \
         const ptrdiff_t whole_steps = t->whole_steps;                                          \
