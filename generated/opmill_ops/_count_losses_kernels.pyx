@@ -30,7 +30,7 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void log_poisson_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
+    cdef vec predictions = read_once(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec rate = exp(predictions)
@@ -47,7 +47,7 @@ cdef api void log_poisson_value_map(Tile* tile) noexcept nogil:
 # log_poisson: the sum of the losses
 
 cdef inline void log_poisson_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read(step, 0)
+    cdef vec predictions = read_once(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec rate = exp(predictions)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
@@ -62,8 +62,8 @@ cdef api void log_poisson_unweighted_total_map(Tile* tile) noexcept nogil:
 # log_poisson: the sum of the weighted losses, and the divisors
 
 cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
+    cdef vec weights = read_once(step, 0)
+    cdef vec predictions = read_once(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec rate = exp(predictions)
@@ -98,10 +98,10 @@ cdef api void log_poisson_grad_labels_map(Tile* tile) noexcept nogil:
 # log_poisson: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read_once(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
@@ -124,7 +124,7 @@ cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec predictions = read(step, 2)
+    cdef vec predictions = read_once(step, 2)
     cdef vec labels = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -143,7 +143,7 @@ cdef api void log_poisson_grad_weights_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
+    cdef vec predictions = read_once(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef vec rate = exp(predictions)
@@ -161,8 +161,8 @@ cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec predictions = read(step, 2)
+    cdef vec labels = read_once(step, 1)
+    cdef vec predictions = read_once(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
@@ -183,8 +183,8 @@ cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
 # log_poisson_full: the sum of the losses
 
 cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec labels = read(step, 0)
-    cdef vec predictions = read(step, 1)
+    cdef vec labels = read_once(step, 0)
+    cdef vec predictions = read_once(step, 1)
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
@@ -203,9 +203,9 @@ cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
 # log_poisson_full: the sum of the weighted losses, and the divisors
 
 cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec predictions = read(step, 2)
+    cdef vec weights = read_once(step, 0)
+    cdef vec labels = read_once(step, 1)
+    cdef vec predictions = read_once(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
@@ -230,7 +230,7 @@ cdef api void log_poisson_full_total_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read(step, 2)
+    cdef vec labels = read_once(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
@@ -248,10 +248,10 @@ cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
 # log_poisson_full: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read_once(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
@@ -279,8 +279,8 @@ cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read(step, 2)
-    cdef vec predictions = read(step, 3)
+    cdef vec labels = read_once(step, 2)
+    cdef vec predictions = read_once(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
@@ -343,7 +343,7 @@ cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 # gamma_loss: the sum of the weighted losses, and the divisors
 
 cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -383,10 +383,10 @@ cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read_once(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec half = exp(number(-0.5) * predictions)
@@ -432,8 +432,8 @@ cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
+    cdef vec predictions = read_once(step, 1)
+    cdef vec labels = read_once(step, 2)
     cdef vec half = exp(number(-0.5) * predictions)
     cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
@@ -517,7 +517,7 @@ cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term_2 = constant(step, 3)
     cdef vec term_3 = constant(step, 4)
     cdef vec term_4 = constant(step, 5)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -588,9 +588,9 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec term_2 = constant(step, 3)
     cdef vec term_3 = constant(step, 4)
     cdef vec term_4 = constant(step, 5)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read(step, 2)
+    cdef vec predictions = read_once(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -672,7 +672,7 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
     cdef vec term_2 = constant(step, 3)
     cdef vec term_3 = constant(step, 4)
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
+    cdef vec predictions = read_once(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec decay = exp(term * predictions)
     cdef vec term_4 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
@@ -688,7 +688,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "571b1735540b14b0"
+DIGEST = "d5da077c8847815a"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -82,8 +82,8 @@ cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
 # cosine_similarity: the value
 
 cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     fold_product(step, 0, x, x)
     fold_count(step, 1, isinf(x))
     fold_product(step, 2, y, y)
@@ -119,8 +119,8 @@ cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -153,8 +153,8 @@ cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
 # It also runs vecdot_grad_x_rows_0.
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec y = read(step, 0)
-    cdef vec x = read(step, 1)
+    cdef vec y = read_once(step, 0)
+    cdef vec x = read_once(step, 1)
     fold_product(step, 0, y, y)
     fold_count(step, 1, isinf(y))
     fold_product(step, 2, x, x)
@@ -190,8 +190,8 @@ cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -232,8 +232,8 @@ cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
 # It also runs cosine_similarity_value_rows_1.
 
 cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -415,7 +415,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=False)
 
 
-DIGEST = "0844162b15fc844f"
+DIGEST = "830a34460783b128"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -79,7 +79,7 @@ cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -134,7 +134,7 @@ cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -161,7 +161,7 @@ cdef inline void pinball_loss_scaled_grad_predictions_map_formula(Step* step) no
     cdef vec upstream = constant(step, 1)
     cdef vec term = constant(step, 3)
     cdef vec term_2 = constant(step, 4)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -303,7 +303,7 @@ cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -358,7 +358,7 @@ cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -385,7 +385,7 @@ cdef inline void expectile_loss_scaled_grad_predictions_map_formula(Step* step) 
     cdef vec expectile = constant(step, 0)
     cdef vec upstream = constant(step, 1)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -467,7 +467,7 @@ cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -488,7 +488,7 @@ cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec variance = read(step, 1)
+    cdef vec variance = read_once(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -509,7 +509,7 @@ cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the sum of the losses
 
 cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec variance = read(step, 0)
+    cdef vec variance = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec error = predictions - labels
@@ -526,8 +526,8 @@ cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the sum of the weighted losses, and the divisors
 
 cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
-    cdef vec variance = read(step, 1)
+    cdef vec weights = read_once(step, 0)
+    cdef vec variance = read_once(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -570,11 +570,11 @@ cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
-    cdef vec variance = read(step, 4)
+    cdef vec variance = read_once(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
@@ -619,7 +619,7 @@ cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
 cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec variance = read(step, 2)
+    cdef vec variance = read_once(step, 2)
     cdef vec predictions = read(step, 3)
     cdef vec labels = read(step, 4)
     cdef vec offset = read(step, 5)
@@ -640,10 +640,10 @@ cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the gradient and the Hessian of predictions
 
 cdef inline void gaussian_nll_hess_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec variance = read(step, 3)
+    cdef vec variance = read_once(step, 3)
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
     cdef mask counts = not_equal(weights, number(0.0))
@@ -658,7 +658,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "308cd0c925ec346c"
+DIGEST = "b4a194d71d662785"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -193,8 +193,8 @@ cdef api void log1p_hess_x_map(Tile* tile) noexcept nogil:
 # logaddexp: the value
 
 cdef inline void logaddexp_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
     cdef vec out = maximum(x, y) + log1p_unit(odds)
@@ -210,7 +210,7 @@ cdef api void logaddexp_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
+    cdef vec x = read_once(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -227,7 +227,7 @@ cdef api void logaddexp_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
+    cdef vec x = read_once(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -243,7 +243,7 @@ cdef api void logaddexp_grad_y_map(Tile* tile) noexcept nogil:
 # logaddexp: the gradient and the Hessian of x
 
 cdef inline void logaddexp_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
+    cdef vec x = read_once(step, 0)
     cdef vec y = read(step, 1)
     cdef mask holds = logical_and(equal(x, y), isinf(x))
     cdef vec gap = where(holds, number(0.0), x - y)
@@ -263,7 +263,7 @@ cdef api void logaddexp_hess_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void xlogy_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec y = read_once(step, 1)
     cdef mask holds = logical_or(less_equal(y, number(0.0)), equal(y, number(INFINITY)))
     cdef mask vanishes = logical_and(equal(x, number(0.0)), holds)
     cdef vec out = where(vanishes, number(0.0), x * log(y))
@@ -295,7 +295,7 @@ cdef api void xlogy_grad_x_map(Tile* tile) noexcept nogil:
 cdef inline void xlogy_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
+    cdef vec y = read_once(step, 2)
     cdef mask holds = logical_or(less_equal(y, number(0.0)), equal(y, number(INFINITY)))
     cdef mask vanishes = logical_and(equal(x, number(0.0)), holds)
     write(step, 0, weigh(dout, where(vanishes, number(0.0), x / y)))
@@ -367,7 +367,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "5cb6bb1659445acc"
+DIGEST = "fcba9e61cd086071"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

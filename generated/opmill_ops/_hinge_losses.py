@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="e2f5a2101df0850f")
+_library = _rt.Library(__name__, __file__, abi=4, digest="ab795b4cc8dfe1df")
 
 
 _hinge_loss_op = _rt.Op(

@@ -58,7 +58,7 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
+    cdef vec labels = read_once(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
@@ -113,7 +113,7 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
-    cdef vec labels = read(step, 0)
+    cdef vec labels = read_once(step, 0)
     cdef vec predictions = read(step, 1)
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_2 = equal(labels, number(0.0))
@@ -166,8 +166,8 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read(step, 0)
-    cdef vec labels = read(step, 1)
+    cdef vec weights = read_once(step, 0)
+    cdef vec labels = read_once(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
@@ -238,7 +238,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec term_2 = constant(step, 4)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read(step, 2)
+    cdef vec labels = read_once(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
@@ -280,10 +280,10 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read(step, 0)
+    cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read(step, 2)
-    cdef vec labels = read(step, 3)
+    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read_once(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term_2 = abs(predictions)
@@ -370,7 +370,7 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     cdef vec term = constant(step, 3)
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read(step, 2)
+    cdef vec labels = read_once(step, 2)
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -434,9 +434,9 @@ cdef api void negative_binomial_loss_hess_predictions_preparation(Tile* tile) no
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
-    cdef vec weights = read(step, 0)
-    cdef vec predictions = read(step, 1)
-    cdef vec labels = read(step, 2)
+    cdef vec weights = read_once(step, 0)
+    cdef vec predictions = read_once(step, 1)
+    cdef vec labels = read_once(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term = abs(predictions)
     cdef vec term_2 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
@@ -458,7 +458,7 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d2c4270677dddfa8"
+DIGEST = "a08d7b3694bc45fd"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

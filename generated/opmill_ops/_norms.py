@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="a7f08310f779e088")
+_library = _rt.Library(__name__, __file__, abi=4, digest="cb15f858eb8a7d27")
 
 
 _norm1_op = _rt.Op(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="93fe45cb4170b054")
+_library = _rt.Library(__name__, __file__, abi=4, digest="8ffcd27d30121c84")
 
 
 _square_op = _rt.Op(

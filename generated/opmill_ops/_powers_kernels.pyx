@@ -137,7 +137,7 @@ cdef api void rsqrt_grad_x_map(Tile* tile) noexcept nogil:
 # rsqrt: the gradient and the Hessian of x
 
 cdef inline void rsqrt_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
+    cdef vec x = read_once(step, 0)
     cdef vec out = number(1.0) / sqrt(x)
     cdef vec term = number(-0.5) * out / x
     write(step, 0, term)
@@ -210,8 +210,8 @@ cdef api void power_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
+    cdef vec x = read_once(step, 1)
+    cdef vec y = read_once(step, 2)
     cdef vec out = power(x, y)
     cdef vec term = abs(x)
     cdef mask holds = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
@@ -233,8 +233,8 @@ cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    cdef vec y = read(step, 2)
+    cdef vec x = read_once(step, 1)
+    cdef vec y = read_once(step, 2)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
     cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
     cdef mask is_flat_in_y = logical_or(holds, holds_2)
@@ -251,8 +251,8 @@ cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
 # power: the gradient and the Hessian of x
 
 cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef vec out = power(x, y)
     cdef mask holds = equal(y, number(0.0))
     cdef vec term = abs(x)
@@ -277,8 +277,8 @@ cdef api void power_hess_x_map(Tile* tile) noexcept nogil:
 # power: the gradient and the Hessian of y
 
 cdef inline void power_hess_y_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
     cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
     cdef mask is_flat_in_y = logical_or(holds, holds_2)
@@ -293,7 +293,7 @@ cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "93fe45cb4170b054"
+DIGEST = "8ffcd27d30121c84"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

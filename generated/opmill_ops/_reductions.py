@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="293795b9b4e418ff")
+_library = _rt.Library(__name__, __file__, abi=4, digest="99a1a64e558c643e")
 
 
 _sum_op = _rt.Op(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="b64a899d28e63df5")
+_library = _rt.Library(__name__, __file__, abi=4, digest="603574c9b23d6f0d")
 
 
 _maximum_op = _rt.Op(

@@ -165,7 +165,7 @@ cdef api void clip_value_map(Tile* tile) noexcept nogil:
 cdef inline void clip_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec low = read(step, 1)
-    cdef vec x = read(step, 2)
+    cdef vec x = read_once(step, 2)
     cdef vec high = read(step, 3)
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -183,7 +183,7 @@ cdef api void clip_grad_x_map(Tile* tile) noexcept nogil:
 cdef inline void clip_grad_low_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec low = read(step, 2)
+    cdef vec low = read_once(step, 2)
     cdef vec high = read(step, 3)
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -218,7 +218,7 @@ cdef api void clip_grad_high_map(Tile* tile) noexcept nogil:
 
 cdef inline void clip_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec low = read(step, 0)
-    cdef vec x = read(step, 1)
+    cdef vec x = read_once(step, 1)
     cdef vec high = read(step, 2)
     cdef mask holds = logical_and(less_equal(low, x), less_equal(x, high))
     cdef vec out = clip(x, low, high)
@@ -367,7 +367,7 @@ cdef api void sign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b64a899d28e63df5"
+DIGEST = "603574c9b23d6f0d"
 LAYOUTS = br"""{
   "maximum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "maximum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="b3a13ec5442b78c5")
+_library = _rt.Library(__name__, __file__, abi=4, digest="e9a56e9b5986d926")
 
 
 _sigmoid_op = _rt.Op(

@@ -157,7 +157,7 @@ cdef api void log_sigmoid_hess_x_map(Tile* tile) noexcept nogil:
 # softsign: the value
 
 cdef inline void softsign_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
+    cdef vec x = read_once(step, 0)
     cdef vec out = where(isinf(x), sign(x), x / (number(1.0) + abs(x)))
     write(step, 0, out)
 
@@ -197,7 +197,7 @@ cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b3a13ec5442b78c5"
+DIGEST = "e9a56e9b5986d926"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

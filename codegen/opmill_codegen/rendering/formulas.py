@@ -15,8 +15,8 @@ from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
-    "step tile number constant read read_row write fold fold_product fold_count fold_max_abs "
-    "muladd require widen_if run vec mask real Step Tile"
+    "step tile number constant read read_once read_row write fold fold_product fold_count "
+    "fold_max_abs muladd require widen_if run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -32,6 +32,7 @@ RESERVED = frozenset(
 _PRECEDENCE = {"add": 1, "subtract": 1, "multiply": 2, "divide": 2, "negative": 3}
 _ATOM = 4
 _LONGEST_EXPRESSION = 56
+_MOST_RELOADS = 2  # so few cost less than the register that would spare them
 
 
 class _Text(NamedTuple):
@@ -63,6 +64,7 @@ class Formula:
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
         self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
+        self._uses = Counter([*(arg for n in stage.computes for arg in n.args), *stage.roots()])
         self._take(layout, stage)
         self._compute(stage)
         self._deliver(layout, stage)
@@ -78,16 +80,16 @@ class Formula:
             if node in stage.takes:
                 self._assign(node, f"constant(step, {index})")
         for index, node in enumerate(layout.step_reads(stage)):
-            self._assign(node, f"read(step, {index})")
+            read = "read_once" if self._uses[node] > _MOST_RELOADS else "read"
+            self._assign(node, f"{read}(step, {index})")
         for index, node in enumerate(layout.row_reads(stage)):
             self._assign(node, f"read_row(step, {index})")
 
     def _compute(self, stage: Stage) -> None:
-        uses = Counter([*(arg for node in stage.computes for arg in node.args), *stage.roots()])
         for node in stage.computes:
             text = self._texts[node] = self._expression(node)
             stands_out = (
-                node in self._names or uses[node] > 1 or len(text.code) > _LONGEST_EXPRESSION
+                node in self._names or self._uses[node] > 1 or len(text.code) > _LONGEST_EXPRESSION
             )
             if node.args and stands_out:
                 self._assign(node, text.code)

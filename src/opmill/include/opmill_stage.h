@@ -68,9 +68,10 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 #endif
 }
 
-/* Stores finish in order, so each one that missed the cache would hold up those after it. */
+/* Stores finish in order, so each one that missed the cache would hold up those after it.
+ * Maps do without: it gains a cheap one little, and slows a costly one. */
 OM_INLINE void om_store_and_fetch(real *at, vec x) {
-    if (OM_MOST_WAYS > 1) __builtin_prefetch((const char *)at + OM_STORE_LEAD, 0, 3);
+    __builtin_prefetch((const char *)at + OM_STORE_LEAD, 0, 3);
     om_store(at, x);
 }
 
@@ -82,6 +83,15 @@ OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->cons
 
 OM_INLINE vec om_read(const om_step *s, int index) {
     return om_load(om_address(&s->reads[index], s->way, s->spaced));
+}
+
+/* GCC would otherwise load it again for each use, and each load may straddle two cache lines. */
+OM_INLINE vec om_read_once(const om_step *s, int index) {
+    vec x = om_read(s, index);
+#if defined(OM_X86) && OM_BYTES == 64
+    __asm__("" : "+v"(x));
+#endif
+    return x;
 }
 
 OM_INLINE vec om_read_row(const om_step *s, int index) { return s->row_values[index]; }
@@ -171,7 +181,8 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
         OM_EACH(way, ways) row_values[way][k] = load;                                          \
     }
 
-/* A step's stores come after all its loads, or the compiler could not interleave the ways. */
+/* A step's stores come after all its loads, or the compiler could not interleave the ways.
+ * The empty asm keeps GCC from moving the prefetches up to where bypassing stores would run them. */
 #define OM_STEP(formula, spaced, shared_row)                                                     \
     if (PREFETCHES && prefetching) OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], WAYS);          \
     OM_EACH(way, WAYS) {                                                                         \
@@ -181,8 +192,11 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     }                                                                                            \
     if (WRITES && WAYS > 1 && __builtin_expect(bypasses_cache, 0)) {                             \
         OM_STORE_RESULTS(om_store_past_cache, spaced);                                           \
-    } else {                                                                                     \
+    } else if (WRITES && FETCHES_STORES) {                                                       \
+        __asm__ volatile("");                                                                    \
         OM_STORE_RESULTS(om_store_and_fetch, spaced);                                            \
+    } else {                                                                                     \
+        OM_STORE_RESULTS(om_store, spaced);                                                      \
     }                                                                                            \
     OM_MOVE_STREAMS(+=, reads, writes, step)
 
@@ -261,6 +275,7 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                       \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };      \
         enum { ROW_READS = (row_read_count), PREFETCHES = OM_MOST_WAYS > 1 ? (prefetches) : 0 };\
+        enum { FETCHES_STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) };                \
         om_tile *const t = (tile_);                                                            \
         const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;          \
         const ptrdiff_t whole_steps = t->whole_steps;                                          \

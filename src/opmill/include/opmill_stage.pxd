@@ -43,6 +43,7 @@ cdef extern from "opmill_stage.h" nogil:
     vec muladd "om_muladd"(vec, vec, vec)
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
+    vec read_once "om_read_once"(Step*, int)
     vec read_row "om_read_row"(Step*, int)
     void write "om_write"(Step*, int, vec)
     void fold "om_fold"(Step*, int, int, vec)
