@@ -28,7 +28,7 @@ enum { OM_SPAN = OM_SQUARE };
 OM_INLINE void om_zip(vec *to, const vec *from, int count) {
     OM_EACH(k, count) {
         const int other = k + count, early = k % 2 * OM_SPAN / 2, late = other % 2 * OM_SPAN / 2;
-        const vec a = from[k / 2], b = from[other / 2];
+        vec a = from[k / 2], b = from[other / 2];
         to[k] = OM_SHUFFLE(
             a, b, OM_SPAN_START + lane % OM_SPAN / 2 + early + lane % 2 * (COUNT + late - early));
     }
@@ -37,7 +37,7 @@ OM_INLINE void om_zip(vec *to, const vec *from, int count) {
 OM_INLINE void om_unzip(vec *to, const vec *from, int count) {
     OM_EACH(k, count) {
         const int early = 2 * k / count, late = (2 * k + 1) / count;
-        const vec a = from[2 * k % count], b = from[(2 * k + 1) % count];
+        vec a = from[2 * k % count], b = from[(2 * k + 1) % count];
         to[k] = OM_SHUFFLE(
             a, b, OM_SPAN_START + 2 * lane % OM_SPAN + early
                       + 2 * lane / OM_SPAN % 2 * (COUNT + late - early));
@@ -49,9 +49,9 @@ OM_INLINE void om_unzip(vec *to, const vec *from, int count) {
 
 /* Two shuffles for each vector are fewer than a wide one's zips. */
 OM_INLINE void om_turn_three(vec *to, const vec *from, int outward) {
-    const vec a = from[0], b = from[1], c = from[2];
+    vec a = from[0], b = from[1], c = from[2];
     OM_EACH(k, 3) {
-        const vec most = OM_SHUFFLE(a, b, OM_THIRD(k) % (2 * COUNT));
+        vec most = OM_SHUFFLE(a, b, OM_THIRD(k) % (2 * COUNT));
         to[k] = OM_SHUFFLE(most, c, lane + OM_THIRD(k) / (2 * COUNT) * (OM_THIRD(k) - COUNT - lane));
     }
 }

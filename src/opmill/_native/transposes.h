@@ -22,7 +22,7 @@ enum { OM_FETCH_DISTANCE = 16384 };
 #define OM_SQUARE (128 / OPMILL_BITS)
 typedef real om_side __attribute__((vector_size(16), aligned(1), may_alias));
 
-#ifdef __AVX2__
+#if OM_BYTES > 16
 #include <immintrin.h>
 #define OM_STRIP (2 * OM_SQUARE)
 typedef real om_strip __attribute__((vector_size(32), aligned(1), may_alias));
