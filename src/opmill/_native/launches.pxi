@@ -112,6 +112,16 @@ cdef bint writes_whole_cache_lines(
     return True
 
 
+cdef inline Batch batch_across(Py_ssize_t width, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
+    """Each lane is a row. The last group overlaps the others, or is padded."""
+    cdef Py_ssize_t whole = whole_count(rows, width)
+    cdef Py_ssize_t back = -rows & (width - 1) if whole else 0
+    return Batch(
+        whole_count(rows + width - 1, width), whole, length, length, back,
+        Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES),
+    )
+
+
 cdef inline void ready_lanes_across(Work* work, Py_ssize_t rows, bint bypasses) noexcept nogil:
     cdef Tile* tile = &work.tile
     tile.rows.group, tile.rows.last = work.sweep_width, max(rows - work.sweep_width, 0)
@@ -122,13 +132,8 @@ cdef inline void ready_lanes_across(Work* work, Py_ssize_t rows, bint bypasses) 
 cdef void run_across(
     Work* work, const Stage* stage, Py_ssize_t rows, Py_ssize_t length, real* results
 ) noexcept nogil:
-    """Each lane is a row. The last group overlaps the others, or is padded."""
-    cdef Py_ssize_t width = work.sweep_width, whole = whole_count(rows, width)
-    cdef Py_ssize_t back = -rows & (width - 1) if whole else 0
-    cdef Batch batch = Batch(
-        whole_count(rows + width - 1, width), whole, length, length, back,
-        Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES),
-    )
+    cdef Py_ssize_t width = work.sweep_width
+    cdef Batch batch = batch_across(width, rows, length)
     ready_lanes_across(
         work, rows, work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
     )
@@ -139,8 +144,8 @@ cdef void run_across(
         run_steps(work, stage, &batch, 0, length)
     if length > SHORT_BLOCK:
         finish_sums_with(&work.block_sums, stage, batch.groups * width, results)
-    for k in range(stage.fold_count if back else 0):
-        copy_down(results + k * work.row_pitch + whole * width, back, width)
+    for k in range(stage.fold_count if batch.back else 0):
+        copy_down(results + k * work.row_pitch + batch.whole_groups * width, batch.back, width)
 
 
 cdef void run_along(

@@ -28,10 +28,7 @@ cdef void sweep_slices(
     cdef Py_ssize_t most = min(work.plan.slice_rows, window.rows & -width)
     cdef Py_ssize_t pitch = pitch_for(most, width)
     cdef Window part = copy_of(window)
-    cdef Batch batch = Batch(
-        0, 0, part.length, part.length, 0,
-        Move(0, 0), Move(1, 0), Move(0, width), Move(0, LANES),
-    )
+    cdef Batch batch
     cdef int inputs = stage.step_read_count
     for k in range(inputs + stage.write_count):
         slot = stage.reads[k] if k < inputs else stage.writes[k - inputs]
@@ -41,7 +38,7 @@ cdef void sweep_slices(
     while first < window.rows:
         first = min(first, window.rows - width)
         part.row, part.rows = window.row + first, min(most, (window.rows - first) & -width)
-        batch.groups = batch.whole_groups = whole_count(part.rows, width)
+        batch = batch_across(width, part.rows, part.length)
         for k in range(inputs, stage.read_count):
             work.row_values[k - inputs] = work.buffers[stage.reads[k]] + first
         copy_slice(work, stage.reads, inputs, &part, False)
