@@ -3,6 +3,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
@@ -63,6 +64,82 @@ def test_calls_from_several_python_threads():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(outcome, arrays)) == list(map(outcome, arrays))
+
+
+def short_calls():
+    """Each is two or more tasks, and too short for the cost of OpenMP to vanish."""
+    x = np.random.default_rng(0).normal(size=(3, 60_000)).astype(np.float32)
+    x[2, -1] = 1e30  # widens the last task
+    return [
+        *(partial(ops.l2_loss, row) for row in x),
+        partial(ops.gelu, x[0, :25_000]),
+        partial(ops.norm2, x[2]),
+        partial(ops.log_softmax, x[1, :30_000].reshape(-1, 100)),
+    ]
+
+
+def repeat(calls, times):
+    """The different outcomes of a tight loop over these calls."""
+    return {tuple(call().tobytes()[-64:] for call in calls) for _ in range(times)}
+
+
+def test_a_tight_loop_of_short_calls_gives_the_bits_of_one_thread():
+    calls = short_calls()
+    opmill.set_num_threads(1)
+    expected = repeat(calls, 1)
+    opmill.set_num_threads(2)
+    assert repeat(calls, 500) == expected
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(repeat, [calls] * 3, [200] * 3)) == [expected] * 3
+
+
+def test_a_tight_loop_reports_a_failed_check_in_its_last_task():
+    opmill.set_num_threads(2)
+    logits, labels = np.zeros((400, 30), np.float32), np.zeros(400, int)
+    wrong = np.append(labels[1:], 30)
+    for _ in range(20):
+        repeat([partial(ops.sparse_softmax_cross_entropy, logits, labels)], 200)
+        with pytest.raises(ValueError, match="labels"):
+            ops.sparse_softmax_cross_entropy(logits, wrong)
+
+
+_START_HELPER = """
+    import os, signal, time, numpy as np, opmill
+    opmill.set_num_threads(2)
+    x = np.ones(60_000, np.float32)
+
+    def start_helper():
+        others = lambda: time.process_time() - time.thread_time()
+        before = others()
+        while others() < before + 0.002:
+            assert {opmill.ops.l2_loss(x) for _ in range(2000)} == {30_000}
+"""
+
+
+@needs_openmp
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_the_helper_of_a_tight_loop_ends_after_it():
+    code = """
+    start_helper()
+    while len(os.listdir("/proc/self/task")) > 1:
+        time.sleep(0.001)
+    print("ended")
+    """
+    assert run_python(_START_HELPER + code, OPENBLAS_NUM_THREADS="1") == "ended"
+
+
+@needs_openmp
+def test_a_child_forked_in_a_tight_loop_gets_its_own_helper(monkeypatch):
+    monkeypatch.delenv("KMP_INIT_AT_FORK", raising=False)
+    code = """
+    start_helper()
+    if os.fork() == 0:
+        signal.alarm(60)
+        start_helper()
+        os._exit(0)
+    print(os.wait()[1])
+    """
+    assert run_python(_START_HELPER + code, OPENBLAS_NUM_THREADS="1") == "0"
 
 
 @pytest.mark.parametrize("environment", [{}, {"KMP_INIT_AT_FORK": "FALSE"}], ids=str)

@@ -34,6 +34,10 @@ cdef extern from "numpy/arrayobject.h":
     object PyArray_Empty(int, cnp.npy_intp*, cnp.dtype, int)
     object PyArray_NewLikeArray(cnp.ndarray, int, cnp.dtype, int)
 
+cdef extern from "pythread.h" nogil:
+    const unsigned long NO_THREAD "PYTHREAD_INVALID_THREAD_ID"
+    unsigned long start_thread "PyThread_start_new_thread"(void (*)(void*) noexcept nogil, void*)
+
 cdef extern from "result_memory.h":
     object result_memory_handler "om_result_memory_handler"()
     size_t leading_input "om_leading_input"
@@ -46,12 +50,16 @@ cdef extern from "system.h" nogil:
     int thread_limit "om_thread_limit"()
     void om_stop_threads()
     int claim "om_claim"(int*)
+    int count_down "om_count_down"(int*)
+    int exchange "om_exchange"(int*, int)
     int peek "om_peek"(int*)
+    void publish "om_publish"(int*, int)
     int team_size "om_team_size"()
     int processor "om_processor"()
     void leave_processor "om_leave_processor"(int)
     void prefetch "__builtin_prefetch"(const void*)
     int sched_yield()
+    void relax "om_relax"()
     double seconds "om_seconds"()
     long cache_bytes "om_cache_bytes"(int level)
     bint om_restarts_after_fork()
@@ -64,6 +72,9 @@ cdef cnp.dtype LONG_DOUBLE = np.dtype(np.longdouble)
 cdef object LONG_DOUBLE_SCALAR = np.longdouble
 cdef str NON_BATCH = sys.intern("non_batch")
 
+include "team.pxi"
+include "helper.pxi"
+include "sharing.pxi"
 include "threads.pxi"
 include "axes.pxi"
 include "schedule.pxi"

@@ -1,7 +1,7 @@
 # A compiled kernel, and running it on arrays.
 
 cdef enum:
-    WORK_WITHOUT_GIL = 2 * TASK_WORK
+    WORK_WITHOUT_GIL = TEAM_WORK
 
 
 class CheckFailed(Exception):

@@ -1,13 +1,17 @@
-# A map of one tile, whose operands are all read and written in place. It needs no scratch memory
-# and no views, and setting those up would be a third of a small call's time.
+# A map of one tile for each task, whose operands are all read and written in place. It needs no
+# scratch memory and no views, and setting those up would be a third of a small call's time.
 
 
-cdef bint run_plain_map(const Plan* plan, Outcome* outcome) noexcept nogil:
-    """False if it may have outgrown `real`, and so has to be run again with more care."""
+cdef bint run_plain_map(
+    const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome
+) noexcept nogil:
+    """False if it is less than a step, or may have outgrown `real`, and so needs more care."""
     cdef const Program* program = plan.program
     cdef const Stage* stage = program.stages
-    cdef Py_ssize_t width = ways_of(stage.ways) * LANES, count = plan.across.total
+    cdef Py_ssize_t width = ways_of(stage.ways) * LANES, count = stop - start
     cdef Py_ssize_t whole = whole_count(count, width), back = -count & (width - 1)
+    if not whole:
+        return False
     cdef Stream streams[MAX_OPERANDS]
     cdef real constants[MAX_SLOTS]
     cdef real block_sums[2 * MAX_TOTALS * LANES]
@@ -16,7 +20,7 @@ cdef bint run_plain_map(const Plan* plan, Outcome* outcome) noexcept nogil:
     cdef Tile tile
     for k in range(stage.read_count + stage.write_count):
         slot = stage.reads[k] if k < stage.read_count else stage.writes[k - stage.read_count]
-        streams[k] = Stream(<real*>plan.operands[slot].data, width, LANES, back, 0)
+        streams[k] = Stream(<real*>plan.operands[slot].data + start, width, LANES, back, 0)
     for index in range(program.constant_count):
         constants[index] = plan.constants[index]
     tile.groups, tile.whole_groups, tile.start = 1, 0, 0

@@ -80,7 +80,7 @@ ctypedef void (*Task)(void* context, int index) noexcept nogil
 cdef struct Executor:
     int lanes, most_ways, longest_packed_row, type
     void (*run_rows)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
-    bint (*run_plain_map)(const Plan*, Outcome*) noexcept nogil
+    bint (*run_plain_map)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
     bint (*finish_output)(const Plan*) noexcept nogil
     int (*prepare)(const Stage*, double* constants) noexcept nogil
 

@@ -7,9 +7,10 @@
 #ifdef __linux__
 #define om_processor() sched_getcpu()
 
-/* Make the kernel move this thread elsewhere, and leave its affinity as it was. */
+/* If this thread is on that processor, make the kernel move it, and leave its affinity as it was. */
 static inline void om_leave_processor(int processor) {
     cpu_set_t allowed, others;
+    if (processor < 0 || processor != om_processor()) return;
     if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
     others = allowed;
     CPU_CLR(processor, &others);

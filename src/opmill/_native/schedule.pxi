@@ -79,7 +79,7 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
 
 
-cdef bint is_plain_map(const Plan* plan, Sizes sizes) noexcept:
+cdef bint is_plain_map(const Plan* plan) noexcept:
     cdef const Program* program = plan.program
     for slot in range(program.operand_count):
         if program.slots[slot].role != UNUSED and (
@@ -87,8 +87,8 @@ cdef bint is_plain_map(const Plan* plan, Sizes sizes) noexcept:
         ):
             return False
     return (
-        plan.maps_without_copies and program.stage_count == 1 and plan.tasks == 1
-        and sizes.width <= sizes.rows <= plan.tile_rows and not plan.bypasses_cache
+        plan.maps_without_copies and program.stage_count == 1 and not plan.bypasses_cache
+        and plan.task_rows <= plan.tile_rows
         and not (plan.reads_in_streams and program.stages[0].spaced)
     )
 
@@ -148,4 +148,4 @@ cdef void schedule(Plan* plan) noexcept:
     plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_SLOT
     divide_work(plan, sizes)
     choose_memory_habits(plan, sizes)
-    plan.is_plain_map = is_plain_map(plan, sizes)
+    plan.is_plain_map = is_plain_map(plan)

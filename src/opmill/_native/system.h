@@ -35,11 +35,13 @@
 #endif
 
 #ifdef __x86_64__
+#define om_relax() __builtin_ia32_pause()
 #define om_has_avx2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #define om_has_avx512()                                                          \
     (om_has_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") \
      && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
 #else
+#define om_relax() ((void)0)
 #define om_has_avx2() 0
 #define om_has_avx512() 0
 #endif
@@ -53,8 +55,10 @@
 static _Thread_local int om_works_alone;
 
 #define om_claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
-
-#define om_peek(counter) __atomic_load_n(counter, __ATOMIC_RELAXED)
+#define om_count_down(counter) __atomic_fetch_sub(counter, 1, __ATOMIC_ACQUIRE)
+#define om_exchange(flag, value) __atomic_exchange_n(flag, value, __ATOMIC_ACQUIRE)
+#define om_peek(counter) __atomic_load_n(counter, __ATOMIC_ACQUIRE)
+#define om_publish(counter, value) __atomic_store_n(counter, value, __ATOMIC_RELEASE)
 
 static inline double om_seconds(void) {
     struct timespec now;

@@ -1,7 +1,6 @@
 # Dividing a call among threads: into tasks of whole rows, or chunks of long ones.
 
 cdef enum:
-    TASK_WORK = 36000  # in vector instructions: a few microseconds
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
     NARROW_STEPS = 8
@@ -15,10 +14,9 @@ cdef struct Job:
 
 cdef Py_ssize_t task_count(double work) noexcept:
     """More for more work, so that threads stay balanced, yet ever larger ones."""
-    cdef double most = work / TASK_WORK
-    if most < 2:
-        return 1
-    return 2 * <Py_ssize_t>min(sqrt(most / 2), MAX_TASKS // 2)
+    if work < TEAM_WORK:
+        return 1 if work < HELPER_WORK else 2
+    return 2 * <Py_ssize_t>min(sqrt(work / TEAM_WORK), MAX_TASKS // 2)
 
 
 cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
@@ -88,21 +86,25 @@ cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
     return row - column + max(min(column, run - step), 0) // step * step
 
 
+cdef inline void run_range(
+    const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome
+) noexcept nogil:
+    cdef const Executor* executor = plan.executors[plan.precision]
+    if not (plan.is_plain_map and executor.run_plain_map(plan, start, stop, outcome)):
+        executor.run_rows(plan, start, stop, outcome)
+
+
 cdef void run_task(void* context, int index) noexcept nogil:
     cdef Job* job = <Job*>context
     cdef Plan* plan = job.plan
     clear_outcome(&job.outcomes[index])
     job.outcomes[index].task = index
-    plan.executors[plan.precision].run_rows(
-        plan, first_row_of(plan, index), first_row_of(plan, index + 1), &job.outcomes[index]
-    )
+    run_range(plan, first_row_of(plan, index), first_row_of(plan, index + 1), &job.outcomes[index])
 
 
 cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
-    if plan.is_plain_map and plan.executors[plan.precision].run_plain_map(plan, outcome):
-        return
     if plan.tasks == 1:
-        plan.executors[plan.precision].run_rows(plan, 0, plan.across.total, outcome)
+        run_range(plan, 0, plan.across.total, outcome)
         return
     cdef Job job
     job.plan = plan

@@ -1,0 +1,72 @@
+# Sharing tasks among threads, while that pays.
+#
+# On a busy machine, a call that waits for another thread can stall for a scheduler's time slice.
+# Each size of call keeps an account of the time that threads saved or lost. In debt, it runs on
+# one thread for many times the loss.
+
+cdef enum:
+    SIZE_CLASSES = 32
+    REST_PER_LOSS = 30
+    HELPER_WORK = 24000  # in vector instructions: the least that pays for handing a task over
+    TEAM_WORK = 72000  # the least that pays for an OpenMP region
+    SHORT_WORK = 9 * TEAM_WORK  # beyond this, a region's cost matters little
+    TIGHT_LOOP = 512  # short calls, each soon after the last
+    CALLS_PER_GAP = 128  # so many save what it costs to start the helper again
+
+cdef double OVERDRAFT = 500e-6  # enough to start or wake threads
+cdef double MOST_CREDIT = 4e-3
+cdef double LONGEST_REST = 2.0
+cdef double SPIN_TIME = 500e-6  # for at least this long, OpenMP's idle threads stay awake
+
+cdef struct Account:
+    double credit, resting_until
+
+cdef Account accounts[SIZE_CLASSES]
+cdef double last_ended = 0, team_last_ended = 0
+cdef int streak = 0
+
+
+cdef void clear_accounts() noexcept:
+    memset(accounts, 0, sizeof(accounts))
+
+
+cdef inline bint is_in_tight_loop(bint is_short, double gap) noexcept nogil:
+    """A longer call ends one, as OpenMP's threads then spin where the helper would run."""
+    global streak
+    streak += 1 if gap < HELPER_PATIENCE else -CALLS_PER_GAP
+    streak = min(max(streak, 0), 2 * TIGHT_LOOP) if is_short else 0
+    return streak >= TIGHT_LOOP
+
+
+cdef void settle(Account* account, double alone, double began, double ended) noexcept nogil:
+    account.credit = min(account.credit + alone - (ended - began), MOST_CREDIT + alone)
+    if account.credit < -OVERDRAFT:
+        account.resting_until = ended + min(-account.credit * REST_PER_LOSS, LONGEST_REST)
+        account.credit = 0
+
+
+cdef inline void run_alone(Task task, void* context, int tasks) noexcept nogil:
+    for index in range(tasks):
+        task(context, index)
+
+
+cdef void share(Task task, void* context, int tasks, double work) noexcept nogil:
+    global last_ended, team_last_ended
+    cdef int threads = min(thread_count(), tasks)
+    if threads == 1:
+        run_alone(task, context, tasks)
+        return
+    cdef Account* account = &accounts[min(ilogb(work + 1) // 2, SIZE_CLASSES - 1)]
+    cdef double began = seconds(), alone
+    cdef bint is_tight = is_in_tight_loop(threads == 2 and work < SHORT_WORK, began - last_ended)
+    if began < account.resting_until or not (take_helper() if is_tight else work >= TEAM_WORK):
+        run_alone(task, context, tasks)
+        last_ended = seconds()
+        return
+    if is_tight:
+        alone = run_with_helper(task, context, tasks)
+        last_ended = seconds()
+    else:
+        alone = run_team(task, context, tasks, threads, began - team_last_ended > SPIN_TIME)
+        last_ended = team_last_ended = seconds()
+    settle(account, alone, began, last_ended)
