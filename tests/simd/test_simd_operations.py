@@ -59,13 +59,17 @@ def test_a_steady_divisor_gives_the_nearest_quotient(vector):
     assert_array_equal(vector("divide_by_steady", x, y), x / y)
 
 
-def test_a_steady_divisor_stays_close_at_the_ends_of_the_range(vector):
+def test_a_steady_divisor_is_as_exact_at_the_ends_of_the_range(vector):
     rng, info = np.random.default_rng(0), np.finfo(vector.dtype)
-    tiny, huge = info.tiny * 2 ** rng.uniform(-20, 30, 20_000), info.max / rng.uniform(1, 8, 20_000)
-    x = np.concatenate([tiny, rng.permutation(huge)]).astype(vector.dtype)
-    y = np.concatenate([2 ** rng.uniform(-30, 3, 20_000), huge]).astype(vector.dtype)
-    errors = vector("divide_by_steady", x, y) - x.astype(np.longdouble) / y
-    assert np.max(np.abs(errors) / np.spacing(x / y)) <= 1.5
+    tiny, huge = info.tiny * 2 ** rng.uniform(-22, 60, 20_000), info.max / rng.uniform(1, 8, 20_000)
+    ordinary = 2 ** rng.uniform(-30, 30, 20_000)
+    pairs = [(tiny, ordinary), (tiny, tiny), (huge, huge), (ordinary, huge)]
+    x = np.concatenate([rng.permutation(top) for top, _ in pairs]).astype(vector.dtype)
+    y = np.concatenate([bottom for _, bottom in pairs]).astype(vector.dtype)
+    found, is_normal = vector("divide_by_steady", x, y), x / y >= info.tiny
+    assert_array_equal(found[is_normal], (x / y)[is_normal])
+    errors = found - x.astype(np.longdouble) / y
+    assert np.max(np.abs(errors) / np.spacing(x / y)) <= 0.501
 
 
 def test_a_subnormal_has_a_sign(om):

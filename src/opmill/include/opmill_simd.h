@@ -200,10 +200,16 @@ OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
 
 /* x / divisor, for a loop in which the divisor does not change. The compiler then takes its
  * reciprocal only once, and the remainder corrects the product to the nearest quotient. Only wide
- * vectors divide so slowly that this pays. A reciprocal that overflows has the tile widened. */
+ * vectors divide so slowly that this pays. Both numbers are first scaled by a power of two, to
+ * keep the reciprocal and the remainder from underflow. An overflow has the tile widened. */
 OM_INLINE vec om_divide_by_steady(vec x, vec divisor) {
 #ifdef OM_X86_DIFFERS
-    const vec inverse = om_splat(1) / divisor, rough = x * inverse;
+    const vec headroom = om_splat(8 / OM_EPSILON), one = om_splat(1);
+    const vec size = om_larger(om_abs(divisor), headroom * OM_TINY);
+    const om_ints exponent = (om_ints)size & (om_ints)om_splat(INFINITY);
+    const vec scale = (vec)((om_ints)one - exponent + (om_ints)headroom);
+    x *= scale, divisor *= scale;
+    const vec inverse = one / divisor, rough = x * inverse;
     const vec excess = om_muladd(rough, divisor, -x);
     return om_where(OM_X86_DIFFERS(excess, om_splat(0)), om_muladd(-excess, inverse, rough), rough);
 #else

@@ -123,9 +123,7 @@ OM_INLINE vec om_rebase(char kind, vec x, real offset) {
     return kind == OM_COUNT && offset ? x + om_splat(offset) : x;
 }
 
-OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) {
-    s->folds[index] = om_maximum_of_sizes(s->folds[index], om_abs(x));
-}
+OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) { om_fold(s, index, OM_MAX_ABS, om_abs(x)); }
 
 /* Of the checks that fail, the one with the highest code is reported. */
 OM_INLINE void om_require(om_step *s, int code, mask holds) {
