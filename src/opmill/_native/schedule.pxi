@@ -26,6 +26,15 @@ cdef inline int sweeps_to_run(const Program* program) noexcept:
     return program.sweep_count - program.recallable_count
 
 
+cdef bint only_folds(const Program* program) noexcept:
+    """Whether it has one sweep, which writes nothing and reads no value of a whole row."""
+    cdef const Stage* stage = program.stages
+    return (
+        program.sweep_count == 1 and stage.is_sweep
+        and not stage.write_count and stage.read_count == stage.step_read_count
+    )
+
+
 cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcept:
     """Whether no operand that grows with the tile has to be copied, when lanes run this way."""
     cdef const Operand* operand
@@ -70,10 +79,10 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     """
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Py_ssize_t sweeps = min(sweeps_to_run(plan.program), 3)
-    cdef Py_ssize_t short_row = max(
-        sweeps * (SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW),
-        min(5 * executor.lanes // 3, executor.longest_packed_row + 1),
-    )
+    cdef Py_ssize_t short_row = sweeps * (SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW)
+    # A row of less than a vector is copied either way, and storing a row's ragged end is slow.
+    cdef Py_ssize_t awkward = executor.lanes * (1 if only_folds(plan.program) else 2)
+    short_row = max(short_row, min(awkward, executor.longest_packed_row + 1))
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)

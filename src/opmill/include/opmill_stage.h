@@ -265,6 +265,38 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     if (totals || t->lanes_share_row) OM_END_FOLDS_ALONG(kinds, totals)                          \
     else { OM_END_FOLDS_ACROSS(kinds) }
 
+#define OM_NEXT_GROUP                                 \
+    OM_MOVE_STREAMS(+=, t->reads, t->writes, next)    \
+    if (prefetching) OM_EACH(k, PREFETCHES) ahead[k].at += t->ahead[k].next;
+
+/* Each way has a row of its own, of a single block. The general loop would spend most of so short
+ * a row on its own branches. The last step is taken as ragged, even if it goes back by nothing.
+ * As a `for`, the loop over steps would take on an inner loop's pragma, and GCC would unroll it. */
+#define OM_SHORT_ROWS(formula, kinds)                                                            \
+    for (ptrdiff_t group = 0; group < t->groups; group++) {                                      \
+        OM_LOAD_ROW_VALUES(WAYS, om_splat(row[way * t->rows.way]))                               \
+        OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], om_identity(kinds[k]), OM_COUNT_BASE);  \
+        ptrdiff_t steps_left = t->steps - 1;                                                     \
+        if (steps_left) do { OM_STEP(formula, 1, 0) } while (--steps_left);                      \
+        OM_MOVE_STREAMS(-=, t->reads, t->writes, back)                                           \
+        OM_EACH_FOLD before[way][k] = folds[way][k];                                             \
+        OM_STEP(formula, 1, 0)                                                                   \
+        OM_EACH(k, FOLDS) {                                                                      \
+            vec partials[WAYS];                                                                  \
+            OM_EACH(way, WAYS) partials[way] = om_rebase(                                        \
+                kinds[k], om_where(fresh[0], folds[way][k], before[way][k]), -OM_COUNT_BASE);    \
+            vec joined = om_interleave_ways(OM_RUNTIME_KIND(kinds), partials, WAYS);             \
+            joined = om_combine_lanes(OM_RUNTIME_KIND(kinds), joined, WAYS, OM_LANES);           \
+            real *const row = t->results + group + k * t->result_pitch;                          \
+            OM_EACH(way, WAYS) row[way * t->rows.way] = om_lane(joined, way);                    \
+        }                                                                                        \
+        OM_NEXT_GROUP                                                                            \
+    }
+
+OM_INLINE int om_has_short_rows(const om_tile *t) {
+    return t->lanes_share_row && !t->ways_fold_together && t->whole_steps <= OM_SHORT_BLOCK;
+}
+
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
 #define om_run(tile_, formula, ways_, constant_count, read_count, row_read_count,              \
@@ -288,7 +320,10 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
         OM_EACH(k, READS) reads[k] = om_local(&t->reads[k]);                                   \
         OM_EACH(k, WRITES) writes[k] = om_local(&t->writes[k]);                                \
         if (prefetching) OM_EACH(k, PREFETCHES) ahead[k] = om_local(&t->ahead[k]);             \
-        for (ptrdiff_t group = 0, first = t->start, end; group < t->groups; first = end) {     \
+        enum { ONLY_FOLDS_ROWS = (spaced) && !WRITES && !(totals) };                           \
+        if (ONLY_FOLDS_ROWS && 1 < WAYS && WAYS <= OM_LANES && om_has_short_rows(t))           \
+            OM_SHORT_ROWS(formula, kinds)                                                      \
+        else for (ptrdiff_t group = 0, first = t->start, end; group < t->groups; first = end) {\
             const int takes_rest = !FOLDS || first + OM_SHORT_BLOCK >= whole_steps;            \
             end = takes_rest ? t->stop : om_least(t->stop, first + OM_SHORT_BLOCK);            \
             OM_START_FOLDS(kinds, totals)                                                      \
@@ -297,8 +332,7 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
             OM_END_FOLDS(kinds, totals)                                                        \
             if (end < t->stop) continue;                                                       \
             end = t->start;                                                                    \
-            OM_MOVE_STREAMS(+=, t->reads, t->writes, next)                                     \
-            if (prefetching) OM_EACH(k, PREFETCHES) ahead[k].at += t->ahead[k].next;           \
+            OM_NEXT_GROUP                                                                      \
             if (++group == t->whole_groups) { OM_MOVE_STREAMS(-=, t->reads, t->writes, back) } \
         }                                                                                      \
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                     \
