@@ -31,7 +31,7 @@ cdef inline void vecdot_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void vecdot_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_value_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void vecdot_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -62,7 +62,7 @@ cdef inline void vecdot_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
 # vecdot: the gradient of y
@@ -76,7 +76,7 @@ cdef inline void vecdot_grad_y_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
 # cosine_similarity: the value
@@ -92,7 +92,7 @@ cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept no
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="+#+#", totals=False, prefetches=0, spaced=True,
+        folds="+#+#", totals=False, prefetches=2, spaced=True,
         hoists=False)
 
 cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nogil:
@@ -163,7 +163,7 @@ cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept n
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="+#+#", totals=False, prefetches=0, spaced=True,
+        folds="+#+#", totals=False, prefetches=2, spaced=True,
         hoists=False)
 
 cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept nogil:
@@ -279,7 +279,7 @@ cdef inline void euclidean_distance_value_sweep_1_formula(Step* step) noexcept n
 cdef api void euclidean_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -305,7 +305,7 @@ cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept 
 cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void euclidean_distance_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -382,7 +382,7 @@ cdef inline void manhattan_distance_value_sweep_1_formula(Step* step) noexcept n
 cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 
 # manhattan_distance: the gradient of x
@@ -397,7 +397,7 @@ cdef inline void manhattan_distance_grad_x_sweep_1_formula(Step* step) noexcept 
 cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 
 # manhattan_distance: the gradient of y
@@ -412,29 +412,29 @@ cdef inline void manhattan_distance_grad_y_sweep_1_formula(Step* step) noexcept 
 cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 
-DIGEST = "830a34460783b128"
+DIGEST = "c1eb7508a94fdee1"
 LAYOUTS = br"""{
   "vecdot": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 4], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1, 4], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "writes": [3]}]}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 7, 8, 5, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [2, -1, 0, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 7, 9, 10, 5, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 10], "writes": [3], "replays": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [0, -1, 2, -1]}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "fragile": [3, 5, 11], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 7, 8, 5, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [2, -1, 0, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 7, 9, 10, 5, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 10], "writes": [3], "replays": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [0, -1, 2, -1]}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
   },
   "euclidean_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
   },
   "manhattan_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]}
   }
 }"""

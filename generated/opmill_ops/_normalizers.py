@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="9fc356fa7d3eff03")
+_library = _rt.Library(__name__, __file__, abi=4, digest="ad10bd23d1ecd44e")
 
 
 _normalize_op = _rt.Op(

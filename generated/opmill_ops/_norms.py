@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="cb15f858eb8a7d27")
+_library = _rt.Library(__name__, __file__, abi=4, digest="0b3d6c409f81c881")
 
 
 _norm1_op = _rt.Op(

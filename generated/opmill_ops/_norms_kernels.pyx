@@ -34,7 +34,7 @@ cdef inline void norm1_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void norm1_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm1_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -65,7 +65,7 @@ cdef inline void norm1_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm1_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
 # norm2: the value
@@ -77,7 +77,7 @@ cdef inline void norm2_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void norm2_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm2_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -101,7 +101,7 @@ cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void norm2_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm2_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+#",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm2_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -160,7 +160,7 @@ cdef inline void squared_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, squared_norm_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        totals=False, prefetches=1, spaced=True, hoists=True)
 
 
 # norm_max: the value
@@ -172,7 +172,7 @@ cdef inline void norm_max_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="|",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -254,7 +254,7 @@ cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_1_formula,
         ways=2, constants=0, reads=1, row_reads=0, writes=0, folds="|",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
@@ -337,26 +337,26 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "cb15f858eb8a7d27"
+DIGEST = "0b3d6c409f81c881"
 LAYOUTS = br"""{
   "norm1": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}]}
   },
   "norm2": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "fragile": [4], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
   },
   "squared_norm": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 3, 4], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4], "writes": [2]}]}
   },
   "norm_max": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "remembers": 1, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "remembers": 1, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
   }
 }"""

@@ -27,7 +27,7 @@ cdef inline void sum_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void sum_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, sum_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sum_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec out = read(step, 0)
@@ -109,7 +109,7 @@ cdef inline void prod_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void prod_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="**",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void prod_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec verdict = read(step, 0)
@@ -140,7 +140,7 @@ cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void prod_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0,
-        folds="##**", totals=False, prefetches=0, spaced=True,
+        folds="##**", totals=False, prefetches=1, spaced=True,
         hoists=False)
 
 cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
@@ -187,7 +187,7 @@ cdef inline void max_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, max_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
 # max: the gradient of x
@@ -238,7 +238,7 @@ cdef inline void min_value_sweep_1_formula(Step* step) noexcept nogil:
 cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, min_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="<",
-        totals=False, prefetches=0, spaced=True, hoists=False)
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
 # min: the gradient of x
@@ -249,26 +249,26 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
 # It also runs max_grad_x_sweep_3.
 
 
-DIGEST = "99a1a64e558c643e"
+DIGEST = "7ce7800372ce0bc6"
 LAYOUTS = br"""{
   "sum": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "mean": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
   },
   "prod": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 3], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 3], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "fragile": [6, 7], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
   },
   "max": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   },
   "min": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_value_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
   }
 }"""

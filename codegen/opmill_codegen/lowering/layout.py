@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opmill._errors import SpecError
@@ -141,27 +141,31 @@ class Layout:
         return len(self.row_reads(stage)) > 1 and stage.cost() <= _MOST_COST_PER_LOAD * loads
 
     def prefetches(self, stage: Stage) -> int:
-        """How many of the next tile's operands it fetches: best, if it waits on no memory itself.
+        """How many operands it can fetch ahead.
 
-        A cheap sweep has no time for them all, and leaves the outputs to the last.
+        The first sweep fetches its own inputs, further down long columns. The next tile's are best
+        left to a sweep that waits on no memory itself. If that is cheap, it has no time for them
+        all, and leaves the outputs to the last.
         After a lone sweep, a slow row stage fetches cache lines, or memory would stand idle.
         """
         sweeps = [each for each in self.stages if each.level is Level.ELEMENT]
         if len(sweeps) == 1 and stage is self.stages[-1] and stage.level is Level.ROW:
             return _LINES_PER_ROW_STEP if stage.cost() >= _LEAST_COST_OF_PAUSE else 0
-        fetcher = max(sweeps[1:-1] or sweeps[1:], key=Stage.cost, default=None)
-        if fetcher is None or self.ways(fetcher) == 1:
+        if stage not in sweeps or self.ways(stage) == 1:
             return 0
-        taken = {node for each in sweeps for node in each.takes}
+        if stage is sweeps[0]:
+            return min(self._large_inputs([stage]), _MOST_PREFETCHES)
+        fetcher = max(sweeps[1:-1] or sweeps[1:], key=Stage.cost)
+        writer = fetcher if fetcher.cost() > sweeps[-1].cost() else sweeps[-1]
+        inputs, outputs = self._large_inputs(sweeps), self.roles.count("element output")
+        return min(inputs * (stage is fetcher) + outputs * (stage is writer), _MOST_PREFETCHES)
+
+    def _large_inputs(self, sweeps: Sequence[Stage]) -> int:
+        taken = {node for each in sweeps for node in each.takes if node.level is Level.ELEMENT}
         large = [
             spec.node for spec in self.op.inputs if spec.default is None and not spec.broadcast
         ]
-        inputs = sum(
-            node in taken and node.level is Level.ELEMENT for node in (*large, self.op.dout)
-        )
-        outputs = self.roles.count("element output")
-        writer = fetcher if fetcher.cost() > sweeps[-1].cost() else sweeps[-1]
-        return min(inputs * (stage is fetcher) + outputs * (stage is writer), _MOST_PREFETCHES)
+        return sum(node in taken for node in (*large, self.op.dout))
 
     def fold_codes(self, stage: Stage) -> str:
         return "".join(FOLD_CODES[kind] for kind, _ in stage.folds())

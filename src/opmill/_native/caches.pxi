@@ -7,6 +7,8 @@ cdef enum:
 # A processor with a larger last-level cache than this shares it among many cores.
 cdef double CACHE_BYTES = 0.9 * min(cache_bytes(3) if cache_bytes(3) > 0 else 1 << 25, 1 << 25)
 cdef double CORE_CACHE_BYTES = 1 << 20
+# Intel's prefetchers read columns best in several distant runs. AMD's need to be led through one.
+cdef bint FOLLOWS_DISTANT_LINES = om_is_intel()
 
 
 cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
@@ -23,28 +25,62 @@ cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
     return elements * sizes.item
 
 
-cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
-    cdef int sweeps = plan.program.sweep_count
-    cdef double footprint = footprint_of(plan, sizes)
-    cdef Py_ssize_t lanes = sizes.rows if plan.lanes_across_rows else sizes.length
-    cdef bint writes = False
-    for slot in range(plan.program.operand_count):
-        writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
-    # A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
-    # follows it down the columns.
-    plan.prefetches_turns = plan.lanes_across_rows and plan.piece < sizes.length and sweeps > 1
-    plan.prefetches = footprint > CACHE_BYTES / 2 and sweeps_to_run(plan.program) > 1 and (
-        plan.piece == sizes.length or plan.prefetches_turns
+cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:
+    """Whether the only sweep down long columns should prefetch its own next turn."""
+    return (
+        not FOLLOWS_DISTANT_LINES and sweeps_to_run(plan.program) == 1 and sizes.direct
+        and plan.lanes_across_rows and sizes.length > STRIDED_TURN
+        and footprint_of(plan, sizes) > 2 * CORE_CACHE_BYTES
+    )
+
+
+cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
+    """A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
+    follows it down the columns.
+    """
+    cdef bint is_led = leads_lone_sweep(plan, sizes)
+    plan.prefetches_turns = is_led or (
+        plan.lanes_across_rows and plan.piece < sizes.length and plan.program.sweep_count > 1
+    )
+    plan.prefetches = is_led or (
+        footprint > CACHE_BYTES / 2 and sweeps_to_run(plan.program) > 1
+        and (plan.piece == sizes.length or plan.prefetches_turns)
     )
     plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES
-    plan.reads_in_streams = (
-        footprint > CORE_CACHE_BYTES / 16 and sizes.direct
-        and (plan.piece if sweeps else plan.piece * plan.tile_rows) * sizes.item >= STREAM_BYTES
+    plan.leads_first_sweep = not FOLLOWS_DISTANT_LINES and (
+        (plan.prefetches and plan.prefetches_turns and sizes.direct)
+        or (plan.prefetches_slices and only_folds(plan.program) and plan.program.stages.prefetches)
     )
+
+
+cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) noexcept:
+    cdef int sweeps = plan.program.sweep_count
+    cdef Py_ssize_t lanes = sizes.rows if plan.lanes_across_rows else sizes.length
+    cdef bint writes = False
+    if plan.in_place or plan.keeper != NO_SLOT:
+        return False
+    if only_folds(plan.program):
+        return footprint > 2 * CACHE_BYTES  # its inputs would evict its results anyway
+    for slot in range(plan.program.operand_count):
+        writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
     cdef bint hides_stores = sweeps == 0 and plan.program.row_cost > LIGHT_MAP
-    plan.bypasses_cache = (
-        writes and not plan.in_place and not plan.ways_across_rows and plan.keeper == NO_SLOT
-        and footprint > CACHE_BYTES * (2 if hides_stores else 0.8)
+    return (
+        writes and footprint > CACHE_BYTES * (2 if hides_stores else 0.8)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
+        and not (plan.ways_across_rows and om_is_intel())
+    )
+
+
+cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
+    cdef double footprint = footprint_of(plan, sizes)
+    cdef Py_ssize_t run = plan.piece * (1 if plan.program.sweep_count else plan.tile_rows)
+    choose_prefetches(plan, sizes, footprint)
+    plan.bypasses_cache = should_bypass_cache(plan, sizes, footprint)
+    plan.reads_in_streams = (
+        footprint > CORE_CACHE_BYTES / 16 and sizes.direct and run * sizes.item >= STREAM_BYTES
+    )
+    plan.spreads_turns = (
+        FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK
+        and plan.tile_rows >= innermost_size(&plan.across)
     )

@@ -63,6 +63,7 @@ cdef extern from "system.h" nogil:
     double seconds "om_seconds"()
     long cache_bytes "om_cache_bytes"(int level)
     bint om_restarts_after_fork()
+    bint om_is_intel()
     bint om_has_avx2()
     bint om_has_avx512()
 

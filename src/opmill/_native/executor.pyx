@@ -42,13 +42,13 @@ cdef extern from "lanes.h" nogil:
 cdef extern from "copy.h" nogil:
     enum:
         REAL_TYPE "OM_REAL_TYPE"
-        FETCH_DISTANCE "OM_FETCH_DISTANCE"
         LONGEST_PACKED_ROW "OM_LONGEST_PACKED_ROW"
+    const int FETCH_DISTANCE "OM_FETCH_DISTANCE"
     ctypedef struct Span "om_span":
         Py_ssize_t count, array, tile
     void gather "om_gather"(real*, char*, const Span**, int, int) noexcept
-    void gather_packed "om_gather_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, bint) noexcept
-    void scatter_packed "om_scatter_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, bint) noexcept
+    void gather_packed "om_gather_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, int) noexcept
+    void scatter_packed "om_scatter_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, int) noexcept
     real convert "om_get"(const char*, int, int)
     void scatter "om_scatter"(real*, char*, const Span**, int, int) noexcept
 

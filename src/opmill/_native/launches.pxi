@@ -25,6 +25,8 @@ cdef inline void aim(
 
 
 cdef inline bint is_prefetching(const Plan* plan, const Stage* stage) noexcept nogil:
+    if stage.is_first_sweep:
+        return plan.leads_first_sweep
     return plan.prefetches if stage.is_sweep else plan.prefetches_slices
 
 
@@ -43,7 +45,7 @@ cdef inline void run_steps(
     tile.reads, tile.writes, tile.ahead, tile.start, tile.stop = reads, writes, NULL, start, stop
     for k in range(stage.prefetches if is_prefetching(work.plan, stage) else 0):
         lookout, tile.ahead = &work.lookouts[k], ahead
-        ahead[k].at, ahead[k].step = lookout.at + start * lookout.step, lookout.step
+        ahead[k].at, ahead[k].step = lookout.at + start * lookout.line, lookout.step
         ahead[k].next = lookout.group - (stop - start) * lookout.step
     (<StageFunction>stage.run[PRECISION])(tile)
 
@@ -56,9 +58,10 @@ cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil
     """
     cdef Py_ssize_t turn = work.plan.turn, start = 0
     cdef Py_ssize_t apart = (whole_count(batch.steps, turn) - 1) | 1
-    cdef bint has_whole_lines = work.plan.tile_rows >= innermost_size(&work.plan.across)
-    cdef bint prefetches = stage.prefetches and work.plan.prefetches and work.plan.prefetches_turns
-    for line in range(apart if has_whole_lines and turn < SHORT_BLOCK and not prefetches else 0):
+    cdef bint prefetches = (
+        stage.prefetches and is_prefetching(work.plan, stage) and work.plan.prefetches_turns
+    )
+    for line in range(apart if work.plan.spreads_turns and not prefetches else 0):
         batch.origin.lines, batch.step.lines = line - start * apart, apart
         run_steps(work, stage, batch, start, start + turn)
         start += turn

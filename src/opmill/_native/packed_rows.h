@@ -57,9 +57,9 @@ OM_INLINE void om_turn_three(vec *to, const vec *from, int outward) {
 }
 
 /* n zips transpose 2^n packed rows of any length, and n unzips any number of rows of 2^n.
- * The last rows overlap the others. */
+ * The last rows overlap the others. Of as many bytes further on, it prefetches the first `quarters`. */
 OM_INLINE void om_turn_rows_of(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                               int fetches, int outward) {
+                               int quarters, int outward) {
     enum { SPAN_BYTES = OM_SPAN * sizeof(real) };
     const int is_quicker_in_reverse = OM_SPAN % length == 0, is_three = length == 3 && OM_SPAN > 4;
     const int rounds = is_three ? 1 : __builtin_ctz(is_quicker_in_reverse ? length : OM_SPAN);
@@ -68,7 +68,7 @@ OM_INLINE void om_turn_rows_of(real *tile, ptrdiff_t pitch, char *array, ptrdiff
         char *const first = array + row * length * sizeof(real);
         char *const second = first + length * SPAN_BYTES;
         vec lines[OM_LONGEST_PACKED_ROW], mixed[OM_LONGEST_PACKED_ROW];
-        if (fetches) om_fetch_ahead(first, length * sizeof(vec));
+        if (quarters) om_fetch_ahead(array + row * length * sizeof(real) / 4 * quarters, length * sizeof(vec));
         OM_EACH(k, length) {
             if (outward) lines[k] = om_load(tile + row + k * pitch);
             else lines[k] = OM_LOAD_SPANS(first + k * SPAN_BYTES, second + k * SPAN_BYTES);
@@ -88,10 +88,10 @@ OM_INLINE void om_turn_rows_of(real *tile, ptrdiff_t pitch, char *array, ptrdiff
 
 /* Needs at least OM_LANES rows, of 2 to OM_LONGEST_PACKED_ROW elements. */
 OM_INLINE void om_turn_rows(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                            int fetches, int outward) {
+                            int quarters, int outward) {
 #define OM_LENGTH(n) \
     if (n <= OM_LONGEST_PACKED_ROW && length == n) \
-        om_turn_rows_of(tile, pitch, array, rows, n, fetches, outward);
+        om_turn_rows_of(tile, pitch, array, rows, n, quarters, outward);
     OM_LENGTH(2) OM_LENGTH(3) OM_LENGTH(4) OM_LENGTH(5) OM_LENGTH(6)
     OM_LENGTH(7) OM_LENGTH(8) OM_LENGTH(9) OM_LENGTH(10) OM_LENGTH(11)
     OM_LENGTH(12) OM_LENGTH(13) OM_LENGTH(14) OM_LENGTH(15) OM_LENGTH(16)
@@ -100,17 +100,17 @@ OM_INLINE void om_turn_rows(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t 
 #else
 enum { OM_LONGEST_PACKED_ROW = 0 };
 OM_INLINE void om_turn_rows(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                            int fetches, int outward) {}
+                            int quarters, int outward) {}
 #endif
 
 OM_OUTLINE void om_gather_packed(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                                 int fetches) {
-    om_turn_rows(tile, pitch, array, rows, length, fetches, 0);
+                                 int quarters) {
+    om_turn_rows(tile, pitch, array, rows, length, quarters, 0);
 }
 
 OM_OUTLINE void om_scatter_packed(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t rows, int length,
-                                  int fetches) {
-    om_turn_rows(tile, pitch, array, rows, length, fetches, 1);
+                                  int quarters) {
+    om_turn_rows(tile, pitch, array, rows, length, quarters, 1);
 }
 
 #endif

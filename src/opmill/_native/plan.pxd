@@ -33,7 +33,7 @@ cdef struct Slot:
 
 cdef struct Stage:
     void* run[PRECISIONS]
-    bint is_sweep, spaced
+    bint is_sweep, is_first_sweep, spaced
     int ways, prefetches
     int read_count, write_count, fold_count
     int step_read_count  # the other reads, which come last, are of row values
@@ -99,7 +99,8 @@ cdef struct Plan:
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
-    bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache, reads_in_streams
+    bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache
+    bint leads_first_sweep, reads_in_streams, spreads_turns
     Py_ssize_t tile_rows, piece, turn, task_rows, column_step, chunk_length
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.

@@ -50,6 +50,7 @@ cdef int read_stages(Program* program, list layouts, tuple modules) except -1:
             is_per_row = stage.is_sweep and program.slots[stage.reads[k]].role == ROW_VALUE
             stage.step_read_count += not is_per_row
         if stage.is_sweep:
+            stage.is_first_sweep = program.sweep_count == 0
             program.sweep_count += 1
             program.recallable_count += stage.is_recallable
             program.sweep_ways = stage.ways

@@ -12,12 +12,25 @@ cdef inline void copy_slice(
 ) noexcept nogil:
     cdef char* rows
     cdef const View* view
+    cdef int quarters = 3 if work.plan.leads_first_sweep else 4 * work.plan.prefetches_slices
     for k in range(count):
         rows = work.plan.operands[slots[k]].data + part.row * part.length * sizeof(real)
         view = &work.views[slots[k]]
         (scatter_packed if outward else gather_packed)(
-            view.at, view.pitch, rows, part.rows, part.length, work.plan.prefetches_slices
+            view.at, view.pitch, rows, part.rows, part.length, quarters
         )
+
+
+cdef inline void aim_at_last_quarter(
+    Work* work, const Stage* stage, const Window* part
+) noexcept nogil:
+    """The sweep takes a share of the copies' prefetching, so that memory is never idle."""
+    cdef Py_ssize_t step = work.sweep_width // 4
+    cdef Py_ssize_t start = (4 * part.row + 3 * part.rows) * part.length // 4
+    cdef char* front
+    for k in range(stage.prefetches):
+        front = work.plan.operands[stage.reads[k]].data + FETCH_DISTANCE
+        work.lookouts[k] = Lookout(<real*>front + start, step, step * part.length, step)
 
 
 cdef void sweep_slices(
@@ -43,6 +56,8 @@ cdef void sweep_slices(
             work.row_values[k - inputs] = work.buffers[stage.reads[k]] + first
         copy_slice(work, stage.reads, inputs, &part, False)
         ready_tile(work, stage, &batch, width, results + first)
+        if work.plan.leads_first_sweep:
+            aim_at_last_quarter(work, stage, &part)
         run_steps(work, stage, &batch, 0, part.length)
         copy_slice(work, stage.writes, stage.write_count, &part, True)
         first += part.rows
@@ -54,4 +69,4 @@ cdef inline void aim_past_slices(Work* work, const Stage* stage, Py_ssize_t row)
     cdef char* front = leader.data + row * leader.across.flat + FETCH_DISTANCE
     cdef Py_ssize_t step = stage.prefetches * CACHE_LINE // sizeof(real)
     for k in range(stage.prefetches):
-        work.lookouts[k] = Lookout(<real*>(front + k * CACHE_LINE), step, 0)
+        work.lookouts[k] = Lookout(<real*>(front + k * CACHE_LINE), step, 0, step)

@@ -31,7 +31,8 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef Role role
     cdef int fetched = 0
     for index in range(stage - plan.program.stages):
-        fetched += plan.program.stages[index].prefetches
+        if not plan.program.stages[index].is_first_sweep:
+            fetched += plan.program.stages[index].prefetches
     for slot in range(plan.program.operand_count):
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
         if role != ELEMENT_INPUT and (role != ELEMENT_OUTPUT or plan.bypasses_cache):
@@ -45,15 +46,19 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
             continue
         ahead.at = <real*>(operand.data + offset + start * along)
         if along == item:
-            ahead.step = width
+            ahead.step = ahead.line = width
             ahead.group = across // item * rows_per_group
         else:
-            ahead.step, ahead.group = along // item, width
+            ahead.step = ahead.line = along // item
+            ahead.group = width
+        if plan.leads_first_sweep and along == window.rows * item:
+            ahead.step = divide_up(window.rows, divide_up(window.rows, width))
+            ahead.group = ahead.step * plan.turn
         ahead += 1
         if ahead == work.lookouts + stage.prefetches:
             return
     while ahead < work.lookouts + stage.prefetches:
-        ahead[0] = Lookout(work.piece_results, 0, 0)
+        ahead[0] = Lookout(work.piece_results, 0, 0, 0)
         ahead += 1
 
 
@@ -82,7 +87,7 @@ cdef void sweep_piece(
             work.views[slot] = work.views[work.plan.keeper]
         else:
             work.views[slot] = View(work.buffers[slot], pitch_for(lanes, stride), False, False)
-    if stage.prefetches and work.plan.prefetches:
+    if stage.prefetches and is_prefetching(work.plan, stage):
         aim_at_next_tile(work, stage, window)
     if across:
         run_across(work, stage, window.rows, window.length, results)

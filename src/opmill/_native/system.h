@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "maker.h"
 #include "processor.h"
 
 #ifdef _OPENMP

@@ -5,6 +5,7 @@ cdef enum:
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
+    TURN_BYTES = 16384  # the lines of columns that are taken at once
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
     FEWEST_INTERLEAVED_ROWS = 16
@@ -88,6 +89,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t columns = innermost_size(&plan.across) if plan.cut_rows else sizes.rows
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, columns)
+    if strip < columns and leads_lone_sweep(plan, sizes):
+        strip = TURN_BYTES // STRIDED_TURN // sizes.item
     if plan.strands > 1:
         strip = plan.strands * innermost_size(&plan.across)
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
@@ -111,15 +114,34 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         else:
             staged = STAGING_BYTES * (4 if sizes.direct else 1)
             plan.piece = whole_steps(staged // (strip * sizes.item), STRIDED_TURN)
-    # Short turns cost a narrow matrix more than they save, unless it waits on memory.
+    if FOLLOWS_DISTANT_LINES:
+        plan.turn = distant_turn(plan, sizes, strip, columns)
+    else:
+        plan.turn = STRIDED_TURN if plan.tile_rows < columns else adjacent_turn(plan, sizes, strip)
+
+
+cdef Py_ssize_t distant_turn(
+    const Plan* plan, Sizes sizes, Py_ssize_t strip, Py_ssize_t columns
+) noexcept:
+    """Short turns cost a narrow matrix more than they save, unless it waits on memory."""
     cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
-    if waits or (plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)):
-        plan.turn = STRIDED_TURN
     if (
         waits and sweeps_to_run(plan.program) == 1 and sizes.width * sizes.item >= WIDE_STEP_BYTES
         and 4 * sizes.width < columns <= plan.tile_rows
     ):
-        plan.turn //= 2
+        return STRIDED_TURN // 2
+    if waits or (plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)):
+        return STRIDED_TURN
+    return SHORT_BLOCK
+
+
+cdef Py_ssize_t adjacent_turn(const Plan* plan, Sizes sizes, Py_ssize_t strip) noexcept:
+    """A turn of whole lines should fit in the nearest cache, beside the one being prefetched."""
+    cdef Py_ssize_t turn = SHORT_BLOCK
+    cdef Py_ssize_t fewest = STRIDED_TURN // (2 if leads_lone_sweep(plan, sizes) else 1)
+    while turn > fewest and turn * strip * sizes.item > TURN_BYTES:
+        turn //= 2
+    return turn
 
 
 cdef int keeper_for(const Plan* plan, Sizes sizes) noexcept:

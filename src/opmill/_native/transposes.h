@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "maker.h"
 #include "opmill_stage.h"
 
 typedef struct {
@@ -13,8 +14,8 @@ typedef struct {
 } om_span;
 
 /* These copies zigzag through the array, which the processor's own prefetcher follows badly.
- * The second-level cache can wait on many more lines at once than the first. */
-enum { OM_FETCH_DISTANCE = 16384 };
+ * Intel's second-level cache can wait on many more lines at once than its first. */
+#define OM_FETCH_DISTANCE (om_is_intel() ? 16384 : 8192)
 
 #if OPMILL_BITS != 0
 
@@ -45,8 +46,8 @@ OM_INLINE void om_store_sides(char *first, char *second, om_strip x) { *(om_side
 #endif
 
 OM_INLINE void om_fetch_ahead(const char *at, size_t size) {
-    OM_EACH(line, (size + OM_CACHE_LINE - 1) / OM_CACHE_LINE)
-        __builtin_prefetch(at + OM_FETCH_DISTANCE + line * OM_CACHE_LINE, 0, 2);
+    if (om_is_intel()) om_fetch(at + OM_FETCH_DISTANCE, size, 0);
+    else om_fetch(at + OM_FETCH_DISTANCE, size, 1);
 }
 
 #define OM_ZIPPED (lane / OM_SQUARE * OM_SQUARE + lane % OM_SQUARE / 2 + lane % 2 * COUNT)

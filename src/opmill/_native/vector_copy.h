@@ -85,8 +85,8 @@ OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a,
     if (!is_packed && (other.count < OM_SQUARE || lanes.count < OM_STRIP)) return 0;
     for (ptrdiff_t i = 0; i < outer.count; i++, tile += outer.tile, array += outer.array) {
         if (!is_packed) om_transpose(tile, array, lanes, other, outward);
-        else if (outward) om_scatter_packed(tile, other.tile, array, lanes.count, other.count, 1);
-        else om_gather_packed(tile, other.tile, array, lanes.count, other.count, 1);
+        else if (outward) om_scatter_packed(tile, other.tile, array, lanes.count, other.count, 4);
+        else om_gather_packed(tile, other.tile, array, lanes.count, other.count, 4);
     }
     return 1;
 }

@@ -12,9 +12,9 @@ cdef struct View:
     bint staged
 
 cdef struct Lookout:
-    # What a sweep prefetches.
+    # What a sweep prefetches. A turn starts one `line` further on for each step before it.
     real* at
-    Py_ssize_t step, group
+    Py_ssize_t step, group, line
 
 cdef struct Ways:
     # How the vectors of a step lie: side by side in one line, or in lines that are `apart`.

@@ -150,10 +150,16 @@ OM_INLINE void om_widen_if(mask condition) {
 }
 #endif
 
-OM_INLINE void om_prefetch(om_stream *ahead, int ways) {
-    OM_EACH(way, ways) {
-        if (way % (OM_CACHE_LINE / sizeof(vec)) == 0) __builtin_prefetch(om_address(ahead, way, 0), 0, 2);
+/* Into the nearest cache, or the one after it. */
+OM_INLINE void om_fetch(const void *at, size_t size, int is_near) {
+    OM_EACH(line, (size + OM_CACHE_LINE - 1) / OM_CACHE_LINE) {
+        if (is_near) __builtin_prefetch((const char *)at + line * OM_CACHE_LINE, 0, 3);
+        else __builtin_prefetch((const char *)at + line * OM_CACHE_LINE, 0, 2);
     }
+}
+
+OM_INLINE void om_prefetch(om_stream *ahead, int ways, int is_near) {
+    om_fetch(ahead->at, ways * sizeof(vec), is_near);
     ahead->at += ahead->step;
 }
 
@@ -180,15 +186,17 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
     }
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
+ * A first sweep, which reads no row's value, prefetches what it will itself need shortly.
  * The empty asm keeps GCC from moving the prefetches up to where bypassing stores would run them. */
 #define OM_STEP(formula, spaced, shared_row)                                                     \
-    if (PREFETCHES && prefetching) OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], WAYS);          \
+    if (PREFETCHES && prefetching)                                                               \
+        OM_EACH(k, PREFETCHES) om_prefetch(&ahead[k], WAYS, FOLDS && !ROW_READS);                \
     OM_EACH(way, WAYS) {                                                                         \
         om_step s = {constants, reads, row_values[shared_row ? 0 : way], way, spaced,            \
                      results[way], folds[way], &failed};                                         \
         formula(&s);                                                                             \
     }                                                                                            \
-    if (WRITES && WAYS > 1 && __builtin_expect(bypasses_cache, 0)) {                             \
+    if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {                             \
         OM_STORE_RESULTS(om_store_past_cache, spaced);                                           \
     } else if (WRITES && FETCHES_STORES) {                                                       \
         __asm__ volatile("");                                                                    \
