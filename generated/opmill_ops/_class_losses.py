@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="e7a81eceaf648653")
+_library = _rt.Library(__name__, __file__, abi=4, digest="c22402c3f4eea3ea")
 
 
 _softmax_cross_entropy_op = _rt.Op(

@@ -40,18 +40,13 @@ cdef api void softmax_cross_entropy_value_preparation(Tile* tile) noexcept nogil
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec labels = read(step, 0)
-    cdef vec logits = read(step, 1)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, targets)
-    fold(step, 1, MAX, logits)
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
 
 cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_once(step, 0)
@@ -67,22 +62,23 @@ cdef api void softmax_cross_entropy_value_rows_1(Tile* tile) noexcept nogil:
 cdef inline void softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
+    cdef vec labels = read(step, 0)
+    cdef vec logits = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
     cdef vec top = read_row(step, 1)
+    cdef vec targets = labels * term + term_2
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-    fold(step, 2, SUM, weigh(targets, shifted))
+    fold(step, 0, SUM, targets)
+    fold(step, 1, SUM, odds)
+    fold(step, 2, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
+    fold(step, 3, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_value_sweep_2_formula,
         ways=4, constants=4, reads=2, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=2, spaced=True,
+        folds="++++", totals=False, prefetches=2, spaced=True,
         hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_2_formula(Step* step) noexcept nogil:
@@ -232,6 +228,7 @@ cdef api void softmax_cross_entropy_grad_labels_sweep_3(Tile* tile) noexcept nog
 
 # softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
 # It also runs softmax_cross_entropy_value_preparation.
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
@@ -245,20 +242,6 @@ cdef api void softmax_cross_entropy_grad_logits_rows_0(Tile* tile) noexcept nogi
     run(tile, softmax_cross_entropy_grad_logits_rows_0_formula,
         ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, MAX, logits)
-    fold(step, 1, SUM, targets)
-
-cdef api void softmax_cross_entropy_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_logits_sweep_1_formula,
-        ways=4, constants=4, reads=2, row_reads=0, writes=0, folds=">+",
-        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -275,13 +258,14 @@ cdef inline void softmax_cross_entropy_grad_logits_sweep_2_formula(Step* step) n
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds_2, targets, number(0.0)))
-    fold(step, 3, SUM, weigh(targets, shifted))
+    fold(step, 2, SUM, targets)
+    fold(step, 3, SUM, where(holds_2, targets, number(0.0)))
+    fold(step, 4, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_logits_sweep_2_formula,
         ways=4, constants=4, reads=2, row_reads=2, writes=1,
-        folds="++++", totals=False, prefetches=3, spaced=True,
+        folds="+++++", totals=False, prefetches=3, spaced=True,
         hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
@@ -329,6 +313,7 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nog
 
 
 # softmax_cross_entropy: the gradient of the weights
+# It also runs softmax_cross_entropy_grad_labels_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -342,39 +327,26 @@ cdef api void softmax_cross_entropy_grad_weights_preparation(Tile* tile) noexcep
         ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void softmax_cross_entropy_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
+cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
     cdef vec labels = read(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, targets)
-    fold(step, 1, MAX, logits)
-
-cdef api void softmax_cross_entropy_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, softmax_cross_entropy_grad_weights_sweep_1_formula,
-        ways=1, constants=4, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void softmax_cross_entropy_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec term = constant(step, 2)
-    cdef vec term_2 = constant(step, 3)
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
     cdef vec top = read_row(step, 1)
+    cdef vec targets = labels * term + term_2
     cdef mask holds = logical_and(rare(equal(term_3, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    cdef vec targets = labels * term + term_2
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-    fold(step, 2, SUM, weigh(targets, shifted))
+    fold(step, 0, SUM, targets)
+    fold(step, 1, SUM, odds)
+    fold(step, 2, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
+    fold(step, 3, SUM, weigh(targets, shifted))
 
 cdef api void softmax_cross_entropy_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_grad_weights_sweep_2_formula,
         ways=1, constants=4, reads=2, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=0, spaced=False,
+        folds="++++", totals=False, prefetches=0, spaced=False,
         hoists=False)
 
 cdef inline void softmax_cross_entropy_grad_weights_rows_2_formula(Step* step) noexcept nogil:
@@ -402,7 +374,7 @@ cdef api void softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexcept nog
 
 # softmax_cross_entropy: the gradient and the Hessian of logits
 # It also runs softmax_cross_entropy_value_preparation.
-# It also runs softmax_cross_entropy_grad_logits_sweep_1.
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
@@ -430,12 +402,13 @@ cdef inline void softmax_cross_entropy_hess_logits_sweep_2_formula(Step* step) n
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds_2, targets, number(0.0)))
+    fold(step, 2, SUM, targets)
+    fold(step, 3, SUM, where(holds_2, targets, number(0.0)))
 
 cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_cross_entropy_hess_logits_sweep_2_formula,
         ways=4, constants=4, reads=2, row_reads=2, writes=1,
-        folds="+++", totals=False, prefetches=3, spaced=True,
+        folds="++++", totals=False, prefetches=3, spaced=True,
         hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
@@ -486,6 +459,7 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nog
 
 
 # sparse_softmax_cross_entropy: the weighted losses
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) noexcept nogil:
@@ -501,15 +475,6 @@ cdef api void sparse_softmax_cross_entropy_value_rows_0(Tile* tile) noexcept nog
     run(tile, sparse_softmax_cross_entropy_value_rows_0_formula,
         ways=1, constants=1, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void sparse_softmax_cross_entropy_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void sparse_softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, sparse_softmax_cross_entropy_value_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void sparse_softmax_cross_entropy_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
@@ -546,7 +511,7 @@ cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nog
 
 
 # sparse_softmax_cross_entropy: the sum of the losses
-# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 # It also runs sparse_softmax_cross_entropy_value_sweep_2.
 
@@ -577,7 +542,7 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) n
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
 # It also runs sparse_softmax_cross_entropy_value_rows_0.
-# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 # It also runs sparse_softmax_cross_entropy_value_sweep_2.
 
@@ -600,7 +565,7 @@ cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nog
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
-# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
@@ -728,7 +693,7 @@ cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexc
 
 
 # sparse_softmax_cross_entropy: the gradient and the Hessian of logits
-# It also runs sparse_softmax_cross_entropy_value_sweep_1.
+# It also runs softmax_cross_entropy_value_sweep_1.
 # It also runs softmax_cross_entropy_value_rows_1.
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
@@ -812,23 +777,23 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "e7a81eceaf648653"
+DIGEST = "c22402c3f4eea3ea"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 160], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 171], "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [1, 5, 6, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [74, 258], "fragile": [5, 11], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [49, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [86, 219], "fragile": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 9], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [69, 258], "fragile": [5, 10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 185], "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 8, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [81, 219], "fragile": [9], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}]}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [6, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "row_index": 5, "exact": [1, 5], "fragile": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="2067f3dd20dd1b66")
+_library = _rt.Library(__name__, __file__, abi=4, digest="4bf74d4beecc4bd7")
 
 
 _entropy_op = _rt.Op(

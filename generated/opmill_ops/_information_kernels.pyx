@@ -68,15 +68,13 @@ cdef api void entropy_grad_x_sweep_1(Tile* tile) noexcept nogil:
 # kl_divergence: the weighted losses
 
 cdef inline void kl_divergence_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec labels = read(step, 0)
-    cdef vec logits = read(step, 1)
-    fold(step, 0, SUM, labels)
-    fold(step, 1, MAX, logits)
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
 
 cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_1_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read_once(step, 0)
@@ -90,21 +88,22 @@ cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
+    cdef vec labels = read_once(step, 0)
+    cdef vec logits = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-    fold(step, 2, SUM, weigh(labels, log(labels) - shifted))
+    fold(step, 0, SUM, labels)
+    fold(step, 1, SUM, odds)
+    fold(step, 2, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
+    fold(step, 3, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_value_sweep_2_formula,
         ways=2, constants=0, reads=2, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=2, spaced=True,
+        folds="++++", totals=False, prefetches=2, spaced=True,
         hoists=False)
 
 cdef inline void kl_divergence_value_rows_2_formula(Step* step) noexcept nogil:
@@ -245,6 +244,7 @@ cdef api void kl_divergence_grad_labels_sweep_3(Tile* tile) noexcept nogil:
 
 
 # kl_divergence: the gradient of logits, fused with the sum of the weighted losses
+# It also runs kl_divergence_value_sweep_1.
 # It also runs kl_divergence_value_rows_1.
 
 cdef inline void kl_divergence_grad_logits_rows_0_formula(Step* step) noexcept nogil:
@@ -259,17 +259,6 @@ cdef api void kl_divergence_grad_logits_rows_0(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void kl_divergence_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
-    fold(step, 0, MAX, logits)
-    fold(step, 1, SUM, labels)
-
-cdef api void kl_divergence_grad_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_logits_sweep_1_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
-        totals=False, prefetches=2, spaced=True, hoists=False)
-
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
     cdef vec labels = read_once(step, 1)
@@ -282,13 +271,14 @@ cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept 
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds_2, labels, number(0.0)))
-    fold(step, 3, SUM, weigh(labels, log(labels) - shifted))
+    fold(step, 2, SUM, labels)
+    fold(step, 3, SUM, where(holds_2, labels, number(0.0)))
+    fold(step, 4, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_logits_sweep_2_formula,
         ways=2, constants=0, reads=2, row_reads=2, writes=1,
-        folds="++++", totals=False, prefetches=3, spaced=True,
+        folds="+++++", totals=False, prefetches=3, spaced=True,
         hoists=False)
 
 cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept nogil:
@@ -333,35 +323,26 @@ cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
 
 
 # kl_divergence: the gradient of the weights
+# It also runs kl_divergence_grad_labels_sweep_1.
 # It also runs kl_divergence_value_rows_1.
 
-cdef inline void kl_divergence_grad_weights_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec labels = read(step, 0)
-    cdef vec logits = read(step, 1)
-    fold(step, 0, SUM, labels)
-    fold(step, 1, MAX, logits)
-
-cdef api void kl_divergence_grad_weights_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_grad_weights_sweep_1_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+>",
-        totals=False, prefetches=0, spaced=False, hoists=False)
-
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
+    cdef vec labels = read_once(step, 0)
+    cdef vec logits = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
     cdef vec shifted = where(holds, number(0.0), logits - top)
     cdef vec odds = exp_nonpositive(shifted)
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
-    fold(step, 2, SUM, weigh(labels, log(labels) - shifted))
+    fold(step, 0, SUM, labels)
+    fold(step, 1, SUM, odds)
+    fold(step, 2, SUM, where(less(shifted, number(0.0)), odds, number(0.0)))
+    fold(step, 3, SUM, weigh(labels, log(labels) - shifted))
 
 cdef api void kl_divergence_grad_weights_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_grad_weights_sweep_2_formula,
         ways=1, constants=0, reads=2, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=0, spaced=False,
+        folds="++++", totals=False, prefetches=0, spaced=False,
         hoists=False)
 
 cdef inline void kl_divergence_grad_weights_rows_2_formula(Step* step) noexcept nogil:
@@ -400,14 +381,12 @@ cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
 
 cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
     fold(step, 0, MAX, logits)
-    fold(step, 1, SUM, labels)
 
 cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
-        totals=False, prefetches=2, spaced=True, hoists=False)
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
@@ -421,12 +400,13 @@ cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept 
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds_2, labels, number(0.0)))
+    fold(step, 2, SUM, labels)
+    fold(step, 3, SUM, where(holds_2, labels, number(0.0)))
 
 cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_sweep_2_formula,
         ways=4, constants=0, reads=2, row_reads=2, writes=1,
-        folds="+++", totals=False, prefetches=3, spaced=True,
+        folds="++++", totals=False, prefetches=3, spaced=True,
         hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
@@ -473,19 +453,19 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "2067f3dd20dd1b66"
+DIGEST = "4bf74d4beecc4bd7"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}]}
   },
   "kl_divergence": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 160], "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4, 5], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0, 5, 6], "folds": [7, 8, 9], "kinds": "+++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 171], "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 169], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 160], "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 8, 9], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 171], "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [0, 1, 5, 6, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [85, 258], "fragile": [5, 11], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_grad_logits_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9], "kinds": ">+"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 10], "writes": [15], "folds": [11, 12, 13, 14], "kinds": "++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 11, 12, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
-    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [64, 180], "stages": [{"function": "kl_divergence_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6, 7], "kinds": "+>"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 0, 7, 8], "folds": [9, 10, 11], "kinds": "+++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [74, 219], "fragile": [10], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [7, 8], "kinds": ">+"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [9]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 9], "writes": [13], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 8, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 8, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [84, 258], "fragile": [5, 10], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 180], "stages": [{"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 8, 9, 10, 11, 4], "writes": [5]}]},
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [73, 219], "fragile": [9], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

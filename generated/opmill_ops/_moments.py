@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="483ab7e4a056126e")
+_library = _rt.Library(__name__, __file__, abi=4, digest="7503a1d64de9a2b5")
 
 
 _var_op = _rt.Op(

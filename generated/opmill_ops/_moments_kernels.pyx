@@ -327,35 +327,8 @@ cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
 
 
 # layer_norm: the gradient of x
-
-cdef inline void layer_norm_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec dout = read(step, 0)
-    cdef vec scale = read(step, 1)
-    cdef vec x = read(step, 2)
-    fold(step, 0, SUM, weigh(dout, scale))
-    fold(step, 1, SUM, abs(x))
-    fold(step, 2, SUM, x)
-
-cdef api void layer_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0,
-        folds="+++", totals=False, prefetches=2, spaced=True,
-        hoists=False)
-
-cdef inline void layer_norm_grad_x_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec row_size = constant(step, 1)
-    cdef vec term = read(step, 0)
-    cdef vec term_2 = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec term_4 = where(not_equal(term_2, number(0.0)), term_2 / row_size, number(0.0))
-    widen_if(equal(term_3, number(INFINITY)))
-    write(step, 0, term / row_size)
-    write(step, 1, term_4)
-
-cdef api void layer_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
-    run(tile, layer_norm_grad_x_rows_1_formula,
-        ways=1, constants=2, reads=3, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs var_grad_x_sweep_1.
+# It also runs var_value_rows_1.
 
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
@@ -363,15 +336,17 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 2)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = weigh(dout, scale)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
-    fold(step, 0, SUM, weigh(weigh(dout, scale), rough))
-    fold(step, 1, SUM, rough)
-    fold_product(step, 2, rough, rough)
+    fold(step, 0, SUM, term_3)
+    fold(step, 1, SUM, weigh(term_3, rough))
+    fold(step, 2, SUM, rough)
+    fold_product(step, 3, rough, rough)
 
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=3, row_reads=2, writes=0,
-        folds="+++", totals=False, prefetches=2, spaced=True,
+        folds="++++", totals=False, prefetches=2, spaced=True,
         hoists=True)
 
 cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
@@ -389,14 +364,15 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef mask holds = rare(equal(term_5, number(INFINITY)))
     cdef vec variance = term_8 + where(holds, number(0.0), epsilon)
     cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
-    write(step, 0, weigh(term_6 - weigh(term_7, residue), inverse))
-    write(step, 1, residue)
-    write(step, 2, inverse)
-    write(step, 3, where(holds, number(0.0), inverse))
+    write(step, 0, term_6)
+    write(step, 1, weigh(term_7 - weigh(term_6, residue), inverse))
+    write(step, 2, residue)
+    write(step, 3, inverse)
+    write(step, 4, where(holds, number(0.0), inverse))
 
 cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_rows_2_formula,
-        ways=1, constants=2, reads=5, row_reads=0, writes=4, folds="",
+        ways=1, constants=2, reads=5, row_reads=0, writes=5, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
@@ -468,7 +444,7 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "483ab7e4a056126e"
+DIGEST = "7503a1d64de9a2b5"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
@@ -480,7 +456,7 @@ LAYOUTS = br"""{
   },
   "layer_norm": {
     "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "fragile": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [77, 271], "fragile": [11, 12], "stages": [{"function": "layer_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0], "folds": [5, 6, 7], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 5, 6], "writes": [8, 9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 6, 8], "folds": [10, 11, 12], "kinds": "+++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 5, 11, 12, 6], "writes": [13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 9, 13, 6, 8, 14, 15, 16], "writes": [4]}]},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 262], "fragile": [10, 11], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 5, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 10, 11, 5], "writes": [12, 13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 12, 13, 5, 7, 14, 15, 16], "writes": [4]}]},
     "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "fragile": [8, 9], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3], "writes": [4]}]}
   }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="a75964ed6dbe6fc2")
+_library = _rt.Library(__name__, __file__, abi=4, digest="4b3edde2f469b848")
 
 
 _softmax_op = _rt.Op(

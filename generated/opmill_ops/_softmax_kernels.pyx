@@ -187,18 +187,8 @@ cdef api void log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
 
 
 # log_softmax: the gradient of x
+# It also runs softmax_value_sweep_1.
 # It also runs softmax_value_rows_1.
-
-cdef inline void log_softmax_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    cdef vec dout = read(step, 1)
-    fold(step, 0, MAX, x)
-    fold(step, 1, SUM, dout)
-
-cdef api void log_softmax_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, log_softmax_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds=">+",
-        totals=False, prefetches=2, spaced=True, hoists=False)
 
 cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
@@ -212,12 +202,13 @@ cdef inline void log_softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     write(step, 0, odds)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, where(holds_2, dout, number(0.0)))
+    fold(step, 2, SUM, dout)
+    fold(step, 3, SUM, where(holds_2, dout, number(0.0)))
 
 cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, log_softmax_grad_x_sweep_2_formula,
         ways=4, constants=0, reads=2, row_reads=2, writes=1,
-        folds="+++", totals=False, prefetches=3, spaced=True,
+        folds="++++", totals=False, prefetches=3, spaced=True,
         hoists=False)
 
 cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
@@ -261,7 +252,7 @@ cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # old_log_softmax: the gradient of x
-# It also runs log_softmax_grad_x_sweep_1.
+# It also runs softmax_value_sweep_1.
 # It also runs softmax_value_rows_1.
 # It also runs log_softmax_grad_x_sweep_2.
 # It also runs log_softmax_grad_x_rows_2.
@@ -328,19 +319,19 @@ cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "a75964ed6dbe6fc2"
+DIGEST = "4b3edde2f469b848"
 LAYOUTS = br"""{
   "softmax": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 12, 13, 14], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [55, 214], "fragile": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [56, 214], "fragile": [6], "stages": [{"function": "log_softmax_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4], "kinds": ">+"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [5]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 5], "writes": [9], "folds": [6, 7, 8], "kinds": "+++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 4, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [55, 214], "fragile": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
   },
   "logsumexp": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},

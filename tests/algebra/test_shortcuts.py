@@ -2,6 +2,7 @@
 
 import pytest
 
+from opmill_codegen.algebra.graph import Level
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.lowering.memos import UNNEEDED
 from opmill_codegen.lowering.ranges import narrow_variants
@@ -33,6 +34,22 @@ def test_a_bound_is_trusted_only_if_a_nan_would_fail_its_check(check, is_cheap):
 def test_which_sweeps_a_gradient_skips(forward, gradient, skipped):
     _, backward = layouts_of(load_op(forward, "axis: -1", f"grad: {{x: {gradient!r}}}"))[:2]
     assert list(backward.recalls.values()) == skipped
+
+
+@pytest.mark.parametrize(
+    ("gradient", "folds"),
+    [
+        ("sum(dout) * sum(dout * (x - max(x)))", [">", "++", ""]),
+        ("sum(dout) * sum(x - max(x))", ["+>", "+", ""]),  # the second sweep has no `dout`
+        ("sum(x) * sum(dout * (x - max(x)))", ["+>", "+", ""]),  # the first has `x` anyway
+        ("sum((dout - sum(dout)) * (x - max(x)))", ["+>", "+", ""]),  # the second waits for it
+    ],
+)
+def test_a_reduction_waits_for_a_later_sweep_if_that_spares_reading_an_input(gradient, folds):
+    op = load_op("x - max(x)", "axis: -1", f"grad: {{x: 'x * {gradient}'}}")
+    backward = layouts_of(op)[1]
+    sweeps = [stage for stage in backward.stages if stage.level is Level.ELEMENT]
+    assert ["".join(sorted(backward.fold_codes(sweep))) for sweep in sweeps] == folds
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import is_condition, is_indicator
+from opmill_codegen.lowering.depths import depths_of
 from opmill_codegen.lowering.kernels import Kernel
 
 WORTH_KEEPING = 12
@@ -81,6 +82,7 @@ def stages_of(kernel: Kernel, has_rows: bool) -> list[Stage]:
 class _Divider:
     def __init__(self, kernel: Kernel, has_rows: bool) -> None:
         self.kernel, self.has_rows = kernel, has_rows
+        self.depths = depths_of(kernel)
         self.stages: dict[tuple[Level, int], Stage] = {}
 
     def divide(self) -> list[Stage]:
@@ -100,22 +102,20 @@ class _Divider:
 
     def _home(self, node: Node) -> Stage:
         level = self._level(node.level)
-        return self._stage(level, node.depth + (level is Level.ELEMENT))
+        return self._stage(level, self.depths[node] + (level is Level.ELEMENT))
 
     def _place_results(self) -> None:
         kernel = self.kernel
-        results = [*(output.node for output in kernel.outputs), *kernel.totals]
-        nodes = walk([*results, *kernel.checks])
-        for node in nodes:
+        for node, depth in self.depths.items():
             if node.kind in REDUCTIONS:
-                self._stage(Level.ELEMENT, node.depth).reductions.append(node)
+                self._stage(Level.ELEMENT, depth).reductions.append(node)
             elif node.kind == "rare":
                 self._home(node).alarms.append(node.args[0])
         for index, check in enumerate(kernel.checks):
             self._home(check).checks[index] = check
         # Outputs wait for the last stage of their kind, which no later stage ever replays.
-        depth = max(node.depth for node in nodes)
-        last_sweep = max([depth, *(output.node.depth + 1 for output in kernel.outputs)])
+        depth = max(self.depths.values())
+        last_sweep = max([depth, *(self.depths[output.node] + 1 for output in kernel.outputs)])
         for index, output in enumerate(kernel.outputs):
             level = self._level(output.level)
             stage = self._stage(level, last_sweep if level is Level.ELEMENT else depth)
