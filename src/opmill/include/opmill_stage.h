@@ -196,7 +196,7 @@ OM_INLINE om_stream om_local(const om_stream *stream) {
                      results[way], folds[way], &failed};                                         \
         formula(&s);                                                                             \
     }                                                                                            \
-    if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {                             \
+    if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {             \
         OM_STORE_RESULTS(om_store_past_cache, spaced);                                           \
     } else if (WRITES && FETCHES_STORES) {                                                       \
         __asm__ volatile("");                                                                    \
@@ -305,6 +305,27 @@ OM_INLINE int om_has_short_rows(const om_tile *t) {
     return t->lanes_share_row && !t->ways_fold_together && t->whole_steps <= OM_SHORT_BLOCK;
 }
 
+/* Each lane has a row of its own, and takes a few steps of it. With a copy of the tile, which no
+ * store can alias, the compiler works out once all that is the same for every group. */
+#define OM_SHORT_TURN(formula, kinds) {                                                          \
+    const om_tile copy = *t, *const t = &copy;                                                   \
+    const ptrdiff_t first = t->start, end = t->stop;                                             \
+    for (ptrdiff_t group = 0; group < t->groups;) {                                              \
+        OM_LOAD_ROW_VALUES(WAYS, om_load(row + way * OM_LANES))                                  \
+        OM_START_FOLDS(kinds, 0)                                                                 \
+        ptrdiff_t steps_left = end - first;                                                      \
+        do { OM_STEP(formula, 1, 0) } while (--steps_left);                                      \
+        OM_EACH_FOLD folds[way][k] = om_rebase(kinds[k], folds[way][k], -OM_COUNT_BASE);         \
+        OM_END_FOLDS_ACROSS(kinds)                                                               \
+        OM_NEXT_GROUP                                                                            \
+        if (++group == t->whole_groups) { OM_MOVE_STREAMS(-=, t->reads, t->writes, back) }       \
+    }                                                                                            \
+}
+
+OM_INLINE int om_is_short_turn(const om_tile *t) {
+    return !t->lanes_share_row && t->stop - t->start <= OM_SHORT_BLOCK;
+}
+
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
 #define om_run(tile_, formula, ways_, constant_count, read_count, row_read_count,              \
@@ -331,6 +352,8 @@ OM_INLINE int om_has_short_rows(const om_tile *t) {
         enum { ONLY_FOLDS_ROWS = (spaced) && !WRITES && !(totals) };                           \
         if (ONLY_FOLDS_ROWS && 1 < WAYS && WAYS <= OM_LANES && om_has_short_rows(t))           \
             OM_SHORT_ROWS(formula, kinds)                                                      \
+        else if (ONLY_FOLDS_ROWS && 1 < WAYS && om_is_short_turn(t))                           \
+            OM_SHORT_TURN(formula, kinds)                                                      \
         else for (ptrdiff_t group = 0, first = t->start, end; group < t->groups; first = end) {\
             const int takes_rest = !FOLDS || first + OM_SHORT_BLOCK >= whole_steps;            \
             end = takes_rest ? t->stop : om_least(t->stop, first + OM_SHORT_BLOCK);            \
