@@ -3,7 +3,9 @@
 The data are small integers, so sums are exact and no tolerance can hide a lost or repeated term.
 """
 
+import ctypes
 import itertools
+import mmap
 
 import numpy as np
 import pytest
@@ -91,6 +93,37 @@ def test_one_row_that_threads_share(dtype, length):
 def test_middle_axes(dtype, inner):
     for outer, length in itertools.product((1, 2, 23), (2, 3, 9, 40, 255, 385, 513, 2500)):
         check(integers((outer, length, inner), dtype), 1)
+
+
+def fenced(x):
+    """A copy of whole pages, between two that cannot be read."""
+    page = mmap.PAGESIZE
+    assert x.nbytes % page == 0
+    memory = np.frombuffer(mmap.mmap(-1, x.nbytes + 2 * page), np.uint8)
+    for fence in (memory[:page], memory[-page:]):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence.ctypes.data), page, 0) == 0
+    copy = memory[page:-page].view(x.dtype).reshape(x.shape)
+    copy[...] = x
+    return copy
+
+
+@pytest.mark.parametrize("inner", [2, 3, 7, 16, 20])
+def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
+    per_page = mmap.PAGESIZE // 4
+    for outer, length in [(per_page, 5), (3 * per_page, 33), (16, per_page // 16)]:
+        x, y = map(fenced, integers((2, outer, length, inner), dtype))
+        assert np.array_equal(ops.vecdot(x, y, axis=1), (x * y).sum(1))
+
+
+@pytest.mark.parametrize("inner", [2, 7, 20])
+def test_a_fold_down_a_middle_axis_keeps_neighbours_apart(dtype, inner):
+    for outer in (*range(8, 20), 2051):
+        x = integers((outer, 130 if outer < 20 else 6, inner), dtype)
+        scales = np.ones((outer, 1, inner), dtype)
+        scales[1, 0, 0], scales[-1, 0, -1] = np.nan, 2.0 ** (np.finfo(dtype).maxexp - 9)
+        norms = np.sqrt((x * x).sum(1)) * scales[:, 0]
+        got = ops.norm2(x * scales, axis=1)
+        assert np.allclose(got, norms, 2 * np.finfo(dtype).eps, 0, equal_nan=True), outer
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ cdef enum:
 # A processor with a larger last-level cache than this shares it among many cores.
 cdef double CACHE_BYTES = 0.9 * min(cache_bytes(3) if cache_bytes(3) > 0 else 1 << 25, 1 << 25)
 cdef double CORE_CACHE_BYTES = 1 << 20
-# Intel's prefetchers read columns best in several distant runs. AMD's need to be led through one.
-cdef bint FOLLOWS_DISTANT_LINES = om_is_intel()
+cdef bint FOLLOWS_DISTANT_LINES = not om_needs_leading
+cdef bint PREFERS_ONE_STREAM = om_is_amd() and om_has_avx512()  # from Zen 4 on
 
 
 cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
@@ -25,12 +25,19 @@ cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
     return elements * sizes.item
 
 
+cdef bint streams_once(const Plan* plan, Sizes sizes) noexcept:
+    """Whether one sweep does the work, in place, on more data than the cores' own caches hold."""
+    return (
+        sweeps_to_run(plan.program) == 1 and sizes.direct
+        and footprint_of(plan, sizes) > 2 * CORE_CACHE_BYTES
+    )
+
+
 cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:
     """Whether the only sweep down long columns should prefetch its own next turn."""
     return (
-        not FOLLOWS_DISTANT_LINES and sweeps_to_run(plan.program) == 1 and sizes.direct
+        not FOLLOWS_DISTANT_LINES and streams_once(plan, sizes)
         and plan.lanes_across_rows and sizes.length > STRIDED_TURN
-        and footprint_of(plan, sizes) > 2 * CORE_CACHE_BYTES
     )
 
 
@@ -78,7 +85,8 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     choose_prefetches(plan, sizes, footprint)
     plan.bypasses_cache = should_bypass_cache(plan, sizes, footprint)
     plan.reads_in_streams = (
-        footprint > CORE_CACHE_BYTES / 16 and sizes.direct and run * sizes.item >= STREAM_BYTES
+        not PREFERS_ONE_STREAM and footprint > CORE_CACHE_BYTES / 16
+        and sizes.direct and run * sizes.item >= STREAM_BYTES
     )
     plan.spreads_turns = (
         FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK

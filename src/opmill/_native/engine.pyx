@@ -63,7 +63,9 @@ cdef extern from "system.h" nogil:
     double seconds "om_seconds"()
     long cache_bytes "om_cache_bytes"(int level)
     bint om_restarts_after_fork()
+    bint om_is_amd()
     bint om_is_intel()
+    const bint om_needs_leading
     bint om_has_avx2()
     bint om_has_avx512()
 
@@ -81,6 +83,7 @@ include "axes.pxi"
 include "schedule.pxi"
 include "wrapping.pxi"
 include "tiles.pxi"
+include "blocking.pxi"
 include "tasks.pxi"
 include "caches.pxi"
 include "program.pxi"

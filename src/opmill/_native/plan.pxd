@@ -103,6 +103,7 @@ cdef struct Plan:
     bint leads_first_sweep, reads_in_streams, spreads_turns
     Py_ssize_t tile_rows, piece, turn, task_rows, column_step, chunk_length
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
+    Py_ssize_t block_rows  # 0, unless each way folds a block of so many woven rows, in place
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
     int keeper  # the output in which an element value waits, for rows of several pieces

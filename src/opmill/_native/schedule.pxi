@@ -125,7 +125,8 @@ cdef void schedule(Plan* plan) noexcept:
     if plan.strands > 1:
         wrap_lines(plan)
         sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
-    plan.lanes_across_rows = (
+    plan.block_rows = sizes.woven_rows if suits_blocks(plan, sizes) else 0
+    plan.lanes_across_rows = plan.block_rows > 0 or (
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
     cdef Py_ssize_t row_run = innermost_size(&plan.across)
@@ -139,6 +140,8 @@ cdef void schedule(Plan* plan) noexcept:
     )
     if program.sweep_count == 0:
         size_map(plan, sizes)
+    elif plan.block_rows:
+        size_blocks(plan, sizes)
     elif plan.lanes_across_rows:
         size_columns(plan, sizes)
     else:

@@ -4,7 +4,7 @@ cdef enum:
     FEW_TILES = 32
     SHORTEST_CHUNK = 128
     NARROW_STEPS = 8
-    SUMS_BYTES = 2097152  # for all the tasks that add to one output
+    SUMS_BYTES = 2097152  # for all the tasks that add to one output, or all the chunks of one fold
 
 cdef struct Job:
     Plan* plan
@@ -34,7 +34,9 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         tasks = min(tasks, max(SUMS_BYTES // (2 * plan.summed_lanes * sizes.item) & -2, 1))
     if tasks == 1:
         return
-    if plan.ways_across_rows and unit == 1:
+    if plan.block_rows:
+        unit = rows_in_step_of_blocks(plan)
+    elif plan.ways_across_rows and unit == 1:
         unit = executor.lanes if sizes.rows >= MANY_ROWS * tasks else executor.most_ways
     cdef bint is_too_narrow_to_share = (
         sizes.rows <= (NARROW_STEPS * sizes.width if plan.lanes_across_rows else 1)
@@ -44,7 +46,9 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         plan.piece < sizes.length or is_too_narrow_to_share
     ):
         chunks = min(
-            task_count(plan.work / tiles / plan.program.sweep_count), sizes.length // SHORTEST_CHUNK
+            task_count(plan.work / tiles / plan.program.sweep_count),
+            sizes.length // SHORTEST_CHUNK,
+            SUMS_BYTES // (plan.tile_rows * sizes.item),
         )
     if chunks > 1 and (tiles == 1 or chunks > tiles + 1):
         plan.chunk_length = round_up(

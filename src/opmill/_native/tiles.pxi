@@ -5,6 +5,7 @@ cdef enum:
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
+    STREAMED_COLUMN_BYTES = 32768  # or one that is read once, from beyond the core's caches
     TURN_BYTES = 16384  # the lines of columns that are taken at once
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
@@ -91,6 +92,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, columns)
     if strip < columns and leads_lone_sweep(plan, sizes):
         strip = TURN_BYTES // STRIDED_TURN // sizes.item
+    elif FOLLOWS_DISTANT_LINES and streams_once(plan, sizes):
+        strip = min(STREAMED_COLUMN_BYTES // sizes.item, columns)
     if plan.strands > 1:
         strip = plan.strands * innermost_size(&plan.across)
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
@@ -127,10 +130,12 @@ cdef Py_ssize_t distant_turn(
     cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
     if (
         waits and sweeps_to_run(plan.program) == 1 and sizes.width * sizes.item >= WIDE_STEP_BYTES
-        and 4 * sizes.width < columns <= plan.tile_rows
+        and 4 * sizes.width < columns <= min(plan.tile_rows, COLUMN_BYTES // sizes.item)
     ):
         return STRIDED_TURN // 2
-    if waits or (plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)):
+    if waits or streams_once(plan, sizes) or (
+        plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)
+    ):
         return STRIDED_TURN
     return SHORT_BLOCK
 

@@ -14,8 +14,8 @@ typedef struct {
 } om_span;
 
 /* These copies zigzag through the array, which the processor's own prefetcher follows badly.
- * Intel's second-level cache can wait on many more lines at once than its first. */
-#define OM_FETCH_DISTANCE (om_is_intel() ? 16384 : 8192)
+ * Most second-level caches can wait on many more lines at once than the first. */
+#define OM_FETCH_DISTANCE (om_needs_leading ? 8192 : 16384)
 
 #if OPMILL_BITS != 0
 
@@ -46,8 +46,8 @@ OM_INLINE void om_store_sides(char *first, char *second, om_strip x) { *(om_side
 #endif
 
 OM_INLINE void om_fetch_ahead(const char *at, size_t size) {
-    if (om_is_intel()) om_fetch(at + OM_FETCH_DISTANCE, size, 0);
-    else om_fetch(at + OM_FETCH_DISTANCE, size, 1);
+    if (om_needs_leading) om_fetch(at + OM_FETCH_DISTANCE, size, 1);
+    else om_fetch(at + OM_FETCH_DISTANCE, size, 0);
 }
 
 #define OM_ZIPPED (lane / OM_SQUARE * OM_SQUARE + lane % OM_SQUARE / 2 + lane % 2 * COUNT)

@@ -67,13 +67,17 @@ cdef inline bint has_ways_across_rows(const Work* work) noexcept nogil:
     return work.plan.ways_across_rows and work.sweep_width <= LANES * LANES
 
 
-cdef inline Ways ways_over(const Work* work, Py_ssize_t rows) noexcept nogil:
-    """A sweep's ways. If each has rows of its own, up to three rows are run by two of them."""
+cdef inline Ways ways_apart(const Work* work, Py_ssize_t rows) noexcept nogil:
+    """Each of a sweep's ways has rows of its own. Up to three rows are run by two of them."""
     cdef int count = work.sweep_width // LANES
-    if not has_ways_across_rows(work):
-        return Ways(count, True, 0, rows)
     cdef Py_ssize_t apart = whole_count(rows, count)
     return Ways(count, False, apart, rows - (count - 1) * apart)
+
+
+cdef inline Ways ways_over(const Work* work, Py_ssize_t rows) noexcept nogil:
+    if has_ways_across_rows(work):
+        return ways_apart(work, rows)
+    return Ways(work.sweep_width // LANES, True, 0, rows)
 
 
 cdef inline Py_ssize_t pitch_for(Py_ssize_t lanes, Py_ssize_t width) noexcept nogil:
@@ -95,9 +99,11 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
     """Point the buffers into the memory at `cursor`, and return where they end."""
     cdef const Plan* plan = work.plan
     cdef const Program* program = plan.program
+    cdef Py_ssize_t width = max(work.sweep_width, work.row_width)
     cdef Py_ssize_t elements = (
-        plan.piece * work.row_pitch if plan.lanes_across_rows
-        else plan.tile_rows * pitch_for(plan.piece, max(work.sweep_width, work.row_width))
+        plan.piece * pitch_for(plan.tile_rows, width) if plan.block_rows
+        else plan.piece * work.row_pitch if plan.lanes_across_rows
+        else plan.tile_rows * pitch_for(plan.piece, width)
     )
     cdef Role role
     for slot in range(program.slot_count):
@@ -120,7 +126,10 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     # A map that copies nothing buffers only numbers, and a ragged tile of less than a step.
     cdef bint buffers_rows = not plan.maps_without_copies or plan.precision != PRECISION
     cdef Py_ssize_t width = max(work.sweep_width, work.row_width)
-    work.row_pitch = pitch_for((plan.tile_rows + width - 1) & -width if buffers_rows else 0, width)
+    cdef Py_ssize_t rows = plan.tile_rows
+    if plan.block_rows:  # a vector for each block, even one that two ways run, and one to spare
+        rows = max(rows, rows // plan.block_rows * LANES) + MOST_WAYS * width
+    work.row_pitch = pitch_for((rows + width - 1) & -width if buffers_rows else 0, width)
     work.tile.result_pitch = work.row_pitch
     work.tile.sum_pitch = work.row_pitch if plan.lanes_across_rows else plan.tile_rows * LANES
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
