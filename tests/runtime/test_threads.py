@@ -103,16 +103,17 @@ def test_a_tight_loop_reports_a_failed_check_in_its_last_task():
             ops.sparse_softmax_cross_entropy(logits, wrong)
 
 
+# At every vector width, this size is enough for the helper and too little for OpenMP's threads.
 _START_HELPER = """
     import os, signal, time, numpy as np, opmill
     opmill.set_num_threads(2)
-    x = np.ones(60_000, np.float32)
+    x = np.ones(48_000, np.float32)
 
     def start_helper():
         others = lambda: time.process_time() - time.thread_time()
         before = others()
         while others() < before + 0.002:
-            assert {opmill.ops.l2_loss(x) for _ in range(2000)} == {30_000}
+            assert {opmill.ops.l2_loss(x) for _ in range(2000)} == {24_000}
 """
 
 
