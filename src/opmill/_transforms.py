@@ -47,14 +47,15 @@ def vjp(
 
     The pullback borrows the arguments: do not change them before calling it.
     """
+    if quick := quick_vjp(function, args, kwargs, wrt):
+        return quick
     op = op_behind(function)
     if op is None:
         from opmill._autodiff import functions
 
         return functions.vjp(Choice(function, wrt), args, kwargs)
     arguments = op.bind(*args, **kwargs)
-    quick = None if isinstance(wrt, tuple) else quick_vjp(op, op.input_index(wrt), arguments)
-    return quick or _single.vjp(Selection(op, wrt), arguments)
+    return _single.vjp(Selection(op, wrt), arguments)
 
 
 def grad_and_hess(op: Callable[..., Any], wrt: Wrt = None) -> Callable[..., tuple[Any, Any]]:

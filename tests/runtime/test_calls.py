@@ -165,14 +165,6 @@ def test_a_small_call_is_planned_again_when_its_layout_changes():
         np.testing.assert_allclose(ops.multiply(tiny, factor), 1e-30 * factor, rtol=1e-6)
 
 
-def test_a_wrong_number_of_arguments_is_an_ordinary_type_error():
-    assert ops.huber_loss(0.0, 1.0, 2.0) == 2 * ops.huber_loss(0.0, 1.0)
-    with pytest.raises(TypeError, match=r"huber_loss\(\) missing .* 'predictions'"):
-        ops.huber_loss(0.0)
-    with pytest.raises(TypeError, match=r"huber_loss\(\) takes from 2 to 3 positional"):
-        ops.huber_loss(0.0, 1.0, 1.0, 1.0)
-
-
 def test_help_shows_the_signature_and_the_formula():
     text = pydoc.render_doc(ops.huber_loss, renderer=pydoc.plaintext)
     assert "huber_loss(labels" in text

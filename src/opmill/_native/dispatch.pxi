@@ -5,6 +5,13 @@ cdef enum:
     KEY_WORDS = 96
     MOST_PLANS = 512
 
+cdef struct Options:
+    # Borrowed references.
+    PyObject* axis
+    PyObject* keepdims
+    PyObject* reduction
+    PyObject* out
+
 
 cdef inline bint is_int64(object value) noexcept:
     cdef int overflow = 1
@@ -51,9 +58,11 @@ cdef int write_key(
 
 
 cdef class Dispatcher:
-    """A subclass supplies `plan`, `call_generally`, `refusal` and `checked_upstream`."""
+    """A subclass supplies `generated`, `bind`, `plan`, `call_generally`, `input_index`, `refusal`
+    and `checked_upstream`.
+    """
 
-    cdef dict plans
+    cdef dict plans, input_indices
     cdef Py_ssize_t last_key[KEY_WORDS]
     cdef int last_length
     cdef object last_reduction, last_plan
@@ -61,7 +70,7 @@ cdef class Dispatcher:
     cdef Fused last_fused
 
     def __cinit__(self):
-        self.plans, self.last_length = {}, -1
+        self.plans, self.input_indices, self.last_length = {}, {}, -1
 
     def find_plan(self, tuple inputs, tuple attrs, axis, keepdims, reduction, /):
         """The plan of this call, or None if its arguments need converting first."""
@@ -92,22 +101,35 @@ cdef class Dispatcher:
         self.last_plan, self.last_forward, self.last_fused = plan, forward, None
         return plan
 
-    def call(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out, /):
-        return self.compute(inputs, attrs, axis, keepdims, reduction, out)
+    cdef inline object plain_plan(self, tuple inputs, tuple attrs, Options options):
+        """None also for a call with `out`."""
+        if <object>options.out is not None:
+            return None
+        return self.cached_plan(
+            inputs, attrs, <object>options.axis, <object>options.keepdims, <object>options.reduction
+        )
 
-    cdef object compute(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out):
-        plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
+    def call(self, tuple inputs, tuple attrs, axis, keepdims, reduction, out, /):
+        return self.compute(inputs, attrs, Options(
+            <PyObject*>axis, <PyObject*>keepdims, <PyObject*>reduction, <PyObject*>out
+        ))
+
+    cdef object compute(self, tuple inputs, tuple attrs, Options options):
+        plan = self.plain_plan(inputs, attrs, options)
         if plan is None:
-            return self.call_generally(inputs, attrs, axis, keepdims, reduction, out)
+            return self.call_generally(
+                inputs, attrs, <object>options.axis, <object>options.keepdims,
+                <object>options.reduction, <object>options.out,
+            )
         cdef Forward forward = self.last_forward
         try:
             return forward.run(inputs, attrs)
         except CheckFailed as failure:
             raise self.refusal(plan, inputs, attrs, failure.args[0]) from None
 
-    cdef object fuse(self, int index, tuple inputs, tuple attrs, axis, keepdims, reduction):
+    cdef object fuse(self, int index, tuple inputs, tuple attrs, Options options):
         """A loss's value and gradient, if a call just like this one has been fused before."""
-        plan = self.cached_plan(inputs, attrs, axis, keepdims, reduction)
+        plan = self.plain_plan(inputs, attrs, options)
         if plan is None:
             return None
         if self.last_fused is None or self.last_fused.index != index:
@@ -119,3 +141,11 @@ cdef class Dispatcher:
             return fused.run(inputs, attrs, 1.0)
         except CheckFailed as failure:
             raise self.refusal(plan, inputs, attrs, failure.args[0]) from None
+
+    cdef Backward backward_of(self, plan, wrt):
+        """None unless this gradient has been planned, and `wrt` is in its plainest form."""
+        if wrt is None or type(wrt) is str:
+            if wrt not in self.input_indices:
+                self.input_indices[wrt] = self.input_index(wrt)
+            wrt = self.input_indices[wrt]
+        return (<dict>plan.backwards).get(wrt) if type(wrt) is int else None

@@ -18,6 +18,7 @@ from libc.string cimport memcpy, memset
 from plan cimport *
 
 import functools
+import inspect
 import math
 import sys
 
@@ -93,8 +94,9 @@ include "kernel.pxi"
 include "results.pxi"
 include "calls.pxi"
 include "dispatch.pxi"
-include "gradients.pxi"
+include "binding.pxi"
 include "function.pxi"
+include "gradients.pxi"
 
 
 def processor_instruction_sets():

@@ -6,23 +6,21 @@ cdef extern from "Python.h":
         unsigned long tp_flags
     const unsigned long Py_TPFLAGS_HAVE_VECTORCALL
     CallableType* type_of_object "Py_TYPE"(object)
-    Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
 
 cdef class Function:
-    """Stands in for a generated function, and leaves to it any call that has keywords."""
+    """Stands in for a generated function, and leaves to it any call that it cannot bind."""
 
     cdef dict __dict__
     cdef object __weakref__
     cdef void* entry
     cdef Dispatcher dispatcher
-    cdef object generated, axis, reduction
-    cdef tuple inputs, attrs  # with the defaults in place
-    cdef Py_ssize_t fewest_given
+    cdef object generated
+    cdef Binder known_binder
 
     def __cinit__(self):
-        self.entry, self.fewest_given = <void*>enter, MAX_OPERANDS
+        self.entry = <void*>enter
 
     def __init__(self, Dispatcher dispatcher not None, generated):
         self.dispatcher, self.generated = dispatcher, generated
@@ -41,31 +39,20 @@ cdef class Function:
     def __repr__(self):
         return f"<opmill op {self.__name__}>"
 
-    cdef tuple all_inputs(self, PyObject** args, Py_ssize_t given):
-        """With the defaults of those left out, or None if there are too many."""
-        if given < self.fewest_given:
-            defaults = self.dispatcher.bind(*[None] * given)
-            self.inputs, self.attrs, self.axis, _, self.reduction, _ = defaults
-            self.fewest_given = given
-        if self.inputs is None or given > len(self.inputs):
-            return None
-        cdef tuple inputs = PyTuple_New(len(self.inputs))
-        for place in range(len(self.inputs)):
-            value = <object>args[place] if place < given else self.inputs[place]
-            Py_INCREF(value)
-            PyTuple_SET_ITEM(inputs, place, value)
-        return inputs
+    cdef inline Binder binder(self):
+        if self.known_binder is None:
+            self.known_binder = Binder(self.dispatcher)
+        return self.known_binder
 
 
 cdef object enter(Function function, PyObject** args, size_t count, PyObject* keywords):
-    cdef tuple inputs = (
-        function.all_inputs(args, PyVectorcall_NARGS(count)) if keywords == NULL else None
-    )
-    if inputs is None:
-        return PyObject_Vectorcall(function.generated, args, count, keywords)
-    return function.dispatcher.compute(
-        inputs, function.attrs, function.axis, False, function.reduction, None
-    )
+    cdef Binder binder = function.binder()
+    cdef Given given
+    if binder.take_vector(&given, args, count, keywords):
+        inputs, attrs = binder.inputs(&given), binder.attrs(&given)
+        if inputs is not None and attrs is not None:
+            return function.dispatcher.compute(inputs, attrs, binder.options(&given))
+    return PyObject_Vectorcall(function.generated, args, count, keywords)
 
 
 @cython.final
@@ -94,19 +81,14 @@ cdef class ValueAndGradient:
 cdef object enter_with_gradient(
     ValueAndGradient both, PyObject** args, size_t count, PyObject* keywords
 ):
-    cdef Function function = both.function
-    cdef tuple inputs = (
-        function.all_inputs(args, PyVectorcall_NARGS(count)) if keywords == NULL else None
-    )
-    cdef object attrs = function.attrs, axis = function.axis, reduction = function.reduction
-    cdef object keepdims = False, out = None
-    if inputs is None:
-        arguments = PyObject_Vectorcall(function.dispatcher.bind, args, count, keywords)
-        inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
-    if out is None:
-        done = function.dispatcher.fuse(both.index, inputs, attrs, axis, keepdims, reduction)
-        if done is not None:
-            return done
+    cdef Binder binder = both.function.binder()
+    cdef Given given
+    if binder.take_vector(&given, args, count, keywords):
+        inputs, attrs = binder.inputs(&given), binder.attrs(&given)
+        if inputs is not None and attrs is not None:
+            done = both.function.dispatcher.fuse(both.index, inputs, attrs, binder.options(&given))
+            if done is not None:
+                return done
     return PyObject_Vectorcall(both.general, args, count, keywords)
 
 

@@ -35,11 +35,11 @@ cdef class Backward:
 
 @cython.final
 cdef class Recorded:
-    """A call, and the way from the gradient of its result to that of one input."""
+    """A call, and the way from the gradient of its result to those of its inputs."""
 
     cdef Dispatcher dispatcher
     cdef Forward forward
-    cdef Backward backward
+    cdef object backward  # or a list of them, for a tuple of gradients
     cdef object plan
     cdef tuple inputs, attrs
     cdef Memo memo
@@ -48,23 +48,44 @@ cdef class Recorded:
         """pullback($self, upstream)\n--\n\n"""
         if not self.forward.could_return(upstream):
             upstream = self.dispatcher.checked_upstream(self.plan, upstream)
-        return self.backward.run(self.inputs, self.attrs, upstream, self.memo)
+        if type(self.backward) is list:
+            return tuple([self.gradient(each, upstream) for each in <list>self.backward])
+        return self.gradient(self.backward, upstream)
+
+    cdef inline object gradient(self, Backward backward, upstream):
+        return backward.run(self.inputs, self.attrs, upstream, self.memo)
 
 
-def quick_vjp(Dispatcher dispatcher not None, index, arguments, /):
+cdef object backward_for(Dispatcher dispatcher, plan, wrt):
+    if type(wrt) is not tuple:
+        return dispatcher.backward_of(plan, wrt)
+    backwards = [dispatcher.backward_of(plan, each) for each in <tuple>wrt]
+    return None if None in backwards else backwards
+
+
+def quick_vjp(function, tuple args, dict kwargs, wrt, /):
     """The value and the pullback, if a call just like this one has been differentiated before."""
-    inputs, attrs, axis, keepdims, reduction, out = (<tuple>arguments)[:]
-    plan = dispatcher.cached_plan(inputs, attrs, axis, keepdims, reduction) if out is None else None
-    if plan is None:
+    if not isinstance(function, Function):
+        return None
+    cdef Binder binder = (<Function>function).binder()
+    cdef Dispatcher dispatcher = (<Function>function).dispatcher
+    cdef Given given
+    if not binder.take_packed(&given, args, kwargs):
         return None
     cdef Recorded call = Recorded.__new__(Recorded)
+    call.dispatcher = dispatcher
+    call.inputs, call.attrs = binder.inputs(&given), binder.attrs(&given)
+    if call.inputs is None or call.attrs is None:
+        return None
+    call.plan = dispatcher.plain_plan(call.inputs, call.attrs, binder.options(&given))
+    if call.plan is None:
+        return None
     call.forward = dispatcher.last_forward
-    call.backward = (<dict>plan.backwards).get(index)
+    call.backward = backward_for(dispatcher, call.plan, wrt)
     if call.backward is None:
         return None
-    call.dispatcher, call.plan = dispatcher, plan
-    call.inputs, call.attrs, call.memo = inputs, attrs, call.forward.new_memo()
+    call.memo = call.forward.new_memo()
     try:
-        return call.forward.run(inputs, attrs, call.memo), call.pullback
+        return call.forward.run(call.inputs, call.attrs, call.memo), call.pullback
     except CheckFailed as failure:
-        raise dispatcher.refusal(plan, inputs, attrs, failure.args[0]) from None
+        raise dispatcher.refusal(call.plan, call.inputs, call.attrs, failure.args[0]) from None

@@ -1,0 +1,99 @@
+# Sorting a call's arguments into inputs, attrs and options, without a Python frame. Whatever is
+# amiss is left to the generated function, and so gets Python's own error.
+
+cdef extern from "Python.h":
+    Py_ssize_t PyVectorcall_NARGS(size_t)
+    PyObject** PySequence_Fast_ITEMS(object)
+
+cdef enum:
+    MOST_ARGUMENTS = MAX_OPERANDS + MAX_SLOTS + 4
+
+cdef struct Given:
+    # The inputs, the attrs and the options in turn, as borrowed references.
+    PyObject* values[MOST_ARGUMENTS]
+    Py_ssize_t positional
+    bint names_attr
+
+cdef object REQUIRED = object()
+
+
+cdef inline tuple tuple_of(PyObject** values, Py_ssize_t count):
+    """None if a required value is missing."""
+    cdef tuple items = PyTuple_New(count)
+    for place in range(count):
+        if values[place] == <PyObject*>REQUIRED:
+            return None
+        Py_INCREF(<object>values[place])
+        PyTuple_SET_ITEM(items, place, <object>values[place])
+    return items
+
+
+@cython.final
+cdef class Binder:
+    cdef tuple names, defaults, default_attrs
+    cdef Py_ssize_t input_count, attr_count
+
+    def __init__(self, Dispatcher dispatcher not None):
+        parameters = inspect.signature(dispatcher.generated).parameters
+        inputs, attrs, *options = dispatcher.bind(**parameters)
+        names, defaults = [], []
+        for value in [*inputs, *attrs, *options]:
+            is_parameter = isinstance(value, inspect.Parameter)
+            default = value.default if is_parameter else value
+            names.append(value.name if is_parameter else None)
+            defaults.append(REQUIRED if default is inspect.Parameter.empty else default)
+        self.names, self.defaults = tuple(names), tuple(defaults)
+        self.input_count, self.attr_count = len(inputs), len(attrs)
+        self.default_attrs = tuple_of(
+            PySequence_Fast_ITEMS(self.defaults) + self.input_count, self.attr_count
+        )
+
+    cdef inline bint take_positional(
+        self, Given* given, PyObject** args, Py_ssize_t count
+    ) noexcept:
+        cdef PyObject** defaults = PySequence_Fast_ITEMS(self.defaults)
+        for place in range(len(self.defaults)):
+            given.values[place] = args[place] if place < count else defaults[place]
+        given.positional, given.names_attr = count, False
+        return count <= self.input_count
+
+    cdef inline bint take_keyword(self, Given* given, PyObject* name, PyObject* value) noexcept:
+        """Names are compared by identity, as those written in a program are interned."""
+        cdef PyObject** names = PySequence_Fast_ITEMS(self.names)
+        for place in range(given.positional, len(self.names)):
+            if names[place] == name:
+                given.values[place] = value
+                given.names_attr |= 0 <= place - self.input_count < self.attr_count
+                return True
+        return False
+
+    cdef inline bint take_vector(
+        self, Given* given, PyObject** args, size_t flagged_count, PyObject* keywords
+    ) noexcept:
+        cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+        if not self.take_positional(given, args, count):
+            return False
+        for k in range(0 if keywords == NULL else len(<tuple>keywords)):
+            if not self.take_keyword(given, <PyObject*>(<tuple>keywords)[k], args[count + k]):
+                return False
+        return True
+
+    cdef inline bint take_packed(self, Given* given, tuple args, dict kwargs) except -1:
+        if not self.take_positional(given, PySequence_Fast_ITEMS(args), len(args)):
+            return False
+        for name, value in kwargs.items():
+            if not self.take_keyword(given, <PyObject*>name, <PyObject*>value):
+                return False
+        return True
+
+    cdef inline tuple inputs(self, Given* given):
+        return tuple_of(given.values, self.input_count)
+
+    cdef inline tuple attrs(self, Given* given):
+        if not given.names_attr:
+            return self.default_attrs
+        return tuple_of(given.values + self.input_count, self.attr_count)
+
+    cdef inline Options options(self, Given* given) noexcept:
+        cdef PyObject** rest = given.values + self.input_count + self.attr_count
+        return Options(rest[0], rest[1], rest[2], rest[3])
