@@ -35,11 +35,7 @@
 #define OM_X86_FMADD(a, b, c) OM_X86(fmadd, a, b, c)
 #define OM_X86_SIGNS(a) OM_X86(movemask, a)
 #define OM_X86_STREAM(at, x) OM_X86(stream, at, x)
-#if OM_X86_BYTES == 32 && OPMILL_BITS == 32
-#define OM_X86_INTEGER_MAX(a, b) _mm256_max_epi32((__m256i)(a), (__m256i)(b))
-#elif OM_X86_BYTES == 64
-#define OM_X86_INTEGER_MAX(a, b) \
-    OM_BY_PRECISION(_mm512_max_epi32, _mm512_max_epi64)((__m512i)(a), (__m512i)(b))
+#if OM_X86_BYTES == 64
 #define OM_X86_FIX_UP(ordinary, x, table) OM_X86(fixupimm, ordinary, x, (__m512i)(table), 0)
 #define OM_X86_DIFFERS(a, b) ((om_ints)((a) < (b)) | (om_ints)((a) > (b)))
 #endif
@@ -72,22 +68,20 @@ enum { om_x86_cmpeq = 0, om_x86_cmplt = 1, om_x86_cmple = 2, om_x86_cmpneq = 4, 
 #define OM_X86_DIFFERS(a, b) OM_X86_COMPARE(a, b, ordered_neq)
 #define OM_X86_SELECT(a, b, condition) OM_BUILTIN(mova, 512_mask)(a, b, condition)
 typedef OM_BY_PRECISION(int, long long) om_x86_ints __attribute__((vector_size(64)));
-#define OM_X86_INTEGER_MAX(a, b)                                                    \
-    OM_BY_PRECISION(__builtin_ia32_pmaxsd512_mask, __builtin_ia32_pmaxsq512_mask)( \
-        (om_x86_ints)(a), (om_x86_ints)(b), (om_x86_ints){0}, OM_ALL_LANES)
 #define OM_X86_FIX_UP(ordinary, x, table) \
     OM_BUILTIN(fixupimm, 512_mask)(ordinary, x, (om_x86_ints)(table), 0, OM_ALL_LANES, OM_CURRENT_ROUNDING)
 #endif
 #define OM_X86_SIGNS(a) OM_X86(movmsk, a)
-#if OM_X86_BYTES == 32 && OPMILL_BITS == 32
-#define OM_X86_INTEGER_MAX(a, b) __builtin_ia32_pmaxsd256(a, b)
-#endif
 
 #elif defined(__aarch64__) && OM_BYTES == 16
 
 #include <arm_neon.h>
 #define OM_NEON(name, ...) OM_BY_PRECISION(name##_f32, name##_f64)(__VA_ARGS__)
 
+#endif
+
+#if OM_X86_BYTES == 64 || (OM_X86_BYTES == 32 && OPMILL_BITS == 32)
+#define OM_X86_INTEGER_MAX OM_BY_PRECISION("vpmaxsd", "vpmaxsq")
 #endif
 
 /* A result that depends on the class of x, in one instruction. `negative` takes in -inf. */

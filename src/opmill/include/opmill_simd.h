@@ -189,10 +189,12 @@ OM_INLINE vec om_clip(vec x, vec low, vec high) {
     return om_or_nan(om_isnan(low) | om_isnan(high), om_clip_by_number(x, low, high));
 }
 
-/* The maximum, for a b whose sign is clear. Such floats, and NaN above them, order as their bits. */
+/* The maximum, for a b whose sign is clear. Such floats, and NaN above them, order as their bits.
+ * If GCC saw the integers, it would carry a loop's maximum in two registers, one for each type. */
 OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
 #ifdef OM_X86_INTEGER_MAX
-    return (vec)OM_X86_INTEGER_MAX((om_ints)a, (om_ints)b);
+    __asm__(OM_X86_INTEGER_MAX " %1, %0, %0" : "+v"(a) : "v"(b));
+    return a;
 #else
     return om_maximum(a, b);
 #endif
