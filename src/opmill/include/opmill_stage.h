@@ -51,11 +51,20 @@ typedef struct {
     int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed;
 } om_tile;
 
+/* A stream in the innermost loop, with its strides in bytes. Only crowded ways use `far`. */
+typedef struct {
+    char *at, *far;
+    ptrdiff_t step, way;
+} om_cursor;
+
+/* How the ways of a stream lie. Crowded ones are spaced, in a loop that is short of registers. */
+enum { OM_ADJACENT, OM_SPACED, OM_CROWDED };
+
 typedef struct {
     const real *constants;
-    const om_stream *reads;
+    const om_cursor *reads;
     const vec *row_values;
-    int way, spaced;
+    int way, spacing;
     vec *results, *folds, *failed;
 } om_step;
 
@@ -75,14 +84,15 @@ OM_INLINE void om_store_and_fetch(real *at, vec x) {
     om_store(at, x);
 }
 
-OM_INLINE real *om_address(const om_stream *stream, int way, int spaced) {
-    return stream->at + way * (spaced ? stream->way : OM_LANES);
+OM_INLINE real *om_address(const om_cursor *cursor, int way, int spacing) {
+    if (spacing == OM_CROWDED && way >= 2) return (real *)(cursor->far + (way - 2) * cursor->way);
+    return (real *)(cursor->at + way * (spacing ? cursor->way : (ptrdiff_t)sizeof(vec)));
 }
 
 OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->constants[index]); }
 
 OM_INLINE vec om_read(const om_step *s, int index) {
-    return om_load(om_address(&s->reads[index], s->way, s->spaced));
+    return om_load(om_address(&s->reads[index], s->way, s->spacing));
 }
 
 /* GCC would otherwise load it again for each use, and each load may straddle two cache lines. */

@@ -1,0 +1,78 @@
+/* How a loop moves through its streams, and what it loads, stores and prefetches besides.
+ * Only opmill_loop.h includes this.
+ */
+#ifndef OPMILL_CURSORS_H
+#define OPMILL_CURSORS_H
+
+#include <limits.h>
+
+/* Into the nearest cache, or the one after it. */
+OM_INLINE void om_fetch(const void *at, size_t size, int is_near) {
+    OM_EACH(line, (size + OM_CACHE_LINE - 1) / OM_CACHE_LINE) {
+        if (is_near) __builtin_prefetch((const char *)at + line * OM_CACHE_LINE, 0, 3);
+        else __builtin_prefetch((const char *)at + line * OM_CACHE_LINE, 0, 2);
+    }
+}
+
+OM_INLINE void om_prefetch(om_cursor *ahead, int count, int ways, int is_near) {
+    OM_EACH(k, count) {
+        om_fetch(ahead[k].at, ways * sizeof(vec), is_near);
+        ahead[k].at += ahead[k].step;
+    }
+}
+
+OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
+
+/* The strides of the innermost loop, where no store can alias them. The others take no register. */
+OM_INLINE void om_copy_streams(om_cursor *cursors, const om_stream *from, int count) {
+    OM_EACH(k, count) cursors[k] = (om_cursor){
+        (char *)from[k].at, NULL, from[k].step * sizeof(real), from[k].way * sizeof(real)};
+}
+
+/* Left to itself, GCC keeps an offset for each way of each stream, and x86 has too few registers.
+ * So the third way is found anew in each step, by an instruction that it cannot see into. */
+#ifdef __x86_64__
+enum { OM_MOST_SPACED_STREAMS = 2 }; /* with its prefetch, one that is written counts twice */
+OM_INLINE void om_find_far_ways(om_cursor *cursors, int count) {
+    OM_EACH(k, count)
+        __asm__("lea (%1,%2,2), %0" : "=r"(cursors[k].far), "+r"(cursors[k].at) : "r"(cursors[k].way));
+}
+#else
+enum { OM_MOST_SPACED_STREAMS = INT_MAX };
+OM_INLINE void om_find_far_ways(om_cursor *cursors, int count) {}
+#endif
+
+OM_INLINE void om_go_on(om_cursor *cursors, const om_stream *from, int count) {
+    OM_EACH(k, count) cursors[k].at += cursors[k].step;
+}
+
+OM_INLINE void om_go_back(om_cursor *cursors, const om_stream *from, int count) {
+    OM_EACH(k, count) cursors[k].at -= from[k].back * (ptrdiff_t)sizeof(real);
+}
+
+OM_INLINE void om_go_to_next(om_cursor *cursors, const om_stream *from, int count) {
+    OM_EACH(k, count) cursors[k].at += from[k].next * (ptrdiff_t)sizeof(real);
+}
+
+enum { OM_PLAINLY, OM_FETCHING, OM_PAST_CACHE };
+
+OM_INLINE void om_store_results(const om_cursor *writes, const vec *results, int count, int ways,
+                                int spacing, int manner) {
+    OM_EACH(k, count) OM_EACH(way, ways) {
+        real *const at = om_address(&writes[k], way, spacing);
+        if (manner == OM_PAST_CACHE) om_store_past_cache(at, results[way * count + k]);
+        else if (manner == OM_FETCHING) om_store_and_fetch(at, results[way * count + k]);
+        else om_store(at, results[way * count + k]);
+    }
+}
+
+OM_INLINE void om_load_row_values(const om_tile *t, ptrdiff_t group, vec *values, int count,
+                                  int ways, int lanes_share_row) {
+    OM_EACH(k, count) {
+        const real *const row = t->rows.buffers[k] + om_least(group * t->rows.group, t->rows.last);
+        OM_EACH(way, ways) values[way * count + k] =
+            lanes_share_row ? om_splat(row[way * t->rows.way]) : om_load(row + way * OM_LANES);
+    }
+}
+
+#endif
