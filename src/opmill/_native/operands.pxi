@@ -136,7 +136,7 @@ cdef void bind(
     cdef Window window = copy_of(wanted)
     cdef Window* bound = &work.bound[slot]
     if operand.across.flat == 0:
-        window.row = 0
+        window.row, window.rows = 0, 1 if is_input else window.rows
     if (bound.rows == window.rows and bound.row == window.row
             and bound.length == window.length and bound.start == window.start):
         return

@@ -79,7 +79,9 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     """
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Py_ssize_t sweeps = min(sweeps_to_run(plan.program), 3)
-    cdef Py_ssize_t short_row = sweeps * (SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW)
+    cdef Py_ssize_t short_row = min(sweeps, 3 if plan.program.keeps_values else 2) * (
+        SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW
+    )
     # A row of less than a vector is copied either way, and storing a row's ragged end is slow.
     cdef Py_ssize_t awkward = executor.lanes * (1 if only_folds(plan.program) else 2)
     short_row = max(short_row, min(awkward, executor.longest_packed_row + 1))

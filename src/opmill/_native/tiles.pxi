@@ -3,6 +3,7 @@
 cdef enum:
     STAGING_BYTES = 32768  # one buffer of a copied tile
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
+    FOLDED_BYTES = 2097152  # or rows that are only folded: each new tile restarts their streams
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
     STREAMED_COLUMN_BYTES = 32768  # or one that is read once, from beyond the core's caches
@@ -10,7 +11,6 @@ cdef enum:
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
     FEWEST_INTERLEAVED_ROWS = 16
-    LONGEST_INTERLEAVED_ROW = 12  # in steps
     FEWEST_LINES = 8  # enough to share each cache line of a transposed operand
     MOST_LINES = 128  # whose partial results stay in the nearest cache
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
@@ -38,12 +38,22 @@ cdef void size_map(Plan* plan, Sizes sizes) noexcept:
         plan.tile_rows = min(plan.tile_rows, MOST_LINES)
 
 
+cdef int interleaved_steps(const Plan* plan, Sizes sizes) noexcept:
+    """How long a row may be for each way to sweep its own. That takes registers, which come with
+    the widest vectors, and beyond the cache it spoils the prefetching of the next tile.
+    """
+    cdef bint has_registers = plan.executors[plan.precision].lanes * sizes.item == CACHE_LINE
+    return 32 if has_registers and footprint_of(plan, sizes) <= CACHE_BYTES else 12
+
+
 cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef const Program* program = plan.program
     cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
     cdef Py_ssize_t unit = sizes.woven_rows
     cdef bint is_read_once = sweeps_to_run(program) <= 1
-    if sizes.direct:
+    if sizes.direct and only_folds(program):
+        elements = FOLDED_BYTES // sizes.item
+    elif sizes.direct:
         elements = (STREAMING_BYTES if is_read_once else SWEPT_BYTES) // sizes.item
     cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
@@ -54,7 +64,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         sizes.rows < MANY_ROWS and sizes.length * sizes.item >= STREAM_BYTES
     )
     plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
-        is_read_once or sizes.length <= LONGEST_INTERLEAVED_ROW * sizes.width
+        is_read_once or sizes.length <= interleaved_steps(plan, sizes) * sizes.width
     )
     if plan.ways_across_rows and unit == 1 and rows < sizes.rows:
         unit = sizes.width if rows >= 2 * sizes.width else 4
