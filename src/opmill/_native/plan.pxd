@@ -101,7 +101,9 @@ cdef struct Plan:
     bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache
     bint leads_first_sweep, reads_in_streams, spreads_turns
-    Py_ssize_t tile_rows, piece, turn, task_rows, column_step, chunk_length
+    Py_ssize_t tile_rows, piece, turn, column_step
+    Py_ssize_t task_rows  # at most
+    Py_ssize_t task_unit, chunk_unit  # where tasks and chunks may start
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
     Py_ssize_t block_rows  # 0, unless each way folds a block of so many woven rows, in place
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
@@ -141,3 +143,10 @@ cdef inline Py_ssize_t round_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogi
 
 cdef inline void clear_outcome(Outcome* outcome) noexcept nogil:
     memset(outcome, 0, sizeof(Outcome))
+
+
+cdef inline Py_ssize_t start_of_part(
+    Py_ssize_t total, Py_ssize_t unit, int parts, int part
+) noexcept nogil:
+    """The longer parts are spread among the others, so that threads get equal runs of them."""
+    return min(divide_up(total, unit) * part // parts * unit, total)

@@ -133,8 +133,10 @@ cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
     if not open_work(&work, plan):
         split.out_of_memory = True
         return
-    window.start = chunk * plan.chunk_length
-    window.length = min(plan.chunk_length, plan.along.total - window.start)
+    window.start = start_of_part(plan.along.total, plan.chunk_unit, plan.chunks, chunk)
+    window.length = (
+        start_of_part(plan.along.total, plan.chunk_unit, plan.chunks, chunk + 1) - window.start
+    )
     sweep_range(
         &work, split.owner, split.stage, &window,
         split.partials + chunk * split.stage.fold_count * work.row_pitch,

@@ -51,18 +51,15 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
             SUMS_BYTES // (plan.tile_rows * sizes.item),
         )
     if chunks > 1 and (tiles == 1 or chunks > tiles + 1):
-        plan.chunk_length = round_up(
-            divide_up(sizes.length, chunks & -2),
-            STRIDED_TURN if plan.lanes_across_rows else SHORTEST_CHUNK,
-        )
-        plan.chunks = divide_up(sizes.length, plan.chunk_length)
+        plan.chunk_unit = STRIDED_TURN if plan.lanes_across_rows else SHORTEST_CHUNK
+        plan.chunks = chunks & -2
         return
     if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
         tasks = min(tasks, round_up(tiles, 2))
     if tiles >= FEW_TILES * tasks or plan.strands > 1:
         unit = plan.tile_rows
-    plan.task_rows = round_up(divide_up(sizes.rows, tasks), unit)
-    plan.tasks = divide_up(sizes.rows, plan.task_rows)
+    plan.task_unit, plan.tasks = unit, min(tasks, divide_up(sizes.rows, unit))
+    plan.task_rows = round_up(divide_up(sizes.rows, plan.tasks), unit)
     tiles = divide_up(plan.task_rows, plan.tile_rows)
     cdef Py_ssize_t even_share = round_up(divide_up(plan.task_rows, tiles), unit)
     if plan.lanes_across_rows and plan.strands == 1 and (plan.cut_rows or plan.across.count == 1):
@@ -83,9 +80,10 @@ cdef bint can_sum_output(const Plan* plan) noexcept:
 
 cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
     """Columns are parted where neither side gets less than a step, which it would have to copy."""
-    cdef Py_ssize_t row = task * plan.task_rows, step = plan.column_step
-    if row >= plan.across.total or not step:
-        return min(row, plan.across.total)
+    cdef Py_ssize_t row = start_of_part(plan.across.total, plan.task_unit, plan.tasks, task)
+    cdef Py_ssize_t step = plan.column_step
+    if row == plan.across.total or not step:
+        return row
     cdef Py_ssize_t run = innermost_size(&plan.across), column = row % run
     return row - column + max(min(column, run - step), 0) // step * step
 
