@@ -1,7 +1,7 @@
 # What a call's value leaves for its gradients, so that they need not reduce each row again.
 
 cdef enum:
-    LEAST_ROW_PER_REDUCTION = 8  # a memo is never more than this fraction of the elements
+    LEAST_ROW_PER_REDUCTION = 4  # a memo is never more than this fraction of the elements
 
 
 @cython.final
