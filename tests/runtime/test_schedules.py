@@ -60,6 +60,20 @@ def test_rows_and_columns(dtype, rows, axis):
         check(integers((rows, length) if axis else (length, rows), dtype), axis)
 
 
+@pytest.mark.parametrize("rows", [2, 19, 150])
+@pytest.mark.parametrize("edge", [128, 256, 512, 1024, 2048, 4096, 6144])
+def test_rows_that_end_near_a_block(dtype, rows, edge):
+    for length in (edge + extra for extra in (-1, 0, 1, 4, 8, 16, 17, 64, 65)):
+        x, y = integers((2, rows, length), dtype)
+        assert np.array_equal(ops.norm1(x, axis=1), np.abs(x).sum(1)), length
+        assert np.array_equal(ops.vecdot(x, y), (x * y).sum(1)), length
+        assert ops.l2_loss(x[0]) == x[0] @ x[0] / 2, length
+        wide = x.astype(np.longdouble)
+        standard = (wide - wide.mean(1, keepdims=True)) / wide.std(1, keepdims=True)
+        got = ops.layer_norm(x, y[0], y[1], epsilon=0)
+        assert np.allclose(got, standard * y[0] + y[1], 0, 64 * np.finfo(dtype).eps), length
+
+
 @pytest.mark.parametrize("length", range(2, 19))
 def test_short_packed_rows(dtype, length):
     for rows in (31, 64, 65, 127, 800, 4097, 4096 + 63, 30_011):
