@@ -78,7 +78,7 @@ include "support.pxi"
 
 
 cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noexcept nogil:
-    cdef const Slot* slots = work.plan.program.slots
+    cdef const Slot* slots = &work.plan.program.slots[0]
     cdef int slot
     cdef Window window = copy_of(rows)
     cdef bint by_lines = work.plan.maps_by_lines

@@ -34,7 +34,8 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
         if not plan.program.stages[index].is_first_sweep:
             fetched += plan.program.stages[index].prefetches
     for slot in range(plan.program.operand_count):
-        operand, role = &plan.operands[slot], plan.program.slots[slot].role
+        operand = &plan.operands[slot]
+        role = plan.program.slots[slot].role
         if role != ELEMENT_INPUT and (role != ELEMENT_OUTPUT or plan.bypasses_cache):
             continue
         offset, along = 0, operand.along.flat
@@ -66,7 +67,7 @@ cdef void sweep_piece(
     Work* work, const Work* owner, const Stage* stage, const Window* window, real* results
 ) noexcept nogil:
     """`results` gets a line of rows for each fold."""
-    cdef const Slot* slots = work.plan.program.slots
+    cdef const Slot* slots = &work.plan.program.slots[0]
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
     cdef Py_ssize_t stride = LANES if has_ways_across_rows(work) else work.sweep_width
