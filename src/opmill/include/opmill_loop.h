@@ -22,20 +22,20 @@
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
  * A first sweep, which reads no row's value, prefetches what it will itself need shortly.
  * The empty asm keeps GCC from moving the prefetches up to where bypassing stores would run them. */
-#define OM_STEP(formula, spacing, shared_row)                                                    \
-    if (PREFETCHES && prefetching) om_prefetch(ahead, PREFETCHES, WAYS, FOLDS && !ROW_READS);    \
-    if (spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
-    OM_EACH(way, WAYS) {                                                                         \
-        om_step s = {constants, reads, row_values + (shared_row ? 0 : way * ROW_READS), way,     \
-                     spacing, results + way * WRITES, folds + way * FOLDS, &failed};             \
-        formula(&s);                                                                             \
-    }                                                                                            \
-    if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {             \
-        om_store_results(writes, results, WRITES, WAYS, spacing, OM_PAST_CACHE);                 \
-    } else if (WRITES) {                                                                         \
-        if (STORES == OM_FETCHING) __asm__ volatile("");                                         \
-        om_store_results(writes, results, WRITES, WAYS, spacing, STORES);                        \
-    }                                                                                            \
+#define OM_STEP(formula, spacing, shared_row)                                                         \
+    if (PREFETCHES && prefetching) om_prefetch(ahead, PREFETCHES, WAYS, FOLDS && !ROW_READS);         \
+    if ((int)spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
+    OM_EACH(way, WAYS) {                                                                              \
+        om_step s = {constants, reads, row_values + (shared_row ? 0 : way * ROW_READS), way,          \
+                     spacing, results + way * WRITES, folds + way * FOLDS, &failed};                  \
+        formula(&s);                                                                                  \
+    }                                                                                                 \
+    if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {                  \
+        om_store_results(writes, results, WRITES, WAYS, spacing, OM_PAST_CACHE);                      \
+    } else if (WRITES) {                                                                              \
+        if ((int)STORES == OM_FETCHING) __asm__ volatile("");                                         \
+        om_store_results(writes, results, WRITES, WAYS, spacing, STORES);                             \
+    }                                                                                                 \
     OM_MOVE_STREAMS(om_go_on, t->reads, t->writes)
 
 /* The steps from `first` to `end`. A ragged one is a second trip through the same loop. */
