@@ -18,11 +18,8 @@ cdef object REQUIRED = object()
 
 
 cdef inline tuple tuple_of(PyObject** values, Py_ssize_t count):
-    """None if a required value is missing."""
     cdef tuple items = PyTuple_New(count)
     for place in range(count):
-        if values[place] == <PyObject*>REQUIRED:
-            return None
         Py_INCREF(<object>values[place])
         PyTuple_SET_ITEM(items, place, <object>values[place])
     return items
@@ -67,6 +64,12 @@ cdef class Binder:
                 return True
         return False
 
+    cdef inline bint is_complete(self, const Given* given) noexcept:
+        for place in range(given.positional, self.input_count + self.attr_count):
+            if given.values[place] == <PyObject*>REQUIRED:
+                return False
+        return True
+
     cdef inline bint take_vector(
         self, Given* given, PyObject** args, size_t flagged_count, PyObject* keywords
     ) noexcept:
@@ -76,7 +79,7 @@ cdef class Binder:
         for k in range(0 if keywords == NULL else len(<tuple>keywords)):
             if not self.take_keyword(given, <PyObject*>(<tuple>keywords)[k], args[count + k]):
                 return False
-        return True
+        return self.is_complete(given)
 
     cdef inline bint take_packed(self, Given* given, tuple args, dict kwargs) except -1:
         if not self.take_positional(given, PySequence_Fast_ITEMS(args), len(args)):
@@ -84,7 +87,7 @@ cdef class Binder:
         for name, value in kwargs.items():
             if not self.take_keyword(given, <PyObject*>name, <PyObject*>value):
                 return False
-        return True
+        return self.is_complete(given)
 
     cdef inline tuple inputs(self, Given* given):
         return tuple_of(given.values, self.input_count)

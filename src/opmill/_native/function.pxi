@@ -48,11 +48,11 @@ cdef class Function:
 cdef object enter(Function function, PyObject** args, size_t count, PyObject* keywords):
     cdef Binder binder = function.binder()
     cdef Given given
-    if binder.take_vector(&given, args, count, keywords):
-        inputs, attrs = binder.inputs(&given), binder.attrs(&given)
-        if inputs is not None and attrs is not None:
-            return function.dispatcher.compute(inputs, attrs, binder.options(&given))
-    return PyObject_Vectorcall(function.generated, args, count, keywords)
+    if not binder.take_vector(&given, args, count, keywords):
+        return PyObject_Vectorcall(function.generated, args, count, keywords)
+    return function.dispatcher.compute(
+        binder.inputs(&given), binder.attrs(&given), binder.options(&given)
+    )
 
 
 @cython.final
@@ -84,11 +84,11 @@ cdef object enter_with_gradient(
     cdef Binder binder = both.function.binder()
     cdef Given given
     if binder.take_vector(&given, args, count, keywords):
-        inputs, attrs = binder.inputs(&given), binder.attrs(&given)
-        if inputs is not None and attrs is not None:
-            done = both.function.dispatcher.fuse(both.index, inputs, attrs, binder.options(&given))
-            if done is not None:
-                return done
+        done = both.function.dispatcher.fuse(
+            both.index, binder.inputs(&given), binder.attrs(&given), binder.options(&given)
+        )
+        if done is not None:
+            return done
     return PyObject_Vectorcall(both.general, args, count, keywords)
 
 

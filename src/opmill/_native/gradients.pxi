@@ -75,8 +75,6 @@ def quick_vjp(function, tuple args, dict kwargs, wrt, /):
     cdef Recorded call = Recorded.__new__(Recorded)
     call.dispatcher = dispatcher
     call.inputs, call.attrs = binder.inputs(&given), binder.attrs(&given)
-    if call.inputs is None or call.attrs is None:
-        return None
     call.plan = dispatcher.plain_plan(call.inputs, call.attrs, binder.options(&given))
     if call.plan is None:
         return None
