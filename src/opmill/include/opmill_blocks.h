@@ -29,9 +29,8 @@ OM_INLINE void om_copy_folds(vec *copies, const vec *folds, int count, int ways)
     OM_EACH(index, count * ways) copies[index] = folds[index];
 }
 
-OM_INLINE void om_keep_fresh(vec *folds, const vec *before, const mask *fresh, int fresh_way,
-                             int count, int ways) {
-    OM_EACH_FOLD OM_FOLD = om_where(fresh[way * fresh_way], OM_FOLD, before[way * count + k]);
+OM_INLINE void om_keep_fresh(vec *folds, const vec *before, const mask *fresh, int count, int ways) {
+    OM_EACH_FOLD OM_FOLD = om_where(fresh[way], OM_FOLD, before[way * count + k]);
 }
 
 OM_INLINE void om_settle_counts(vec *folds, const char *kinds, int count, int ways) {

@@ -10,13 +10,13 @@
 #include "opmill_blocks.h"
 #include "opmill_cursors.h"
 
-#define OM_MOVE_STREAMS(go, from_reads, from_writes) { \
-    if (READS) go(reads, from_reads, READS);           \
-    if (WRITES) go(writes, from_writes, WRITES);       \
+#define OM_MOVE_STREAMS(go) {                  \
+    if (READS) go(reads, t->reads, READS);     \
+    if (WRITES) go(writes, t->writes, WRITES); \
 }
 
-#define OM_NEXT_GROUP                                   \
-    OM_MOVE_STREAMS(om_go_to_next, t->reads, t->writes) \
+#define OM_NEXT_GROUP              \
+    OM_MOVE_STREAMS(om_go_to_next) \
     if (PREFETCHES && prefetching) om_go_to_next(ahead, t->ahead, PREFETCHES);
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
@@ -36,26 +36,26 @@
         if ((int)STORES == OM_FETCHING) __asm__ volatile("");                                         \
         om_store_results(writes, results, WRITES, WAYS, spacing, STORES);                             \
     }                                                                                                 \
-    OM_MOVE_STREAMS(om_go_on, t->reads, t->writes)
+    OM_MOVE_STREAMS(om_go_on)
 
 /* The steps from `first` to `end`. A ragged one is a second trip through the same loop. */
-#define OM_BLOCK(formula, spacing, shared_row) {                                                     \
-    if (!ROW_READS) {}                                                                               \
-    else if (shared_row) om_load_row_values(t, group, row_values, ROW_READS, 1, 1);                  \
-    else if (t->lanes_share_row) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1);       \
-    else om_load_row_values(t, group, row_values, ROW_READS, WAYS, 0);                               \
-    for (ptrdiff_t whole = om_least(end, whole_steps) - first;; whole = 0) {                         \
-        const int is_ragged = OM_LANES > 1 && whole == 0;                                            \
-        ptrdiff_t steps_left = whole;                                                                \
-        if (OM_LANES > 1 && is_ragged) {                                                             \
-            steps_left = 1;                                                                          \
-            OM_MOVE_STREAMS(om_go_back, t->reads, t->writes)                                         \
-        }                                                                                            \
-        if (OM_LANES > 1 && FOLDS) om_copy_folds(before, folds, FOLDS, WAYS);                        \
-        do { OM_STEP(formula, spacing, shared_row) } while (--steps_left);                           \
-        if (OM_LANES > 1 && FOLDS && is_ragged) om_keep_fresh(folds, before, fresh, 1, FOLDS, WAYS); \
-        if (OM_LANES == 1 || is_ragged || end <= whole_steps) break;                                 \
-    }                                                                                                \
+#define OM_BLOCK(formula, spacing, shared_row) {                                                  \
+    if (!ROW_READS) {}                                                                            \
+    else if (shared_row) om_load_row_values(t, group, row_values, ROW_READS, 1, 1);               \
+    else if (t->lanes_share_row) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1);    \
+    else om_load_row_values(t, group, row_values, ROW_READS, WAYS, 0);                            \
+    for (ptrdiff_t whole = om_least(end, whole_steps) - first;; whole = 0) {                      \
+        const int is_ragged = OM_LANES > 1 && whole == 0;                                         \
+        ptrdiff_t steps_left = whole;                                                             \
+        if (OM_LANES > 1 && is_ragged) {                                                          \
+            steps_left = 1;                                                                       \
+            OM_MOVE_STREAMS(om_go_back)                                                           \
+        }                                                                                         \
+        if (OM_LANES > 1 && FOLDS) om_copy_folds(before, folds, FOLDS, WAYS);                     \
+        do { OM_STEP(formula, spacing, shared_row) } while (--steps_left);                        \
+        if (OM_LANES > 1 && FOLDS && is_ragged) om_keep_fresh(folds, before, fresh, FOLDS, WAYS); \
+        if (OM_LANES == 1 || is_ragged || end <= whole_steps) break;                              \
+    }                                                                                             \
 }
 
 /* As a `for`, this would take on an inner loop's pragma, and GCC would unroll it. */
@@ -87,7 +87,7 @@
         om_go_back(reads, t->reads, READS);                                          \
         om_copy_folds(before, folds, FOLDS, WAYS);                                   \
         OM_STEP(formula, SPACING, 0)                                                 \
-        om_keep_fresh(folds, before, fresh, 1, FOLDS, WAYS);                         \
+        om_keep_fresh(folds, before, fresh, FOLDS, WAYS);                            \
         om_settle_counts(folds, kinds, FOLDS, WAYS);                                 \
         om_join_ways(folds, kinds, FOLDS, WAYS, APART);                              \
         om_end_rows(t, group, sums, folds, kinds, FOLDS, APART);                     \
@@ -145,7 +145,7 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         if (end < t->stop) continue;                                                           \
         end = t->start;                                                                        \
         OM_NEXT_GROUP                                                                          \
-        if (++group == t->whole_groups) OM_MOVE_STREAMS(om_go_back, t->reads, t->writes)       \
+        if (++group == t->whole_groups) OM_MOVE_STREAMS(om_go_back)                            \
     }
 
 /* A macro, so that every count is a literal and the small arrays become registers.
@@ -172,7 +172,7 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         if (OM_LANES > 1 && FOLDS) OM_EACH(way, WAYS)                                              \
             fresh[way] = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));             \
         OM_EACH(k, constant_count) constants[k] = t->constants[k];                                 \
-        OM_MOVE_STREAMS(om_copy_streams, t->reads, t->writes)                                      \
+        OM_MOVE_STREAMS(om_copy_streams)                                                           \
         if (PREFETCHES && prefetching) om_copy_streams(ahead, t->ahead, PREFETCHES);               \
         if (ONLY_FOLDS && om_takes_whole_rows(t, totals) && !((hoists) && t->ways_share_row))      \
             OM_OPTIONAL_##spaced(OM_WHOLE_ROWS, formula, kinds)                                    \
