@@ -52,6 +52,10 @@ def test_a_call_that_does_not_fit_is_an_ordinary_type_error(call, args, kwargs, 
         call(*args, **kwargs)
 
 
+def test_a_number_given_by_position_is_the_weight():
+    assert ops.huber_loss(0.0, 1.0, 2.0) == 2 * ops.huber_loss(0.0, 1.0)
+
+
 def test_a_required_option_is_missed_even_after_a_call_that_gave_it():
     opmill.vjp(ops.norm_p, X, p=3)[1](1.0)
     with pytest.raises(TypeError, match=r"missing .* 'p'"):
