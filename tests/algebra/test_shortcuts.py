@@ -1,13 +1,15 @@
 """The work that a kernel may leave out, and where it may not."""
 
+import numpy as np
 import pytest
 
-from opmill_codegen.algebra.graph import Level
+from opmill_codegen.algebra.graph import Level, walk
+from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.lowering.memos import UNNEEDED
 from opmill_codegen.lowering.ranges import narrow_variants
 from opmill_codegen.rendering.formulas import Formula
-from spec_helpers import load_op
+from spec_helpers import load_op, value_at
 
 
 @pytest.mark.parametrize(
@@ -62,3 +64,28 @@ def test_only_the_widest_type_works_out_what_a_rare_condition_guards(condition, 
     lines = [line for stage in value.stages for line in Formula(value, stage).lines]
     (root,) = [line for line in lines if "sqrt" in line]
     assert ("HANDLES_RARE" in root) == is_spared
+
+
+@pytest.mark.parametrize(
+    ("forward", "check", "is_clip"),
+    [
+        ("where(abs(x) <= k, x * x / 2, k * (abs(x) - k / 2))", "k >= 0", True),
+        ("where(k > abs(x), abs(x) * abs(x) / 2, k * (abs(x) - k / 2))", "0 < k", True),
+        ("where(abs(x) > k, abs(x) * k, abs(x) ** 2 / 2)", "1 <= k <= inf", True),
+        ("where(abs(x) < 1, x * x / 2, abs(x) - 0.5)", "k != 7", True),
+        ("where(abs(x) <= k, x * x / 2, k * abs(x))", "k > -2", False),
+        ("where(abs(x) <= k, x * x / 2, k * abs(x))", "k > 0 or k < 0", False),
+        ("where(abs(x) <= -1, x * x / 2, -abs(x))", "k > 0", False),
+        ("where(abs(x) >= k, x * x / 2, k * abs(x))", "k > 0", False),
+        ("where(abs(x) <= k, x * x / 2, 2 * k * abs(x))", "k > 0", False),
+        ("where(abs(x) <= k, x * x, k * abs(x))", "k > 0", False),
+    ],
+)
+def test_a_piecewise_slope_becomes_a_clip_only_where_that_is_the_same(forward, check, is_clip):
+    op = load_op(forward, f"attrs: {{k: {{default: 1, check: {check}}}}}")
+    derived = op.gradients["x"].formula
+    clamped = with_clamps(derived, op)
+    assert any(node.kind == "clip" for node in walk([clamped])) == is_clip
+    x = np.array([-np.inf, -3, -1.5, -1, -0.5, 0, 1e-300, 1, 1.5, 2, np.inf, np.nan])
+    for k in (0, 1, 1.5, np.inf):
+        np.testing.assert_array_equal(*(value_at(op, g, x=x, k=k) for g in (clamped, derived)))

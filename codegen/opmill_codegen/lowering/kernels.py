@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol, walk
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import build
+from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
@@ -64,8 +65,12 @@ def _with_dout(op: OpSpec, kernel: Kernel, dout: Node) -> Kernel:
     )
 
 
+def _slope(op: OpSpec, spec: Input) -> Node:
+    return with_clamps(op.gradients[spec.name].formula, op)
+
+
 def _gradient(op: OpSpec, base: Kernel, spec: Input) -> Kernel:
-    output = Output(op.gradients[spec.name].formula, _level_of(spec))
+    output = Output(_slope(op, spec), _level_of(spec))
     summary = f"the gradient of {spec.name}"
     return replace(base, name=f"grad:{spec.name}", summary=summary, outputs=(output,))
 
@@ -207,7 +212,7 @@ class _LossKernels:
         for spec in op.inputs:
             if spec.name not in op.scores or spec.name not in op.gradients:
                 continue
-            formula = op.gradients[spec.name].formula
+            formula = _slope(op, spec)
             if sum(map(cost_of, walk([*total.totals, formula]))) > _CHEAP_LOSS:
                 continue
             base = replace(self.base, options=(scale,))

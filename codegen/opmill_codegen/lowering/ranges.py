@@ -29,7 +29,7 @@ VARIANT_NAMES = (
     STEADY_DIVISION,
 )
 
-_ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
+ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
 _MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
 _KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maximum", "minimum")
 
@@ -59,11 +59,15 @@ def _unsigned(node: Node) -> Node:
     return node.args[0] if node.kind == "negative" else node
 
 
+def checked_orderings(checks: Iterable[Node]) -> list[Node]:
+    """The comparisons among values of a whole call that hold if these conditions do."""
+    terms = walk(checks, lambda node: node.kind != "logical_and")
+    return [term for term in terms if term.kind in ORDERINGS and term.level <= Level.CALL]
+
+
 def _checked_numbers(checks: Iterable[Node]) -> set[Node]:
     """The values of a whole call that cannot be NaN, or one of these conditions would fail."""
-    terms = walk(checks, lambda node: node.kind != "logical_and")
-    orderings = (term for term in terms if term.kind in _ORDERINGS and term.level <= Level.CALL)
-    return {_unsigned(arg) for ordering in orderings for arg in ordering.args}
+    return {_unsigned(arg) for ordering in checked_orderings(checks) for arg in ordering.args}
 
 
 def _range_of(node: Node, args: list[Range]) -> Range:
