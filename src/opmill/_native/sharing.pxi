@@ -2,10 +2,12 @@
 #
 # On a busy machine, a call that waits for another thread can stall for a scheduler's time slice.
 # Each size of call keeps an account of the time that threads saved or lost. In debt, it runs on
-# one thread for many times the loss.
+# one thread until its calls have taken several times the loss, however seldom they come. If losses
+# follow each other closely, it also waits until they are a small share of the time on the clock.
 
 cdef enum:
     SIZE_CLASSES = 32
+    WORK_PER_LOSS = 5
     REST_PER_LOSS = 30
     HELPER_WORK = 24000  # in vector instructions: the least that pays for handing a task over
     TEAM_WORK = 72000  # the least that pays for an OpenMP region
@@ -19,7 +21,7 @@ cdef double LONGEST_REST = 2.0
 cdef double SPIN_TIME = 500e-6  # for at least this long, OpenMP's idle threads stay awake
 
 cdef struct Account:
-    double credit, resting_until
+    double credit, time_owed, resting_until
 
 cdef Account accounts[SIZE_CLASSES]
 cdef double last_ended = 0, team_last_ended = 0
@@ -40,9 +42,11 @@ cdef inline bint is_in_tight_loop(bint is_short, double gap) noexcept nogil:
 
 cdef void settle(Account* account, double alone, double began, double ended) noexcept nogil:
     account.credit = min(account.credit + alone - (ended - began), MOST_CREDIT + alone)
-    if account.credit < -OVERDRAFT:
-        account.resting_until = ended + min(-account.credit * REST_PER_LOSS, LONGEST_REST)
-        account.credit = 0
+    cdef double loss = -account.credit, rest
+    if loss > OVERDRAFT:
+        rest = account.resting_until - ended + loss * REST_PER_LOSS
+        account.resting_until = ended + min(max(rest, 0), LONGEST_REST)
+        account.credit, account.time_owed = 0, min(loss * WORK_PER_LOSS, LONGEST_REST)
 
 
 cdef inline void run_alone(Task task, void* context, int tasks) noexcept nogil:
@@ -59,9 +63,11 @@ cdef void share(Task task, void* context, int tasks, double work) noexcept nogil
     cdef Account* account = &accounts[min(ilogb(work + 1) // 2, SIZE_CLASSES - 1)]
     cdef double began = seconds(), alone
     cdef bint is_tight = is_in_tight_loop(threads == 2 and work < SHORT_WORK, began - last_ended)
-    if began < account.resting_until or not (take_helper() if is_tight else work >= TEAM_WORK):
+    cdef bint is_in_debt = account.time_owed > 0 or began < account.resting_until
+    if is_in_debt or not (take_helper() if is_tight else work >= TEAM_WORK):
         run_alone(task, context, tasks)
         last_ended = seconds()
+        account.time_owed -= last_ended - began
         return
     if is_tight:
         alone = run_with_helper(task, context, tasks)
