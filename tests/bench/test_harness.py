@@ -1,9 +1,11 @@
 import os
 import time
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from tools.bench import _bandwidth, _process, _report, _studies, _sweep, _table
+from tools.bench import _bandwidth, _process, _report, _studies, _sweep, _table, _worker
 from tools.bench.__main__ import main
 from tools.bench._cases import TABLE, Case, draw
 from tools.bench._options import Options
@@ -137,3 +139,17 @@ def test_the_reader_is_timed_though_it_computes_nothing(monkeypatch):
     assert float(share.strip("%").replace(",", "")) == pytest.approx(
         100 * float(reading) / float(ours), rel=0.02, abs=1
     )
+
+
+def test_pauses_are_not_counted_in_a_call(monkeypatch):
+    clock = [0.0]
+
+    def advance(seconds):
+        clock[0] += seconds
+
+    stopwatch = _worker._Stopwatch(partial(advance, 0.25))
+    stopwatch.timer.timer = lambda: clock[0]
+    monkeypatch.setattr(_worker, "time", SimpleNamespace(monotonic=lambda: clock[0], sleep=advance))
+    monkeypatch.setattr(_worker, "_loaded", [stopwatch])
+    assert _worker.mean_time_between_pauses(seconds=10, pause=2) == 0.25
+    assert clock == [5 * 2.25]

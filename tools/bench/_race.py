@@ -23,6 +23,8 @@ class Timing:
     seconds: float = 0.02
     warm_up: float = 0.005
     summary: Callable[[list[float]], float] = statistics.median
+    pause: float = 0
+    """Before each call. There is then no warm-up."""
 
 
 @dataclass(frozen=True)
@@ -94,14 +96,20 @@ class Race:
     def _time(self, order: deque[str]) -> dict[str, float]:
         timing = self.timing
         samples: dict[str, list[float]] = {name: [] for name in order}
+        _worker.settle()  # the reference may have left NumPy's threads spinning in this process
         for name in order:
             self._call(name, _worker.keep_fastest)
         for _ in range(timing.rounds):
             for name in order:
-                sample = self._call(name, _worker.mean_time, timing.seconds, timing.warm_up)
-                samples[name].append(sample)
+                samples[name].append(self._sample(name))
             order.rotate()
         return {name: timing.summary(times) for name, times in samples.items()}
+
+    def _sample(self, name: str) -> float:
+        timing = self.timing
+        if timing.pause:
+            return self._call(name, _worker.mean_time_between_pauses, timing.seconds, timing.pause)
+        return self._call(name, _worker.mean_time, timing.seconds, timing.warm_up)
 
     def _call(self, name: str, function: Callable[..., T], *args: float) -> T:
         answer = self.workers[name].submit(function, *args).result()

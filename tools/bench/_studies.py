@@ -66,11 +66,21 @@ def busy(options: Options) -> Report:
     cases = options.select(BUSY)
     entrants = {"default": Entrant("opmill", None), "one": Entrant("opmill", 1)}
     # A stall is rare and long, so a median or a warm-up would hide it.
-    timing = Timing(options.rounds, seconds=0.15, warm_up=0, summary=statistics.fmean)
-    with busy_process(_BUSY_SET_UP_SECONDS + len(cases) * options.rounds * len(entrants)):
-        results = run_all(cases, entrants, timing)
-    table = time_ratios(results, {"default": "Default threads", "one": "One thread"}, "default")
-    return Report(f"{table}\n\nMean times of repeated calls, beside one busy process.", results)
+    tight = Timing(options.rounds, seconds=0.15, warm_up=0, summary=statistics.fmean)
+    paused = replace(tight, seconds=0.6, pause=0.005)
+    timings = {
+        "one straight after another": tight,
+        f"with {paused.pause * 1e3:g} ms of sleep before each": paused,
+    }
+    titles = {"default": "Default threads", "one": "One thread"}
+    sections, all_results = [], []
+    for manner, timing in timings.items():
+        with busy_process(_BUSY_SET_UP_SECONDS + len(cases) * options.rounds * len(entrants)):
+            results = run_all(cases, entrants, timing)
+        table = time_ratios(results, titles, "default")
+        sections.append(f"Mean times of calls beside one busy process, {manner}:\n\n{table}")
+        all_results += results
+    return Report("\n\n".join(sections), all_results)
 
 
 @contextmanager

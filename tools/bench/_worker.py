@@ -62,6 +62,17 @@ def mean_time(seconds: float, warm_up: float) -> float:
     return stopwatch.mean(seconds)
 
 
+def mean_time_between_pauses(seconds: float, pause: float) -> float:
+    """Seconds per call, when the process sleeps before each. It takes about `seconds` in all."""
+    (stopwatch,) = _loaded
+    end = time.monotonic() + seconds
+    times: list[float] = []
+    while not times or time.monotonic() < end:
+        time.sleep(pause)
+        times.append(stopwatch.timer.timeit(1))
+    return sum(times) / len(times)
+
+
 def settle() -> None:
     """Wait until this process's thread pools stop spinning, as they would slow the next worker."""
     for _ in range(_SETTLE_STEPS):
