@@ -33,7 +33,7 @@ cdef bint suits_blocks(const Plan* plan, Sizes sizes) noexcept:
         and only_folds(plan.program) and (stage.spaced or stage.ways == 1)
         and SHORTEST_BLOCK <= sizes.length and line * sizes.length <= STAGING_BYTES
         and sizes.rows * sizes.length >= FEWEST_BLOCKED_ELEMENTS
-        and (line <= CACHE_LINE or footprint_of(plan, sizes) <= CACHE_BYTES / 2)
+        and (line <= CACHE_LINE or not waits_on_memory(plan, sizes))
         and reads_packed_blocks(plan, sizes)
     )
 

@@ -25,6 +25,10 @@ cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
     return elements * sizes.item
 
 
+cdef inline bint waits_on_memory(const Plan* plan, Sizes sizes) noexcept:
+    return footprint_of(plan, sizes) > CACHE_BYTES / 2
+
+
 cdef bint streams_once(const Plan* plan, Sizes sizes) noexcept:
     """Whether one sweep does the work, in place, on more data than the cores' own caches hold."""
     return (
@@ -50,7 +54,7 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
         plan.lanes_across_rows and plan.piece < sizes.length and plan.program.sweep_count > 1
     )
     plan.prefetches = is_led or (
-        footprint > CACHE_BYTES / 2 and sweeps_to_run(plan.program) > 1
+        waits_on_memory(plan, sizes) and sweeps_to_run(plan.program) > 1
         and (plan.piece == sizes.length or plan.prefetches_turns)
     )
     plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES

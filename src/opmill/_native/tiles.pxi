@@ -46,6 +46,11 @@ cdef int interleaved_steps(const Plan* plan, Sizes sizes) noexcept:
     return 32 if has_registers and footprint_of(plan, sizes) <= CACHE_BYTES else 12
 
 
+cdef Py_ssize_t swept_bytes(const Plan* plan, Sizes sizes) noexcept:
+    """If the next tile is not prefetched, this one takes its room."""
+    return SWEPT_BYTES * (1 if waits_on_memory(plan, sizes) else 2)
+
+
 cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef const Program* program = plan.program
     cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
@@ -54,7 +59,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     if sizes.direct and only_folds(program):
         elements = FOLDED_BYTES // sizes.item
     elif sizes.direct:
-        elements = (STREAMING_BYTES if is_read_once else SWEPT_BYTES) // sizes.item
+        elements = (STREAMING_BYTES if is_read_once else swept_bytes(plan, sizes)) // sizes.item
     cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
@@ -137,7 +142,7 @@ cdef Py_ssize_t distant_turn(
     const Plan* plan, Sizes sizes, Py_ssize_t strip, Py_ssize_t columns
 ) noexcept:
     """Short turns cost a narrow matrix more than they save, unless it waits on memory."""
-    cdef bint waits = footprint_of(plan, sizes) > CACHE_BYTES / 2
+    cdef bint waits = waits_on_memory(plan, sizes)
     if (
         waits and sweeps_to_run(plan.program) == 1 and sizes.width * sizes.item >= WIDE_STEP_BYTES
         and 4 * sizes.width < columns <= min(plan.tile_rows, COLUMN_BYTES // sizes.item)
