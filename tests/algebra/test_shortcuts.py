@@ -7,6 +7,7 @@ from opmill_codegen.algebra.graph import Level, walk
 from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.lowering.memos import UNNEEDED
+from opmill_codegen.lowering.orders import with_order_tables
 from opmill_codegen.lowering.ranges import narrow_variants
 from opmill_codegen.rendering.formulas import Formula
 from spec_helpers import load_op, value_at
@@ -89,3 +90,38 @@ def test_a_piecewise_slope_becomes_a_clip_only_where_that_is_the_same(forward, c
     x = np.array([-np.inf, -3, -1.5, -1, -0.5, 0, 1e-300, 1, 1.5, 2, np.inf, np.nan])
     for k in (0, 1, 1.5, np.inf):
         np.testing.assert_array_equal(*(value_at(op, g, x=x, k=k) for g in (clamped, derived)))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "maximum(x, k * x)",
+        "minimum(k * x, x)",
+        "maximum(-k * x, (1 - k) * x)",
+        "maximum(x * x, k * x)",
+        "minimum(k, x * x) ** 2",
+        "minimum(maximum(x, k * x), x * x)",
+        "maximum(x, k * x) * minimum(k * x, x)",
+        "maximum(x, k * x) / k",
+        "where(k > 0, maximum(x, k * x), x)",
+        "sum(maximum(x, k * x)) ** 2",
+        "sum(x) * sum(minimum(x, max(x) * k))",
+        " + ".join(f"maximum(x, (k + {step}) * x)" for step in range(9)),
+    ],
+)
+def test_the_slope_of_an_extreme_is_looked_up_by_order(forward):
+    axis = ["axis: -1"] if "sum" in forward else []
+    op = load_op(forward, "attrs: {k: 1.0}", *axis)
+    derived = op.gradients["x"].formula
+    tabled = with_order_tables(derived, op)
+    assert "isinf" in {node.kind for node in walk([derived])} - {n.kind for n in walk([tabled])}
+    values = [-np.inf, -3, -1, -0.5, 0, 1e-300, 0.25, 1, 1.5, 2, np.inf, np.nan]
+    x = np.stack(np.meshgrid(values, values), axis=-1).reshape(-1, 2)
+    for k in (-1, 0, 0.25, 1, 1.5, np.inf, np.nan):
+        np.testing.assert_array_equal(*(value_at(op, g, x=x, k=k) for g in (tabled, derived)))
+
+
+def test_many_extremes_leave_a_kernel_its_room_for_options():
+    terms = [f"maximum(x, (k + {step}) * x)" for step in range(1, 101)]
+    forward = " + ".join(f"({' + '.join(terms[start::10])})" for start in range(10))
+    assert len(layouts_of(load_op(forward, "attrs: {k: 1.0}"))[1].constants) < 2 * len(terms)

@@ -9,6 +9,7 @@ from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol,
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.lowering.clamps import with_clamps
+from opmill_codegen.lowering.orders import with_order_tables
 from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
@@ -66,7 +67,7 @@ def _with_dout(op: OpSpec, kernel: Kernel, dout: Node) -> Kernel:
 
 
 def _slope(op: OpSpec, spec: Input) -> Node:
-    return with_clamps(op.gradients[spec.name].formula, op)
+    return with_order_tables(with_clamps(op.gradients[spec.name].formula, op), op)
 
 
 def _gradient(op: OpSpec, base: Kernel, spec: Input) -> Kernel:
@@ -78,7 +79,7 @@ def _gradient(op: OpSpec, base: Kernel, spec: Input) -> Kernel:
 def _hessians(op: OpSpec, base: Kernel, weights: Node) -> Iterator[Kernel]:
     for spec in op.inputs:
         if spec.name in op.hessians and spec.name in op.gradients:
-            formulas = (op.gradients[spec.name].formula, op.hessians[spec.name].formula)
+            formulas = (_slope(op, spec), op.hessians[spec.name].formula)
             kernel = replace(
                 base,
                 name=f"hess:{spec.name}",
