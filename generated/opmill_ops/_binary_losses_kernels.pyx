@@ -20,7 +20,7 @@ cdef extern from "opmill_math.h" nogil:
     vec log "om_log"(vec)
     vec log1p_unit "om_log1p_unit"(vec)
     vec maximum "om_maximum"(vec, vec)
-    vec power "om_power"(vec, vec)
+    vec power_by_steady "om_power_by_steady"(vec, vec)
     vec sign "om_sign"(vec)
     vec tanh "om_tanh"(vec)
     vec weigh "om_weigh"(vec, vec)
@@ -639,7 +639,7 @@ cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
@@ -669,7 +669,7 @@ cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noe
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
@@ -700,7 +700,7 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
@@ -745,7 +745,7 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec balance = alpha * labels + term_2 * term_3
     cdef vec miss_by_label = -tanh(number(0.5) * logits) / miss
     cdef vec term_5 = where(equal(miss, number(0.0)), number(0.0), balance * gamma * miss_by_label)
@@ -782,7 +782,7 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec term_4 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
     cdef vec miss_by_logit = muladd(number(-2.0), labels, number(1.0)) * likely * term_4
@@ -830,7 +830,7 @@ cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcep
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
@@ -881,7 +881,7 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power(miss, gamma)
+    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec term_5 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
     cdef vec miss_by_logit = muladd(number(-2.0), labels, number(1.0)) * likely * term_5
@@ -900,7 +900,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "8ea60584f5e262c9"
+DIGEST = "ab306efb449bcff5"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

@@ -17,7 +17,7 @@ cdef extern from "opmill_math.h" nogil:
     vec copysign "om_copysign"(vec, vec)
     vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec maximum "om_maximum"(vec, vec)
-    vec power "om_power"(vec, vec)
+    vec power_by_steady "om_power_by_steady"(vec, vec)
     vec sign "om_sign"(vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
@@ -271,7 +271,7 @@ cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec top = read_row(step, 0)
     cdef vec term = where(isinf(x), number(1.0), divide_by_steady(abs(x), top))
-    fold(step, 0, SUM, power(term, p))
+    fold(step, 0, SUM, power_by_steady(term, p))
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_value_sweep_2_formula,
@@ -284,7 +284,7 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_3 = read(step, 1)
     cdef vec top = maximum(term_2, number(0.0))
     cdef vec total = where(equal(top, number(0.0)), number(1.0), term_3)
-    cdef vec out = top * power(total, term)
+    cdef vec out = top * power_by_steady(total, term)
     write(step, 0, out)
 
 cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
@@ -315,7 +315,7 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_3 = read(step, 1)
     cdef vec top = maximum(term_2, number(0.0))
     cdef vec total = where(equal(top, number(0.0)), number(1.0), term_3)
-    write(step, 0, power(total, term))
+    write(step, 0, power_by_steady(total, term))
 
 cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_rows_2_formula,
@@ -329,7 +329,8 @@ cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec top = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef vec shortfall = where(logical_or(isinf(x), equal(x, number(0.0))), number(1.0), top / abs(x))
-    write(step, 0, weigh(dout, sign(x) * power(shortfall, term) * term_2))
+    cdef vec term_3 = weigh(dout, sign(x) * power_by_steady(shortfall, term) * term_2)
+    write(step, 0, term_3)
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_p_grad_x_sweep_3_formula,
@@ -337,7 +338,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "0b3d6c409f81c881"
+DIGEST = "2ea1916a0a476e82"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

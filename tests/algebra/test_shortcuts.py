@@ -125,3 +125,12 @@ def test_many_extremes_leave_a_kernel_its_room_for_options():
     terms = [f"maximum(x, (k + {step}) * x)" for step in range(1, 101)]
     forward = " + ".join(f"({' + '.join(terms[start::10])})" for start in range(10))
     assert len(layouts_of(load_op(forward, "attrs: {k: 1.0}"))[1].constants) < 2 * len(terms)
+
+
+@pytest.mark.parametrize(
+    ("forward", "is_cheap"),
+    [("x ** k", True), ("sum(x) ** (1 / k)", True), ("x ** sum(x)", False), ("k ** x", False)],
+)
+def test_only_an_exponent_of_the_whole_call_is_tested_for_shortcuts(forward, is_cheap):
+    op = load_op(forward, "attrs: {k: 2.0}", *(["axis: -1"] if "sum" in forward else []))
+    assert bool(narrow_variants([op.forward])) == is_cheap

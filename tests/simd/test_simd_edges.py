@@ -75,6 +75,15 @@ def test_power_follows_numpy_in_every_special_case(om):
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
 
 
+@pytest.mark.parametrize("exponent", [2, 1, 0, -0.0, -1, 3, 0.5, np.inf, np.nan])
+def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
+    x = np.tile(awkward_values(om.dtype), 16)  # whole vectors: padding would have another exponent
+    y = np.full_like(x, exponent)
+    found, overflowed, _ = om.run("power_by_steady", x, y)
+    assert_same(found, np.power(x, y), "power")
+    assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
+
+
 @pytest.mark.parametrize("name", ["exp", "expm1"])
 def test_overflow_starts_at_the_right_argument(vector, name):
     threshold = np.log(np.longdouble(np.finfo(vector.dtype).max))

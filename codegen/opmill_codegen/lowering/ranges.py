@@ -23,10 +23,14 @@ VARIANTS_FOR_NUMBERS = {kind: f"{kind}_by_number" for kind in ("clip", "maximum"
 STEADY_DIVISION = "divide_by_steady"
 """For a divisor that many elements share."""
 
+STEADY_POWER = "power_by_steady"
+"""For an exponent that the whole call shares."""
+
 VARIANT_NAMES = (
     *(name for name, _ in NARROW_VARIANTS.values()),
     *VARIANTS_FOR_NUMBERS.values(),
     STEADY_DIVISION,
+    STEADY_POWER,
 )
 
 ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
@@ -52,6 +56,8 @@ def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[
                 variants[node] = VARIANTS_FOR_NUMBERS[node.kind]
         elif node.kind == "divide" and node.args[1].level < node.level is Level.ELEMENT:
             variants[node] = STEADY_DIVISION
+        elif node.kind == "power" and Level.CALL is node.args[1].level < node.level:
+            variants[node] = STEADY_POWER
     return variants
 
 

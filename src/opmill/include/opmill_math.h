@@ -66,4 +66,14 @@ OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 #include "opmill_power.h"
 #endif
 
+/* For an exponent that is the same in every lane and step. Such an option is most often 1 or 2, and
+ * each derivative lowers it by 1. Every shortcut is correctly rounded. */
+OM_INLINE vec om_power_by_steady(vec x, vec y) {
+    if (om_any(om_equal(y, om_splat(2)))) return x * x;
+    if (om_any(om_equal(y, om_splat(1)))) return x;
+    if (om_any(om_equal(y, om_splat(0)))) return om_splat(1);
+    if (om_any(om_equal(y, om_splat(-1)))) return om_splat(1) / x;
+    return om_power(x, y);
+}
+
 #endif
