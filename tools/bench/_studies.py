@@ -23,10 +23,17 @@ BUSY = [
 DERIVED = [
     *(
         Case(op, (size,), grad=True)
-        for op in ("mean_squared_error", "huber_loss", "sigmoid_cross_entropy")
+        for op in (
+            *("mean_squared_error", "huber_loss", "pinball_loss"),
+            *("sigmoid_cross_entropy", "sigmoid_focal_loss", "gelu"),
+        )
         for size in (16 * K, 4 * M)
     ),
-    *(Case("softmax_cross_entropy", (rows, 1000), grad=True) for rows in (32, 4096)),
+    *(
+        Case(op, (rows, 1000), grad=True)
+        for op in ("softmax_cross_entropy", "sparse_softmax_cross_entropy")
+        for rows in (32, 4096)
+    ),
 ]
 SCALING = [
     Case("l2_loss", (8 * M,)),

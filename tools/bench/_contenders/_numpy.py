@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from .._cases import NORM_EPSILON, Array, Case, Data
 from . import Call
@@ -129,6 +129,12 @@ def huber_loss_grad(labels: Array, predictions: Array, weights: Array) -> Any:
     return value, gradient
 
 
+def pinball_loss_grad(labels: Array, predictions: Array, weights: Array) -> Any:
+    error = predictions - labels
+    gradient = np.sign(error) * weights / (2 * _nonzero_count(weights))
+    return gradient.dot(error), gradient
+
+
 def sigmoid_cross_entropy(labels: Array, logits: Array, weights: Array) -> Any:
     total = weights.dot(_softplus(logits)) - weights.dot(labels * logits)
     return total / _nonzero_count(weights)
@@ -143,6 +149,14 @@ def sigmoid_cross_entropy_grad(labels: Array, logits: Array, weights: Array) -> 
     gradient *= weights
     gradient /= count
     return value, gradient
+
+
+def sigmoid_focal_loss_grad(labels: Array, logits: Array, weights: Array) -> Any:
+    """For labels of 0 and 1, with gamma = 2 and alpha = 0.25."""
+    side = 1 - 2 * labels
+    miss, cross_entropy = expit(side * logits), _softplus(side * logits)
+    factor = weights * (0.75 - labels / 2) * miss**2 / _nonzero_count(weights)
+    return factor.dot(cross_entropy), factor * side * (2 * (1 - miss) * cross_entropy + miss)
 
 
 def softmax_cross_entropy(labels: Array, logits: Array) -> Any:

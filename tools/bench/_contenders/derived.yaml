@@ -14,6 +14,14 @@ huber_loss:
     error: abs(predictions - labels)
   forward: where(error <= delta, error * error / 2, delta * (error - delta / 2))
 
+pinball_loss:
+  loss: true
+  inputs: {labels: numeric, predictions: float}
+  attrs: {quantile: 0.5}
+  let:
+    error: labels - predictions
+  forward: maximum(quantile * error, (quantile - 1) * error)
+
 sigmoid_cross_entropy:
   loss: true
   inputs: {labels: numeric, logits: float}
@@ -21,6 +29,16 @@ sigmoid_cross_entropy:
   let:
     target: labels * (1 - label_smoothing) + label_smoothing / 2
   forward: softplus(logits) - logits * target
+
+sigmoid_focal_loss:
+  loss: true
+  inputs: {labels: numeric, logits: float}
+  attrs: {gamma: 2.0, alpha: 0.25}
+  let:
+    chance: sigmoid(logits)
+    miss: labels * (1 - chance) + (1 - labels) * chance
+    balance: alpha * labels + (1 - alpha) * (1 - labels)
+  forward: balance * miss ** gamma * (softplus(logits) - logits * labels)
 
 softmax_cross_entropy:
   loss: true
@@ -30,3 +48,15 @@ softmax_cross_entropy:
   let:
     target: labels * (1 - label_smoothing) + label_smoothing / row_size
   forward: -sum(target * log_softmax(logits))
+
+sparse_softmax_cross_entropy:
+  loss: true
+  inputs:
+    logits: float
+    labels: {dtype: integer, per: row, check: 0 <= labels < row_size}
+  axis: -1
+  forward: -sum(where(row_index == labels, log_softmax(logits), 0))
+
+gelu:
+  inputs: {x: float}
+  forward: x * (1 + erf(x / sqrt(2))) / 2
