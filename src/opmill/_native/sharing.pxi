@@ -17,6 +17,7 @@ cdef enum:
 
 cdef double OVERDRAFT = 500e-6  # enough to start or wake threads
 cdef double MOST_CREDIT = 4e-3
+cdef double LARGEST_DEBT = 40e-3  # a stall of many time slices would have held up one thread too
 cdef double LONGEST_REST = 2.0
 cdef double SPIN_TIME = 500e-6  # for at least this long, OpenMP's idle threads stay awake
 
@@ -46,7 +47,7 @@ cdef void settle(Account* account, double alone, double began, double ended) noe
     if loss > OVERDRAFT:
         rest = account.resting_until - ended + loss * REST_PER_LOSS
         account.resting_until = ended + min(max(rest, 0), LONGEST_REST)
-        account.credit, account.time_owed = 0, min(loss * WORK_PER_LOSS, LONGEST_REST)
+        account.credit, account.time_owed = 0, min(loss * WORK_PER_LOSS, LARGEST_DEBT)
 
 
 cdef inline void run_alone(Task task, void* context, int tasks) noexcept nogil:
