@@ -60,6 +60,15 @@ def test_rows_and_columns(dtype, rows, axis):
         check(integers((rows, length) if axis else (length, rows), dtype), axis)
 
 
+@pytest.mark.parametrize("length", [4, 5, 7, 8, 9, 15])
+def test_gradients_of_short_rows_beyond_the_cache(dtype, length):
+    x = integers((2**23 // np.dtype(dtype).itemsize // length, length), dtype)
+    x[:, 0] = 1
+    norms, pullback = opmill.vjp(ops.norm2, x, axis=1)
+    assert np.array_equal(norms, np.sqrt((x * x).sum(1)))
+    assert np.allclose(pullback(norms), x, rtol=2 * np.finfo(dtype).eps, atol=0)
+
+
 @pytest.mark.parametrize("rows", [2, 19, 150])
 @pytest.mark.parametrize("edge", [128, 256, 512, 1024, 2048, 4096, 6144])
 def test_rows_that_end_near_a_block(dtype, rows, edge):

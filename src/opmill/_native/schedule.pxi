@@ -4,6 +4,7 @@
 cdef enum:
     SHORT_FLOAT_ROW = 12  # for each sweep
     SHORT_DOUBLE_ROW = 8
+    LIGHT_FOLD = 18  # in vector instructions
     SHORT_WOVEN_ROW = 128
     LONGEST_LINE = 4096
     QUICKEST_VECTOR_BYTES = 32  # a wider one takes about as long as its halves would
@@ -72,6 +73,17 @@ cdef Py_ssize_t woven_rows(const Plan* plan, Sizes sizes, const Operand* leader)
     return innermost_size(&plan.across) if innermost_size(&plan.across) < sizes.width else 0
 
 
+cdef bint is_lighter_than_copying(const Plan* plan, Sizes sizes) noexcept:
+    """Whether a lone sweep does best in place, even if much of a row's last vector is wasted."""
+    cdef const Program* program = plan.program
+    if only_folds(program):
+        return program.most_folds == 1 and program.element_cost <= LIGHT_FOLD
+    return (
+        sweeps_to_run(program) == 1 and program.element_cost <= 2 * LIGHT_FOLD
+        and waits_on_memory(plan, sizes)
+    )
+
+
 cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     """Each sweep along a row costs a little at its end, which a short row cannot make up for.
 
@@ -87,6 +99,9 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     short_row = max(short_row, min(awkward, executor.longest_packed_row + 1))
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
+    elif executor.lanes * sizes.item == QUICKEST_VECTOR_BYTES:
+        if is_lighter_than_copying(plan, sizes):
+            short_row = executor.lanes
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
 
 
