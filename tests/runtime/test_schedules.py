@@ -114,7 +114,8 @@ def test_one_row_that_threads_share(dtype, length):
 
 @pytest.mark.parametrize("inner", [2, 3, 4, 5, 7, 8, 9, 15, 17, 31, 33, 70, 150])
 def test_middle_axes(dtype, inner):
-    for outer, length in itertools.product((1, 2, 23), (2, 3, 9, 40, 255, 385, 513, 2500)):
+    shapes = itertools.product((1, 2, 23), (2, 3, 9, 40, 255, 385, 513, 2500))
+    for outer, length in [*shapes, (601, 2), (350, 3), (259, 4)]:
         check(integers((outer, length, inner), dtype), 1)
 
 
@@ -133,7 +134,7 @@ def fenced(x):
 @pytest.mark.parametrize("inner", [2, 3, 7, 16, 20])
 def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
     per_page = mmap.PAGESIZE // 4
-    for outer, length in [(per_page, 5), (3 * per_page, 33), (16, per_page // 16)]:
+    for outer, length in [(per_page, 2), (per_page, 5), (3 * per_page, 33), (16, per_page // 16)]:
         x, y = map(fenced, integers((2, outer, length, inner), dtype))
         assert np.array_equal(ops.vecdot(x, y, axis=1), (x * y).sum(1))
 

@@ -3,7 +3,7 @@
 cdef enum:
     FEWEST_BLOCKS = 8  # a step of them for each end of the array
     MOST_BLOCKS = 1024
-    SHORTEST_BLOCK = 5  # in lines: fewer cost less to copy than their results do to gather
+    SHORTEST_WIDE_BLOCK = 5  # fewer lines cost less to copy than wide results do to gather
     FEWEST_BLOCKED_ELEMENTS = 2048
 
 
@@ -28,10 +28,12 @@ cdef bint suits_blocks(const Plan* plan, Sizes sizes) noexcept:
     """Beyond the cache, a pass that skips cache lines is slower than a copy."""
     cdef const Stage* stage = plan.program.stages
     cdef Py_ssize_t line = sizes.woven_rows * sizes.item
+    cdef bint is_wide = plan.executors[plan.precision].lanes * sizes.item > QUICKEST_VECTOR_BYTES
     return (
         sizes.woven_rows > 1 and plan.across.count == 2 and plan.across.sizes[0] >= FEWEST_BLOCKS
         and only_folds(plan.program) and (stage.spaced or stage.ways == 1)
-        and SHORTEST_BLOCK <= sizes.length and line * sizes.length <= STAGING_BYTES
+        and sizes.length >= (SHORTEST_WIDE_BLOCK if is_wide else 2)
+        and line * sizes.length <= STAGING_BYTES
         and sizes.rows * sizes.length >= FEWEST_BLOCKED_ELEMENTS
         and (line <= CACHE_LINE or not waits_on_memory(plan, sizes))
         and reads_packed_blocks(plan, sizes)
