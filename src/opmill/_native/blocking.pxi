@@ -28,7 +28,7 @@ cdef bint suits_blocks(const Plan* plan, Sizes sizes) noexcept:
     """Beyond the cache, a pass that skips cache lines is slower than a copy."""
     cdef const Stage* stage = plan.program.stages
     cdef Py_ssize_t line = sizes.woven_rows * sizes.item
-    cdef bint is_wide = plan.executors[plan.precision].lanes * sizes.item > QUICKEST_VECTOR_BYTES
+    cdef bint is_wide = sizes.vector_bytes > QUICKEST_VECTOR_BYTES
     return (
         sizes.woven_rows > 1 and plan.across.count == 2 and plan.across.sizes[0] >= FEWEST_BLOCKS
         and only_folds(plan.program) and (stage.spaced or stage.ways == 1)

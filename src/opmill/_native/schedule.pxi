@@ -11,7 +11,7 @@ cdef enum:
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
 
 cdef struct Sizes:
-    Py_ssize_t item, width, rows, length
+    Py_ssize_t item, vector_bytes, width, rows, length
     # How many rows lie among each other in memory: 1 if each is contiguous, and 0 for too many
     # to take at once, which are columns that lanes can run across.
     Py_ssize_t woven_rows
@@ -99,9 +99,8 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     short_row = max(short_row, min(awkward, executor.longest_packed_row + 1))
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
-    elif executor.lanes * sizes.item == QUICKEST_VECTOR_BYTES:
-        if is_lighter_than_copying(plan, sizes):
-            short_row = executor.lanes
+    elif sizes.vector_bytes == QUICKEST_VECTOR_BYTES and is_lighter_than_copying(plan, sizes):
+        short_row = executor.lanes
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
 
 
@@ -127,6 +126,7 @@ cdef void schedule(Plan* plan) noexcept:
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Sizes sizes
     sizes.item = 4 << plan.precision
+    sizes.vector_bytes = executor.lanes * sizes.item
     sizes.width = (
         executor.lanes * min(max(program.sweep_ways, program.row_ways), executor.most_ways)
     )

@@ -42,7 +42,7 @@ cdef int interleaved_steps(const Plan* plan, Sizes sizes) noexcept:
     """How long a row may be for each way to sweep its own. That takes registers, which come with
     the widest vectors, and beyond the cache it spoils the prefetching of the next tile.
     """
-    cdef bint has_registers = plan.executors[plan.precision].lanes * sizes.item == CACHE_LINE
+    cdef bint has_registers = sizes.vector_bytes == CACHE_LINE
     return 32 if has_registers and footprint_of(plan, sizes) <= CACHE_BYTES else 12
 
 
