@@ -50,13 +50,15 @@ def with_order_tables(gradient: Node, op: OpSpec) -> Node:
 
 def _shares(extreme: Node) -> dict[Node, _Table]:
     """Its partials. A helper's were taken before its arguments had their final places."""
-    shares = (_SHARES_OF_GREATER, _SHARES_OF_LESSER)[:: 1 if extreme.kind == "maximum" else -1]
+    greater = _Table(extreme.args, _SHARES_OF_GREATER)
+    lesser = _Table(extreme.args, _SHARES_OF_LESSER)
+    first, second = (greater, lesser) if extreme.kind == "maximum" else (lesser, greater)
+    swapped = apply(extreme.kind, *reversed(extreme.args))
     return {
-        partial(apply(extreme.kind, *extreme.args[::direction]), position): _Table(
-            extreme.args, row
-        )
-        for direction in (1, -1)
-        for position, row in enumerate(shares[::direction])
+        partial(extreme, 0): first,
+        partial(extreme, 1): second,
+        partial(swapped, 0): second,
+        partial(swapped, 1): first,
     }
 
 
