@@ -3,6 +3,7 @@
 import ctypes
 import importlib
 import re
+import statistics
 import time
 import timeit
 from pathlib import Path
@@ -70,7 +71,7 @@ def mean_time_between_pauses(seconds: float, pause: float) -> float:
     while not times or time.monotonic() < end:
         time.sleep(pause)
         times.append(stopwatch.timer.timeit(1))
-    return sum(times) / len(times)
+    return statistics.fmean(times)
 
 
 def settle() -> None:
