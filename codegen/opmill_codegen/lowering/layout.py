@@ -7,11 +7,12 @@ from typing import Any
 
 from opmill._errors import SpecError
 from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
+from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.lowering.kernels import Kernel, kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.ranges import fragile_reductions
 from opmill_codegen.lowering.rarity import needed_unless_rare
-from opmill_codegen.lowering.stages import Stage, stages_of
+from opmill_codegen.lowering.stages import WORTH_KEEPING, Stage, stages_of
 from opmill_codegen.model import OpSpec
 
 FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "max_abs": "|", "min": "<"}
@@ -182,6 +183,7 @@ class Layout:
             "constants": len(self.constants),
             "slots": self.roles,
             "cost": [self._cost(Level.ELEMENT), self._cost(Level.ROW)],
+            "light": self._has_light_sweeps(),
             "row_index": self._slots.get(ROW_INDEX),
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
@@ -201,6 +203,12 @@ class Layout:
         operands = sum(role in (f"{each} input", f"{each} output") for role in self.roles)
         sweeps = sum(stage.level is Level.ELEMENT for stage in self.stages)
         return cost + _COST_OF_OPERAND * operands + _COST_OF_ROW * sweeps * (level is Level.ROW)
+
+    def _has_light_sweeps(self) -> bool:
+        """Whether there are several, and none works out anything as slow as an exponential."""
+        sweeps = [stage for stage in self.stages if stage.level is Level.ELEMENT]
+        costs = [cost_of(node) for stage in sweeps for node in stage.computes]
+        return len(sweeps) > 1 and max(costs, default=0) < WORTH_KEEPING
 
     def _entry(self, stage: Stage, function: str, running: list[Stage]) -> dict[str, Any]:
         if stage.level is Level.CALL:

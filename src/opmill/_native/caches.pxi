@@ -9,6 +9,7 @@ cdef double CACHE_BYTES = 0.9 * min(cache_bytes(3) if cache_bytes(3) > 0 else 1 
 cdef double CORE_CACHE_BYTES = 1 << 20
 cdef bint FOLLOWS_DISTANT_LINES = not om_needs_leading
 cdef bint PREFERS_ONE_STREAM = om_is_amd() and om_has_avx512()  # from Zen 4 on
+cdef bint PREFERS_PLAIN_ACCESS = om_is_amd() and not om_has_avx512()  # up to Zen 3
 
 
 cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
@@ -37,6 +38,13 @@ cdef bint streams_once(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint gains_by_prefetching(const Plan* plan, Sizes sizes) noexcept:
+    """Whether later sweeps should fetch what the first will read next."""
+    if PREFERS_PLAIN_ACCESS:
+        return not plan.program.has_light_sweeps and footprint_of(plan, sizes) > CACHE_BYTES
+    return waits_on_memory(plan, sizes)
+
+
 cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:
     """Whether the only sweep down long columns should prefetch its own next turn."""
     return (
@@ -54,7 +62,7 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
         plan.lanes_across_rows and plan.piece < sizes.length and plan.program.sweep_count > 1
     )
     plan.prefetches = is_led or (
-        waits_on_memory(plan, sizes) and sweeps_to_run(plan.program) > 1
+        gains_by_prefetching(plan, sizes) and sweeps_to_run(plan.program) > 1
         and (plan.piece == sizes.length or plan.prefetches_turns)
     )
     plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES
@@ -62,6 +70,14 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
         (plan.prefetches and plan.prefetches_turns and sizes.direct)
         or (plan.prefetches_slices and only_folds(plan.program) and plan.program.stages.prefetches)
     )
+
+
+cdef double caches_filled_before_bypassing(const Plan* plan) noexcept:
+    # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
+    if plan.program.sweep_count == 0 and plan.program.row_cost > LIGHT_MAP:
+        return 2
+    cdef bint writes_columns = plan.program.sweep_count and plan.lanes_across_rows
+    return 1.5 if PREFERS_PLAIN_ACCESS and not writes_columns else 0.8
 
 
 cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) noexcept:
@@ -74,12 +90,13 @@ cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) n
         return footprint > 2 * CACHE_BYTES  # its inputs would evict its results anyway
     for slot in range(plan.program.operand_count):
         writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
-    # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
-    cdef bint hides_stores = sweeps == 0 and plan.program.row_cost > LIGHT_MAP
+    cdef bint stalls_on_interleaved_rows = om_is_intel() or (
+        PREFERS_PLAIN_ACCESS and sweeps_to_run(plan.program) > 1
+    )
     return (
-        writes and footprint > CACHE_BYTES * (2 if hides_stores else 0.8)
+        writes and footprint > CACHE_BYTES * caches_filled_before_bypassing(plan)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
-        and not (plan.ways_across_rows and om_is_intel())
+        and not (plan.ways_across_rows and stalls_on_interleaved_rows)
     )
 
 

@@ -51,7 +51,7 @@ cdef struct Program:
     int reduction_count, remembered_count, recallable_count
     int most_folds, sweep_ways, row_ways
     int element_cost, row_cost
-    bint keeps_values, has_fragile_fold
+    bint keeps_values, has_light_sweeps, has_fragile_fold
     Slot slots[MAX_SLOTS]
 
 cdef struct Axes:

@@ -20,6 +20,8 @@ cdef enum:
 
 # A tile that is swept several times in place stays in the second-level cache, beside the next one.
 cdef Py_ssize_t SWEPT_BYTES = 131072 if cache_bytes(2) >= 1 << 20 else 65536
+# If the next is not prefetched, this one takes its room.
+cdef Py_ssize_t SWEPT_ALONE_BYTES = 262144 if cache_bytes(2) >= 1 << 19 else 131072
 # A tile of short rows has many stages to set up, and often a copy beside it.
 cdef Py_ssize_t SHORT_ROWS_BYTES = SWEPT_BYTES // 2
 
@@ -47,8 +49,7 @@ cdef int interleaved_steps(const Plan* plan, Sizes sizes) noexcept:
 
 
 cdef Py_ssize_t swept_bytes(const Plan* plan, Sizes sizes) noexcept:
-    """If the next tile is not prefetched, this one takes its room."""
-    return SWEPT_BYTES * (1 if waits_on_memory(plan, sizes) else 2)
+    return SWEPT_BYTES if gains_by_prefetching(plan, sizes) else SWEPT_ALONE_BYTES
 
 
 cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
