@@ -75,3 +75,18 @@ daily:
   check: row_size == 24
   forward: sum(hours * scale)
   grad: {scale: null}
+
+# Most examples cost nothing, so moving a weight off 0 makes no jump in their mean.
+mostly_zero_loss:
+  loss: true
+  inputs: {x: float}
+  axis: -1
+  forward: sum(maximum(x - 1.5, 0) ** 2)
+
+picked_loss:
+  loss: true
+  inputs:
+    logits: float
+    labels: {dtype: integer, per: row, sample: [-1, 3]}
+  axis: -1
+  forward: -sum(where(row_index == labels, (1 - softmax(logits)) ** 2 * log_softmax(logits), 0))

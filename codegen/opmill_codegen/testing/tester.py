@@ -29,6 +29,7 @@ from opmill_codegen.testing.cases import Case, Cases
 from opmill_codegen.testing.rounding import MEAN_ERROR, Reference, Rounding
 
 _WRONG_DTYPES = {"float": np.int64, "numeric": complex, "integer": float, "bool": float}
+_BY_COUNT = "mean_by_nonzero_weight_count"
 
 Result = tuple[str, Array, Reference]
 """What it is, what the kernel gave, and how NumPy works it out."""
@@ -87,7 +88,7 @@ class Tester:
             upstream = rng.normal(size=np.shape(value))
             return worst_mismatch(moved, case.keywords[name], upstream, pullback(upstream))
 
-        cases = [case for case in self._tiny_cases(rounds=3) if case.keywords[name] is not None]
+        cases = [case for case in self._tiny_cases(rounds=3) if self._can_vary(name, case)]
         self._confirm(f"the gradient of {name}", cases, mismatch)
 
     def hessian(self, name: str) -> None:
@@ -178,6 +179,13 @@ class Tester:
                 gradient, hessian = self._gradient_and_hessian(name, case)
                 yield f"grad_and_hess's gradient of {name}", gradient, _sum_reference(name)
                 yield f"the Hessian of {name}", hessian, _sum_reference(name, second=True)
+
+    def _can_vary(self, name: str, case: Case) -> bool:
+        """Moving a weight of 0 changes the non-zero count, which its gradient holds constant."""
+        if case.keywords[name] is None:
+            return False
+        is_counted = name == "weights" and case.options["reduction"] == _BY_COUNT
+        return not is_counted or bool(np.all(case.options[name]))
 
     def _has_hessian(self, name: str, case: Case) -> bool:
         """An input that is broadcast along the row has none."""
