@@ -5,6 +5,7 @@ import pytest
 
 from opmill_codegen.algebra.graph import Level, walk
 from opmill_codegen.lowering.clamps import with_clamps
+from opmill_codegen.lowering.gates import without_idle_gates
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.lowering.memos import UNNEEDED
 from opmill_codegen.lowering.orders import with_order_tables
@@ -119,6 +120,31 @@ def test_the_slope_of_an_extreme_is_looked_up_by_order(forward):
     x = np.stack(np.meshgrid(values, values), axis=-1).reshape(-1, 2)
     for k in (-1, 0, 0.25, 1, 1.5, np.inf, np.nan):
         np.testing.assert_array_equal(*(value_at(op, g, x=x, k=k) for g in (tabled, derived)))
+
+
+@pytest.mark.parametrize(
+    ("forward", "keeps_gate"),
+    [
+        ("maximum(1 - x, 0) ** 2", False),
+        ("k * minimum(0, x) ** 2", False),
+        ("sin(x) * (maximum(x, k) - k) ** 2", False),
+        ("clip(x, -k, k) * (x - clip(x, -k, k) / 2)", False),
+        ("(x - clip(x, -1, k)) ** 2", False),
+        ("minimum(abs(x), k) ** 2 / 2 + k * (abs(x) - minimum(abs(x), k))", False),
+        ("maximum(x, k) ** 2", True),
+        ("maximum(x, 0) * x", True),
+        ("clip(x, -k, k) * (x - clip(x, -k, k))", True),
+        ("clip(x, -k, k) * (x + 1 - clip(x, -k, k) / 2)", True),
+    ],
+)
+def test_a_gate_is_dropped_only_where_it_decides_nothing(forward, keeps_gate):
+    op = load_op(forward, "attrs: {k: {default: 1, check: k > 0}}")
+    derived = op.gradients["x"].formula
+    simpler = with_clamps(without_idle_gates(derived, op), op)
+    assert any(node.kind in ("heaviside", "isnan") for node in walk([simpler])) == keeps_gate
+    x = np.array([-3, -1.5, -1, -0.5, 0, 0.25, 1, 1.5, 2, np.nan])
+    for k in (0.25, 1, 1.5):
+        np.testing.assert_array_equal(*(value_at(op, g, x=x, k=k) for g in (simpler, derived)))
 
 
 def test_many_extremes_leave_a_kernel_its_room_for_options():

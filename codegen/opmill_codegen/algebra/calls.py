@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from opmill_codegen.algebra.complements import without_cancellation
 from opmill_codegen.algebra.graph import Level, Node, rewrite, symbol, walk
 from opmill_codegen.algebra.simplify import build, fold
 from opmill_codegen.algebra.syntax import FormulaError
@@ -135,7 +136,7 @@ class Inliner:
         args = [self._images[arg] for arg in node.args]
         if not isinstance(node, Call):
             self._spend(1)
-            return build(node.kind, *args) if args else node
+            return without_cancellation(build(node.kind, *args)) if args else node
         body, names = node.function.inlined()
         images = rewrite([body], node.function.bind(args), build)
         self._spend(len(images))

@@ -12,6 +12,7 @@ from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import (
     ONE,
     ZERO,
+    as_multiple,
     fold,
     is_condition,
     is_constant,
@@ -49,7 +50,7 @@ class Adjoint:
         return self.switched or _is_selection(self.node)
 
     def summed(self) -> Adjoint:
-        coefficient, rest = _split(self.node)
+        coefficient, rest = as_multiple(self.node)
         return Adjoint(_join(coefficient, fold("sum", rest)), self._can_be_off)
 
     def times(self, partial: Node, *, switches: bool = False) -> Adjoint:
@@ -66,8 +67,8 @@ class Adjoint:
         return Adjoint(product, switches or self.switched)
 
     def _product(self, adjoint: Node, partial: Node, switches: bool) -> Node:
-        left_coefficient, left = _split(adjoint)
-        right_coefficient, right = _split(partial)
+        left_coefficient, left = as_multiple(adjoint)
+        right_coefficient, right = as_multiple(partial)
         coefficient = left_coefficient * right_coefficient
         if coefficient == 0:
             return ZERO
@@ -90,8 +91,8 @@ def plus(left: Node, right: Node) -> Node:
         pairs = list(zip(left.args[1:], right.args[1:], strict=True))
         if any(ZERO in pair for pair in pairs):
             return fold("where", left.args[0], *(plus(*pair) for pair in pairs))
-    left_coefficient, left_rest = _split(left)
-    right_coefficient, right_rest = _split(right)
+    left_coefficient, left_rest = as_multiple(left)
+    right_coefficient, right_rest = as_multiple(right)
     if left_rest is right_rest:
         return _join(left_coefficient + right_coefficient, left_rest)
     return fold("add", left, right)
@@ -107,25 +108,6 @@ def _select_alike(left: Node, right: Node) -> bool:
 
 def _is_indicator(node: Node) -> bool:
     return node.kind == "where" and node.args[1:] in ((ONE, ZERO), (ZERO, ONE))
-
-
-def _split(node: Node) -> tuple[float, Node]:
-    """`node` as a finite constant times the rest."""
-    coefficient = 1.0
-    while True:
-        if is_finite_constant(node):
-            return coefficient * node.value, ONE
-        if node.kind == "negative":
-            coefficient, node = -coefficient, node.args[0]
-        elif node.kind == "multiply" and _is_moderate(node.args[0]):
-            coefficient, node = coefficient * node.args[0].value, node.args[1]
-        else:
-            return coefficient, node
-
-
-def _is_moderate(node: Node) -> bool:
-    # An extreme factor is there to keep something in range, so it stays where it was put.
-    return is_constant(node) and 1e-6 < abs(node.value) < 1e6
 
 
 def _join(coefficient: float, rest: Node) -> Node:

@@ -49,6 +49,25 @@ def as_condition(node: Node) -> Node:
     return node if is_condition(node) else fold("not_equal", node, ZERO)
 
 
+def as_multiple(node: Node) -> tuple[float, Node]:
+    """`node` as a finite constant times the rest."""
+    coefficient = 1.0
+    while True:
+        if is_finite_constant(node):
+            return coefficient * node.value, ONE
+        if node.kind == "negative":
+            coefficient, node = -coefficient, node.args[0]
+        elif node.kind == "multiply" and _is_moderate(node.args[0]):
+            coefficient, node = coefficient * node.args[0].value, node.args[1]
+        else:
+            return coefficient, node
+
+
+def _is_moderate(node: Node) -> bool:
+    # An extreme factor is there to keep something in range, so it stays where it was put.
+    return is_constant(node) and 1e-6 < abs(node.value) < 1e6
+
+
 def fold(kind: str, *args: Node) -> Node:
     """Like `build`, but keeps powers and sums whole, which is how they differentiate best."""
     if kind in REDUCTIONS:

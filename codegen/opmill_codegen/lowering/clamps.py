@@ -36,6 +36,10 @@ def _sides(ordering: Node) -> tuple[Node, Node]:
 def _as_clamp(node: Node) -> tuple[Node, Node] | None:
     """The value and the bound, if the node is that clamp for any bound that is not negative."""
     is_product = node.kind == "multiply"
+    for least, sign in (node.args, node.args[::-1]) if is_product else ():
+        for size, bound in (least.args, least.args[::-1]) if least.kind == "minimum" else ():
+            if size.kind == "abs" and sign is apply("sign", *size.args):
+                return size.args[0], bound
     for choice, factor in (node.args, node.args[::-1]) if is_product else ((node, None),):
         if choice.kind != "where" or choice.args[0].kind not in ORDERINGS:
             continue

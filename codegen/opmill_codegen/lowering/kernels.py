@@ -9,7 +9,9 @@ from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol,
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.lowering.clamps import with_clamps
+from opmill_codegen.lowering.gates import without_idle_gates
 from opmill_codegen.lowering.orders import with_order_tables
+from opmill_codegen.lowering.picks import images_with_picks
 from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
@@ -45,7 +47,7 @@ class Kernel:
 
 
 def kernels_of(op: OpSpec) -> list[Kernel]:
-    return list(_LossKernels(op).all() if op.loss else _plain_kernels(op))
+    return list(map(_with_picks, _LossKernels(op).all() if op.loss else _plain_kernels(op)))
 
 
 def _level_of(spec: Input) -> Level:
@@ -58,16 +60,27 @@ def _names(op: OpSpec) -> dict[Node, str]:
 
 def _with_dout(op: OpSpec, kernel: Kernel, dout: Node) -> Kernel:
     images = rewrite([output.node for output in kernel.outputs], {op.dout: dout}, build)
+    return _rewritten(kernel, images, {dout: "dout"})
+
+
+def _with_picks(kernel: Kernel) -> Kernel:
+    roots = [*(output.node for output in kernel.outputs), *kernel.totals]
+    return _rewritten(kernel, images_with_picks(roots), {})
+
+
+def _rewritten(kernel: Kernel, images: Mapping[Node, Node], names: Mapping[Node, str]) -> Kernel:
     renamed = {images[node]: name for node, name in kernel.names.items() if node in images}
     return replace(
         kernel,
-        outputs=tuple(Output(images[out.node], out.level) for out in kernel.outputs),
-        names={dout: "dout", **renamed, **kernel.names},
+        outputs=tuple(replace(out, node=images.get(out.node, out.node)) for out in kernel.outputs),
+        totals=tuple(images.get(total, total) for total in kernel.totals),
+        names={**names, **renamed, **kernel.names},
     )
 
 
 def _slope(op: OpSpec, spec: Input) -> Node:
-    return with_order_tables(with_clamps(op.gradients[spec.name].formula, op), op)
+    gradient = op.gradients[spec.name].formula
+    return with_order_tables(with_clamps(without_idle_gates(gradient, op), op), op)
 
 
 def _gradient(op: OpSpec, base: Kernel, spec: Input) -> Kernel:

@@ -1,0 +1,71 @@
+"""Working out once for a row what a formula wants only at one position, such as its class's."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, apply, rewrite, walk
+from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.simplify import FALSE, TRUE, ZERO, build, is_zero
+
+# Each takes up some of the kernel's room for stored values.
+_MOST_CHOICES = 16
+_IF_IN_ROW = "picked if 0 <= position < row_size and floor(position) == position else 0"
+
+
+def images_with_picks(roots: Sequence[Node]) -> dict[Node, Node]:
+    """What the nodes become. Their values are the same, but for the sign of a zero."""
+    choices = {node for node in walk(roots) if node.kind == "where" and _position(node.args[0])}
+    if not 0 < len(choices) <= _MOST_CHOICES:
+        return {}
+    needed = walk(roots, lambda node: node in choices and node.args[2] is ZERO)
+    everywhere = {node for node in needed if node.level is Level.ELEMENT}
+
+    def pick(kind: str, *args: Node) -> Node:
+        node = build(kind, *args)
+        choice = args[0] if kind == "sum" else node
+        if choice in choices and choice.args[1] in everywhere:
+            return node
+        # Picking elements takes a sweep, which the choice must be waiting for anyway.
+        if kind == "where" and _position(args[0]) and args[1].depth > args[0].depth:
+            return apply(kind, args[0], _picked(args[1], args[0]), args[2])
+        return _as_lone_term(node) if node.kind == "sum" else node
+
+    return rewrite(roots, {}, pick)
+
+
+def _position(test: Node) -> Node | None:
+    """The one position in each row at which it can hold."""
+    for index, position in (test.args, test.args[::-1]) if test.kind == "equal" else ():
+        if index is ROW_INDEX and position.level < Level.ELEMENT:
+            return position
+    return None
+
+
+def _as_lone_term(total: Node) -> Node:
+    (term,) = total.args
+    for test in _element_nodes(term):
+        if (position := _position(test)) and is_zero(_given(term, {test: FALSE})):
+            picked = _picked(term, test)
+            return (
+                total if picked is total else formula(_IF_IN_ROW, picked=picked, position=position)
+            )
+    return total
+
+
+def _picked(value: Node, test: Node) -> Node:
+    """The value where the test holds, from its inputs' elements there."""
+    inputs = [node for node in _element_nodes(value) if not node.args]
+    picks = {node: apply("sum", apply("where", test, node, ZERO)) for node in inputs}
+    return _given(value, {**picks, test: TRUE})
+
+
+def _element_nodes(value: Node) -> list[Node]:
+    nodes = walk([value], lambda node: node.level < Level.ELEMENT)
+    return [node for node in nodes if node.level is Level.ELEMENT]
+
+
+def _given(value: Node, replacements: dict[Node, Node]) -> Node:
+    """With these replacements, except within its reductions."""
+    steady = {node: node for node in walk([value]) if node.level < Level.ELEMENT}
+    return rewrite([value], steady | replacements, build)[value]
