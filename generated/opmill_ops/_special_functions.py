@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="a226099e5afcaef0")
+_library = _rt.Library(__name__, __file__, abi=4, digest="fc4a257c33207edf")
 
 
 _sin_op = _rt.Op(

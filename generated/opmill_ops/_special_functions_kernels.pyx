@@ -34,7 +34,7 @@ cdef inline void sin_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void sin_value_map(Tile* tile) noexcept nogil:
     run(tile, sin_value_map_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -47,7 +47,7 @@ cdef inline void sin_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void sin_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, sin_grad_x_map_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -74,7 +74,7 @@ cdef inline void cos_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void cos_value_map(Tile* tile) noexcept nogil:
     run(tile, cos_value_map_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -87,7 +87,7 @@ cdef inline void cos_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void cos_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, cos_grad_x_map_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -333,17 +333,17 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "a226099e5afcaef0"
+DIGEST = "fc4a257c33207edf"
 LAYOUTS = br"""{
   "sin": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 212], "stages": [{"function": "sin_grad_x_map", "over": "rows", "ways": 1, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 410], "stages": [{"function": "sin_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 52], "stages": [{"function": "sin_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 90], "stages": [{"function": "sin_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "cos": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 206], "stages": [{"function": "cos_value_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 213], "stages": [{"function": "cos_grad_x_map", "over": "rows", "ways": 1, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 411], "stages": [{"function": "cos_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "cos_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "cos_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 91], "stages": [{"function": "cos_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "erf": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "erf_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -32,6 +32,18 @@ def test_vectorised_functions_are_within_the_limit(vector, name):
     assert_array_equal(outcome.overflowed, np.isinf(sample.rounded))
 
 
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_sines_are_accurate_beside_their_roots(vector, name):
+    turns = np.unique(np.concatenate([np.arange(1, 200), np.geomspace(200, 2**40, 300).round()]))
+    with mp.workdps(40):
+        x = np.array([float(turn * mp.pi / 2) for turn in turns]).astype(vector.dtype)
+    assert Sample.of(EXACT[name], x).errors(vector(name, x)).max() <= limit_in_ulp(name)
+
+
+def test_cosh_is_never_below_1(vector):
+    assert vector("cosh", np.geomspace(1e-12, 1, 2000)).min() == 1
+
+
 def test_exact_powers_are_exact(om):
     cases = [(b, e) for b in range(-40, 41) for e in range(24) if abs(b) ** e < 2**24]
     bases, exponents = np.transpose(cases)

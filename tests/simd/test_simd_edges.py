@@ -84,9 +84,9 @@ def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1"])
-def test_overflow_starts_at_the_right_argument(vector, name):
-    threshold = np.log(np.longdouble(np.finfo(vector.dtype).max))
+@pytest.mark.parametrize(("name", "share"), [("exp", 1), ("expm1", 1), ("sinh", 2), ("cosh", 2)])
+def test_overflow_starts_at_the_right_argument(vector, name, share):
+    threshold = np.log(np.longdouble(np.finfo(vector.dtype).max)) + np.log(np.longdouble(share))
     nearest = vector.dtype(threshold)
     x = nearest + np.spacing(nearest) * np.arange(-3, 4, dtype=vector.dtype)
     found, overflowed, _ = vector.run(name, x)
@@ -104,6 +104,6 @@ def test_masked_logits_never_touch_a_subnormal(vector, name):
 def test_a_lane_does_not_depend_on_its_neighbours(vector):
     x = np.random.default_rng(0).permutation(np.tile(awkward_values(vector.dtype), 4))
     lanes = int(vector("lanes", 0)[0])
-    for name in ("power", "erfcx"):  # the two that branch
+    for name in ("power", "erfcx", "sin", "cos"):  # those that branch
         alone = vector(name, np.repeat(x, lanes), np.repeat(x[::-1], lanes))[::lanes]
         assert_array_equal(vector(name, x, x[::-1]), alone, err_msg=name)

@@ -52,6 +52,7 @@ def constants(precision: Precision) -> dict[str, Real]:
     step = mp.ldexp(1, (precision.bias + precision.digits).bit_length() - precision.digits)
     ln2_high = mp.floor(mp.ln2 / step) * step
     twelfth = mp.one / 12
+    half_pi_rest = mp.pi / 2 - precision.round(mp.pi / 2)
     return {
         "LN2": mp.ln2,
         "LN2_HIGH": ln2_high,
@@ -59,6 +60,10 @@ def constants(precision: Precision) -> dict[str, Real]:
         "LOG2_E": 1 / mp.ln2,
         "SQRT_HALF": mp.sqrt(0.5),
         "RSQRT_PI": 1 / mp.sqrt(mp.pi),
+        "TWO_OVER_PI": 2 / mp.pi,
+        "HALF_PI_HIGH": mp.pi / 2,
+        "HALF_PI_MIDDLE": half_pi_rest,
+        "HALF_PI_LOW": half_pi_rest - precision.round(half_pi_rest),
         "TWELFTH_HIGH": twelfth,
         "TWELFTH_LOW": twelfth - precision.round(twelfth),
         "ERF_HIGHEST": mp.sqrt(precision.digits * mp.ln2),
@@ -70,7 +75,8 @@ def constants(precision: Precision) -> dict[str, Real]:
 
 
 def approximations(precision: Precision) -> list[Approximation]:
-    return [*_exponentials(precision), *_logarithms(precision), *_error_functions(precision)]
+    families = (_exponentials, _logarithms, _error_functions, _sines)
+    return [approximation for family in families for approximation in family(precision)]
 
 
 def erfcx(x: Real) -> Real:
@@ -181,4 +187,27 @@ def _error_functions(precision: Precision) -> list[Approximation]:
         ),
         _shortfall("erfcx", limits["ERFCX_FAR"], precision.pick((5, 5), (10, 10)), 0),
         _normal_tail(limits["NDTR_HIGHEST"], precision.pick(4, 9)),
+    ]
+
+
+def _sines(precision: Precision) -> list[Approximation]:
+    reach = mp.pi / 4 * mp.mpf("1.002")  # n comes from a rounded 2 / pi
+    grid = chebyshev_grid(0, reach**2)
+    return [
+        Approximation(
+            "sin",
+            "(sin(a) - a) / a ** 3, for x = a ** 2",
+            lambda x: (mp.sinc(mp.sqrt(x)) - 1) / x,
+            lambda x: x / mp.sinc(mp.sqrt(x)),
+            grid,
+            precision.pick(2, 5),
+        ),
+        Approximation(
+            "cos",
+            "(cos(a) - 1 + a ** 2 / 2) / a ** 4, for x = a ** 2",
+            lambda x: (mp.cos(mp.sqrt(x)) - 1 + x / 2) / x**2,
+            lambda x: x**2 / mp.cos(mp.sqrt(x)),
+            grid,
+            precision.pick(2, 5),
+        ),
     ]

@@ -30,7 +30,14 @@ EXACT: dict[str, Callable[..., Real]] = {
     "log": mp.log,
     "log1p": mp.log1p,
     "log1p_unit": mp.log1p,
+    "sinh": _bounded(mp.sinh),
+    "cosh": _bounded(mp.cosh),
     "tanh": _bounded(mp.tanh),
+    "arcsinh": mp.asinh,
+    "arccosh": mp.acosh,
+    "arctanh": mp.atanh,
+    "sin": mp.sin,
+    "cos": mp.cos,
     "erf": _bounded(mp.erf),
     "erfc": _bounded(mp.erfc),
     "erfcx": _erfcx,
@@ -103,11 +110,14 @@ def _spread(random: np.random.Generator, info: np.finfo[Any], count: int) -> Flo
 def _into_domain(name: str, x: Floats) -> Floats:
     size = np.abs(x)
     folded = size / np.maximum(size, 1) / np.maximum(size, 1)
+    below_1 = 1 - np.finfo(x.dtype).epsneg
     domains: dict[str, Floats] = {
         "exp_nonpositive": -size,
         "log": size,
         "log1p": np.where(x > -1, x, size),
         "log1p_unit": folded,
+        "arccosh": 1 + size,
+        "arctanh": np.copysign(np.where(size > 1, 1 - folded, size), x).clip(-below_1, below_1),
     }
     return domains.get(name, x)
 

@@ -68,8 +68,8 @@ void sweep(reference *function, candidate *candidates, int count, int64_t first,
             uint32_t bits = start + at * step < last ? start + at * step : last;
             memcpy(xs + at, &bits, sizeof bits);
             exact[at] = function(xs[at]);
-            /* Every pole here goes to -inf, and every overflow to +inf. */
-            should_overflow |= isfinite(xs[at]) && (float)exact[at] == INFINITY;
+            const int is_pole = fabsf(xs[at]) <= 1; /* nothing here overflows so near 0 */
+            should_overflow |= isfinite(xs[at]) && isinf((float)exact[at]) && !is_pole;
         }
         for (int index = 0; index < count; index++)
             check_block(candidates + index, xs, exact, should_overflow);

@@ -8,8 +8,9 @@ from .harness import Target
 
 EVERY_PATTERN = [(0, 0xFFFFFFFF)]
 
-# For functions with a narrower domain: the function that they equal, and the domain's bit patterns.
+# For functions that libm knows by another name: that name, and the domain's bit patterns.
 VARIANTS = {
+    **{f"arc{name}": (f"a{name}", EVERY_PATTERN) for name in ("sinh", "cosh", "tanh")},
     "exp_nonpositive": ("exp", [(0, 0), (0x7F800001, 0xFFFFFFFF)]),
     "log1p_unit": ("log1p", [(0, 0x3F800000), (0x7F800001, 0x80000000)]),
 }

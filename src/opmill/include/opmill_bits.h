@@ -18,6 +18,7 @@ typedef OM_BY_PRECISION(uint32_t, uint64_t) om_bits __attribute__((vector_size(O
 OM_INLINE om_bits om_bits_of(real x) { return (om_bits)om_splat(x); }
 OM_INLINE vec om_sign_bit(vec x) { return (vec)((om_bits)x & om_bits_of(-0.0)); }
 OM_INLINE vec om_or_bits(vec a, vec b) { return (vec)((om_bits)a | (om_bits)b); }
+OM_INLINE vec om_flip_sign(vec x, vec by) { return (vec)((om_bits)x ^ (om_bits)om_sign_bit(by)); }
 
 /* These keep a NaN. */
 #ifdef OM_NEON

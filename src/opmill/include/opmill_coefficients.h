@@ -38,6 +38,10 @@ OM_INLINE vec om_line(vec x, real constant, real slope) {
 #define OM_LOG2_E (0x1.715476p+0f)
 #define OM_SQRT_HALF (0x1.6a09e6p-1f)
 #define OM_RSQRT_PI (0x1.20dd76p-1f)
+#define OM_TWO_OVER_PI (0x1.45f306p-1f)
+#define OM_HALF_PI_HIGH (0x1.921fb6p+0f)
+#define OM_HALF_PI_MIDDLE (-0x1.777a5cp-25f)
+#define OM_HALF_PI_LOW (-0x1.ee59dap-50f)
 #define OM_TWELFTH_HIGH (0x1.555556p-4f)
 #define OM_TWELFTH_LOW (-0x1.555556p-29f)
 #define OM_ERF_HIGHEST (0x1.0508e6p+2f)
@@ -162,6 +166,20 @@ OM_INLINE vec om_normal_tail_denominator(vec x) {
     return p0;
 }
 
+/* (sin(a) - a) / a ** 3, for x = a ** 2, from 0 to 0.619. Error 0.13. */
+OM_INLINE vec om_sin_series(vec x) {
+    vec p0 = om_line(x, 0x1.110726p-7f, -0x1.993ce2p-13f);
+    p0 = om_muladd(x, p0, om_splat(-0x1.555544p-3f));
+    return p0;
+}
+
+/* (cos(a) - 1 + a ** 2 / 2) / a ** 4, for x = a ** 2, from 0 to 0.619. Error 0.0031. */
+OM_INLINE vec om_cos_series(vec x) {
+    vec p0 = om_line(x, -0x1.6c0c1ep-10f, 0x1.99e538p-16f);
+    p0 = om_muladd(x, p0, om_splat(0x1.55554ap-5f));
+    return p0;
+}
+
 #elif OPMILL_BITS == 64
 
 #define OM_LN2 (0x1.62e42fefa39efp-1)
@@ -170,6 +188,10 @@ OM_INLINE vec om_normal_tail_denominator(vec x) {
 #define OM_LOG2_E (0x1.71547652b82fep+0)
 #define OM_SQRT_HALF (0x1.6a09e667f3bcdp-1)
 #define OM_RSQRT_PI (0x1.20dd750429b6dp-1)
+#define OM_TWO_OVER_PI (0x1.45f306dc9c883p-1)
+#define OM_HALF_PI_HIGH (0x1.921fb54442d18p+0)
+#define OM_HALF_PI_MIDDLE (0x1.1a62633145c07p-54)
+#define OM_HALF_PI_LOW (-0x1.f1976b7ed8fbcp-110)
 #define OM_TWELFTH_HIGH (0x1.5555555555555p-4)
 #define OM_TWELFTH_LOW (0x1.5555555555555p-58)
 #define OM_ERF_HIGHEST (0x1.83e8e2149f688p+2)
@@ -365,6 +387,26 @@ OM_INLINE vec om_normal_tail_denominator(vec x) {
     x *= x;
     p4 = om_muladd(x, p8, p4);
     p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (sin(a) - a) / a ** 3, for x = a ** 2, from 0 to 0.619. Error 0.045. */
+OM_INLINE vec om_sin_series(vec x) {
+    vec p0 = om_line(x, -0x1.ae5e4e44aca1ep-26, 0x1.5d8c277be3adap-33);
+    p0 = om_muladd(x, p0, om_splat(0x1.71de355894775p-19));
+    p0 = om_muladd(x, p0, om_splat(-0x1.a01a019beced8p-13));
+    p0 = om_muladd(x, p0, om_splat(0x1.111111110f74dp-7));
+    p0 = om_muladd(x, p0, om_splat(-0x1.5555555555548p-3));
+    return p0;
+}
+
+/* (cos(a) - 1 + a ** 2 / 2) / a ** 4, for x = a ** 2, from 0 to 0.619. Error 0.016. */
+OM_INLINE vec om_cos_series(vec x) {
+    vec p0 = om_line(x, 0x1.1ee9d001e5f3cp-29, -0x1.8fa087901755dp-37);
+    p0 = om_muladd(x, p0, om_splat(-0x1.27e4f7dfb1e44p-22));
+    p0 = om_muladd(x, p0, om_splat(0x1.a01a019c7558dp-16));
+    p0 = om_muladd(x, p0, om_splat(-0x1.6c16c16c14efcp-10));
+    p0 = om_muladd(x, p0, om_splat(0x1.555555555554ap-5));
     return p0;
 }
 

@@ -26,17 +26,19 @@
     }
 #endif
 
+#if OPMILL_BITS != 0 && OM_FUSED
+OM_LANE_BY_LANE(far_sin, OM_LIBM(sin))
+OM_LANE_BY_LANE(far_cos, OM_LIBM(cos))
+#include "opmill_sine.h"
+#else
 OM_LANE_BY_LANE(sin, OM_LIBM(sin))
 OM_LANE_BY_LANE(cos, OM_LIBM(cos))
+#endif
+
 OM_LANE_BY_LANE(tan, OM_LIBM(tan))
-OM_LANE_BY_LANE(sinh, OM_LIBM(sinh))
-OM_LANE_BY_LANE(cosh, OM_LIBM(cosh))
 OM_LANE_BY_LANE(arcsin, OM_LIBM(asin))
 OM_LANE_BY_LANE(arccos, OM_LIBM(acos))
 OM_LANE_BY_LANE(arctan, OM_LIBM(atan))
-OM_LANE_BY_LANE(arcsinh, OM_LIBM(asinh))
-OM_LANE_BY_LANE(arccosh, OM_LIBM(acosh))
-OM_LANE_BY_LANE(arctanh, OM_LIBM(atanh))
 OM_LANE_BY_LANE(lgamma, om_scalar_lgamma)
 OM_LANE_BY_LANE(digamma, om_scalar_digamma)
 OM_LANE_BY_LANE(trigamma, om_scalar_trigamma)
@@ -49,7 +51,12 @@ OM_LANE_BY_LANE(ceil, ceill)
 OM_LANE_BY_LANE(exp, expl)
 OM_LANE_BY_LANE(exp_nonpositive, expl)
 OM_LANE_BY_LANE(expm1, expm1l)
+OM_LANE_BY_LANE(sinh, sinhl)
+OM_LANE_BY_LANE(cosh, coshl)
 OM_LANE_BY_LANE(tanh, tanhl)
+OM_LANE_BY_LANE(arcsinh, asinhl)
+OM_LANE_BY_LANE(arccosh, acoshl)
+OM_LANE_BY_LANE(arctanh, atanhl)
 OM_LANE_BY_LANE(log, logl)
 OM_LANE_BY_LANE(log1p, log1pl)
 OM_LANE_BY_LANE(log1p_unit, log1pl)
@@ -62,6 +69,7 @@ OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 #else
 #include "opmill_erf.h"
 #include "opmill_exp.h"
+#include "opmill_hyperbolic.h"
 #include "opmill_log.h"
 #include "opmill_power.h"
 #endif
