@@ -75,12 +75,14 @@ OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 #endif
 
 /* For an exponent that is the same in every lane and step. Such an option is most often 1 or 2, and
- * each derivative lowers it by 1. Every shortcut is correctly rounded. */
+ * each derivative lowers it by 1. Every shortcut is correctly rounded.
+ * The compiler may work one out before its test, so they are masked, lest they overflow. */
 OM_INLINE vec om_power_by_steady(vec x, vec y) {
-    if (om_any(om_equal(y, om_splat(2)))) return x * x;
+    const mask squares = om_equal(y, om_splat(2)), inverts = om_equal(y, om_splat(-1));
+    if (om_any(squares)) return x * om_keep(squares, x);
     if (om_any(om_equal(y, om_splat(1)))) return x;
     if (om_any(om_equal(y, om_splat(0)))) return om_splat(1);
-    if (om_any(om_equal(y, om_splat(-1)))) return om_splat(1) / x;
+    if (om_any(inverts)) return om_splat(1) / om_where(inverts, x, om_splat(1));
     return om_power(x, y);
 }
 
