@@ -82,7 +82,9 @@ class Call:
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
-        gradient, hessian = self._empty_gradient(index), self._empty_gradient(index)
+        gradient = self._empty_gradient(index)
+        # Placed by the gradient: at the same place in their pages, their stores would collide.
+        hessian = empty_result(gradient.shape, gradient.dtype, (gradient,))
         self._check_hessian(index)
         self._run("hess", index, (), (gradient, hessian))
         return gradient, hessian

@@ -217,6 +217,12 @@ def test_arrays_beyond_the_cache(shape):
     assert np.abs(unit * np.sqrt(squares.sum(-1, keepdims=True)) - x).max() < 1e-6
 
 
+def test_a_gradient_and_its_hessian_start_at_different_places_in_their_pages():
+    x = np.arange(100_000.0)
+    arrays = (x, *opmill.grad_and_hess(ops.huber_loss)(x, x))
+    assert len({array.ctypes.data % 4096 // 64 for array in arrays}) == 3
+
+
 def test_results_that_reuse_memory_behave_as_any_array():
     x = np.arange(100_000.0)
     kept = [ops.add(x, step) for step in range(8)][::2]

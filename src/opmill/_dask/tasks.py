@@ -128,7 +128,9 @@ def _results(job: Job, region: Region, operands: list[Any], part: Part | None) -
     shape = _rows(job, region) if per_row else _shape(region)
     dtype = np.promote_types(job.dtype, np.float32) if summed else dtype
     values = _plain(job, operands)
-    outputs = [empty_result(shape, dtype, values) for _ in range(number)]
+    outputs: list[Array] = []
+    for _ in range(number):  # each is placed by the one before, so that their stores do not collide
+        outputs.append(empty_result(shape, dtype, tuple(outputs[-1:]) or values))
     totals = _run(job, region, values, outputs, part)
     if summed:
         outputs = [_sum(output, summed) for output in outputs]
