@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, get_args
 
 import numpy as np
 
+from opmill import ops
 from opmill._best_constant import best_constant
 from opmill._score_loss import ScoreLoss
 from opmill._signature import Array
@@ -129,9 +130,8 @@ class Objective:
         return best if best.ndim else float(best)
 
     def _check_finite(self, gradient: Array, hessian: Array, scores: Array) -> None:
-        is_finite = np.isfinite(gradient) & np.isfinite(hessian)
-        if not is_finite.all():
-            place = tuple(np.argwhere(~is_finite)[0])
+        if not all(math.isfinite(ops.norm_max(values)) for values in (gradient, hessian)):
+            place = tuple(np.argwhere(~(np.isfinite(gradient) & np.isfinite(hessian)))[0])
             raise ValueError(
                 f"{self._loss.name}: example {place[0]} has gradient {gradient[place]} and Hessian "
                 f"{hessian[place]} at the score {scores[place]}, which would ruin the trees. Check "
@@ -147,14 +147,15 @@ def _xgboost_weights(data: _Data) -> Array | None:
 def _apply_policy(
     policy: HessianPolicy, gradient: Array, hessian: Array, weights: Array | float
 ) -> None:
-    if policy == "exact" or (policy == "absolute" and hessian.min(initial=1) > 0):
+    """In ops, as NumPy's choices by a mask would take many times as long as the loss itself."""
+    if policy == "exact" or not hessian.size or (policy == "absolute" and ops.min(hessian) > 0):
         return
-    sizes = np.abs(weights)
-    if np.ndim(sizes) == 1 and hessian.ndim == 2:
-        sizes = sizes[:, np.newaxis]
+    weights = np.asarray(weights, hessian.dtype)
+    if weights.ndim == 1 and hessian.ndim == 2:
+        weights = weights[:, np.newaxis]
     if policy == "unit":
-        hessian[...] = sizes
+        ops.abs(np.broadcast_to(weights, hessian.shape), out=hessian)
         return
-    np.abs(hessian, out=hessian)
     # An example that is already level, such as one beyond a margin, must not hold back the others.
-    np.copyto(hessian, sizes * np.where(gradient == 0, _NEGLIGIBLE, 1.0), where=hessian == 0)
+    stand_ins = ops.where(gradient == 0, ops.multiply(weights, _NEGLIGIBLE), weights)
+    ops.abs(ops.where(hessian == 0, stand_ins, hessian, out=stand_ins), out=hessian)
