@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -135,6 +136,10 @@ class _Gradient(torch.autograd.Function):
             "opmill.grad_and_hess gives the diagonal of a Hessian"
         )
 
+
+# `apply` asks for these in every call, and working one out takes longer than a small op.
+for _forward in (_Value.forward, _Gradient.forward):
+    vars(_forward)["__signature__"] = inspect.signature(_forward)
 
 _uncompiled: Callable[..., Any] = torch.compiler.disable
 _apply_value: Callable[..., Any] = _Value.apply
