@@ -135,6 +135,14 @@ def test_labels_of_any_dtype(dtype):
     np.testing.assert_array_equal(errors, labels.astype(np.float32), strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_integers_of_every_size_are_rounded_as_numpy_does(dtype):
+    bits = np.random.default_rng(0).integers(-(2**63), 2**63, (200, 1)) >> np.arange(64)
+    labels = np.append(bits, [-(2**63), 2**63 - 1, 2**53 + 1, 2**32, -(2**32), 2**31])
+    errors = ops.absolute_difference(labels, np.full(labels.shape, 0.5, dtype), reduction="none")
+    np.testing.assert_array_equal(errors, np.abs(labels.astype(dtype) - dtype(0.5)), strict=True)
+
+
 def test_every_float16_is_read_and_written_exactly():
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
     np.testing.assert_array_equal(ops.norm_max(halves, axis=()), np.abs(halves), strict=True)

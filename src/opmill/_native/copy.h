@@ -3,84 +3,24 @@
 #define OPMILL_COPY_H
 
 #include <stddef.h>
-#include <string.h>
 
-#include "opmill_simd.h"
-#include "types.h"
+#include "conversions.h"
 #include "vector_copy.h"
-
-#define OM_REAL_TYPE (OPMILL_BITS == 32 ? OM_FLOAT : OPMILL_BITS == 64 ? OM_DOUBLE : OM_LONG_DOUBLE)
-
-static const int om_type_sizes[] = {1, 1, 2, 4, 8, 1, 2, 4, 8, 2, 4, 8, sizeof(long double), 1};
-
-typedef union { uint32_t bits; float value; } om_float_bits;
-
-OM_INLINE float om_from_half(uint16_t half) {
-    uint32_t magnitude = half & 0x7FFFu;
-    om_float_bits normal = {(magnitude << 13) + (magnitude >= 0x7C00 ? 224u << 23 : 112u << 23)};
-    om_float_bits subnormal = {.value = (float)(int32_t)magnitude * 0x1p-24f};
-    om_float_bits result = {magnitude < 0x400 ? subnormal.bits : normal.bits};
-    result.bits |= (uint32_t)(half & 0x8000u) << 16;
-    return result.value;
-}
-
-OM_INLINE uint16_t om_to_half(float x) {
-    om_float_bits given = {.value = x}, magnitude = {given.bits & 0x7FFFFFFFu};
-    /* Next to 0.5, a float's last place is that of a subnormal half, so the sum rounds to one. */
-    om_float_bits shifted = {.value = magnitude.value + 0.5f};
-    uint32_t to_even = 0xFFF + ((magnitude.bits >> 13) & 1);
-    uint32_t half = (magnitude.bits - (112u << 23) + to_even) >> 13;
-    if (magnitude.bits < 113u << 23) half = shifted.bits - (126u << 23);
-    if (magnitude.bits >= 143u << 23) half = magnitude.bits > 255u << 23 ? 0x7E00 : 0x7C00;
-    return (uint16_t)(half | ((given.bits >> 16) & 0x8000u));
-}
-
-OM_INLINE void om_move(void *to, const void *from, int size, int swapped) {
-    if (!swapped) memcpy(to, from, size);
-    else for (int i = 0; i < size; i++) ((char *)to)[i] = ((const char *)from)[size - 1 - i];
-}
-
-OM_INLINE real om_get(const char *at, int type, int swapped) {
-#define OM_GET(type_, converted) { type_ x; om_move(&x, at, sizeof x, swapped); return converted; }
-    switch (type) {
-    case OM_BOOL: OM_GET(uint8_t, x != 0)
-    case OM_INT8: OM_GET(int8_t, x)
-    case OM_INT16: OM_GET(int16_t, x)
-    case OM_INT32: OM_GET(int32_t, x)
-    case OM_INT64: OM_GET(int64_t, x)
-    case OM_UINT8: OM_GET(uint8_t, x)
-    case OM_UINT16: OM_GET(uint16_t, x)
-    case OM_UINT32: OM_GET(uint32_t, x)
-    case OM_UINT64: OM_GET(uint64_t, x)
-    case OM_HALF: OM_GET(uint16_t, om_from_half(x))
-    case OM_FLOAT: OM_GET(float, x)
-    case OM_DOUBLE: OM_GET(double, x)
-    case OM_LONG_DOUBLE: OM_GET(long double, x)
-    default: return (intptr_t)at;
-    }
-}
-
-OM_INLINE void om_put(char *at, real value, int type, int swapped) {
-#define OM_PUT(type_, converted) { type_ x = converted; om_move(at, &x, sizeof x, swapped); return; }
-    switch (type) {
-    case OM_HALF: OM_PUT(uint16_t, om_to_half(value))
-    case OM_FLOAT: OM_PUT(float, value)
-    case OM_DOUBLE: OM_PUT(double, value)
-    default: OM_PUT(long double, value)
-    }
-}
 
 /* Callers pass literals, so each use becomes a plain loop that the compiler can vectorise. */
 OM_INLINE void om_copy_as(real *restrict tile, char *restrict array, om_span outer, om_span inner,
                           int type, int swapped, int outward) {
     const int size = om_type_sizes[type];
     for (ptrdiff_t i = 0; i < outer.count; i++, tile += outer.tile, array += outer.array) {
+        const int is_run = !swapped && inner.tile == 1 && inner.array == size;
+        const ptrdiff_t done =
+            is_run && type == OM_HALF ? om_convert_halves(tile, array, inner.count, outward) : 0;
 #define OM_LINE(array_stride, tile_stride)                                                    \
-    for (ptrdiff_t j = 0; j < inner.count; j++) {                                             \
+    for (ptrdiff_t j = done; j < inner.count; j++) {                                          \
         if (outward) om_put(array + j * (array_stride), tile[j * (tile_stride)], type, swapped); \
         else tile[j * (tile_stride)] = om_get(array + j * (array_stride), type, swapped);     \
     }
-        if (!swapped && inner.tile == 1 && inner.array == size) OM_LINE(size, 1)
+        if (is_run) OM_LINE(size, 1)
         else if (!swapped && !outward && inner.tile == 1 && inner.array == 0) OM_LINE(0, 1)
         else _Pragma("GCC unroll 4") OM_LINE(inner.array, inner.tile)
     }
