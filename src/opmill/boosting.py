@@ -151,7 +151,9 @@ def _apply_policy(
     if policy == "exact" or not hessian.size or (policy == "absolute" and ops.min(hessian) > 0):
         return
     weights = np.asarray(weights, hessian.dtype)
-    if weights.ndim == 1 and hessian.ndim == 2:
+    if weights.size == 1:
+        weights = weights.reshape(())
+    elif weights.ndim == 1 and hessian.ndim == 2:
         weights = weights[:, np.newaxis]
     if policy == "unit":
         ops.abs(np.broadcast_to(weights, hessian.shape), out=hessian)

@@ -6,7 +6,7 @@ from mpmath import mp
 
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
-from spec_helpers import load_op, value_at
+from spec_helpers import load_op, load_text, op_text, value_at
 
 FUNCTIONS = {"erf": mp.erf, "tanh": mp.tanh, "sqrt": mp.sqrt}
 
@@ -37,3 +37,8 @@ def test_both_tails_are_accurate(forward, function):
         exact = [float(eval(forward, {**FUNCTIONS, "x": mp.mpf(each)})) for each in x[:-1]]
     np.testing.assert_allclose(value_at(op, op.forward, x=x), [*exact, np.nan], rtol=2e-13)
     assert check_op(op) == []
+
+
+def test_the_sum_may_lie_in_a_called_op():
+    op = load_text(op_text("_raised(tanh(x))") + op_text("1 + x", name="_raised"))["f"]
+    assert value_at(op, op.forward, x=np.array(-30.0)) == pytest.approx(2 * np.exp(-60), 1e-12, 0)

@@ -27,6 +27,7 @@ def load(forward):
         ("sum(where(row_index == 1, log_chance, 0)) * sum(where(row_index == at, y, 0))", 2),
         ("sum(where(row_index == sum(x > 0), tanh(x), 0))", 2),
         ("sum(where(row_index == at, max(x), 0))", 1),
+        ("sqrt(sum(where(row_index == at, exp(log_chance), 0)))", 3),  # watched for underflow
         ("sum(where(row_index == at, tanh(log_chance), y))", 3),
         ("sum(exp(where(row_index == at, x - 1, x)))", 1),
         ("sum((row_index == at) * log_chance)", 3),  # 0 * inf is not 0
@@ -46,6 +47,13 @@ def test_picks_spare_sweeps_and_change_no_value(forward, sweeps):
     for root in roots:
         results = (frame.evaluate(node, Level.ELEMENT) for node in (images.get(root, root), root))
         np.testing.assert_array_equal(*results)
+
+
+def test_many_picks_leave_a_kernel_its_room_for_stored_values():
+    inputs = "{" + ", ".join(f"{name}: float" for name in "abcdefgh") + "}"
+    value = f"tanh({' * '.join('abcdefgh')} - max(a))"
+    forward = " + ".join(f"sum(where(row_index == {at}, {value}, 0))" for at in range(16))
+    assert len(layouts_of(load_op(forward, "axis: -1", inputs=inputs))[0].roles) < 32
 
 
 def test_a_costly_value_at_one_position_is_worked_out_once_for_the_row():

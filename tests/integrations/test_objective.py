@@ -58,6 +58,11 @@ def test_an_example_beyond_the_margin_gets_a_negligible_hessian():
     assert 0 < hessian[1] < 1e-15
 
 
+def test_one_weight_may_have_any_rank():
+    _, hessian = Objective(ops.huber_loss)([0.0], [5.0], [[2.0]])
+    assert hessian.tolist() == [2]
+
+
 def test_a_small_positive_hessian_is_left_alone():
     _, hessian = Objective(ops.sigmoid_cross_entropy)([1, 1], [-60, -np.inf])
     assert hessian.tolist() == pytest.approx([np.exp(-60), 1], rel=1e-14, abs=0)

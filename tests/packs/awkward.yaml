@@ -90,3 +90,8 @@ picked_loss:
     labels: {dtype: integer, per: row, sample: [-1, 3]}
   axis: -1
   forward: -sum(where(row_index == labels, (1 - softmax(logits)) ** 2 * log_softmax(logits), 0))
+
+first_length:
+  inputs: {x: float, y: float}
+  axis: -1
+  forward: sqrt(sum(where(row_index == 0, x * x + y * y, 0)))

@@ -90,3 +90,8 @@ def test_an_input_named_self_takes_a_tensor(pack):
     from opmill.torch import wrap
 
     assert wrap(pack.sum)([1.0, 2.0], [3.0, 4.0], self=torch.ones(2)).item() == 5.5
+
+
+def test_a_picked_value_that_underflows_is_widened(pack):
+    x, y = np.float32([3e-25, 1]), np.float32([4e-25, 1])
+    np.testing.assert_allclose(pack.first_length(x, y), 5e-25, rtol=1e-6)

@@ -115,6 +115,10 @@ def open_calls(root: Node, chosen: Callable[[Call], bool]) -> Node:
     return root
 
 
+def _final_form(kind: str, *args: Node) -> Node:
+    return without_cancellation(build(kind, *args))
+
+
 class Inliner:
     """Turns graphs with calls into graphs of primitives, carrying the names of values along."""
 
@@ -136,9 +140,9 @@ class Inliner:
         args = [self._images[arg] for arg in node.args]
         if not isinstance(node, Call):
             self._spend(1)
-            return without_cancellation(build(node.kind, *args)) if args else node
+            return _final_form(node.kind, *args) if args else node
         body, names = node.function.inlined()
-        images = rewrite([body], node.function.bind(args), build)
+        images = rewrite([body], node.function.bind(args), _final_form)
         self._spend(len(images))
         for named, name in names.items():
             if named in images:

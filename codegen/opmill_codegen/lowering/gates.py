@@ -26,7 +26,7 @@ class _Gate(NamedTuple):
 
 
 def without_idle_gates(gradient: Node, op: OpSpec) -> Node:
-    """The same values, less the rounding of terms that cancel."""
+    """The same values, less what cancelling terms add: rounding, or NaN at an infinity."""
     shared = walk([op.forward])
     gates = dict(gate for node in shared for gate in _gates_of(node))
     excesses = {_excess(gate): gate for gate in gates.values() if gate.when_shut}

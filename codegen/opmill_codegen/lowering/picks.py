@@ -7,31 +7,38 @@ from collections.abc import Sequence
 from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, apply, rewrite, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import FALSE, TRUE, ZERO, build, is_zero
+from opmill_codegen.lowering.ranges import fragile_reductions
 
-# Each takes up some of the kernel's room for stored values.
-_MOST_CHOICES = 16
+# Each choice, and each further sum, takes up some of the kernel's room for stored values.
+_MOST_NEW_VALUES = 16
 _IF_IN_ROW = "picked if 0 <= position < row_size and floor(position) == position else 0"
 
 
 def images_with_picks(roots: Sequence[Node]) -> dict[Node, Node]:
-    """What the nodes become. Their values are the same, but for the sign of a zero."""
-    choices = {node for node in walk(roots) if node.kind == "where" and _position(node.args[0])}
-    if not 0 < len(choices) <= _MOST_CHOICES:
+    """What the nodes become. Their values are the same, except that a picked -0.0 is read as 0."""
+    nodes = walk(roots)
+    choices = {node for node in nodes if node.kind == "where" and _position(node.args[0])}
+    if not 0 < len(choices) <= _MOST_NEW_VALUES:
         return {}
     needed = walk(roots, lambda node: node in choices and node.args[2] is ZERO)
     everywhere = {node for node in needed if node.level is Level.ELEMENT}
+    no_cheaper = {choice for choice in choices if choice.args[1] in everywhere}
+    watched = fragile_reductions(roots)  # only a sum has its tile widened for underflow
 
-    def pick(kind: str, *args: Node) -> Node:
-        node = build(kind, *args)
-        choice = args[0] if kind == "sum" else node
-        if choice in choices and choice.args[1] in everywhere:
-            return node
-        # Picking elements takes a sweep, which the choice must be waiting for anyway.
-        if kind == "where" and _position(args[0]) and args[1].depth > args[0].depth:
-            return apply(kind, args[0], _picked(args[1], args[0]), args[2])
-        return _as_lone_term(node) if node.kind == "sum" else node
+    images: dict[Node, Node] = {}
+    for node in nodes:
+        image = build(node.kind, *(images[arg] for arg in node.args)) if node.args else node
+        if image.kind == "sum" and node not in watched and node.args[0] not in no_cheaper:
+            image = _as_lone_term(image)
+        elif image.kind == "where" and node not in no_cheaper:
+            image = _with_picked_branch(image)
+        images[node] = image
+    added = _count_sums(walk(images[root] for root in roots)) - _count_sums(nodes)
+    return images if len(choices) + added <= _MOST_NEW_VALUES else {}
 
-    return rewrite(roots, {}, pick)
+
+def _count_sums(nodes: Sequence[Node]) -> int:
+    return sum(node.kind == "sum" for node in nodes)
 
 
 def _position(test: Node) -> Node | None:
@@ -40,6 +47,14 @@ def _position(test: Node) -> Node | None:
         if index is ROW_INDEX and position.level < Level.ELEMENT:
             return position
     return None
+
+
+def _with_picked_branch(choice: Node) -> Node:
+    """Picking elements takes a sweep, which the branch must be waiting for anyway."""
+    test, chosen, other = choice.args
+    if _position(test) and chosen.depth > test.depth:
+        return apply("where", test, _picked(chosen, test), other)
+    return choice
 
 
 def _as_lone_term(total: Node) -> Node:
