@@ -77,7 +77,7 @@ class ScoreLoss:
             )
         scores = scores if scores.dtype.kind == "f" else scores.astype(np.float64)
         weights = None if weights is None else self._weights(weights, scores.shape)
-        return Examples(self._labels(labels, scores.shape, weights), weights), scores
+        return Examples(self._labels(labels, scores, weights), weights), scores
 
     def shape_of_scores(self, labels: object, num_class: int | None) -> Shape:
         labels = np.atleast_1d(self._numbers("labels", labels))
@@ -99,14 +99,16 @@ class ScoreLoss:
         spans_columns = len(shape) == 2 and not self.op.signature.row_result
         return weights[:, np.newaxis] if spans_columns and weights.ndim == 1 else weights
 
-    def _labels(self, given: object, shape: Shape, weights: Array | None) -> Array:
-        labels, spec = self._numbers("labels", given), self.labels_input
+    def _labels(self, given: object, scores: Array, weights: Array | None) -> Array:
+        labels, spec, shape = self._numbers("labels", given), self.labels_input, scores.shape
         if len(shape) == 2 and not spec.per_row and labels.ndim == 1:
             # XGBoost flattens the labels of several targets.
             if labels.size == shape[0] * shape[1]:
                 labels = labels.reshape(shape)
             elif labels.size == shape[0]:
-                labels = np.equal.outer(self._whole(labels, weights, 0, shape[1]), range(shape[1]))
+                classes = self._whole(labels, weights, 0, shape[1])
+                # Laid out like the scores, which LightGBM gives column by column.
+                labels = np.equal.outer(classes, range(shape[1]), out=np.empty_like(scores, bool))
         if spec.dtype == "integer" and labels.dtype.kind not in "iu":
             return self._whole(labels, weights, -(2**63), 2**63)
         if spec.dtype == "bool" and labels.dtype.kind != "b":
