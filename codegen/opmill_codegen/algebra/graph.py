@@ -59,6 +59,11 @@ def apply(kind: str, *args: Node) -> Node:
     return _intern(Node(kind, args, max(arg.level for arg in args), depth))
 
 
+def both_orders(node: Node, kind: str) -> tuple[tuple[Node, ...], ...]:
+    """Its two arguments either way round, if it is of this kind."""
+    return (node.args, node.args[::-1]) if node.kind == kind else ()
+
+
 ROW_SIZE = symbol("row_size", Level.CALL)
 ROW_INDEX = symbol("row_index", Level.ELEMENT)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opmill_codegen.algebra.calls import Function, dependents, open_calls, rebuild, transform
-from opmill_codegen.algebra.graph import Level, Node, symbol
+from opmill_codegen.algebra.graph import Level, Node, both_orders, symbol
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import fold, is_finite_constant
 
@@ -13,10 +13,9 @@ def mask_whole(gradient: Node, dout: Node) -> Node:
     flowing = dependents(gradient, dout)
     if gradient is dout or gradient is fold("negative", dout) or is_finite_constant(gradient):
         return gradient
-    if gradient.kind == "multiply":
-        for factor, other in (gradient.args, gradient.args[::-1]):
-            if factor in (dout, fold("negative", dout)) and other not in flowing:
-                return fold("weigh", factor, other)
+    for factor, other in both_orders(gradient, "multiply"):
+        if factor in (dout, fold("negative", dout)) and other not in flowing:
+            return fold("weigh", factor, other)
     return formula("gradient if dout != 0 else 0", gradient=gradient, dout=dout)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opmill_codegen.algebra.graph import Node, apply, rewrite, walk
+from opmill_codegen.algebra.graph import Node, apply, both_orders, rewrite, walk
 from opmill_codegen.algebra.simplify import fold, is_constant
 from opmill_codegen.lowering.ranges import ORDERINGS, checked_orderings
 from opmill_codegen.model import OpSpec
@@ -35,12 +35,11 @@ def _sides(ordering: Node) -> tuple[Node, Node]:
 
 def _as_clamp(node: Node) -> tuple[Node, Node] | None:
     """The value and the bound, if the node is that clamp for any bound that is not negative."""
-    is_product = node.kind == "multiply"
-    for least, sign in (node.args, node.args[::-1]) if is_product else ():
-        for size, bound in (least.args, least.args[::-1]) if least.kind == "minimum" else ():
+    for least, sign in both_orders(node, "multiply"):
+        for size, bound in both_orders(least, "minimum"):
             if size.kind == "abs" and sign is apply("sign", *size.args):
                 return size.args[0], bound
-    for choice, factor in (node.args, node.args[::-1]) if is_product else ((node, None),):
+    for choice, factor in both_orders(node, "multiply") or ((node, None),):
         if choice.kind != "where" or choice.args[0].kind not in ORDERINGS:
             continue
         order, branches = _sides(choice.args[0]), choice.args[1:]

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from opmill_codegen.algebra.graph import Node, apply, rewrite, walk
+from opmill_codegen.algebra.graph import Node, apply, both_orders, rewrite, walk
 from opmill_codegen.algebra.partials import partial
 from opmill_codegen.algebra.simplify import ZERO, as_multiple, build, fold
 from opmill_codegen.model import OpSpec
@@ -32,17 +32,18 @@ def without_idle_gates(gradient: Node, op: OpSpec) -> Node:
     excesses = {_excess(gate): gate for gate in gates.values() if gate.when_shut}
 
     def simplest(kind: str, *args: Node) -> Node:
-        for one, other in (args, args[::-1]) if kind in ("multiply", "add") else ():
-            if kind == "multiply" and one in gates:
-                if _is_zero_when_shut(other, gates[one]):
-                    return other
-                if _is_zero_when_open(other, gates[one]):
-                    return ZERO
-            if kind == "add" and one is ZERO:
+        node = build(kind, *args)
+        for gate, factor in both_orders(node, "multiply"):
+            if gate in gates and _is_zero_when_shut(factor, gates[gate]):
+                return factor
+            if gate in gates and _is_zero_when_open(factor, gates[gate]):
+                return ZERO
+        for term, other in both_orders(node, "add"):
+            if term is ZERO:
                 return other
-            if kind == "add" and one in excesses and other is excesses[one].when_shut:
-                return excesses[one].result
-        return build(kind, *args)
+            if term in excesses and other is excesses[term].when_shut:
+                return excesses[term].result
+        return node
 
     return rewrite([gradient], {node: node for node in shared}, simplest)[gradient]
 

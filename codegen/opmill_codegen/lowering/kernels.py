@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, symbol, walk
+from opmill_codegen.algebra.graph import Level, Node, both_orders, constant, rewrite, symbol, walk
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.lowering.clamps import with_clamps
@@ -116,10 +116,9 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
 
 def _split_factor(node: Node) -> tuple[float, Node]:
     """Only a factor below 1: a larger one might be what keeps a term from underflowing."""
-    if node.kind == "multiply":
-        for factor, term in (node.args, reversed(node.args)):
-            if factor.kind == "constant" and 0 < abs(factor.value) < 1:
-                return factor.value, term
+    for factor, term in both_orders(node, "multiply"):
+        if factor.kind == "constant" and 0 < abs(factor.value) < 1:
+            return factor.value, term
     return 1, node
 
 

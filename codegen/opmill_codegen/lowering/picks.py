@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, apply, rewrite, walk
+from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, apply, both_orders, rewrite, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import FALSE, TRUE, ZERO, build, is_zero
 from opmill_codegen.lowering.ranges import fragile_reductions
@@ -43,7 +43,7 @@ def _count_sums(nodes: Sequence[Node]) -> int:
 
 def _position(test: Node) -> Node | None:
     """The one position in each row at which it can hold."""
-    for index, position in (test.args, test.args[::-1]) if test.kind == "equal" else ():
+    for index, position in both_orders(test, "equal"):
         if index is ROW_INDEX and position.level < Level.ELEMENT:
             return position
     return None
@@ -62,9 +62,8 @@ def _as_lone_term(total: Node) -> Node:
     for test in _element_nodes(term):
         if (position := _position(test)) and is_zero(_given(term, {test: FALSE})):
             picked = _picked(term, test)
-            return (
-                total if picked is total else formula(_IF_IN_ROW, picked=picked, position=position)
-            )
+            if picked is not total:
+                return formula(_IF_IN_ROW, picked=picked, position=position)
     return total
 
 
