@@ -9,7 +9,7 @@ import numpy as np
 
 from opmill._broadcast import planned_backward, run_and_sum
 from opmill._dtypes import gradient_dtype
-from opmill._engine import Backward, CheckFailed, Fused, Memo, empty_result, scale_of
+from opmill._engine import Backward, CheckFailed, Fused, Memo, empty_results, scale_of
 from opmill._out import write_result
 from opmill._plan import Plan
 from opmill._refusals import refusal
@@ -58,7 +58,7 @@ class Call:
             return backward.run(self.inputs, self.attrs, upstream, self.memo)
         if plan.is_total and self._is_fused(index):
             return self._run_fused(index, float(upstream))[1]
-        gradient, offset = self._empty_gradient(index), 0.0
+        (gradient,), offset = self._empty_derivatives(index, 1), 0.0
         if plan.is_total:
             upstream = scale_of(float(upstream), plan.measure_divisor(self.inputs))
             if plan.divisor == "weight" and self._is_weights(index):
@@ -82,9 +82,7 @@ class Call:
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
-        gradient = self._empty_gradient(index)
-        # Placed by the gradient: at the same place in their pages, their stores would collide.
-        hessian = empty_result(gradient.shape, gradient.dtype, (gradient,))
+        gradient, hessian = self._empty_derivatives(index, 2)
         self._check_hessian(index)
         self._run("hess", index, (), (gradient, hessian))
         return gradient, hessian
@@ -110,9 +108,9 @@ class Call:
             return None
         return planned_backward(plan, plan.kernels[f"grad:{spec.name}"], plan.input_shapes[index])
 
-    def _empty_gradient(self, index: int) -> Array:
+    def _empty_derivatives(self, index: int, count: int) -> list[Array]:
         shape = self.plan.input_shapes[index]
-        return empty_result(shape, self.gradient_dtype(index), (self.inputs[index],))
+        return empty_results(count, shape, self.gradient_dtype(index), (self.inputs[index],))
 
     def _full_size(self, index: int) -> int:
         return self.plan.row_count if self.plan.signature.inputs[index].per_row else self.plan.size

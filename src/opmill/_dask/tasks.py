@@ -12,7 +12,7 @@ import numpy as np
 
 from opmill import _support
 from opmill._dask.grid import Region
-from opmill._engine import CheckFailed, Domain, Kernel, Part, empty_result, scale_of, work_alone
+from opmill._engine import CheckFailed, Domain, Kernel, Part, empty_results, scale_of, work_alone
 from opmill._intake import plain_array
 from opmill._op import Op
 from opmill._refusals import refusal
@@ -128,9 +128,7 @@ def _results(job: Job, region: Region, operands: list[Any], part: Part | None) -
     shape = _rows(job, region) if per_row else _shape(region)
     dtype = np.promote_types(job.dtype, np.float32) if summed else dtype
     values = _plain(job, operands)
-    outputs: list[Array] = []
-    for _ in range(number):  # each is placed by the one before, so that their stores do not collide
-        outputs.append(empty_result(shape, dtype, tuple(outputs[-1:]) or values))
+    outputs = empty_results(number, shape, dtype, values)
     totals = _run(job, region, values, outputs, part)
     if summed:
         outputs = [_sum(output, summed) for output in outputs]

@@ -51,6 +51,15 @@ cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
             PyDataMem_SetHandler(usual_memory)
 
 
+def empty_results(int count, tuple shape, cnp.dtype dtype, tuple inputs):
+    """Each is placed by the one before: at the same place in their pages, stores would collide."""
+    results = []
+    for _ in range(count):
+        inputs = (empty_result(shape, dtype, inputs),)
+        results += inputs
+    return results
+
+
 cdef inline object scalar_of(const long double* value, cnp.dtype dtype):
     cdef float single
     cdef double double_
