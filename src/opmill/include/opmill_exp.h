@@ -53,21 +53,24 @@ OM_INLINE vec om_exp(vec x) {
 /* Beyond this, exp(-x) is lost beside 1. */
 #define OM_EXP_NEGLIGIBLE ((OM_FRACTION_BITS + 4) * OM_LN2)
 
+/* expm1(x) / 2 ** halvings. `capped` is x, but no larger than 2 ** (n - halvings) can bear. */
+OM_INLINE vec om_halved_expm1(vec x, vec capped, int halvings) {
+    om_octave octave = om_nearest_octave(capped, -halvings);
+    vec reduced = om_expm1_reduced(om_less_octaves(x, octave.n));
+    return om_muladd(reduced, octave.power, octave.power - om_splat((real)1 / (1 << halvings)));
+}
+
 /* Works in halves, since 2 ** n may overflow where the result does not. */
 OM_INLINE vec om_expm1(vec x) {
     vec bounded = om_at_least(x, -OM_EXP_NEGLIGIBLE);
-    om_octave half = om_nearest_octave(om_at_most(bounded, OM_EXP_HIGHEST), -1);
-    vec reduced = om_expm1_reduced(om_less_octaves(bounded, half.n));
-    vec halved = om_muladd(reduced, half.power, half.power - om_splat(0.5));
+    vec halved = om_halved_expm1(bounded, om_at_most(bounded, OM_EXP_HIGHEST), 1);
     return om_where(om_less(om_abs(x), om_splat(OM_EPSILON / 4)), x, halved + halved);
 }
 
 OM_INLINE vec om_tanh(vec x) {
     vec size = om_at_most(om_abs(x), OM_EXP_NEGLIGIBLE / 2);
     vec doubled = size + size;
-    om_octave octave = om_nearest_octave(doubled, 0);
-    vec reduced = om_expm1_reduced(om_less_octaves(doubled, octave.n));
-    vec grown = om_muladd(reduced, octave.power, octave.power - om_splat(1));
+    vec grown = om_halved_expm1(doubled, doubled, 0);
     return om_or_bits(grown / (grown + om_splat(2)), om_sign_bit(x));
 }
 

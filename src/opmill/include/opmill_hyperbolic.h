@@ -12,9 +12,7 @@ typedef struct {
 
 /* Works in quarters, since 2 ** n may overflow where half of exp(a) does not. */
 OM_INLINE om_growth om_growth_of_size(vec a) {
-    om_octave quarter = om_nearest_octave(om_at_most(a, OM_EXP_HIGHEST + OM_LN2), -2);
-    vec reduced = om_expm1_reduced(om_less_octaves(a, quarter.n));
-    vec grown = om_muladd(reduced, quarter.power, quarter.power - om_splat(0.25));
+    vec grown = om_halved_expm1(a, om_at_most(a, OM_EXP_HIGHEST + OM_LN2), 2);
     return (om_growth){grown + grown, om_smaller(grown / (grown + om_splat(0.25)), om_splat(1))};
 }
 
