@@ -84,6 +84,12 @@ def walk(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda node: Fals
     return list(done)
 
 
+def element_nodes(roots: Iterable[Node]) -> list[Node]:
+    """The nodes under `roots` that vary along a row, without looking into reductions."""
+    nodes = walk(roots, lambda node: node.level < Level.ELEMENT)
+    return [node for node in nodes if node.level is Level.ELEMENT]
+
+
 def rewrite(
     roots: Iterable[Node],
     replacements: Mapping[Node, Node],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, element_nodes, walk
 from opmill_codegen.lowering.kernels import Kernel
 
 Depths = dict[Node, int]
@@ -45,5 +45,5 @@ def _better_folded_later(kernel: Kernel, depths: Depths, sweep: int) -> set[Node
 
 
 def _inputs(reductions: Iterable[Node]) -> set[Node]:
-    terms = walk([node.args[0] for node in reductions], lambda node: node.level < Level.ELEMENT)
-    return {node for node in terms if node.kind == "symbol" and node.level is Level.ELEMENT}
+    terms = element_nodes(node.args[0] for node in reductions)
+    return {node for node in terms if node.kind == "symbol"}

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, apply, both_orders, rewrite, walk
+from opmill_codegen.algebra.graph import (
+    ROW_INDEX,
+    Level,
+    Node,
+    apply,
+    both_orders,
+    element_nodes,
+    rewrite,
+    walk,
+)
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import FALSE, TRUE, ZERO, build, is_zero
 from opmill_codegen.lowering.ranges import fragile_reductions
@@ -59,7 +68,7 @@ def _with_picked_branch(choice: Node) -> Node:
 
 def _as_lone_term(total: Node) -> Node:
     (term,) = total.args
-    for test in _element_nodes(term):
+    for test in element_nodes([term]):
         if (position := _position(test)) and is_zero(_given(term, {test: FALSE})):
             picked = _picked(term, test)
             if picked is not total:
@@ -69,14 +78,9 @@ def _as_lone_term(total: Node) -> Node:
 
 def _picked(value: Node, test: Node) -> Node:
     """The value where the test holds, from its inputs' elements there."""
-    inputs = [node for node in _element_nodes(value) if not node.args]
+    inputs = [node for node in element_nodes([value]) if not node.args]
     picks = {node: apply("sum", apply("where", test, node, ZERO)) for node in inputs}
     return _given(value, {**picks, test: TRUE})
-
-
-def _element_nodes(value: Node) -> list[Node]:
-    nodes = walk([value], lambda node: node.level < Level.ELEMENT)
-    return [node for node in nodes if node.level is Level.ELEMENT]
 
 
 def _given(value: Node, replacements: dict[Node, Node]) -> Node:
