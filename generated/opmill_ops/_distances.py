@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="1e7426a753831c54")
+_library = _rt.Library(__name__, __file__, abi=4, digest="55611cdd1143d25c")
 
 
 _vecdot_op = _rt.Op(

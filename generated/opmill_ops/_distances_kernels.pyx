@@ -88,6 +88,7 @@ cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept no
     fold_count(step, 1, isinf(x))
     fold_product(step, 2, y, y)
     fold_count(step, 3, isinf(y))
+    end_way()
 
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_1_formula,
@@ -132,6 +133,7 @@ cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept no
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
     cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
     fold_product(step, 0, unit_x, unit_y)
+    end_way()
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_2_formula,
@@ -159,6 +161,7 @@ cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept n
     fold_count(step, 1, isinf(y))
     fold_product(step, 2, x, x)
     fold_count(step, 3, isinf(x))
+    end_way()
 
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_1_formula,
@@ -205,6 +208,7 @@ cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept n
     write(step, 0, unit_y)
     write(step, 1, unit_x)
     fold_product(step, 0, unit_x, unit_y)
+    end_way()
 
 cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_2_formula,
@@ -247,6 +251,7 @@ cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept n
     write(step, 0, unit_x)
     write(step, 1, unit_y)
     fold_product(step, 0, unit_x, unit_y)
+    end_way()
 
 cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_2_formula,
@@ -301,6 +306,7 @@ cdef inline void euclidean_distance_grad_x_sweep_1_formula(Step* step) noexcept 
     cdef vec term = x - y
     fold_product(step, 0, term, term)
     fold_count(step, 1, isinf(term))
+    end_way()
 
 cdef api void euclidean_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_x_sweep_1_formula,
@@ -415,7 +421,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=False)
 
 
-DIGEST = "1e7426a753831c54"
+DIGEST = "55611cdd1143d25c"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -147,6 +147,7 @@ cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept 
     write(step, 0, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void pinball_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_grad_predictions_map_formula,
@@ -172,6 +173,7 @@ cdef inline void pinball_loss_scaled_grad_predictions_map_formula(Step* step) no
     write(step, 0, where(counts, dout * slope, number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void pinball_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, pinball_loss_scaled_grad_predictions_map_formula,
@@ -371,6 +373,7 @@ cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcep
     write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void expectile_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_grad_predictions_map_formula,
@@ -396,6 +399,7 @@ cdef inline void expectile_loss_scaled_grad_predictions_map_formula(Step* step) 
     write(step, 0, where(counts, number(2.0) * dout * tilted, number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void expectile_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, expectile_loss_scaled_grad_predictions_map_formula,
@@ -658,7 +662,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b4a194d71d662785"
+DIGEST = "6e7635d9e7b22f41"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="ab795b4cc8dfe1df")
+_library = _rt.Library(__name__, __file__, abi=4, digest="ef0c53e303806be6")
 
 
 _hinge_loss_op = _rt.Op(

@@ -121,6 +121,7 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_grad_predictions_map_formula,
@@ -146,6 +147,7 @@ cdef inline void hinge_loss_scaled_grad_predictions_map_formula(Step* step) noex
     write(step, 0, where(counts, -weigh(side * active, dout), number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void hinge_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, hinge_loss_scaled_grad_predictions_map_formula,
@@ -318,6 +320,7 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_grad_predictions_map_formula,
@@ -343,6 +346,7 @@ cdef inline void squared_hinge_loss_scaled_grad_predictions_map_formula(Step* st
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void squared_hinge_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, squared_hinge_loss_scaled_grad_predictions_map_formula,
@@ -422,7 +426,7 @@ cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "ab795b4cc8dfe1df"
+DIGEST = "ef0c53e303806be6"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},

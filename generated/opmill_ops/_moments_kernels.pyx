@@ -40,6 +40,7 @@ cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, MIN, x)
     fold(step, 2, SUM, abs(x))
     fold(step, 3, SUM, x)
+    end_way()
 
 cdef api void var_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_1_formula,
@@ -66,6 +67,7 @@ cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
+    end_way()
 
 cdef api void var_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_value_sweep_2_formula,
@@ -118,6 +120,7 @@ cdef inline void var_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     fold(step, 0, SUM, abs(x))
     fold(step, 1, SUM, x)
+    end_way()
 
 cdef api void var_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_1_formula,
@@ -144,6 +147,7 @@ cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
+    end_way()
 
 cdef api void var_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, var_grad_x_sweep_2_formula,
@@ -216,6 +220,7 @@ cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, x)
     fold(step, 2, MAX, x)
     fold(step, 3, MIN, x)
+    end_way()
 
 cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_1_formula,
@@ -230,6 +235,7 @@ cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold_product(step, 1, rough, rough)
+    end_way()
 
 cdef api void std_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, std_grad_x_sweep_2_formula,
@@ -342,6 +348,7 @@ cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     fold(step, 1, SUM, weigh(term_3, rough))
     fold(step, 2, SUM, rough)
     fold_product(step, 3, rough, rough)
+    end_way()
 
 cdef api void layer_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_x_sweep_2_formula,
@@ -409,6 +416,7 @@ cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogi
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
     fold(step, 0, SUM, rough)
     fold_product(step, 1, rough, rough)
+    end_way()
 
 cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_scale_sweep_2_formula,
@@ -444,7 +452,7 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "bceb2d462b9c0614"
+DIGEST = "891a52c52c81cda3"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},

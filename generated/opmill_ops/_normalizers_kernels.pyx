@@ -27,6 +27,7 @@ cdef inline void normalize_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 0)
     fold_product(step, 0, x, x)
     fold_count(step, 1, isinf(x))
+    end_way()
 
 cdef api void normalize_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, normalize_value_sweep_1_formula,
@@ -77,6 +78,7 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec out = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     write(step, 0, out)
     fold(step, 0, SUM, weigh(dout, out))
+    end_way()
 
 cdef api void normalize_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_2_formula,
@@ -170,6 +172,7 @@ cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
     write(step, 0, standard)
     fold(step, 0, SUM, weigh(weigh(dout, scale), standard))
+    end_way()
 
 cdef api void rms_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_x_sweep_2_formula,
@@ -287,6 +290,7 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec unit = where(is_infinite, copysign(share_2, x), divide_by_steady(x, term_2))
     write(step, 0, unit)
     fold(step, 0, SUM, weigh(dout, unit))
+    end_way()
 
 cdef api void clip_by_norm_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_grad_x_sweep_2_formula,
@@ -310,7 +314,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "1dacd97a1b99398a"
+DIGEST = "89f3921df31e8eb9"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

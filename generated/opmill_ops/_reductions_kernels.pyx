@@ -105,6 +105,7 @@ cdef inline void prod_value_sweep_1_formula(Step* step) noexcept nogil:
     cdef mask settles = logical_or(equal(x, number(0.0)), isinf(x))
     fold(step, 0, PROD, where(settles, x, sign(x)))
     fold(step, 1, PROD, x)
+    end_way()
 
 cdef api void prod_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_sweep_1_formula,
@@ -136,6 +137,7 @@ cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     fold_count(step, 1, holds_2)
     fold(step, 2, PROD, where(holds, number(1.0), sign(x)))
     fold(step, 3, PROD, factor)
+    end_way()
 
 cdef api void prod_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, prod_grad_x_sweep_1_formula,
@@ -198,6 +200,7 @@ cdef inline void max_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec out = read_row(step, 0)
     fold_count(step, 0, equal(x, out))
+    end_way()
 
 cdef api void max_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, max_grad_x_sweep_2_formula,
@@ -249,7 +252,7 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
 # It also runs max_grad_x_sweep_3.
 
 
-DIGEST = "276642dc83a43852"
+DIGEST = "c5752920a536b974"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

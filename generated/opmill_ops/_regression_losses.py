@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="b05a4004b1e1f549")
+_library = _rt.Library(__name__, __file__, abi=4, digest="f57b44c24523de9b")
 
 
 _absolute_difference_op = _rt.Op(

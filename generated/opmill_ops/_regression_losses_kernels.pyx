@@ -107,6 +107,7 @@ cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) no
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_grad_predictions_map_formula,
@@ -128,6 +129,7 @@ cdef inline void absolute_difference_scaled_grad_predictions_map_formula(Step* s
     write(step, 0, where(counts, weigh(sign(error), dout), number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void absolute_difference_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, absolute_difference_scaled_grad_predictions_map_formula,
@@ -276,6 +278,7 @@ cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noe
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_grad_predictions_map_formula,
@@ -297,6 +300,7 @@ cdef inline void mean_squared_error_scaled_grad_predictions_map_formula(Step* st
     write(step, 0, where(counts, number(2.0) * dout * error, number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void mean_squared_error_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, mean_squared_error_scaled_grad_predictions_map_formula,
@@ -491,6 +495,7 @@ cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept no
     write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_grad_predictions_map_formula,
@@ -516,6 +521,7 @@ cdef inline void huber_loss_scaled_grad_predictions_map_formula(Step* step) noex
     write(step, 0, where(counts, dout * slope, number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void huber_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, huber_loss_scaled_grad_predictions_map_formula,
@@ -649,6 +655,7 @@ cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, term)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_grad_x_map_formula,
@@ -668,6 +675,7 @@ cdef inline void l2_loss_scaled_grad_x_map_formula(Step* step) noexcept nogil:
     write(step, 0, where(counts, dout * x, number(0.0)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
+    end_way()
 
 cdef api void l2_loss_scaled_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, l2_loss_scaled_grad_x_map_formula,
@@ -721,7 +729,7 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b05a4004b1e1f549"
+DIGEST = "f57b44c24523de9b"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -115,6 +115,7 @@ cdef inline void cosine_distance_grad_predictions_sweep_1_formula(Step* step) no
     cdef vec term = read_row(step, 0)
     write(step, 0, weigh(term, labels))
     fold(step, 0, SUM, weigh(labels, predictions))
+    end_way()
 
 cdef api void cosine_distance_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_distance_grad_predictions_sweep_1_formula,
@@ -206,6 +207,7 @@ cdef inline void mean_pairwise_squared_error_value_sweep_1_formula(Step* step) n
     fold(step, 1, MIN, error)
     fold(step, 2, SUM, abs(error))
     fold(step, 3, SUM, error)
+    end_way()
 
 cdef api void mean_pairwise_squared_error_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_1_formula,
@@ -235,6 +237,7 @@ cdef inline void mean_pairwise_squared_error_value_sweep_2_formula(Step* step) n
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     fold_product(step, 0, rough, rough)
     fold(step, 1, SUM, rough)
+    end_way()
 
 cdef api void mean_pairwise_squared_error_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_value_sweep_2_formula,
@@ -436,6 +439,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_1_formula(St
     fold(step, 1, SUM, error)
     fold(step, 2, MAX, error)
     fold(step, 3, MIN, error)
+    end_way()
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
@@ -454,6 +458,7 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_sweep_2_formula(St
     write(step, 0, rough)
     fold(step, 0, SUM, rough)
     fold_product(step, 1, rough, rough)
+    end_way()
 
 cdef api void mean_pairwise_squared_error_grad_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_grad_predictions_sweep_2_formula,
@@ -589,6 +594,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_1_formula(St
     cdef vec error = predictions - labels
     fold(step, 0, SUM, abs(error))
     fold(step, 1, SUM, error)
+    end_way()
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
@@ -630,6 +636,7 @@ cdef inline void mean_pairwise_squared_error_hess_predictions_sweep_2_formula(St
     cdef vec rough = where(rare(equal(term, number(INFINITY))), term_3, error - term_2)
     write(step, 0, rough)
     fold(step, 0, SUM, rough)
+    end_way()
 
 cdef api void mean_pairwise_squared_error_hess_predictions_sweep_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_hess_predictions_sweep_2_formula,
@@ -653,7 +660,7 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) n
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "bea58ee5a20d3560"
+DIGEST = "8bdde586b2dfefc2"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 4], "writes": [3]}]},

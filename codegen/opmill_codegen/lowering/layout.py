@@ -136,6 +136,14 @@ class Layout:
         only_reads_one = len(self.reads(stage)) == 1 and not (stage.outputs or stage.passes_on)
         return self.ways(stage) > 1 and (stage.level is Level.ELEMENT or only_reads_one)
 
+    def takes_ways_in_turn(self, stage: Stage) -> bool:
+        """Whether interleaving the ways could push running results out of their registers.
+
+        The processor overlaps the ways of so light a formula by itself.
+        """
+        held = self.ways(stage) * (len(stage.folds()) + len(self.row_reads(stage)))
+        return bool(stage.folds()) and held >= _MOST_RUNNING_TOTALS and _is_light(stage)
+
     def hoists(self, stage: Stage) -> bool:
         """Whether a sweep's time goes on loading, so that it pays to load row values less often."""
         loads = len(self.reads(stage))
@@ -205,10 +213,8 @@ class Layout:
         return cost + _COST_OF_OPERAND * operands + _COST_OF_ROW * sweeps * (level is Level.ROW)
 
     def _has_light_sweeps(self) -> bool:
-        """Whether there are several, and none works out anything as slow as an exponential."""
         sweeps = [stage for stage in self.stages if stage.level is Level.ELEMENT]
-        costs = [cost_of(node) for stage in sweeps for node in stage.computes]
-        return len(sweeps) > 1 and max(costs, default=0) < WORTH_KEEPING
+        return len(sweeps) > 1 and all(map(_is_light, sweeps))
 
     def _entry(self, stage: Stage, function: str, running: list[Stage]) -> dict[str, Any]:
         if stage.level is Level.CALL:
@@ -233,6 +239,11 @@ class Layout:
     def _slot_read(self, stage: Stage, node: Node) -> int:
         source = stage.takes[node]
         return self._slots[node] if source is None else self._stored[source, node]
+
+
+def _is_light(stage: Stage) -> bool:
+    """Whether it works out nothing as slow as an exponential."""
+    return all(cost_of(node) < WORTH_KEEPING for node in stage.computes)
 
 
 def _sweeps_behind(stage: Stage) -> set[Stage]:

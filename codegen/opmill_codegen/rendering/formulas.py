@@ -16,7 +16,7 @@ from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
     "step tile number constant read read_once read_row write fold fold_product fold_count "
-    "fold_max_abs muladd require widen_if run vec mask real Step Tile"
+    "fold_max_abs muladd end_way require widen_if run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -134,6 +134,8 @@ class Formula:
             self.lines.append(f"write(step, {index}, {value})")
         for index, (kind, node) in enumerate(stage.folds()):
             self.lines.append(self._fold(index, kind, node, stage))
+        if layout.takes_ways_in_turn(stage):
+            self.lines.append("end_way()")
 
     def _fold(self, index: int, kind: str, node: Node, stage: Stage) -> str:
         if kind in ("count", "max_abs"):

@@ -29,6 +29,13 @@ OM_INLINE void om_copy_folds(vec *copies, const vec *folds, int count, int ways)
     OM_EACH(index, count * ways) copies[index] = folds[index];
 }
 
+/* For a ragged step. Copies that stayed in registers would crowd the folds out of the loop. */
+OM_INLINE void om_set_folds_aside(vec *copies, const vec *folds, int count, int ways, int is_ragged) {
+    if (OM_IS_AVX2 && !is_ragged) return;
+    om_copy_folds(copies, folds, count, ways);
+    if (OM_IS_AVX2) OM_EACH(index, count * ways) __asm__("" : "+m"(copies[index]));
+}
+
 OM_INLINE void om_keep_fresh(vec *folds, const vec *before, const mask *fresh, int count, int ways) {
     OM_EACH_FOLD OM_FOLD = om_where(fresh[way], OM_FOLD, before[way * count + k]);
 }

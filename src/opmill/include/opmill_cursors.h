@@ -60,9 +60,9 @@ OM_INLINE void om_store_results(const om_cursor *writes, const vec *results, int
                                 int spacing, int manner) {
     OM_EACH(k, count) OM_EACH(way, ways) {
         real *const at = om_address(&writes[k], way, spacing);
-        const int starts_line = spacing != OM_ADJACENT || way * sizeof(vec) % OM_CACHE_LINE == 0;
+        const int fetches = spacing ? !OM_IS_AVX2 : way * sizeof(vec) % OM_CACHE_LINE == 0;
         if (manner == OM_PAST_CACHE) om_store_past_cache(at, results[way * count + k]);
-        else if (manner == OM_FETCHING && starts_line) om_store_and_fetch(at, results[way * count + k]);
+        else if (manner == OM_FETCHING && fetches) om_store_and_fetch(at, results[way * count + k]);
         else om_store(at, results[way * count + k]);
     }
 }

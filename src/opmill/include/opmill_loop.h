@@ -10,6 +10,9 @@
 #include "opmill_blocks.h"
 #include "opmill_cursors.h"
 
+/* With AVX2, jumping over a prefetch costs a light step more than jumping out to it does. */
+#define OM_ASIDE(condition) (OM_IS_AVX2 ? __builtin_expect(condition, 0) : (condition))
+
 #define OM_MOVE_STREAMS(go) {                  \
     if (READS) go(reads, t->reads, READS);     \
     if (WRITES) go(writes, t->writes, WRITES); \
@@ -20,10 +23,11 @@
     if (PREFETCHES && prefetching) om_go_to_next(ahead, t->ahead, PREFETCHES);
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
- * A first sweep, which reads no row's value, prefetches what it will itself need shortly.
+ * A first sweep, which reads no row's value, prefetches what it will itself need shortly. Only
+ * processors with AVX-512 want that, so with AVX2 it is spared the test.
  * The empty asm keeps GCC from moving the prefetches up to where bypassing stores would run them. */
 #define OM_STEP(formula, spacing, shared_row)                                                         \
-    if (PREFETCHES && prefetching) om_prefetch(ahead, PREFETCHES, WAYS, FOLDS && !ROW_READS);         \
+    if (PREFETCHES && OM_ASIDE(prefetching)) om_prefetch(ahead, PREFETCHES, WAYS, IS_FIRST);          \
     if ((int)spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
     OM_EACH(way, WAYS) {                                                                              \
         om_step s = {constants, reads, row_values + (shared_row ? 0 : way * ROW_READS), way,          \
@@ -51,7 +55,7 @@
             steps_left = 1;                                                                       \
             OM_MOVE_STREAMS(om_go_back)                                                           \
         }                                                                                         \
-        if (OM_LANES > 1 && FOLDS) om_copy_folds(before, folds, FOLDS, WAYS);                     \
+        if (OM_LANES > 1 && FOLDS) om_set_folds_aside(before, folds, FOLDS, WAYS, is_ragged);     \
         do { OM_STEP(formula, spacing, shared_row) } while (--steps_left);                        \
         if (OM_LANES > 1 && FOLDS && is_ragged) om_keep_fresh(folds, before, fresh, FOLDS, WAYS); \
         if (OM_LANES == 1 || is_ragged || end <= whole_steps) break;                              \
@@ -155,7 +159,9 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
     do {                                                                                           \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                           \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };          \
-        enum { ROW_READS = (row_read_count), PREFETCHES = OM_MOST_WAYS > 1 ? (prefetches) : 0 };   \
+        enum { ROW_READS = (row_read_count), IS_FIRST = FOLDS && !ROW_READS };                     \
+        enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
+        enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
         enum { STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) ? OM_FETCHING : OM_PLAINLY }; \
         enum { ONLY_FOLDS = WAYS > 1 && (spaced) && !WRITES };                                     \
         enum { APART = (totals) || WAYS > OM_LANES ? 1 : WAYS };                                   \

@@ -105,7 +105,15 @@ OM_INLINE vec om_where(mask condition, vec a, vec b) {
 }
 
 OM_INLINE vec om_keep(mask condition, vec x) { return (vec)(condition & (mask)x); }
-OM_INLINE vec om_or_nan(mask condition, vec x) { return (vec)(condition | (mask)x); }
+
+/* GCC would turn the integers' `|` into a blend, which takes another register. */
+OM_INLINE vec om_or_nan(mask condition, vec x) {
+#if defined(OM_X86) && OM_BYTES == 32
+    return OM_X86(or, (vec)condition, x);
+#else
+    return (vec)(condition | (mask)x);
+#endif
+}
 
 OM_INLINE int om_any(mask a) {
 #if defined(OM_X86) && OM_BYTES < 64

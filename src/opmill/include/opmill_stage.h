@@ -18,6 +18,13 @@
 #define OM_MOST_WAYS 4
 #endif
 
+/* Several ways have to share only 16 registers there. */
+#if defined(OM_X86) && OM_BYTES == 32
+#define OM_IS_AVX2 1
+#else
+#define OM_IS_AVX2 0
+#endif
+
 /* Strides in reals. A stage that is not `spaced` takes its ways to be adjacent vectors.
  * `next` leads from the end of one group to the start of another. A ragged step, or a ragged
  * group, first goes `back`, so that it ends where the data do. */
@@ -78,7 +85,8 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 }
 
 /* Stores finish in order, so each one that missed the cache would hold up those after it.
- * Maps do without: it gains a cheap one little, and slows a costly one. */
+ * Maps do without: it gains a cheap one little, and slows a costly one. So do spaced ways with
+ * AVX2, which would prefetch each line twice. */
 OM_INLINE void om_store_and_fetch(real *at, vec x) {
     __builtin_prefetch((const char *)at + OM_STORE_LEAD, 0, 3);
     om_store(at, x);
@@ -134,6 +142,11 @@ OM_INLINE vec om_rebase(char kind, vec x, real offset) {
 }
 
 OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) { om_fold(s, index, OM_MAX_ABS, om_abs(x)); }
+
+/* GCC moves no instruction across this. */
+OM_INLINE void om_end_way(void) {
+    if (OM_IS_AVX2) __asm__ volatile("");
+}
 
 /* Of the checks that fail, the one with the highest code is reported. */
 OM_INLINE void om_require(om_step *s, int code, mask holds) {

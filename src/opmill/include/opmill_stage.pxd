@@ -50,6 +50,7 @@ cdef extern from "opmill_stage.h" nogil:
     void fold_product "om_fold_product"(Step*, int, vec, vec)
     void fold_count "om_fold_count"(Step*, int, mask)
     void fold_max_abs "om_fold_max_abs"(Step*, int, vec)
+    void end_way "om_end_way"()
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
         Tile*, void (*formula)(Step*) noexcept nogil,
