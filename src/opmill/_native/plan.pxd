@@ -97,6 +97,7 @@ cdef struct Plan:
     Operand operands[MAX_OPERANDS + 1]  # the last in use holds `reductions`
 
     bint lanes_across_rows, ways_across_rows, in_place, cut_rows, cut_pieces
+    bint folds_across_rows  # at least the sweeps that write nothing have their ways across rows
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache

@@ -150,7 +150,8 @@ cdef void schedule(Plan* plan) noexcept:
     plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
         row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
     )
-    plan.turn, plan.ways_across_rows, plan.slice_rows = SHORT_BLOCK, False, 0
+    plan.turn, plan.slice_rows = SHORT_BLOCK, 0
+    plan.ways_across_rows = plan.folds_across_rows = False
     sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1

@@ -24,7 +24,8 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef Lookout* ahead = work.lookouts
     cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along, offset
     cdef Py_ssize_t rows_per_group = (
-        width if plan.lanes_across_rows else width // LANES if has_ways_across_rows(work) else 1
+        width if plan.lanes_across_rows
+        else width // LANES if has_ways_across_rows(work, stage) else 1
     )
     cdef Py_ssize_t row = window.row + (0 if plan.prefetches_turns else window.rows)
     cdef Py_ssize_t start = window.start + (plan.turn if plan.prefetches_turns else 0)
@@ -70,7 +71,7 @@ cdef void sweep_piece(
     cdef const Slot* slots = &work.plan.program.slots[0]
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
-    cdef Py_ssize_t stride = LANES if has_ways_across_rows(work) else work.sweep_width
+    cdef Py_ssize_t stride = LANES if has_ways_across_rows(work, stage) else work.sweep_width
     cdef Ways ways
     for k in range(stage.step_read_count):
         if slots[stage.reads[k]].role == ELEMENT_INPUT:
@@ -93,7 +94,7 @@ cdef void sweep_piece(
     if across:
         run_across(work, stage, window.rows, window.length, results)
     else:
-        ways = ways_over(work, window.rows)
+        ways = ways_over(work, stage, window.rows)
         run_along(work, stage, window.length, &ways, results)
     write_back(work, stage, window, across)
 

@@ -36,7 +36,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.block_rows:
         unit = rows_in_step_of_blocks(plan)
-    elif plan.ways_across_rows and unit == 1:
+    elif plan.folds_across_rows and unit == 1:
         unit = executor.lanes if sizes.rows >= MANY_ROWS * tasks else executor.most_ways
     cdef bint is_too_narrow_to_share = (
         sizes.rows <= (NARROW_STEPS * sizes.width if plan.lanes_across_rows else 1)

@@ -48,6 +48,17 @@ cdef int interleaved_steps(const Plan* plan, Sizes sizes) noexcept:
     return 32 if has_registers and footprint_of(plan, sizes) <= CACHE_BYTES else 12
 
 
+cdef bint gains_by_folding_distant_rows(
+    const Plan* plan, Sizes sizes, Py_ssize_t tile_rows
+) noexcept:
+    """Where nothing prefetches for the first of several sweeps, it wants several streams."""
+    return (
+        PREFERS_PLAIN_ACCESS and sizes.direct and sizes.length >= sizes.width
+        and footprint_of(plan, sizes) > CORE_CACHE_BYTES
+        and tile_rows >= (4 if waits_on_memory(plan, sizes) else FEWEST_INTERLEAVED_ROWS)
+    )
+
+
 cdef Py_ssize_t swept_bytes(const Plan* plan, Sizes sizes) noexcept:
     return SWEPT_BYTES if gains_by_prefetching(plan, sizes) else SWEPT_ALONE_BYTES
 
@@ -72,7 +83,10 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
         is_read_once or sizes.length <= interleaved_steps(plan, sizes) * sizes.width
     )
-    if plan.ways_across_rows and unit == 1 and rows < sizes.rows:
+    plan.folds_across_rows = plan.ways_across_rows or (
+        not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
+    )
+    if plan.folds_across_rows and unit == 1 and rows < sizes.rows:
         unit = sizes.width if rows >= 2 * sizes.width else 4
     plan.tile_rows = max(rows // unit, 1) * unit
     if is_one_piece:

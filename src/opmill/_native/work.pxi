@@ -62,9 +62,11 @@ cdef inline Py_ssize_t whole_count(Py_ssize_t count, Py_ssize_t power_of_two) no
     return count >> trailing_zeros(power_of_two)
 
 
-cdef inline bint has_ways_across_rows(const Work* work) noexcept nogil:
+cdef inline bint has_ways_across_rows(const Work* work, const Stage* stage) noexcept nogil:
     """Only if a vector has a lane for each way's result, which a widened tile's may not."""
-    return work.plan.ways_across_rows and work.sweep_width <= LANES * LANES
+    return work.sweep_width <= LANES * LANES and (
+        work.plan.ways_across_rows if stage.write_count else work.plan.folds_across_rows
+    )
 
 
 cdef inline Ways ways_apart(const Work* work, Py_ssize_t rows) noexcept nogil:
@@ -74,8 +76,8 @@ cdef inline Ways ways_apart(const Work* work, Py_ssize_t rows) noexcept nogil:
     return Ways(count, False, apart, rows - (count - 1) * apart)
 
 
-cdef inline Ways ways_over(const Work* work, Py_ssize_t rows) noexcept nogil:
-    if has_ways_across_rows(work):
+cdef inline Ways ways_over(const Work* work, const Stage* stage, Py_ssize_t rows) noexcept nogil:
+    if has_ways_across_rows(work, stage):
         return ways_apart(work, rows)
     return Ways(work.sweep_width // LANES, True, 0, rows)
 
