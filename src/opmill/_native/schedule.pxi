@@ -94,6 +94,8 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t short_row = min(sweeps, 3 if plan.program.keeps_values else 2) * (
         SHORT_DOUBLE_ROW if plan.precision else SHORT_FLOAT_ROW
     )
+    if sizes.vector_bytes == QUICKEST_VECTOR_BYTES and plan.program.has_light_sweeps:
+        short_row -= short_row // 4
     # A row of less than a vector is copied either way, and storing a row's ragged end is slow.
     cdef Py_ssize_t awkward = executor.lanes * (1 if only_folds(plan.program) else 2)
     short_row = max(short_row, min(awkward, executor.longest_packed_row + 1))
