@@ -1,15 +1,13 @@
-"""Bounds on values: where a cheaper function will do, and where underflow hurts."""
+"""Where the range of a value lets a cheaper function do, and where underflow hurts."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
 
-from opmill_codegen.algebra.graph import Level, Node, apply, constant, walk
+from opmill_codegen.algebra.bounds import Range, bounds_under
+from opmill_codegen.algebra.graph import Level, Node, walk
 from opmill_codegen.algebra.simplify import is_finite_constant
-
-Range = tuple[float, float]
-ANYTHING: Range = (-math.inf, math.inf)
 
 NARROW_VARIANTS: dict[str, tuple[str, Range]] = {
     "exp": ("exp_nonpositive", (-math.inf, 0)),
@@ -40,11 +38,10 @@ _KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maxi
 
 def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[Node, str]:
     """The nodes whose argument provably suits a cheaper function, and that function's name."""
-    ranges: dict[Node, Range] = {}
+    ranges = bounds_under(roots)
     variants = {}
     numbers = _checked_numbers(checks)
-    for node in walk(roots):
-        ranges[node] = _range_of(node, [ranges[arg] for arg in node.args])
+    for node in ranges:
         if node.kind in NARROW_VARIANTS:
             name, (least, most) = NARROW_VARIANTS[node.kind]
             low, high = ranges[node.args[0]]
@@ -74,42 +71,6 @@ def checked_orderings(checks: Iterable[Node]) -> list[Node]:
 def _checked_numbers(checks: Iterable[Node]) -> set[Node]:
     """The values of a whole call that cannot be NaN, or one of these conditions would fail."""
     return {_unsigned(arg) for ordering in checked_orderings(checks) for arg in ordering.args}
-
-
-def _range_of(node: Node, args: list[Range]) -> Range:
-    """Bounds on the values that are not NaN."""
-    match node.kind, args:
-        case "constant", [] if not math.isnan(node.value):
-            return node.value, node.value
-        case "negative", [(low, high)]:
-            return -high, -low
-        case (("abs" | "sqrt"), _):
-            return 0, math.inf
-        case "exp", [(_, high)]:
-            return 0, 1 if high <= 0 else math.inf
-        case "subtract", _ if _is_ceiling(node.args[1], node.args[0]):
-            return -math.inf, 0
-        case "where", [_, (low, high), (other_low, other_high)]:
-            return min(low, other_low), max(high, other_high)
-        case (("minimum" | "maximum"), [(low, high), (other_low, other_high)]):
-            pick = min if node.kind == "minimum" else max
-            return pick(low, other_low), pick(high, other_high)
-        case "multiply", _ if node.args[0] is node.args[1]:
-            return 0, math.inf
-        case "multiply", [first, second] if _sign(first) and _sign(second):
-            return (0, math.inf) if _sign(first) == _sign(second) else (-math.inf, 0)
-    return ANYTHING
-
-
-def _is_ceiling(bound: Node, value: Node) -> bool:
-    """Whether `bound` is max(value), or where(max(value) == -inf, anything, max(value))."""
-    top = apply("max", value)
-    is_masked = apply("equal", top, constant(-math.inf))
-    return bound is top or (bound.kind == "where" and bound.args[::2] == (is_masked, top))
-
-
-def _sign(bounds: Range) -> int:
-    return 1 if bounds[0] >= 0 else -1 if bounds[1] <= 0 else 0
 
 
 def fragile_reductions(roots: Iterable[Node]) -> set[Node]:

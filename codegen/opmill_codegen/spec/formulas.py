@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from opmill_codegen.algebra.calls import Function, dependents
 from opmill_codegen.algebra.graph import Node
+from opmill_codegen.algebra.logistic import with_stable_logistics
 from opmill_codegen.algebra.parsing import parse
 from opmill_codegen.algebra.simplify import ZERO, as_condition, as_number, is_condition
 from opmill_codegen.algebra.syntax import FormulaError, read_syntax
@@ -94,6 +95,9 @@ class FormulaReader:
         if op.forward is not None:
             with self._problems.collect(), blaming(op.forward):
                 body = as_number(self._parse(op.forward))
+                # Written derivatives may share the terms of `forward`, just as it is written.
+                if not any([*op.gradients.values(), *op.hessians.values()]):
+                    body = with_stable_logistics(body, self._names)
         parameters = [entry.node for entry in op.inputs] + [entry.node for entry in op.attrs]
         # Without inputs the op has a problem already, but `out` must still stand for something.
         return Function(tuple(parameters) or (ZERO,), body, "axis" in op.entries, names=self._names)

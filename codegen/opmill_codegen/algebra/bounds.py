@@ -1,0 +1,62 @@
+"""Bounds on the values of a graph, which hold whatever its inputs are."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+
+from opmill_codegen.algebra.graph import Node, apply, constant, walk
+from opmill_codegen.algebra.simplify import ZERO, fold
+
+Range = tuple[float, float]
+ANYTHING: Range = (-math.inf, math.inf)
+
+
+def bounds_under(roots: Iterable[Node]) -> dict[Node, Range]:
+    """For every node, arguments first."""
+    ranges: dict[Node, Range] = {}
+    for node in walk(roots):
+        ranges[node] = _range_of(node, [ranges[arg] for arg in node.args])
+    return ranges
+
+
+def _range_of(node: Node, args: list[Range]) -> Range:
+    """Bounds on the values that are not NaN."""
+    match node.kind, args:
+        case "constant", [] if not math.isnan(node.value):
+            return node.value, node.value
+        case "negative", [(low, high)]:
+            return -high, -low
+        case (("abs" | "sqrt"), _):
+            return 0, math.inf
+        case "exp", [(_, high)]:
+            return 0, 1 if high <= 0 else math.inf
+        case "subtract", _ if _is_ceiling(node.args[1], node.args[0]):
+            return -math.inf, 0
+        case "where", _ if _is_negated_size(*node.args):
+            return -math.inf, 0
+        case "where", [_, (low, high), (other_low, other_high)]:
+            return min(low, other_low), max(high, other_high)
+        case (("minimum" | "maximum"), [(low, high), (other_low, other_high)]):
+            pick = min if node.kind == "minimum" else max
+            return pick(low, other_low), pick(high, other_high)
+        case "multiply", _ if node.args[0] is node.args[1]:
+            return 0, math.inf
+        case "multiply", [first, second] if _sign(first) and _sign(second):
+            return (0, math.inf) if _sign(first) == _sign(second) else (-math.inf, 0)
+    return ANYTHING
+
+
+def _is_ceiling(bound: Node, value: Node) -> bool:
+    """Whether `bound` is max(value), or where(max(value) == -inf, anything, max(value))."""
+    top = apply("max", value)
+    is_masked = apply("equal", top, constant(-math.inf))
+    return bound is top or (bound.kind == "where" and bound.args[::2] == (is_masked, top))
+
+
+def _is_negated_size(condition: Node, chosen: Node, other: Node) -> bool:
+    return condition is apply("less", chosen, ZERO) and other is fold("negative", chosen)
+
+
+def _sign(bounds: Range) -> int:
+    return 1 if bounds[0] >= 0 else -1 if bounds[1] <= 0 else 0

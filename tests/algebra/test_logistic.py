@@ -1,0 +1,93 @@
+"""Textbook logistic formulas hold in both tails, and so do their derivatives."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+from opmill_codegen.algebra.graph import walk
+from opmill_codegen.checking import check_op
+from spec_helpers import load_op, load_text, op_text, value_at
+
+HELPERS = op_text("1 / (1 + exp(-2 * x))", name="_steep") + op_text("expit(x)", name="_named")
+POINTS = np.array([-800, -300, -40, -3, -1e-9, 0, 1e-9, 0.5, 40, 300, 800])
+
+
+def logistic(x):
+    return 1 / (1 + mp.exp(-x))
+
+
+FUNCTIONS = {
+    **{name: getattr(mp, name) for name in ("exp", "log", "log1p")},
+    **dict.fromkeys(("sigmoid", "expit", "_named"), logistic),
+    "_steep": lambda x: logistic(2 * x),
+}
+
+
+def count(kind, *roots):
+    return sum(node.kind == kind for node in walk(roots))
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "log(1 + exp(x))",
+        "log(exp(-3 * x) + 1)",
+        "log1p(exp(x / 2))",
+        "log(sigmoid(x))",
+        "log(1 - sigmoid(x))",
+        "log1p(-expit(x))",
+        "1 - expit(x)",
+        "log(1 / (1 + exp(-x)))",
+        "log(1 - exp(x) / (1 + exp(x)))",
+        "1 - 1 / (exp(-x) + 1)",
+        "log(1 - _steep(x))",
+        "log(_named(x))",
+        "-0.25 * log(sigmoid(x)) - 0.75 * log(1 - sigmoid(x))",
+    ],
+)
+def test_both_tails_are_accurate_with_one_exponential(forward):
+    op = load_text(op_text(forward) + HELPERS, catalogue=True)["f"]
+    formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
+    assert (count("exp", *formulas), count("log", *formulas)) == (1, 0)
+    for order, formula in enumerate(formulas):
+        with mp.workdps(1200):
+            exact = [
+                float(mp.diff(lambda x: eval(forward, {**FUNCTIONS, "x": x}), mp.mpf(at), order))
+                for at in POINTS
+            ]
+        found = value_at(op, formula, x=POINTS)
+        np.testing.assert_allclose(found, exact, rtol=1e-13, atol=1e-305)
+    assert check_op(op) == []
+
+
+def test_the_limits_hold_and_nan_is_passed_on():
+    op, x = load_op("log(1 + exp(x))"), np.array([-np.inf, np.inf, np.nan])
+    np.testing.assert_array_equal(value_at(op, op.forward, x=x), [0, np.inf, np.nan])
+    np.testing.assert_array_equal(value_at(op, op.gradients["x"].formula, x=x), [0, 1, np.nan])
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["log(1 + exp(x)) - exp(x)"],
+        ["log(_steep(x)) * _steep(x)"],
+        ["log(1 + exp(x))", "grad: {x: dout * exp(x) / (1 + exp(x))}"],
+        ["log(1 + exp(-abs(x)))"],
+        ["log(2 + exp(x))"],
+    ],
+)
+def test_a_formula_stays_if_it_would_gain_nothing_or_cost_an_exponential(lines):
+    op = load_text(op_text(*lines) + HELPERS, catalogue=True)["f"]
+    assert (count("exp", op.forward), count("log", op.forward)) == (1, 1)
+
+
+@pytest.mark.parametrize("forward", ["1 / (1 + exp(-x))", "sigmoid(x)"])
+def test_a_helper_without_a_gradient_still_has_none(forward):
+    text = op_text("x + log(_frozen(x))") + op_text(forward, "grad: {x: null}", name="_frozen")
+    op = load_text(text, catalogue=True)["f"]
+    assert np.all(value_at(op, op.gradients["x"].formula, x=np.array([-1.0, 2])) == 1)
+
+
+def test_a_named_value_keeps_its_name():
+    op = load_op("2 * surprise", "let: {surprise: log(1 + exp(x))}")
+    assert "surprise" in op.value_names.values()
