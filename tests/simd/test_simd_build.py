@@ -36,7 +36,7 @@ def test_gcc_keeps_whole_vectors_on_sse2(bits, tmp_path):
     if not target.compiles:
         pytest.skip("needs GCC")
     listing = target.compile("harness.c", tmp_path / "harness.s", "-S", f"-DOPMILL_BITS={bits}")
-    pattern = rf"^(apply_(?:{STRAIGHT_LINE})|om_power):(.*?)\.cfi_endproc"
+    pattern = rf"^(apply_(?:{STRAIGHT_LINE})|om_mixed_power):(.*?)\.cfi_endproc"
     bodies = dict(re.findall(pattern, listing.read_text(), re.DOTALL | re.MULTILINE))
     assert len(bodies) == STRAIGHT_LINE.count("|") + 2
     assert [name for name, body in bodies.items() if SCALAR_INSTRUCTION.search(body)] == []

@@ -81,7 +81,7 @@ OM_INLINE vec om_power_of_size(vec x, vec y, mask wanted) {
     return om_exp_pair(product);
 }
 
-OM_OUTLINE vec om_power(vec x, vec y) {
+OM_INLINE vec om_any_power(vec x, vec y) {
     mask ordinary = om_isfinite(x) & om_isfinite(y) & om_not_equal(x, om_splat(0));
     mask whole = om_is_whole(y);
     mask undefined = ordinary & om_less(x, om_splat(0)) & ~whole;
@@ -91,6 +91,25 @@ OM_OUTLINE vec om_power(vec x, vec y) {
     result = om_where(ordinary, result, om_power_limit(x, y));
     mask odd = whole & ~om_is_whole(y * om_splat(0.5));
     return om_or_nan(undefined, om_or_bits(result, om_keep(odd, om_sign_bit(x))));
+}
+
+/* For y = 1 or 2. */
+OM_INLINE vec om_small_power(vec x, mask squares) { return x * om_where(squares, x, om_splat(1)); }
+
+/* The commonest exponents take one correctly rounded operation, whatever the other lanes hold. */
+OM_OUTLINE vec om_mixed_power(vec x, vec y) {
+    const mask squares = om_equal(y, om_splat(2)), is_small = squares | om_equal(y, om_splat(1));
+    const mask is_root = om_equal(y, om_splat(0.5)) & om_greater_equal(x, om_splat(0));
+    const mask is_other = ~(is_small | is_root);
+    vec result = om_splat(0);
+    if (om_any(is_other)) result = om_any_power(x, om_keep(is_other, y));
+    if (om_any(is_small)) result = om_where(is_small, om_small_power(x, squares), result);
+    return om_any(is_root) ? om_where(is_root, om_sqrt(om_abs(x)), result) : result;
+}
+
+OM_INLINE vec om_power(vec x, vec y) {
+    const mask squares = om_equal(y, om_splat(2));
+    return om_any(~squares & om_not_equal(y, om_splat(1))) ? om_mixed_power(x, y) : om_small_power(x, squares);
 }
 
 #endif
