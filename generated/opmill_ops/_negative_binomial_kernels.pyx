@@ -15,7 +15,6 @@ cdef extern from "opmill_math.h" nogil:
     vec abs "om_abs"(vec)
     vec clip "om_clip"(vec, vec, vec)
     vec digamma "om_digamma"(vec)
-    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec exp "om_exp"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec expm1 "om_expm1"(vec)
@@ -36,17 +35,19 @@ cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) no
     cdef vec shape = number(1.0) / dispersion
     cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
     cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
+    cdef vec u_2 = number(1.0) / maximum(shape, number(3.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
-    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
+    cdef vec term_3 = number(0.7369752856323841) + number(0.047705757938237905) * v_2
+    cdef vec term_4 = number(0.6985569029101752) + v_2 * (number(1.4428811351169528) + v_2 * term_3)
+    cdef vec top_2 = number(0.08333333333333308) + v_2 * term_4
+    cdef vec term_5 = number(9.356879835429647) + number(0.766898634462116) * v_2
+    cdef vec term_6 = number(8.416016168253357) + v_2 * (number(17.585583684563808) + v_2 * term_5)
+    cdef vec bottom_2 = number(1.0) + v_2 * term_6
+    cdef vec term_7 = where(less(shape, number(3.0)), term_2, u_2 * top_2 / bottom_2)
     cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
     require(step, 1, holds)
     write(step, 0, shape)
-    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
+    write(step, 1, term_7)
 
 cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_value_preparation_formula,
@@ -78,23 +79,27 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
     cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
     cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(8.0))
+    cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
-    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
-    cdef vec series = u * term_7
-    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
+    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
+    cdef vec top = number(0.08333333333333308) + v * term_6
+    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
+    cdef vec bottom = number(1.0) + v * term_8
+    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
+    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
-    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
-    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
+    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
+    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_15
+    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_9 + term - term_16
     cdef vec least = number(0.5) * term_2 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     cdef vec weighted = where(counts, weights * out, number(0.0))
@@ -132,23 +137,27 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
     cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
     cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(8.0))
+    cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
-    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
-    cdef vec series = u * term_7
-    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
+    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
+    cdef vec top = number(0.08333333333333308) + v * term_6
+    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
+    cdef vec bottom = number(1.0) + v * term_8
+    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
+    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
-    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
-    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
+    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
+    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_15
+    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_9 + term - term_16
     cdef vec least = number(0.5) * term_2 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     fold(step, 0, SUM, out)
@@ -187,23 +196,27 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
     cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
     cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(8.0))
+    cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
-    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
-    cdef vec series = u * term_7
-    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
+    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
+    cdef vec top = number(0.08333333333333308) + v * term_6
+    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
+    cdef vec bottom = number(1.0) + v * term_8
+    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
+    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
-    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
-    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
+    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
+    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_15
+    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_9 + term - term_16
     cdef vec least = number(0.5) * term_2 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
@@ -246,26 +259,28 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec trials = labels + shape
     cdef vec log_odds = predictions + term
     cdef vec many_slope = log1p(term_2 / trials) + maximum(-log_odds, number(0.0))
-    cdef vec u_4 = number(1.0) / maximum(trials, number(10.0))
+    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec v_3 = u_3 * u_3
+    cdef vec term_3 = number(0.6916483525473391) + number(-0.017956639291889606) * v_3
+    cdef vec term_4 = number(3.588503367176963) + v_3 * (number(3.6035160600295466) + v_3 * term_3)
+    cdef vec top_4 = number(0.0833333333333331) + v_3 * (number(1.0480840959577775) + v_3 * term_4)
+    cdef vec term_5 = number(47.116737775285884) + number(11.445727598223588) * v_3
+    cdef vec term_6 = number(12.677009151491001) + v_3 * (number(44.28212227424593) + v_3 * term_5)
+    cdef vec bottom_4 = number(1.0) + v_3 * term_6
+    cdef vec term_7 = where(less(trials, number(3.0)), log(trials) - digamma(trials), number(0.5) * u_3 + v_3 * top_4 / bottom_4)
+    cdef vec term_8 = labels + number(1.0)
+    cdef vec u_4 = number(1.0) / maximum(term_8, number(3.0))
     cdef vec v_4 = u_4 * u_4
-    cdef vec term_3 = number(0.021092796092796094) - divide_by_steady(v_4, number(12.0))
-    cdef vec late_terms_4 = number(0.004166666666666667) - v_4 * (number(0.007575757575757576) - v_4 * term_3)
-    cdef vec term_4 = v_4 * (number(0.003968253968253968) - v_4 * late_terms_4)
-    cdef vec term_5 = number(0.08333333333333333) - v_4 * (number(0.008333333333333333) - term_4)
-    cdef vec series_4 = number(0.5) * u_4 + v_4 * term_5
-    cdef vec term_6 = where(less(trials, number(10.0)), log(trials) - digamma(trials), series_4)
-    cdef vec term_7 = labels + number(1.0)
-    cdef vec u_5 = number(1.0) / maximum(term_7, number(10.0))
-    cdef vec v_5 = u_5 * u_5
-    cdef vec term_8 = number(0.021092796092796094) - divide_by_steady(v_5, number(12.0))
-    cdef vec late_terms_5 = number(0.004166666666666667) - v_5 * (number(0.007575757575757576) - v_5 * term_8)
-    cdef vec term_9 = v_5 * (number(0.003968253968253968) - v_5 * late_terms_5)
-    cdef vec term_10 = number(0.08333333333333333) - v_5 * (number(0.008333333333333333) - term_9)
-    cdef vec series_5 = number(0.5) * u_5 + v_5 * term_10
-    cdef vec term_11 = where(less(term_7, number(10.0)), log(term_7) - digamma(term_7), series_5)
-    cdef vec small_terms = log1p_unit(exp_nonpositive(-abs(log_odds))) + (term_6 - term_11)
-    cdef vec term_12 = where(less(labels, shape), few_slope, many_slope) + small_terms
-    write(step, 0, weigh(dout, term_12))
+    cdef vec term_9 = number(0.6916483525473391) + number(-0.017956639291889606) * v_4
+    cdef vec term_10 = number(3.588503367176963) + v_4 * (number(3.6035160600295466) + v_4 * term_9)
+    cdef vec top_5 = number(0.0833333333333331) + v_4 * (number(1.0480840959577775) + v_4 * term_10)
+    cdef vec term_11 = number(47.116737775285884) + number(11.445727598223588) * v_4
+    cdef vec term_12 = number(12.677009151491001) + v_4 * (number(44.28212227424593) + v_4 * term_11)
+    cdef vec bottom_5 = number(1.0) + v_4 * term_12
+    cdef vec term_13 = where(less(term_8, number(3.0)), log(term_8) - digamma(term_8), number(0.5) * u_4 + v_4 * top_5 / bottom_5)
+    cdef vec small_terms = log1p_unit(exp_nonpositive(-abs(log_odds))) + (term_7 - term_13)
+    cdef vec term_14 = where(less(labels, shape), few_slope, many_slope) + small_terms
+    write(step, 0, weigh(dout, term_14))
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_map_formula,
@@ -313,23 +328,27 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec term_5 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
     cdef vec term_6 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
     cdef vec term_7 = term_6 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(8.0))
+    cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_8 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_8)
-    cdef vec term_9 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_10 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_9)
-    cdef vec series = u * term_10
-    cdef vec term_11 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_12 = term_11 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
+    cdef vec term_8 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_9 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_8)
+    cdef vec top = number(0.08333333333333308) + v * term_9
+    cdef vec term_10 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_11 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_10)
+    cdef vec bottom = number(1.0) + v * term_11
+    cdef vec term_12 = where(less(labels, number(3.0)), term_7, u * top / bottom)
+    cdef vec term_13 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_14 = term_13 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_13 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_13)
-    cdef vec term_14 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_15 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_14)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_15)
-    cdef vec stirling_errors = where(less(labels, number(8.0)), term_7, series) + term - where(less(trials, number(8.0)), term_12, series_3)
+    cdef vec term_15 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_16 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_15)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_16
+    cdef vec term_17 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_18 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_17)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_18
+    cdef vec term_19 = where(less(trials, number(3.0)), term_14, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_12 + term - term_19
     cdef vec least = number(0.5) * term_5 + stirling_errors
     cdef vec out = where(holds_2, number(INFINITY), deviance + where(holds_3, number(0.0), least))
     write(step, 0, term_4)
@@ -349,15 +368,17 @@ cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* s
     cdef vec shape = number(1.0) / dispersion
     cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
     cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(8.0))
+    cdef vec u_2 = number(1.0) / maximum(shape, number(3.0))
     cdef vec v_2 = u_2 * u_2
-    cdef vec term_3 = number(0.00641025641025641) - number(0.029550653594771242) * v_2
-    cdef vec late_terms_2 = number(0.0008417508417508417) - v_2 * (number(0.0019175269175269176) - v_2 * term_3)
-    cdef vec term_4 = v_2 * (number(0.0005952380952380953) - v_2 * late_terms_2)
-    cdef vec term_5 = number(0.002777777777777778) - v_2 * (number(0.0007936507936507937) - term_4)
-    cdef vec series_2 = u_2 * (number(0.08333333333333333) - v_2 * term_5)
+    cdef vec term_3 = number(0.7369752856323841) + number(0.047705757938237905) * v_2
+    cdef vec term_4 = number(0.6985569029101752) + v_2 * (number(1.4428811351169528) + v_2 * term_3)
+    cdef vec top_2 = number(0.08333333333333308) + v_2 * term_4
+    cdef vec term_5 = number(9.356879835429647) + number(0.766898634462116) * v_2
+    cdef vec term_6 = number(8.416016168253357) + v_2 * (number(17.585583684563808) + v_2 * term_5)
+    cdef vec bottom_2 = number(1.0) + v_2 * term_6
+    cdef vec term_7 = where(less(shape, number(3.0)), term_2, u_2 * top_2 / bottom_2)
     write(step, 0, shape)
-    write(step, 1, where(less(shape, number(8.0)), term_2, series_2))
+    write(step, 1, term_7)
 
 cdef api void negative_binomial_loss_grad_weights_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_preparation_formula,
@@ -391,28 +412,32 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
     cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
     cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(8.0))
+    cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.00641025641025641) - number(0.029550653594771242) * v
-    cdef vec late_terms = number(0.0008417508417508417) - v * (number(0.0019175269175269176) - v * term_5)
-    cdef vec term_6 = number(0.0007936507936507937) - v * (number(0.0005952380952380953) - v * late_terms)
-    cdef vec term_7 = number(0.08333333333333333) - v * (number(0.002777777777777778) - v * term_6)
-    cdef vec series = u * term_7
-    cdef vec term_8 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_9 = term_8 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(8.0))
+    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
+    cdef vec top = number(0.08333333333333308) + v * term_6
+    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
+    cdef vec bottom = number(1.0) + v * term_8
+    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
+    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
+    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_10 = number(0.00641025641025641) - number(0.029550653594771242) * v_3
-    cdef vec late_terms_3 = number(0.0008417508417508417) - v_3 * (number(0.0019175269175269176) - v_3 * term_10)
-    cdef vec term_11 = v_3 * (number(0.0005952380952380953) - v_3 * late_terms_3)
-    cdef vec term_12 = number(0.002777777777777778) - v_3 * (number(0.0007936507936507937) - term_11)
-    cdef vec series_3 = u_3 * (number(0.08333333333333333) - v_3 * term_12)
-    cdef vec stirling_errors = where(less(labels, number(8.0)), term_4, series) + term - where(less(trials, number(8.0)), term_9, series_3)
+    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
+    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_15
+    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_9 + term - term_16
     cdef vec least = number(0.5) * term_2 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     cdef mask holds_3 = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
-    cdef vec term_13 = where(logical_or(counts, logical_and(isfinite(out), holds_3)), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term_13))
+    cdef vec term_17 = where(logical_or(counts, logical_and(isfinite(out), holds_3)), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_17))
 
 cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_weights_map_formula,
@@ -458,15 +483,15 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "a08d7b3694bc45fd"
+DIGEST = "b9c469ff68687da7"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
-    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 739], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 730], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 741], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 666], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 813], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
-    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 754], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 494], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 505], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 410], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 577], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 518], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }
 }"""

@@ -40,6 +40,15 @@ def test_sines_are_accurate_beside_their_roots(vector, name):
     assert Sample.of(EXACT[name], x).errors(vector(name, x)).max() <= limit_in_ulp(name)
 
 
+@pytest.mark.parametrize(
+    ("name", "root"), [("lgamma", 1), ("lgamma", 2), ("digamma", 1.4616321449683623)]
+)
+def test_gamma_functions_are_accurate_beside_their_roots(vector, name, root):
+    steps = np.geomspace(np.finfo(vector.dtype).epsneg, 0.1, 40)
+    x = (root + np.concatenate([-steps, steps])).astype(vector.dtype)
+    assert Sample.of(EXACT[name], x).errors(vector(name, x)).max() <= limit_in_ulp(name)
+
+
 def test_cosh_is_never_below_1(vector):
     assert vector("cosh", np.geomspace(1e-12, 1, 2000)).min() == 1
 

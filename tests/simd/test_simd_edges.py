@@ -84,6 +84,15 @@ def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
 
 
+def test_the_commonest_exponents_round_correctly_among_others(vector):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 100, 4096).astype(vector.dtype)
+    y = np.concatenate([random.choice([2, 1, 0.5, 2.5], 1024), np.repeat([2, 1, 0.5], 1024)])
+    found = vector("power", x, y)
+    for exponent, exact in ((2, x * x), (1, x), (0.5, np.sqrt(x))):
+        assert_array_equal(found[y == exponent], exact[y == exponent])
+
+
 @pytest.mark.parametrize(("name", "share"), [("exp", 1), ("expm1", 1), ("sinh", 2), ("cosh", 2)])
 def test_overflow_starts_at_the_right_argument(vector, name, share):
     threshold = np.log(np.longdouble(np.finfo(vector.dtype).max)) + np.log(np.longdouble(share))
@@ -104,6 +113,7 @@ def test_masked_logits_never_touch_a_subnormal(vector, name):
 def test_a_lane_does_not_depend_on_its_neighbours(vector):
     x = np.random.default_rng(0).permutation(np.tile(awkward_values(vector.dtype), 4))
     lanes = int(vector("lanes", 0)[0])
-    for name in ("power", "erfcx", "sin", "cos"):  # those that branch
+    branching = ("power", "erfcx", "sin", "cos", "lgamma", "digamma", "trigamma")
+    for name in branching:
         alone = vector(name, np.repeat(x, lanes), np.repeat(x[::-1], lanes))[::lanes]
         assert_array_equal(vector(name, x, x[::-1]), alone, err_msg=name)

@@ -53,6 +53,7 @@ def constants(precision: Precision) -> dict[str, Real]:
     ln2_high = mp.floor(mp.ln2 / step) * step
     twelfth = mp.one / 12
     half_pi_rest = mp.pi / 2 - precision.round(mp.pi / 2)
+    psi_root = digamma_root()
     return {
         "LN2": mp.ln2,
         "LN2_HIGH": ln2_high,
@@ -71,11 +72,27 @@ def constants(precision: Precision) -> dict[str, Real]:
         "NDTR_HIGHEST": mp.sqrt(2 * (precision.bias + precision.digits) * mp.ln2),
         "ERFCX_LOWEST": -mp.sqrt((precision.bias + 1) * mp.ln2),
         "ERFCX_FAR": mp.ldexp(1, precision.digits // 2 + 1),
+        "STIRLING": mp.mpf(8),
+        "STIRLING_CONSTANT": (mp.log(2 * mp.pi) - 1) / 2,
+        "LGAMMA_HIGHEST": _last_finite_lgamma(precision),
+        "PSI_ROOT_HIGH": psi_root,
+        "PSI_ROOT_LOW": psi_root - precision.round(psi_root),
+        "TRIGAMMA_FAR": mp.ldexp(1, precision.digits // 2),
     }
 
 
+def _last_finite_lgamma(precision: Precision) -> Real:
+    top = mp.ldexp(2 - mp.ldexp(1, -precision.digits), precision.bias)
+    share = mp.findroot(lambda share: mp.loggamma(share * top) / top - 1, 1 / mp.log(top))
+    return mp.fmul(share, top, prec=precision.digits, rounding="d")
+
+
+def digamma_root() -> Real:
+    return mp.findroot(mp.digamma, 1.5)
+
+
 def approximations(precision: Precision) -> list[Approximation]:
-    families = (_exponentials, _logarithms, _error_functions, _sines)
+    families = (_exponentials, _logarithms, _error_functions, _sines, _gammas)
     return [approximation for family in families for approximation in family(precision)]
 
 
@@ -209,5 +226,60 @@ def _sines(precision: Precision) -> list[Approximation]:
             lambda x: x**2 / mp.cos(mp.sqrt(x)),
             grid,
             precision.pick(2, 5),
+        ),
+    ]
+
+
+def _gammas(precision: Precision) -> list[Approximation]:
+    limits = constants(precision)
+    far, root, farthest = limits["STIRLING"], limits["PSI_ROOT_HIGH"], limits["TRIGAMMA_FAR"]
+    near = [mp.exp(t) for t in chebyshev_grid(mp.log(0.5), mp.log(far))]
+
+    def beyond(function: Function) -> Function:
+        return lambda x: function(1 / mp.sqrt(x))
+
+    def stirling_error(a: Real) -> Real:
+        return mp.loggamma(a) - (a - 0.5) * (mp.log(a) - 1) - limits["STIRLING_CONSTANT"]
+
+    return [
+        Approximation(
+            "lgamma",
+            "(x - 1) * (x - 2) / lgamma(x) - 1 - x / 2",
+            lambda x: (x - 1) * (x - 2) / mp.loggamma(x) - 1 - x / 2,
+            lambda x: mp.loggamma(x) / ((x - 1) * (x - 2)),
+            near,
+            *precision.pick((5, 5), (11, 10)),
+        ),
+        Approximation(
+            "stirling",
+            "a * (what Stirling's formula leaves out of lgamma(a)), for x = 1 / a ** 2",
+            beyond(lambda a: a * stirling_error(a)),
+            beyond(lambda a: 1 / (a * mp.loggamma(a))),
+            chebyshev_grid(0, far**-2),
+            precision.pick(1, 4),
+        ),
+        Approximation(
+            "digamma",
+            "(x - root) / digamma(x) - 1 / 2 - 3 * x / 8",
+            lambda x: (x - root) / mp.digamma(x) - 0.5 - 0.375 * x,
+            lambda x: mp.digamma(x) / (x - root),
+            near,
+            *precision.pick((5, 4), (9, 8)),
+        ),
+        Approximation(
+            "digamma_gap",
+            "a * (a * (log(a) - digamma(a)) - 1 / 2), for x = 1 / a ** 2",
+            beyond(lambda a: a * (a * (mp.log(a) - mp.digamma(a)) - 0.5)),
+            beyond(lambda a: 1 / (a * a * mp.digamma(a))),
+            chebyshev_grid(0, far**-2),
+            precision.pick(1, 4),
+        ),
+        Approximation(
+            "trigamma",
+            "1 / trigamma(x + 1) - x - 1 / 2",
+            lambda x: 1 / mp.psi(1, x + 1) - x - 0.5,
+            lambda x: mp.psi(1, x + 1),
+            [2 * t / (1 - t) for t in chebyshev_grid(0, farthest / (farthest + 2))],
+            *precision.pick((3, 4), (7, 8)),
         ),
     ]

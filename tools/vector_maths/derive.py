@@ -6,7 +6,15 @@ from pathlib import Path
 
 from mpmath import bernfrac, mp
 
-from .approximations import DOUBLE, SINGLE, Approximation, Precision, approximations, constants
+from .approximations import (
+    DOUBLE,
+    SINGLE,
+    Approximation,
+    Precision,
+    approximations,
+    constants,
+    digamma_root,
+)
 from .remez import Rational, Real, minimax
 
 HEADER = Path(__file__).parents[2] / "src/opmill/include/opmill_coefficients.h"
@@ -112,7 +120,7 @@ def vector_section(precision: Precision) -> Iterator[str]:
 
 
 def scalar_section() -> Iterator[str]:
-    root = mp.findroot(mp.digamma, 1.5)
+    root = digamma_root()
     yield f"#define OM_LONG_PI {mp.nstr(mp.pi, 36)}L"
     yield f"#define OM_DIGAMMA_ROOT_HIGH ({literal(root, DOUBLE)})"
     yield f"#define OM_DIGAMMA_ROOT_LOW ({literal(root - DOUBLE.round(root), DOUBLE)})"

@@ -42,6 +42,9 @@ EXACT: dict[str, Callable[..., Real]] = {
     "erfc": _bounded(mp.erfc),
     "erfcx": _erfcx,
     "ndtr": _bounded(mp.ncdf),
+    "lgamma": mp.loggamma,
+    "digamma": mp.digamma,
+    "trigamma": lambda x: mp.psi(1, x),
     "power": mp.power,
 }
 
@@ -113,7 +116,7 @@ def _into_domain(name: str, x: Floats) -> Floats:
     below_1 = 1 - np.finfo(x.dtype).epsneg
     domains: dict[str, Floats] = {
         "exp_nonpositive": -size,
-        "log": size,
+        **dict.fromkeys(("log", "lgamma", "digamma", "trigamma"), size),
         "log1p": np.where(x > -1, x, size),
         "log1p_unit": folded,
         "arccosh": 1 + size,

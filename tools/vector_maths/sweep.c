@@ -1,9 +1,11 @@
-/* Compares float32 functions with libm's float64 ones over a stretch of bit patterns. */
+/* Compares float32 functions with float64 ones, mostly libm's, over a stretch of bit patterns. */
 #include <fenv.h>
 #include <float.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
+
+#include "opmill_scalar.h"
 
 #define BLOCK 1024
 
@@ -25,6 +27,9 @@ double erfcx(double x) {
 }
 
 double ndtr(double x) { return erfc(-x * sqrt(0.5)) / 2; }
+
+double digamma(double x) { return om_scalar_digamma(x); }
+double trigamma(double x) { return om_scalar_trigamma(x); }
 
 static double units_per_one(double value) {
     uint64_t bits;
@@ -68,7 +73,7 @@ void sweep(reference *function, candidate *candidates, int count, int64_t first,
             uint32_t bits = start + at * step < last ? start + at * step : last;
             memcpy(xs + at, &bits, sizeof bits);
             exact[at] = function(xs[at]);
-            const int is_pole = fabsf(xs[at]) <= 1; /* nothing here overflows so near 0 */
+            const int is_pole = fabsf(xs[at]) <= 1 && isinf(exact[at]); /* no double overflows there */
             should_overflow |= isfinite(xs[at]) && isinf((float)exact[at]) && !is_pole;
         }
         for (int index = 0; index < count; index++)

@@ -8,11 +8,12 @@ from .harness import Target
 
 EVERY_PATTERN = [(0, 0xFFFFFFFF)]
 
-# For functions that libm knows by another name: that name, and the domain's bit patterns.
+# For functions with another name in libm, or a smaller domain: that name, and its bit patterns.
 VARIANTS = {
     **{f"arc{name}": (f"a{name}", EVERY_PATTERN) for name in ("sinh", "cosh", "tanh")},
     "exp_nonpositive": ("exp", [(0, 0), (0x7F800001, 0xFFFFFFFF)]),
     "log1p_unit": ("log1p", [(0, 0x3F800000), (0x7F800001, 0x80000000)]),
+    **{name: (name, [(0, 0x80000000)]) for name in ("lgamma", "digamma", "trigamma")},
 }
 
 

@@ -60,8 +60,8 @@ class _Rewriter:
     def stable_form(self, node: Node) -> Node | None:
         match node.kind, node.args:
             case "divide", (top, _) if top.kind == "where":
-                logit = top.args[0].args[0]
-                return self._logistic(logit) if node is formula("expit(a)", a=logit) else None
+                tested = top.args[0].args[0]
+                return self._logistic(tested) if node is formula("expit(a)", a=tested) else None
             case "subtract", (whole, part) if whole is ONE and (logit := self._logit_of(part)):
                 return self._logistic(_negated(logit))
             case "log", (value,) if logit := self._logit_of(value):

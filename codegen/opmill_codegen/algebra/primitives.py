@@ -131,9 +131,9 @@ _TABLE = (
     _function("arcsinh", 45, "1 / abs(a) if abs(a) > 1e9 else 1 / sqrt(1 + a * a)"),
     _function("arccosh", 38, "1 / (sqrt(a - 1) * sqrt(a + 1))"),
     _function("arctanh", 36, "1 / ((1 - a) * (1 + a))"),
-    _function("lgamma", LIBM_COST, "digamma(a)", _special("gammaln")),
-    _function("digamma", LIBM_COST, "trigamma(a)", _special("digamma")),
-    _function("trigamma", LIBM_COST, "tetragamma(a)", _special("polygamma", 1)),
+    _function("lgamma", 75, "digamma(a)", _special("gammaln")),
+    _function("digamma", 65, "trigamma(a)", _special("digamma")),
+    _function("trigamma", 35, "tetragamma(a)", _special("polygamma", 1)),
     _function("tetragamma", LIBM_COST, "pentagamma(a)", _special("polygamma", 2)),
     _function("pentagamma", LIBM_COST, None, _special("polygamma", 3)),
 )

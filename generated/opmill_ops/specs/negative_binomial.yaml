@@ -55,22 +55,32 @@ negative_binomial_loss:
     - {labels: [0], predictions: [0], dispersion: 1, out: 0.6931471805599453}
     - {labels: [2], predictions: [0], dispersion: 1, out: 2.0794415416798357}
 
+# From 3 on, where a difference would cancel, these two are minimax fits of full accuracy.
+
 _stirling_error:
   doc: What Stirling's formula leaves out of `lgamma(x)`.
   inputs: {x: float}
   let:
-    u: 1 / maximum(x, 8)
+    u: 1 / maximum(x, 3)
     v: u * u
-    late_terms: 1 / 1188 - v * (691 / 360360 - v * (1 / 156 - v * (3617 / 122400)))
-    series: u * (1 / 12 - v * (1 / 360 - v * (1 / 1260 - v * (1 / 1680 - v * late_terms))))
-  forward: where(x < 8, lgamma(x) - (x - 0.5) * log(x) + x - log(2 * pi) / 2, series)
+    top: >
+      0.08333333333333308 + v * (0.6985569029101752 + v * (1.4428811351169528 + v *
+      (0.7369752856323841 + v * 0.047705757938237905)))
+    bottom: >
+      1 + v * (8.416016168253357 + v * (17.585583684563808 + v * (9.356879835429647 +
+      v * 0.766898634462116)))
+  forward: where(x < 3, lgamma(x) - (x - 0.5) * log(x) + x - log(2 * pi) / 2, u * top / bottom)
 
 _digamma_gap:
   doc: "`log(x) - digamma(x)`, accurate for large `x`."
   inputs: {x: float}
   let:
-    u: 1 / maximum(x, 10)
+    u: 1 / maximum(x, 3)
     v: u * u
-    late_terms: 1 / 240 - v * (1 / 132 - v * (691 / 32760 - v / 12))
-    series: u / 2 + v * (1 / 12 - v * (1 / 120 - v * (1 / 252 - v * late_terms)))
-  forward: where(x < 10, log(x) - digamma(x), series)
+    top: >
+      0.0833333333333331 + v * (1.0480840959577775 + v * (3.588503367176963 + v *
+      (3.6035160600295466 + v * (0.6916483525473391 + v * -0.017956639291889606))))
+    bottom: >
+      1 + v * (12.677009151491001 + v * (44.28212227424593 + v * (47.116737775285884 +
+      v * 11.445727598223588)))
+  forward: where(x < 3, log(x) - digamma(x), u / 2 + v * top / bottom)

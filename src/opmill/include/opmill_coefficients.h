@@ -49,6 +49,12 @@ OM_INLINE vec om_line(vec x, real constant, real slope) {
 #define OM_NDTR_HIGHEST (0x1.cefbf6p+3f)
 #define OM_ERFCX_LOWEST (-0x1.2d6abep+3f)
 #define OM_ERFCX_FAR (0x1p+13f)
+#define OM_STIRLING (0x1p+3f)
+#define OM_STIRLING_CONSTANT (0x1.acfe3ap-2f)
+#define OM_LGAMMA_HIGHEST (0x1.895f1ap+121f)
+#define OM_PSI_ROOT_HIGH (0x1.762d86p+0f)
+#define OM_PSI_ROOT_LOW (0x1.ab5f2p-27f)
+#define OM_TRIGAMMA_FAR (0x1p+12f)
 
 /* exp(x) / 2 ** 24, from -0.347 to 0.347. Error 1.6. */
 OM_INLINE vec om_unlifted_exp_series(vec x) {
@@ -180,6 +186,68 @@ OM_INLINE vec om_cos_series(vec x) {
     return p0;
 }
 
+/* (x - 1) * (x - 2) / lgamma(x) - 1 - x / 2, from 0.5 to 8. Error 0.23. */
+OM_INLINE vec om_lgamma_numerator(vec x) {
+    vec p0 = om_line(x, -0x1.9e1496p-4f, -0x1.063862p-4f);
+    p0 = om_muladd(x, p0, om_splat(0x1.d5e946p+1f));
+    p0 = om_muladd(x, p0, om_splat(0x1.3fc6acp+2f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.261a2ap+0f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.12006p-1f));
+    return p0;
+}
+OM_INLINE vec om_lgamma_denominator(vec x) {
+    vec p0 = om_line(x, 0x1.0ba9ep-2f, -0x1.958a02p-11f);
+    p0 = om_muladd(x, p0, om_splat(0x1.27075cp+2f));
+    p0 = om_muladd(x, p0, om_splat(0x1.c5ddc2p+3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.28eed2p+3f));
+    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
+    return p0;
+}
+
+/* a * (what Stirling's formula leaves out of lgamma(a)), for x = 1 / a ** 2, from 0 to 0.0156. Error 0.0016. */
+OM_INLINE vec om_stirling_series(vec x) {
+    vec p0 = om_line(x, 0x1.55553cp-4f, -0x1.69be4cp-9f);
+    return p0;
+}
+
+/* (x - root) / digamma(x) - 1 / 2 - 3 * x / 8, from 0.5 to 8. Error 0.3. */
+OM_INLINE vec om_digamma_numerator(vec x) {
+    vec p0 = om_line(x, -0x1.247e0ap-6f, -0x1.eee72ap-11f);
+    p0 = om_muladd(x, p0, om_splat(0x1.7b41ccp-5f));
+    p0 = om_muladd(x, p0, om_splat(0x1.4891aep-2f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.0459e2p-2f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.ffef12p-2f));
+    return p0;
+}
+OM_INLINE vec om_digamma_denominator(vec x) {
+    vec p0 = om_line(x, 0x1.a4f4cap-3f, 0x1.38647ep-8f);
+    p0 = om_muladd(x, p0, om_splat(0x1.80acf8p+0f));
+    p0 = om_muladd(x, p0, om_splat(0x1.5718d8p+1f));
+    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
+    return p0;
+}
+
+/* a * (a * (log(a) - digamma(a)) - 1 / 2), for x = 1 / a ** 2, from 0 to 0.0156. Error 0.004. */
+OM_INLINE vec om_digamma_gap_series(vec x) {
+    vec p0 = om_line(x, 0x1.5554dep-4f, -0x1.0e330ap-7f);
+    return p0;
+}
+
+/* 1 / trigamma(x + 1) - x - 1 / 2, from 0 to 4.08e+03. Error 0.082. */
+OM_INLINE vec om_trigamma_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.3e1ff6p-4f, 0x1.fe709ep-7f);
+    p0 = om_muladd(x, p0, om_splat(0x1.2d0024p-3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.ba11c4p-4f));
+    return p0;
+}
+OM_INLINE vec om_trigamma_denominator(vec x) {
+    vec p0 = om_line(x, 0x1.067f46p+0f, 0x1.7ed646p-3f);
+    p0 = om_muladd(x, p0, om_splat(0x1.23e6dp+1f));
+    p0 = om_muladd(x, p0, om_splat(0x1.328b2ep+1f));
+    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
+    return p0;
+}
+
 #elif OPMILL_BITS == 64
 
 #define OM_LN2 (0x1.62e42fefa39efp-1)
@@ -199,6 +267,12 @@ OM_INLINE vec om_cos_series(vec x) {
 #define OM_NDTR_HIGHEST (0x1.34f9b1622fcc8p+5)
 #define OM_ERFCX_LOWEST (-0x1.aa4499161cd48p+4)
 #define OM_ERFCX_FAR (0x1p+27)
+#define OM_STIRLING (0x1p+3)
+#define OM_STIRLING_CONSTANT (0x1.acfe390c97d69p-2)
+#define OM_LGAMMA_HIGHEST (0x1.754d9278b51a7p+1014)
+#define OM_PSI_ROOT_HIGH (0x1.762d86356be3fp+0)
+#define OM_PSI_ROOT_LOW (0x1.b86a722197829p-54)
+#define OM_TRIGAMMA_FAR (0x1p+26)
 
 /* exp(x) / 2 ** 53, from -0.347 to 0.347. Error 0.11. */
 OM_INLINE vec om_unlifted_exp_series(vec x) {
@@ -407,6 +481,115 @@ OM_INLINE vec om_cos_series(vec x) {
     p0 = om_muladd(x, p0, om_splat(0x1.a01a019c7558dp-16));
     p0 = om_muladd(x, p0, om_splat(-0x1.6c16c16c14efcp-10));
     p0 = om_muladd(x, p0, om_splat(0x1.555555555554ap-5));
+    return p0;
+}
+
+/* (x - 1) * (x - 2) / lgamma(x) - 1 - x / 2, from 0.5 to 8. Error 0.26. */
+OM_INLINE vec om_lgamma_numerator(vec x) {
+    vec p0 = om_line(x, -0x1.49315757f9c5cp-1, -0x1.4a7c33c33c6aap+4);
+    vec p2 = om_line(x, -0x1.c3a72af675ef7p+6, -0x1.cdb44a4b99dcfp+2);
+    vec p4 = om_line(x, 0x1.50e59208c4aa5p+9, 0x1.e40092b854bbep+9);
+    vec p6 = om_line(x, 0x1.b9013a1bf5453p+8, 0x1.ad541dcc2886cp+5);
+    vec p8 = om_line(x, -0x1.6d8b68a20943dp+2, -0x1.3aa431a2c8e0cp+0);
+    vec p10 = om_line(x, -0x1.839385f7f2cc5p-5, -0x1.6595fadd1ef3ap-12);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+OM_INLINE vec om_lgamma_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0, 0x1.7b6d9472ec6ebp+5);
+    vec p2 = om_line(x, 0x1.f4501210ef6cp+8, 0x1.d612319d3d535p+10);
+    vec p4 = om_line(x, 0x1.788011c2cd6e7p+11, 0x1.14ec46490492dp+11);
+    vec p6 = om_line(x, 0x1.7ef66d484b20dp+9, 0x1.e6cc6309b7ed2p+6);
+    vec p8 = om_line(x, 0x1.069c84aadd39ap+3, 0x1.909fef84676dfp-3);
+    vec p10 = om_splat(0x1.0cfbe1f535319p-10);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* a * (what Stirling's formula leaves out of lgamma(a)), for x = 1 / a ** 2, from 0 to 0.0156. Error 0.075. */
+OM_INLINE vec om_stirling_series(vec x) {
+    vec p0 = om_line(x, -0x1.37523f449af2ep-11, 0x1.8dc0112471efp-11);
+    p0 = om_muladd(x, p0, om_splat(0x1.a01870bcde17bp-11));
+    p0 = om_muladd(x, p0, om_splat(-0x1.6c16c10ebcb36p-9));
+    p0 = om_muladd(x, p0, om_splat(0x1.5555555554697p-4));
+    return p0;
+}
+
+/* (x - root) / digamma(x) - 1 / 2 - 3 * x / 8, from 0.5 to 8. Error 0.26. */
+OM_INLINE vec om_digamma_numerator(vec x) {
+    vec p0 = om_line(x, -0x1.ffffffff456ffp-2, -0x1.4f933d743255ep-1);
+    vec p2 = om_line(x, 0x1.90c534b878799p-5, 0x1.0654580957d66p-2);
+    vec p4 = om_line(x, 0x1.0cab1e05cdac1p-4, -0x1.6169e1d3c034ep-8);
+    vec p6 = om_line(x, -0x1.96544388f4529p-9, -0x1.2ae16530d9f9ap-12);
+    vec p8 = om_line(x, -0x1.07c2bdcf003b8p-17, -0x1.8b6ce1858f1adp-25);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+OM_INLINE vec om_digamma_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0, 0x1.bdf724eca8fbcp+1);
+    vec p2 = om_line(x, 0x1.e4b2005954062p+1, 0x1.ce9413850bf1p+0);
+    vec p4 = om_line(x, 0x1.aca164bc0a2c6p-2, 0x1.8269c930ed3cp-5);
+    vec p6 = om_line(x, 0x1.3a3224139d3a9p-9, 0x1.7d6c01c1d308ep-15);
+    vec p8 = om_splat(0x1.a7fc685516ea7p-23);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* a * (a * (log(a) - digamma(a)) - 1 / 2), for x = 1 / a ** 2, from 0 to 0.0156. Error 0.48. */
+OM_INLINE vec om_digamma_gap_series(vec x) {
+    vec p0 = om_line(x, -0x1.1013ca1dcf974p-8, 0x1.b633c457ff7bp-8);
+    p0 = om_muladd(x, p0, om_splat(0x1.040e3f33cb62fp-8));
+    p0 = om_muladd(x, p0, om_splat(-0x1.111110286ccfp-7));
+    p0 = om_muladd(x, p0, om_splat(0x1.555555554c818p-4));
+    return p0;
+}
+
+/* 1 / trigamma(x + 1) - x - 1 / 2, from 0 to 1.15e+06. Error 0.14. */
+OM_INLINE vec om_trigamma_numerator(vec x) {
+    vec p0 = om_line(x, 0x1.ba11c4cd0aabep-4, 0x1.04671c79e25ddp-2);
+    vec p2 = om_line(x, 0x1.1620fc4518255p-2, 0x1.593c2414a5a15p-3);
+    vec p4 = om_line(x, 0x1.0bbe93428523cp-4, 0x1.036ab466ee14p-6);
+    vec p6 = om_line(x, 0x1.23b32998453dfp-9, 0x1.27bca4bddef37p-13);
+    x *= x;
+    p4 = om_muladd(x, p6, p4);
+    p2 = om_muladd(x, p4, p2);
+    p0 = om_muladd(x, p2, p0);
+    return p0;
+}
+OM_INLINE vec om_trigamma_denominator(vec x) {
+    vec p0 = om_line(x, 0x1p+0, 0x1.b1d4e56dadd12p+1);
+    vec p2 = om_line(x, 0x1.46b512c086fe9p+2, 0x1.1cf737f10b494p+2);
+    vec p4 = om_line(x, 0x1.3b2391d6b985cp+1, 0x1.c5c9bc43d8df1p-1);
+    vec p6 = om_line(x, 0x1.a165716e7d7e6p-3, 0x1.c369961cc5492p-6);
+    vec p8 = om_splat(0x1.bb9af71cde5d4p-10);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
     return p0;
 }
 

@@ -39,9 +39,6 @@ OM_LANE_BY_LANE(tan, OM_LIBM(tan))
 OM_LANE_BY_LANE(arcsin, OM_LIBM(asin))
 OM_LANE_BY_LANE(arccos, OM_LIBM(acos))
 OM_LANE_BY_LANE(arctan, OM_LIBM(atan))
-OM_LANE_BY_LANE(lgamma, om_scalar_lgamma)
-OM_LANE_BY_LANE(digamma, om_scalar_digamma)
-OM_LANE_BY_LANE(trigamma, om_scalar_trigamma)
 OM_LANE_BY_LANE(tetragamma, om_scalar_tetragamma)
 OM_LANE_BY_LANE(pentagamma, om_scalar_pentagamma)
 
@@ -64,11 +61,18 @@ OM_LANE_BY_LANE(erf, erfl)
 OM_LANE_BY_LANE(erfc, erfcl)
 OM_LANE_BY_LANE(erfcx, om_scalar_erfcx)
 OM_LANE_BY_LANE(erfcx_of_size, om_scalar_erfcx)
+OM_LANE_BY_LANE(lgamma, om_scalar_lgamma)
+OM_LANE_BY_LANE(digamma, om_scalar_digamma)
+OM_LANE_BY_LANE(trigamma, om_scalar_trigamma)
 OM_INLINE vec om_ndtr(vec x) { return erfcl(-x * sqrtl(0.5L)) / 2; }
 OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 #else
+OM_LANE_BY_LANE(reflected_lgamma, om_scalar_lgamma)
+OM_LANE_BY_LANE(reflected_digamma, om_scalar_digamma)
+OM_LANE_BY_LANE(reflected_trigamma, om_scalar_trigamma)
 #include "opmill_erf.h"
 #include "opmill_exp.h"
+#include "opmill_gamma.h"
 #include "opmill_hyperbolic.h"
 #include "opmill_log.h"
 #include "opmill_power.h"
