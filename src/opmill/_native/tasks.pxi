@@ -19,6 +19,13 @@ cdef Py_ssize_t task_count(double work) noexcept:
     return 2 * <Py_ssize_t>min(sqrt(work / TEAM_WORK), MAX_TASKS // 2)
 
 
+cdef inline bint takes_turns_once(const Plan* plan, Sizes sizes) noexcept:
+    return (
+        FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK and plan.strands == 1
+        and only_folds(plan.program) and streams_once(plan, sizes)
+    )
+
+
 cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t tasks = task_count(plan.work)
     cdef Py_ssize_t tiles = divide_up(sizes.rows, plan.tile_rows)
@@ -53,6 +60,8 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     if chunks > 1 and (tiles == 1 or chunks > tiles + 1):
         plan.chunk_unit = STRIDED_TURN if plan.lanes_across_rows else SHORTEST_CHUNK
         plan.chunks = chunks & -2
+        if takes_turns_once(plan, sizes):
+            plan.piece = min(2 * plan.piece, sizes.length)  # each piece restarts the streams
         return
     if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
         tasks = min(tasks, round_up(tiles, 2))

@@ -44,13 +44,25 @@ OM_INLINE void om_settle_counts(vec *folds, const char *kinds, int count, int wa
     OM_EACH_FOLD OM_FOLD = om_rebase(kinds[k], OM_FOLD, -OM_COUNT_BASE);
 }
 
+OM_INLINE int om_merges_at(const om_tile *t, ptrdiff_t end) { return end < t->steps && !om_within_block(end); }
+
 OM_INLINE void om_end_folds_across(const om_tile *t, ptrdiff_t group, ptrdiff_t end,
                                    const vec *folds, const char *kinds, int count, int ways) {
     OM_EACH_FOLD om_store(OM_OWN_LANES(results, result_pitch), OM_FOLD);
-    if (end < t->steps && !om_within_block(end)) OM_EACH(k, count) {
+    if (om_merges_at(t, end)) OM_EACH(k, count) {
         _Pragma("GCC unroll 1") for (int way = 0; way < ways; way++)
             om_merge(OM_OWN_LANES(sums, sum_pitch), t->carry_offset, om_runtime_kind(kinds[k]),
                      om_load(OM_OWN_LANES(results, result_pitch)));
+    }
+}
+
+/* The same, in more code. A lone fold is light enough to gain by merging from its registers. */
+OM_INLINE void om_end_turn(const om_tile *t, ptrdiff_t group, const vec *folds, const char *kinds,
+                           int count, int ways) {
+    if (count == 1 && om_merges_at(t, t->stop)) {
+        OM_EACH_FOLD om_merge(OM_OWN_LANES(sums, sum_pitch), t->carry_offset, om_runtime_kind(kinds[k]), OM_FOLD);
+    } else {
+        om_end_folds_across(t, group, t->stop, folds, kinds, count, ways);
     }
 }
 

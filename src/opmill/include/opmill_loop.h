@@ -113,7 +113,7 @@ OM_INLINE int om_takes_whole_rows(const om_tile *t, int totals) {
         ptrdiff_t steps_left = t->stop - t->start;                                      \
         do { OM_STEP(formula, SPACING, 0) } while (--steps_left);                       \
         om_settle_counts(folds, kinds, FOLDS, WAYS);                                    \
-        om_end_folds_across(t, group, t->stop, folds, kinds, FOLDS, WAYS);              \
+        om_end_turn(t, group, folds, kinds, FOLDS, WAYS);                               \
         OM_NEXT_GROUP                                                                   \
         if (++group == t->whole_groups) om_go_back(reads, t->reads, READS);             \
     }                                                                                   \
