@@ -16,6 +16,7 @@ cdef enum:
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
     MOST_ROWS = 4096
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
+    PAGE_BYTES = 4096
     WIDE_STEP_BYTES = 256  # a lone sweep of whole lines, in such steps, does best with half as many
 
 # A tile that is swept several times in place stays in the second-level cache, beside the next one.
@@ -153,12 +154,23 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         plan.turn = STRIDED_TURN if plan.tile_rows < columns else adjacent_turn(plan, sizes, strip)
 
 
+cdef bint crowds_nearest_cache(const Plan* plan, Sizes sizes, Py_ssize_t strip) noexcept:
+    """Lines of whole pages share a set, where a full turn leaves the folds no place.
+    The folds of long lines do not stay in that cache anyway.
+    """
+    cdef Py_ssize_t line = plan.operands[plan.leader].along.flat
+    return (
+        PREFERS_PLAIN_ACCESS and only_folds(plan.program) and streams_once(plan, sizes)
+        and line % PAGE_BYTES == 0 and line == strip * sizes.item <= COLUMN_BYTES
+    )
+
+
 cdef Py_ssize_t distant_turn(
     const Plan* plan, Sizes sizes, Py_ssize_t strip, Py_ssize_t columns
 ) noexcept:
     """Short turns cost a narrow matrix more than they save, unless it waits on memory."""
     cdef bint waits = waits_on_memory(plan, sizes)
-    if (
+    if crowds_nearest_cache(plan, sizes, strip) or (
         waits and sweeps_to_run(plan.program) == 1 and sizes.width * sizes.item >= WIDE_STEP_BYTES
         and 4 * sizes.width < columns <= min(plan.tile_rows, COLUMN_BYTES // sizes.item)
     ):
