@@ -8,7 +8,8 @@ from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
 from spec_helpers import load_op, load_text, op_text, value_at
 
-HELPERS = op_text("1 / (1 + exp(-2 * x))", name="_steep") + op_text("expit(x)", name="_named")
+HELPERS = op_text("1 / (1 + exp(-k * x))", "attrs: {k: 2}", name="_steep")
+HELPERS += op_text("expit(x)", name="_named")
 POINTS = np.array([-800, -300, -40, -3, -1e-9, 0, 1e-9, 0.5, 40, 300, 800])
 
 
@@ -72,13 +73,32 @@ def test_the_limits_hold_and_nan_is_passed_on():
         ["log(1 + exp(x)) - exp(x)"],
         ["log(_steep(x)) * _steep(x)"],
         ["log(1 + exp(x))", "grad: {x: dout * exp(x) / (1 + exp(x))}"],
-        ["log(1 + exp(-abs(x)))"],
         ["log(2 + exp(x))"],
     ],
 )
-def test_a_formula_stays_if_it_would_gain_nothing_or_cost_an_exponential(lines):
+def test_no_rewrite_costs_another_exponential(lines):
     op = load_text(op_text(*lines) + HELPERS, catalogue=True)["f"]
-    assert (count("exp", op.forward), count("log", op.forward)) == (1, 1)
+    assert count("exp", op.forward, op.gradients["x"].formula) == 1
+    assert count("maximum", op.forward) == 0
+
+
+def test_a_shared_exponential_leaves_the_other_terms_stable():
+    op = load_op("log(1 - expit(x)) + log(1 + exp(x / 100)) - exp(x / 100)")
+    exact = -40 + np.log1p(np.exp(0.4)) - np.exp(0.4)
+    assert value_at(op, op.forward, x=np.array(40.0)) == pytest.approx(exact, 1e-14)
+
+
+@pytest.mark.parametrize("forward", ["log(1 + exp(-abs(x)))", "1 - 1 / (1 + exp(-abs(x)))"])
+def test_a_small_exponential_is_not_lost_beside_1(forward):
+    op = load_op(forward)
+    assert value_at(op, op.forward, x=np.array(40.0)) == pytest.approx(np.exp(-40), 1e-14, 0)
+
+
+def test_a_sum_of_many_terms_keeps_its_hessian():
+    lets = [f"t{n}: log(1 + exp({n + 2} * x))" for n in range(800)]
+    lets += [f"s{n}: {' + '.join(f't{40 * n + k}' for k in range(40))}" for n in range(20)]
+    op = load_op(" + ".join(f"s{n}" for n in range(20)), f"let: {{{', '.join(lets)}}}")
+    assert "x" in op.hessians
 
 
 @pytest.mark.parametrize("forward", ["1 / (1 + exp(-x))", "sigmoid(x)"])

@@ -151,7 +151,8 @@ def test_a_fold_down_a_middle_axis_keeps_neighbours_apart(dtype, inner):
 
 
 @pytest.mark.parametrize(
-    "shape", [(20_001, 150), (150, 4099), (5000, 129), (60_001, 70), (3, 300_007)]
+    "shape",
+    [(20_001, 150), (150, 4099), (5000, 129), (60_001, 70), (3, 300_007), (2051, 1024), (999, 777)],
 )
 @pytest.mark.parametrize("axis", [0, 1])
 def test_arrays_that_threads_share(dtype, shape, axis):
@@ -212,3 +213,14 @@ def test_the_label_is_found_anywhere_in_a_long_row(dtype):
     labels = np.array([0, 8191, 131_072, 200_002])
     gradient = opmill.grad(ops.sparse_softmax_cross_entropy)(logits, labels, reduction="sum")
     assert np.array_equal(np.nonzero(gradient < 0)[1], labels)
+
+
+@pytest.mark.parametrize("scale_shape", [(), (700, 1), (1, 517)], ids=str)
+def test_sweeps_that_lie_differently_share_a_repeated_operand(dtype, scale_shape):
+    x, upstream = integers((2, 700, 517), dtype)
+    scale = np.full(scale_shape, 3, dtype)
+    for given in (upstream, upstream[:, :1], upstream[:1, :1]):
+        repeated = np.broadcast_to(given, x.shape)
+        found = opmill.vjp(ops.layer_norm, x, scale)[1](repeated)
+        expected = opmill.vjp(ops.layer_norm, x, np.full_like(x, 3))[1](repeated.copy())
+        assert np.allclose(found, expected, 0, 64 * np.finfo(dtype).eps), given.shape

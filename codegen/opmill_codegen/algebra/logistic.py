@@ -6,8 +6,10 @@ are differentiated, so that the derivatives share one exponential and need no fu
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from opmill_codegen.algebra.bounds import bounds_under
-from opmill_codegen.algebra.calls import Call, Function, Inliner, rebuild, substitute, transform
+from opmill_codegen.algebra.calls import Call, Function, Inliner, rebuild, substitute
 from opmill_codegen.algebra.graph import Level, Node, both_orders, rewrite, symbol, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.reverse import pullback
@@ -20,32 +22,29 @@ _SLOPE = formula("odds / (1 + odds) ** 2", odds=_ODDS)
 _CURVATURE = formula("-slope * tanh(a / 2)", a=_ARGUMENT, slope=_SLOPE)
 _INTEGRAL = formula("maximum(a, 0) + log1p(odds)", a=_ARGUMENT, odds=_ODDS)
 
+# The stable forms are longer, and must not take a spec past the limit on operations.
+_LARGEST_BODY = 500
+
 
 def with_stable_logistics(body: Node, names: dict[Node, str]) -> Node:
     """`names` gains the values that replace named ones.
 
-    A formula that would still need one of the exponentials that this spares is left as it is.
+    An exponential that the formula would need anyway is left in all its uses.
     """
-    rewriter = _Rewriter(body)
-    renamed: dict[Node, str] = {}
-
-    def step(node: Node, args: list[Node]) -> Node:
-        image = rebuild(node, args)
-        image = rewriter.stable_form(image) or image
-        if node in names:
-            renamed.setdefault(image, names[node])
-        return image
-
-    stable = transform(body, step)
-    if not rewriter.spared.isdisjoint(walk([stable])):
+    if len(walk([body])) > _LARGEST_BODY:
         return body
-    names |= renamed | names
-    return stable
+    trial = _Rewriter(body)
+    remaining = walk([trial.images()[body]])
+    images = _Rewriter(body, kept=trial.spared.intersection(remaining)).images()
+    for node in [node for node in names if node in images]:
+        names.setdefault(images[node], names[node])
+    return images[body]
 
 
 class _Rewriter:
-    def __init__(self, body: Node) -> None:
+    def __init__(self, body: Node, kept: Container[Node] = ()) -> None:
         self.spared: set[Node] = set()
+        self._body, self._kept = body, kept
         self._at_most_one = {node for node, (_, high) in bounds_under([body]).items() if high <= 1}
         self._logistic = Function(
             (_ARGUMENT,),
@@ -57,7 +56,14 @@ class _Rewriter:
             (_ARGUMENT,), _INTEGRAL, written_gradients={_ARGUMENT: self._logistic(_ARGUMENT)}
         )
 
-    def stable_form(self, node: Node) -> Node | None:
+    def images(self) -> dict[Node, Node]:
+        images: dict[Node, Node] = {}
+        for node in walk([self._body]):
+            image = rebuild(node, [images[arg] for arg in node.args])
+            images[node] = self._stable_form(image) or image
+        return images
+
+    def _stable_form(self, node: Node) -> Node | None:
         match node.kind, node.args:
             case "divide", (top, _) if top.kind == "where":
                 tested = top.args[0].args[0]
@@ -68,18 +74,20 @@ class _Rewriter:
                 return _negated(self._integral(_negated(logit)))
             case "log1p", (value,) if logit := self._logit_of(_negated(value)):
                 return _negated(self._integral(logit))
-            case "log", (value,) if exponent := self._exponent_of(_less_one(value)):
-                return self._integral(exponent)
-            case "log1p", (value,) if exponent := self._exponent_of(value):
-                return self._integral(exponent)
+            case "log", (value,) if (growth := _less_one(value)) and growth.kind == "exp":
+                return self._log_of_one_plus(growth)
+            case "log1p", (growth,) if growth.kind == "exp":
+                return self._log_of_one_plus(growth)
         return None
 
-    def _exponent_of(self, node: Node | None) -> Node | None:
-        """Not of an exponential that cannot exceed 1, which is as good as written."""
-        if node is None or node.kind != "exp" or node in self._at_most_one:
-            return None
+    def _log_of_one_plus(self, growth: Node) -> Node:
+        if growth not in self._at_most_one and self._spares(growth):
+            return self._integral(growth.args[0])
+        return fold("log1p", growth)
+
+    def _spares(self, node: Node) -> bool:
         self.spared.add(node)
-        return node.args[0]
+        return node not in self._kept
 
     def _logit_of(self, node: Node) -> Node | None:
         """The argument, if the node is a logistic function of one."""
@@ -88,22 +96,22 @@ class _Rewriter:
         if node.kind != "divide":
             return None
         top, growth = node.args[0], _less_one(node.args[1])
-        if top in (ONE, growth) and (exponent := self._exponent_of(growth)):
-            return _negated(exponent) if top is ONE else exponent
+        if growth and growth.kind == "exp" and top in (ONE, growth) and self._spares(growth):
+            return _negated(growth.args[0]) if top is ONE else growth.args[0]
         return None
 
     def _logit_of_call(self, call: Call) -> Node | None:
         function = call.function
-        if function.has_rows or len(function.parameters) > 1:
+        if function.has_rows:
             return None
-        if _is_stable_logistic(function):
+        if len(call.args) == 1 and _is_stable_logistic(function):
             return call.args[0]
-        if function.written_gradients or function.written_hessians:
+        has_null_gradient = ZERO in function.pullbacks.values()
+        if has_null_gradient or function.written_gradients or function.written_hessians:
             return None
         logit = _Rewriter(function.body)._logit_of(function.body)
-        if logit is None or ZERO in function.pullbacks.values():
+        if logit is None or not self._spares(call):
             return None
-        self.spared.add(call)
         return substitute(logit, function.bind(call.args))
 
 

@@ -55,7 +55,8 @@ negative_binomial_loss:
     - {labels: [0], predictions: [0], dispersion: 1, out: 0.6931471805599453}
     - {labels: [2], predictions: [0], dispersion: 1, out: 2.0794415416798357}
 
-# From 3 on, where a difference would cancel, these two are minimax fits of full accuracy.
+# From 3 on, where a difference would cancel, these two are rational functions of v.
+# Their coefficients are minimax fits for 0 <= v <= 1 / 9, by Remez's exchange.
 
 _stirling_error:
   doc: What Stirling's formula leaves out of `lgamma(x)`.

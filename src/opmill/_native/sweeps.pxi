@@ -71,7 +71,7 @@ cdef void sweep_piece(
     cdef const Slot* slots = &work.plan.program.slots[0]
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
-    cdef Py_ssize_t stride = LANES if has_ways_across_rows(work, stage) else work.sweep_width
+    cdef Py_ssize_t stride = widest_step(work)
     cdef Ways ways
     for k in range(stage.step_read_count):
         if slots[stage.reads[k]].role == ELEMENT_INPUT:

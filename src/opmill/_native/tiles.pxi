@@ -15,8 +15,8 @@ cdef enum:
     MOST_LINES = 128  # whose partial results stay in the nearest cache
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
     MOST_ROWS = 4096
-    STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     PAGE_BYTES = 4096
+    STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     WIDE_STEP_BYTES = 256  # a lone sweep of whole lines, in such steps, does best with half as many
 
 # A tile that is swept several times in place stays in the second-level cache, beside the next one.

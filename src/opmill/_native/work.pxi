@@ -62,11 +62,20 @@ cdef inline Py_ssize_t whole_count(Py_ssize_t count, Py_ssize_t power_of_two) no
     return count >> trailing_zeros(power_of_two)
 
 
-cdef inline bint has_ways_across_rows(const Work* work, const Stage* stage) noexcept nogil:
+cdef inline bint can_part_ways(const Work* work) noexcept nogil:
     """Only if a vector has a lane for each way's result, which a widened tile's may not."""
-    return work.sweep_width <= LANES * LANES and (
+    return work.sweep_width <= LANES * LANES
+
+
+cdef inline bint has_ways_across_rows(const Work* work, const Stage* stage) noexcept nogil:
+    return can_part_ways(work) and (
         work.plan.ways_across_rows if stage.write_count else work.plan.folds_across_rows
     )
+
+
+cdef inline Py_ssize_t widest_step(const Work* work) noexcept nogil:
+    """The lanes that any sweep takes from one line at once. Sweeps share their views."""
+    return LANES if work.plan.ways_across_rows and can_part_ways(work) else work.sweep_width
 
 
 cdef inline Ways ways_apart(const Work* work, Py_ssize_t rows) noexcept nogil:

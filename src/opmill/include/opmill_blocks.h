@@ -56,7 +56,7 @@ OM_INLINE void om_end_folds_across(const om_tile *t, ptrdiff_t group, ptrdiff_t 
     }
 }
 
-/* The same, in more code. A lone fold is light enough to gain by merging from its registers. */
+/* A lone fold is so light that it pays to merge it from its registers, though in more code. */
 OM_INLINE void om_end_turn(const om_tile *t, ptrdiff_t group, const vec *folds, const char *kinds,
                            int count, int ways) {
     if (count == 1 && om_merges_at(t, t->stop)) {

@@ -1,5 +1,6 @@
-/* lgamma and its first two derivatives. Each divides by a simple term plus a small rational one,
- * which damps that one's errors. The roots are factored out, so that nothing cancels beside them.
+/* lgamma and its first two derivatives. Each has a divisor that is a line plus a small rational
+ * term, whose errors therefore count for little. The roots are factored out, so that nothing
+ * cancels beside them.
  *
  * Only opmill_math.h includes this, after it has defined the three for negative arguments.
  */
@@ -26,7 +27,8 @@ OM_OUTLINE vec om_lgamma(vec x) {
     const om_factors factors = om_factor(size);
     const vec octaves = om_muladd(factors.n, om_splat(OM_LN2_HIGH), om_keep(is_far, -one));
     const vec logarithm = octaves + om_muladd(factors.n, om_splat(OM_LN2_LOW), om_log1p_reduced(factors.f));
-    const vec surplus = om_keep(om_greater(size, om_splat(OM_LGAMMA_HIGHEST)), size); /* sure to overflow */
+    /* Rounding could otherwise hide an overflow, just past the last argument that has none. */
+    const vec surplus = om_keep(om_greater(size, om_splat(OM_LGAMMA_HIGHEST)), size);
     const vec result = om_muladd(om_where(is_far, size - half + surplus, om_splat(0) - lift),
                                  om_with_log_limits(logarithm, size), om_where(is_far, far_terms, quotient));
     return OM_UNLESS_NEGATIVE(lgamma, x, result);

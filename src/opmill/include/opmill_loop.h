@@ -24,7 +24,7 @@
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
  * A first sweep, which reads no row's value, prefetches what it will itself need shortly. Only
- * processors with AVX-512 want that, so with AVX2 it is spared the test.
+ * Zen 5 wants that, and it has AVX-512, so with AVX2 the sweep is spared the test.
  * The empty asm keeps GCC from moving the prefetches up to where bypassing stores would run them. */
 #define OM_STEP(formula, spacing, shared_row)                                                         \
     if (PREFETCHES && OM_ASIDE(prefetching)) om_prefetch(ahead, PREFETCHES, WAYS, IS_FIRST);          \
