@@ -7,6 +7,7 @@ are differentiated, so that the derivatives share one exponential and need no fu
 from __future__ import annotations
 
 from collections.abc import Container
+from functools import cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
 from opmill_codegen.algebra.calls import Call, Function, Inliner, rebuild, substitute
@@ -34,8 +35,9 @@ def with_stable_logistics(body: Node, names: dict[Node, str]) -> Node:
     if len(walk([body])) > _LARGEST_BODY:
         return body
     trial = _Rewriter(body)
-    remaining = walk([trial.images()[body]])
-    images = _Rewriter(body, kept=trial.spared.intersection(remaining)).images()
+    images = trial.images()
+    if kept := trial.spared.intersection(walk([images[body]])):
+        images = _Rewriter(body, kept).images()
     for node in [node for node in names if node in images]:
         names.setdefault(images[node], names[node])
     return images[body]
@@ -45,7 +47,6 @@ class _Rewriter:
     def __init__(self, body: Node, kept: Container[Node] = ()) -> None:
         self.spared: set[Node] = set()
         self._body, self._kept = body, kept
-        self._at_most_one = {node for node, (_, high) in bounds_under([body]).items() if high <= 1}
         self._logistic = Function(
             (_ARGUMENT,),
             _LOGISTIC,
@@ -55,6 +56,10 @@ class _Rewriter:
         self._integral = Function(
             (_ARGUMENT,), _INTEGRAL, written_gradients={_ARGUMENT: self._logistic(_ARGUMENT)}
         )
+
+    @cached_property
+    def _at_most_one(self) -> set[Node]:
+        return {node for node, (_, high) in bounds_under([self._body]).items() if high <= 1}
 
     def images(self) -> dict[Node, Node]:
         images: dict[Node, Node] = {}
