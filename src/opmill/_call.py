@@ -3,18 +3,31 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from opmill._broadcast import planned_backward, run_and_sum
 from opmill._dtypes import gradient_dtype
-from opmill._engine import Backward, CheckFailed, Fused, Memo, empty_results, scale_of
-from opmill._out import write_result
+from opmill._engine import (
+    Backward,
+    CheckFailed,
+    Curvature,
+    Fused,
+    FusedBackward,
+    Memo,
+    empty_result,
+    scale_of,
+    write_result,
+)
+from opmill._out import checked_out
 from opmill._plan import Plan
 from opmill._refusals import refusal
 from opmill._signature import Array, Operand
 from opmill._upstream import checked_upstream
+
+T = TypeVar("T")
 
 
 class Call:
@@ -27,12 +40,10 @@ class Call:
         self.memo: Memo | None = None
 
     def value(self, out: object = None) -> Any:
-        try:
-            if out is None:
-                return self.plan.forward.run(self.inputs, self.attrs, self.memo)
-            write_result(self.plan, self.inputs, self.attrs, out)
-        except CheckFailed as failure:
-            raise refusal(self.plan, self.inputs, self.attrs, failure.args[0]) from None
+        forward = self.plan.forward
+        if out is None:
+            return self._explained(forward.run, self.inputs, self.attrs, self.memo)
+        self._explained(write_result, forward, self.inputs, self.attrs, checked_out(self.plan, out))
         return out
 
     def value_before_gradient(self) -> Any:
@@ -55,15 +66,14 @@ class Call:
         if index not in plan.backwards:
             plan.backwards[index] = self._backward(index)
         if backward := plan.backwards[index]:
-            return backward.run(self.inputs, self.attrs, upstream, self.memo)
-        if plan.is_total and self._is_fused(index):
-            return self._run_fused(index, float(upstream))[1]
-        (gradient,), offset = self._empty_derivatives(index, 1), 0.0
+            return self._explained(backward.run, self.inputs, self.attrs, upstream, self.memo)
+        gradient, offset = self._empty_derivative(index), 0.0
         if plan.is_total:
             upstream = scale_of(float(upstream), plan.measure_divisor(self.inputs))
             if plan.divisor == "weight" and self._is_weights(index):
                 offset = self._mean()
-        self._run("grad", index, self._with_offset(index, upstream, offset), (gradient,))
+        extras = self._with_offset(index, upstream, offset)
+        self._explained(self._run, "grad", index, extras, (gradient,))
         return gradient
 
     def reads(self, index: int, other: int) -> bool:
@@ -77,15 +87,25 @@ class Call:
     def value_and_gradient(self, index: int) -> tuple[Any, Array]:
         """For a result of one number. A loss's scores take a single pass."""
         if self.plan.is_total and self._is_fused(index):
-            return self._run_fused(index, 1.0)
+            return self._explained(self._fused(index).run, self.inputs, self.attrs, 1.0)
         return self.value_before_gradient(), self.gradient(index, 1.0)
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
-        gradient, hessian = self._empty_derivatives(index, 2)
-        self._check_hessian(index)
-        self._run("hess", index, (), (gradient, hessian))
-        return gradient, hessian
+        plan = self.plan
+        if index not in plan.curvatures:
+            plan.curvatures[index] = self._curvature(index)
+        if curvature := plan.curvatures[index]:
+            return self._explained(curvature.run, self.inputs, self.attrs)
+        both = self._empty_derivative(index), self._empty_derivative(index)
+        self._explained(self._run, "hess", index, (), both)
+        return both
+
+    def _explained(self, run: Callable[..., T], *args: object) -> T:
+        try:
+            return run(*args)
+        except CheckFailed as failure:
+            raise refusal(self.plan, self.inputs, self.attrs, failure.args[0]) from None
 
     def _check_hessian(self, index: int) -> None:
         plan, spec = self.plan, self.plan.signature.inputs[index]
@@ -104,13 +124,24 @@ class Call:
 
     def _backward(self, index: int) -> Backward | None:
         plan, spec = self.plan, self.plan.signature.inputs[index]
-        if plan.signature.loss or spec.per_row or self.gradient_dtype(index) != plan.dtype:
+        if plan.is_total:
+            is_planned = self._is_fused(index) and plan.input_shapes[index]
+            return FusedBackward(self._fused(index)) if is_planned else None
+        if self._is_weights(index) or spec.per_row or self.gradient_dtype(index) != plan.dtype:
             return None
         return planned_backward(plan, plan.kernels[f"grad:{spec.name}"], plan.input_shapes[index])
 
-    def _empty_derivatives(self, index: int, count: int) -> list[Array]:
+    def _curvature(self, index: int) -> Curvature | None:
+        plan, dtype = self.plan, self.gradient_dtype(index)
+        self._check_hessian(index)
+        shape, name = plan.input_shapes[index], plan.signature.inputs[index].name
+        if not shape or math.prod(shape) != self._full_size(index):
+            return None
+        return Curvature(plan.kernels[f"hess:{name}"], plan.domain, index, shape, dtype)
+
+    def _empty_derivative(self, index: int) -> Array:
         shape = self.plan.input_shapes[index]
-        return empty_results(count, shape, self.gradient_dtype(index), (self.inputs[index],))
+        return empty_result(shape, self.gradient_dtype(index), (self.inputs[index],))
 
     def _full_size(self, index: int) -> int:
         return self.plan.row_count if self.plan.signature.inputs[index].per_row else self.plan.size
@@ -128,7 +159,7 @@ class Call:
     def _with_offset(self, index: int, upstream: Operand, offset: float) -> tuple[Operand, ...]:
         return (upstream, offset) if self._is_weights(index) else (upstream,)
 
-    def _run_fused(self, index: int, upstream: float) -> tuple[Any, Array]:
+    def _fused(self, index: int) -> Fused:
         plan = self.plan
         if index not in plan.fused:
             result = plan.input_shapes[index], self.gradient_dtype(index)
@@ -136,10 +167,7 @@ class Call:
             plan.fused[index] = Fused(
                 *plan.fused_kernels(index), plan.domain, index, *result, examples, plan.weight_total
             )
-        try:
-            return plan.fused[index].run(self.inputs, self.attrs, upstream)
-        except CheckFailed as failure:
-            raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
+        return plan.fused[index]
 
     def _mean(self) -> float:
         total, _, weight = self.plan.kernels["total"].run(self.plan.domain, self.inputs, self.attrs)
@@ -151,17 +179,14 @@ class Call:
         plan, signature = self.plan, self.plan.signature
         spec = signature.inputs[index]
         kernel = plan.kernels[f"{kind}:{spec.name}"]
-        try:
-            if outputs[0].size == self._full_size(index):
-                kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
-                return
-            if kind == "grad" and kernel.sum_over_rows(
-                plan.domain, self.inputs + extras, self.attrs, outputs[0], self.memo
-            ):
-                return
-            per_row = [each.per_row for each in signature.inputs]
-            per_row += [signature.row_result] * len(extras)
-            operands = list(zip(self.inputs + extras, per_row, strict=True))
-            run_and_sum(plan, kernel, operands, self.attrs, outputs, spec.per_row)
-        except CheckFailed as failure:
-            raise refusal(plan, self.inputs, self.attrs, failure.args[0]) from None
+        if outputs[0].size == self._full_size(index):
+            kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
+            return
+        if kind == "grad" and kernel.sum_over_rows(
+            plan.domain, self.inputs + extras, self.attrs, outputs[0], self.memo
+        ):
+            return
+        per_row = [each.per_row for each in signature.inputs]
+        per_row += [signature.row_result] * len(extras)
+        operands = list(zip(self.inputs + extras, per_row, strict=True))
+        run_and_sum(plan, kernel, operands, self.attrs, outputs, spec.per_row)

@@ -21,6 +21,9 @@ def empty_result(
 def empty_results(
     count: int, shape: tuple[int, ...], dtype: np.dtype[Any], inputs: tuple[object, ...]
 ) -> list[NDArray[Any]]: ...
+def write_result(
+    forward: Forward, inputs: tuple[object, ...], attrs: tuple[float, ...], out: NDArray[Any]
+) -> int: ...
 def scale_of(upstream: float, divisor: float | np.longdouble) -> float | NDArray[np.longdouble]: ...
 def quick_vjp(
     function: object, args: tuple[Any, ...], kwargs: dict[str, Any], wrt: object, /
@@ -72,9 +75,6 @@ class Kernel:
         output: NDArray[Any],
         memo: Memo | None,
     ) -> bool: ...
-    def run_in_place(
-        self, domain: Domain, operands: tuple[object, ...], attrs: tuple[float, ...]
-    ) -> bool: ...
 
 class Forward:
     def __init__(
@@ -98,6 +98,22 @@ class Backward:
         upstream: object,
         memo: Memo | None,
     ) -> NDArray[Any]: ...
+
+class FusedBackward(Backward):
+    def __init__(self, fused: Fused) -> None: ...
+
+class Curvature:
+    def __init__(
+        self,
+        kernel: Kernel,
+        domain: Domain,
+        index: int,
+        shape: tuple[int, ...],
+        dtype: np.dtype[Any],
+    ) -> None: ...
+    def run(
+        self, inputs: tuple[object, ...], attrs: tuple[float, ...]
+    ) -> tuple[NDArray[Any], NDArray[Any]]: ...
 
 class WeightTotal:
     def __init__(
@@ -126,9 +142,12 @@ class Function:
     def __init__(self, dispatcher: Dispatcher, generated: Callable[..., Any]) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
-class ValueAndGradient:
+class Shortcut:
     def __init__(self, function: Function, index: int, general: Callable[..., Any]) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> tuple[Any, Any]: ...
+
+class ValueAndGradient(Shortcut): ...
+class GradientAndHessian(Shortcut): ...
 
 class Dispatcher:
     def find_plan(

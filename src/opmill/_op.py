@@ -12,6 +12,7 @@ from typing import Any, ParamSpec, Protocol, TypeVar, cast
 from opmill._call import Call
 from opmill._engine import Dispatcher, Function
 from opmill._intake import is_lazy, plain_arguments
+from opmill._out import checked_out
 from opmill._pack import Kernels, Library
 from opmill._plan import Plan
 from opmill._refusals import refusal
@@ -85,6 +86,7 @@ class Op(Dispatcher):
         return self.prepare(arguments).value(arguments.out)
 
     refusal = staticmethod(refusal)
+    checked_out = staticmethod(checked_out)
     checked_upstream = staticmethod(checked_upstream)
 
     @cached_property

@@ -9,7 +9,7 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from opmill._dtypes import result_dtype
-from opmill._engine import Backward, Domain, Forward, Fused, Kernel, WeightTotal
+from opmill._engine import Backward, Curvature, Domain, Forward, Fused, Kernel, WeightTotal
 from opmill._pack import Kernels
 from opmill._shapes import extent_of
 from opmill._signature import Array, Operand, Shape, Signature
@@ -51,6 +51,7 @@ class Plan:
         self.row_count, self.size = math.prod(self.extent.rows(False)), math.prod(self.extent.shape)
         self.fused: dict[int, Fused] = {}
         self.backwards: dict[int, Backward | None] = {}
+        self.curvatures: dict[int, Curvature | None] = {}
 
     @cached_property
     def divisor(self) -> int | Literal["count", "weight"] | None:

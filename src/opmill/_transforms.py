@@ -12,7 +12,7 @@ from typing import Any
 
 from opmill import _single
 from opmill._autodiff.wrt import Choice
-from opmill._engine import ValueAndGradient, quick_vjp
+from opmill._engine import GradientAndHessian, ValueAndGradient, quick_vjp
 from opmill._op import op_behind
 from opmill._single import Selection, Wrt
 
@@ -30,7 +30,7 @@ def value_and_grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..
         return partial(_packed_call, functions.value_and_grad, Choice(function, wrt))
     selection = Selection(op, wrt)
     general = partial(_op_value_and_grad, selection)
-    if selection.several or not op.signature.loss:
+    if selection.several:
         return general
     return ValueAndGradient(op.function, selection.indices[0], general)
 
@@ -63,7 +63,11 @@ def grad_and_hess(op: Callable[..., Any], wrt: Wrt = None) -> Callable[..., tupl
     behind = op_behind(op)
     if behind is None:
         raise TypeError(f"grad_and_hess: {op!r} is not an op, and only single ops have Hessians")
-    return partial(_op_grad_and_hess, Selection(behind, wrt))
+    selection = Selection(behind, wrt)
+    general = partial(_op_grad_and_hess, selection)
+    if selection.several:
+        return general
+    return GradientAndHessian(behind.function, selection.indices[0], general)
 
 
 def _packed_call(target: Callable[..., Any], choice: Choice, /, *args: Any, **kwargs: Any) -> Any:

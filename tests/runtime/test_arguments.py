@@ -26,6 +26,8 @@ each_way = pytest.mark.parametrize("call", WAYS_TO_CALL.values(), ids=WAYS_TO_CA
         ((), {"delta": 2.0}, 6),
         ((), {"reduction": "sum", "delta": 2, "weights": 3.0}, 36),
         ((), {"".join(["del", "ta"]): 2.0}, 6),
+        ((np.float32(3),), {"delta": np.float16(2)}, 18),
+        ((), {"weights": np.True_, "delta": np.uint8(2)}, 6),
     ],
 )
 def test_options_reach_their_places_and_leave_the_defaults_alone(call, args, kwargs, expected):

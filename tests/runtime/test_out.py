@@ -68,9 +68,10 @@ def test_a_failed_check_leaves_the_inputs_whole():
         (np.broadcast_to(0.0, 2), ValueError, "out is read-only"),
     ],
 )
-def test_an_unfit_out_is_refused(out, error, words):
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_an_unfit_out_is_refused(out, error, words, kind):
     with pytest.raises(error, match=f"log_softmax: {words}"):
-        ops.log_softmax([1.0, 2.0], out=out)
+        ops.log_softmax(kind([1.0, 2.0]), out=out)
 
 
 def test_results_share_no_memory():
@@ -85,3 +86,31 @@ def test_an_out_whose_elements_share_memory():
     out = np.lib.stride_tricks.as_strided(cell, (50_000,), (0,))
     ops.negative(np.full(50_000, 3.0), out=out)
     assert cell == -3
+
+
+@pytest.mark.parametrize("strides", [(0, 0), (8, 8), (0, 16)])
+def test_in_place_on_elements_that_share_memory(strides):
+    memory = np.full(1000, 3.0)
+    x = np.lib.stride_tricks.as_strided(memory, (400, 300), strides)
+    assert (ops.add(x, 1, out=x) == 4).all()
+
+
+@pytest.mark.parametrize("step", [1, 2, -1])
+def test_calls_in_place_and_out_of_place_may_alternate(step):
+    x = np.arange(1001.0)[::step]
+    want, other = x + 6, np.empty_like(x)
+    for _ in range(3):
+        ops.add(ops.add(x, 1.0, out=other), 0.0, out=x)
+        ops.add(x, 1.0, out=x)
+    np.testing.assert_array_equal(x, want)
+
+
+def test_a_row_of_one_element_into_its_input():
+    x = -np.arange(300.0).reshape(300, 1)
+    ops.norm2(x, axis=1, keepdims=True, out=x)
+    np.testing.assert_array_equal(x[:, 0], np.arange(300))
+
+
+def test_a_reduction_into_an_input_that_all_rows_read():
+    x, y = np.ones((2000, 2000)), np.ones(2000)
+    assert (ops.vecdot(x, y, out=y) == 2000).all()

@@ -25,6 +25,10 @@ cdef inline tuple tuple_of(PyObject** values, Py_ssize_t count):
     return items
 
 
+cdef tuple with_scalars_as_arrays(tuple values):
+    return tuple([cnp.PyArray_FROM_O(v) if isinstance(v, cnp.generic) else v for v in values])
+
+
 @cython.final
 cdef class Binder:
     cdef tuple names, defaults, default_attrs
@@ -90,7 +94,11 @@ cdef class Binder:
         return self.is_complete(given)
 
     cdef inline tuple inputs(self, Given* given):
-        return tuple_of(given.values, self.input_count)
+        cdef tuple inputs = tuple_of(given.values, self.input_count)
+        for value in inputs:
+            if not cnp.PyArray_CheckExact(value) and isinstance(value, cnp.generic):
+                return with_scalars_as_arrays(inputs)
+        return inputs
 
     cdef inline tuple attrs(self, Given* given):
         if not given.names_attr:
@@ -100,3 +108,6 @@ cdef class Binder:
     cdef inline Options options(self, Given* given) noexcept:
         cdef PyObject** rest = given.values + self.input_count + self.attr_count
         return Options(rest[0], rest[1], rest[2], rest[3])
+
+    cdef inline bint has_out(self, Given* given) noexcept:
+        return <object>self.options(given).out is not None

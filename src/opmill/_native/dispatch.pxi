@@ -26,7 +26,10 @@ cdef int write_key(
     """Return the key's length, or -1 if an argument is not yet in its plainest form."""
     cdef int length = 0, rank
     for value in attrs:
-        if type(value) is not float and not is_int64(value):
+        if not (
+            type(value) is float or is_int64(value)
+            or isinstance(value, (cnp.floating, cnp.integer))
+        ):
             return -1
     for value in inputs:
         rank = cnp.PyArray_NDIM(<cnp.ndarray>value) if cnp.PyArray_CheckExact(value) else 0
@@ -58,8 +61,8 @@ cdef int write_key(
 
 
 cdef class Dispatcher:
-    """A subclass supplies `generated`, `bind`, `plan`, `call_generally`, `input_index`, `refusal`
-    and `checked_upstream`.
+    """A subclass supplies `generated`, `bind`, `plan`, `call_generally`, `input_index`, `refusal`,
+    `checked_out` and `checked_upstream`.
     """
 
     cdef dict plans, input_indices
@@ -102,9 +105,6 @@ cdef class Dispatcher:
         return plan
 
     cdef inline object plain_plan(self, tuple inputs, tuple attrs, Options options):
-        """None also for a call with `out`."""
-        if <object>options.out is not None:
-            return None
         return self.cached_plan(
             inputs, attrs, <object>options.axis, <object>options.keepdims, <object>options.reduction
         )
@@ -122,25 +122,21 @@ cdef class Dispatcher:
                 <object>options.reduction, <object>options.out,
             )
         cdef Forward forward = self.last_forward
+        out = <object>options.out
         try:
-            return forward.run(inputs, attrs)
+            if out is None:
+                return forward.run(inputs, attrs)
+            fits = forward.could_return(out) and cnp.PyArray_ISWRITEABLE(out)
+            write_result(forward, inputs, attrs, out if fits else self.checked_out(plan, out))
+            return out
         except CheckFailed as failure:
             raise self.refusal(plan, inputs, attrs, failure.args[0]) from None
 
-    cdef object fuse(self, int index, tuple inputs, tuple attrs, Options options):
-        """A loss's value and gradient, if a call just like this one has been fused before."""
-        plan = self.plain_plan(inputs, attrs, options)
-        if plan is None:
-            return None
+    cdef inline Fused fused_of(self, plan, int index):
+        """For the plan that was just found. None unless it has been fused before."""
         if self.last_fused is None or self.last_fused.index != index:
             self.last_fused = (<dict>plan.fused).get(index)
-        cdef Fused fused = self.last_fused
-        if fused is None or not fused.shape:
-            return None
-        try:
-            return fused.run(inputs, attrs, 1.0)
-        except CheckFailed as failure:
-            raise self.refusal(plan, inputs, attrs, failure.args[0]) from None
+        return self.last_fused
 
     cdef Backward backward_of(self, plan, wrt):
         """None unless this gradient has been planned, and `wrt` is in its plainest form."""

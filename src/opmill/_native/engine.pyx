@@ -93,10 +93,12 @@ include "memo.pxi"
 include "kernel.pxi"
 include "results.pxi"
 include "calls.pxi"
+include "writing.pxi"
 include "dispatch.pxi"
 include "binding.pxi"
 include "function.pxi"
 include "gradients.pxi"
+include "shortcuts.pxi"
 
 
 def processor_instruction_sets():

@@ -55,43 +55,6 @@ cdef object enter(Function function, PyObject** args, size_t count, PyObject* ke
     )
 
 
-@cython.final
-cdef class ValueAndGradient:
-    """An op's value and one input's gradient. It leaves to `general` all but a fused loss."""
-
-    cdef dict __dict__
-    cdef object __weakref__
-    cdef void* entry
-    cdef Function function
-    cdef int index
-    cdef object general
-
-    def __cinit__(self, Function function not None, int index, general):
-        self.entry = <void*>enter_with_gradient
-        self.function, self.index, self.general = function, index, general
-        self.__wrapped__ = general  # where `inspect` finds a signature
-
-    def __call__(self, /, *args, **kwargs):
-        return self.general(*args, **kwargs)
-
-    def __reduce__(self):
-        return ValueAndGradient, (self.function, self.index, self.general), vars(self)
-
-
-cdef object enter_with_gradient(
-    ValueAndGradient both, PyObject** args, size_t count, PyObject* keywords
-):
-    cdef Binder binder = both.function.binder()
-    cdef Given given
-    if binder.take_vector(&given, args, count, keywords):
-        done = both.function.dispatcher.fuse(
-            both.index, binder.inputs(&given), binder.attrs(&given), binder.options(&given)
-        )
-        if done is not None:
-            return done
-    return PyObject_Vectorcall(both.general, args, count, keywords)
-
-
 cdef void offer_vectorcall(object sample, void** entry) noexcept:
     """Cython has no syntax for this protocol, which passes arguments without packing them."""
     cdef CallableType* kind = type_of_object(sample)
@@ -99,11 +62,5 @@ cdef void offer_vectorcall(object sample, void** entry) noexcept:
     kind.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL
 
 
-cdef void offer_vectorcalls():
-    cdef Function function = Function.__new__(Function)
-    cdef ValueAndGradient both = ValueAndGradient(function, 0, None)
-    offer_vectorcall(function, &function.entry)
-    offer_vectorcall(both, &both.entry)
-
-
-offer_vectorcalls()
+cdef Function blank_function = Function.__new__(Function)
+offer_vectorcall(blank_function, &blank_function.entry)

@@ -1,10 +1,9 @@
-# The usual gradient of an op that is no loss. It is planned once, and then run from C.
+# The usual derivatives of an op. They are planned once, and then run from C.
 
 cdef enum:
     FEWEST_FUSED_TERMS = 8192  # below this, planning afresh costs more than fusing the sum saves
 
 
-@cython.final
 cdef class Backward:
     """Computes an input's gradient: its `terms`, and their `total` if the input was broadcast.
 
@@ -34,6 +33,43 @@ cdef class Backward:
 
 
 @cython.final
+cdef class FusedBackward(Backward):
+    """Computes the gradient of a reduced loss's scores, and drops the loss that comes with it."""
+
+    cdef Fused fused
+
+    def __init__(self, Fused fused not None):
+        self.fused = fused
+
+    cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
+        return self.fused.run(inputs, attrs, upstream)[1]
+
+
+@cython.final
+cdef class Curvature:
+    """Computes the gradient and the Hessian of an input that is not broadcast."""
+
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef int index
+    cdef tuple shape
+    cdef cnp.dtype dtype
+
+    def __init__(
+        self, Kernel kernel not None, Domain domain not None, int index,
+        tuple shape, cnp.dtype dtype,
+    ):
+        self.kernel, self.domain, self.index = kernel, domain, index
+        self.shape, self.dtype = shape, dtype
+
+    cpdef tuple run(self, tuple inputs, tuple attrs):
+        cdef Outcome outcome
+        gradient, hessian = empty_results(2, self.shape, self.dtype, (inputs[self.index],))
+        self.kernel.execute(self.domain, inputs + (gradient,), hessian, attrs, None, &outcome)
+        return gradient, hessian
+
+
+@cython.final
 cdef class Recorded:
     """A call, and the way from the gradient of its result to those of its inputs."""
 
@@ -46,14 +82,20 @@ cdef class Recorded:
 
     def pullback(self, upstream):
         """pullback($self, upstream)\n--\n\n"""
-        if not self.forward.could_return(upstream):
+        if type(upstream) is not float and not self.forward.could_return(upstream):
             upstream = self.dispatcher.checked_upstream(self.plan, upstream)
         if type(self.backward) is list:
             return tuple([self.gradient(each, upstream) for each in <list>self.backward])
         return self.gradient(self.backward, upstream)
 
     cdef inline object gradient(self, Backward backward, upstream):
-        return backward.run(self.inputs, self.attrs, upstream, self.memo)
+        try:
+            return backward.run(self.inputs, self.attrs, upstream, self.memo)
+        except CheckFailed as failure:
+            raise self.refusal(failure) from None
+
+    cdef object refusal(self, failure):
+        return self.dispatcher.refusal(self.plan, self.inputs, self.attrs, failure.args[0])
 
 
 cdef object backward_for(Dispatcher dispatcher, plan, wrt):
@@ -70,7 +112,7 @@ def quick_vjp(function, tuple args, dict kwargs, wrt, /):
     cdef Binder binder = (<Function>function).binder()
     cdef Dispatcher dispatcher = (<Function>function).dispatcher
     cdef Given given
-    if not binder.take_packed(&given, args, kwargs):
+    if not binder.take_packed(&given, args, kwargs) or binder.has_out(&given):
         return None
     cdef Recorded call = Recorded.__new__(Recorded)
     call.dispatcher = dispatcher
@@ -86,4 +128,4 @@ def quick_vjp(function, tuple args, dict kwargs, wrt, /):
     try:
         return call.forward.run(call.inputs, call.attrs, call.memo), call.pullback
     except CheckFailed as failure:
-        raise dispatcher.refusal(call.plan, call.inputs, call.attrs, failure.args[0]) from None
+        raise call.refusal(failure) from None

@@ -88,13 +88,6 @@ cdef class Kernel:
             self.execute_afresh(domain, operands, None, attrs, False, part, None, &outcome)
         return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
 
-    def run_in_place(self, Domain domain not None, tuple operands, tuple attrs):
-        """Run with an output that is also an input. For too long a row, do nothing and say
-        False.
-        """
-        cdef Outcome outcome
-        return self.execute_afresh(domain, operands, None, attrs, True, None, None, &outcome)
-
     cpdef bint sum_over_rows(
         self, Domain domain, tuple operands, tuple attrs, cnp.ndarray output, Memo memo
     ) except -1:
@@ -190,11 +183,12 @@ cdef class Kernel:
         return 0
 
     cdef int recall_plan(
-        self, Domain domain, tuple operands, object output, tuple attrs
+        self, Domain domain, tuple operands, object output, tuple attrs, bint in_place
     ) except -1:
         cdef Recall* recall = self.recall
         cdef bint fits = (
             domain is self.recalled_domain and recall.plan.precision == domain.precision
+            and recall.plan.in_place == in_place
         )
         for slot in range(self.given_count):
             fits = fits and aim_again(recall, slot, self.operand(slot, operands, output))
@@ -204,6 +198,7 @@ cdef class Kernel:
             return 0
         self.recalled_domain = None
         self.describe_call(&recall.plan, recall.numbers, domain, operands, output, attrs, None)
+        recall.plan.in_place = in_place
         schedule(&recall.plan)
         for slot in range(self.given_count):
             note_form(&recall.forms[slot], self.operand(slot, operands, output))
@@ -216,14 +211,18 @@ cdef class Kernel:
         return 0
 
     cdef bint execute(
-        self, Domain domain, tuple operands, object output, tuple attrs, Memo memo, Outcome* outcome
+        self, Domain domain, tuple operands, object output, tuple attrs,
+        Memo memo, Outcome* outcome, bint in_place=False,
     ) except -1:
+        """False, with nothing done, if the output is also an input and a row is too long for it."""
         if self.recall.in_use:
-            return self.execute_afresh(domain, operands, output, attrs, False, None, memo, outcome)
+            return self.execute_afresh(
+                domain, operands, output, attrs, in_place, None, memo, outcome
+            )
         self.check_operand_count(operands, output)
         self.recall.in_use = True
         try:
-            self.recall_plan(domain, operands, output, attrs)
+            self.recall_plan(domain, operands, output, attrs, in_place)
             return self.follow(&self.recall.plan, memo, outcome)
         finally:
             self.recall.in_use = False

@@ -51,7 +51,7 @@ cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
             PyDataMem_SetHandler(usual_memory)
 
 
-def empty_results(int count, tuple shape, cnp.dtype dtype, tuple inputs):
+cpdef list empty_results(int count, tuple shape, cnp.dtype dtype, tuple inputs):
     """Each is placed by the one before: at the same place in their pages, stores would collide."""
     results = []
     for _ in range(count):
