@@ -84,11 +84,11 @@ class Call:
             return True
         return self.plan.kernels.reads(f"grad:{spec.name}", other)
 
-    def value_and_gradient(self, index: int) -> tuple[Any, Array]:
+    def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[Any, Array]:
         """For a result of one number. A loss's scores take a single pass."""
         if self.plan.is_total and self._is_fused(index):
-            return self._explained(self._fused(index).run, self.inputs, self.attrs, 1.0)
-        return self.value_before_gradient(), self.gradient(index, 1.0)
+            return self._explained(self._fused(index).run, self.inputs, self.attrs, upstream)
+        return self.value_before_gradient(), self.gradient(index, upstream)
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""

@@ -52,6 +52,7 @@ class Plan:
         self.fused: dict[int, Fused] = {}
         self.backwards: dict[int, Backward | None] = {}
         self.curvatures: dict[int, Curvature | None] = {}
+        self.last_upstream = 1.0
 
     @cached_property
     def divisor(self) -> int | Literal["count", "weight"] | None:

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
-from opmill._call import Call
 from opmill._intake import is_lazy
 from opmill._op import Op, op_behind
-from opmill._signature import Arguments
+from opmill._signature import Arguments, Array
+from opmill._tracked_call import TrackedCall
 
 __all__ = ["wrap"]
+
+_Tensors = Sequence[torch.Tensor | None]
+"""For each input, its tensor if it is one."""
 
 _DTYPES = {
     *(torch.float16, torch.float32, torch.float64, torch.bool),
@@ -59,59 +62,75 @@ class _Wrapped:
         arguments, name = op.bind(*args, **kwargs), op.signature.name
         if arguments.out is not None:
             raise TypeError(f"{name}: out= cannot be used with tensors")
-        given = zip(op.signature.inputs, arguments.inputs, strict=True)
-        tensors = [_checked_tensor(f"{name}: {spec.name}", value) for spec, value in given]
-        others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
-        return _apply_value(_Rest(op, arguments._replace(inputs=others)), *tensors)
+        for spec, value in zip(op.signature.inputs, arguments.inputs, strict=True):
+            if fault := _fault_of(value):
+                raise TypeError(f"{name}: {spec.name} {fault}")
+        tensors = [value if isinstance(value, torch.Tensor) else None for value in arguments.inputs]
+        return _apply_value(_Passes(op, arguments, tensors), *tensors)
 
 
-def _checked_tensor(subject: str, value: object) -> torch.Tensor | None:
-    """None for an input that is not a tensor."""
-    if is_lazy(value):
-        raise TypeError(f"{subject} is a Dask array, and a tensor cannot be lazy; compute it first")
+def _fault_of(value: object) -> str | None:
     if not isinstance(value, torch.Tensor):
-        return None
-    if value.device.type != "cpu":
-        raise TypeError(f"{subject} is on the device {value.device}; it must be on the CPU")
+        lazy = "is a Dask array, and a tensor cannot be lazy; compute it first"
+        return lazy if is_lazy(value) else None
+    if not value.is_cpu:
+        return f"is on the device {value.device}; it must be on the CPU"
     if value.layout != torch.strided or value.is_nested:
-        raise TypeError(f"{subject} is a sparse or nested tensor; it must be dense")
+        return "is a sparse or nested tensor; it must be dense"
     if value.dtype not in _DTYPES:
-        raise TypeError(
-            f"{subject} has dtype {value.dtype}; it must be float16, float32, float64, "
-            "an integer or bool"
-        )
-    return value
+        return f"has dtype {value.dtype}; it must be float16, float32, float64, an integer or bool"
+    return None
 
 
-class _Rest:
+def _needs_gradient(tensor: torch.Tensor | None) -> bool:
+    return tensor is not None and tensor.requires_grad
+
+
+def _without(inputs: tuple[Any, ...], tensors: _Tensors) -> tuple[Any, ...]:
+    pairs = zip(inputs, tensors, strict=True)
+    return tuple([value if tensor is None else None for value, tensor in pairs])
+
+
+def _with(inputs: tuple[Any, ...], tensors: _Tensors) -> tuple[Any, ...]:
+    pairs = zip(inputs, tensors, strict=True)
+    return tuple([value if tensor is None else tensor.numpy(force=True) for value, tensor in pairs])
+
+
+class _Passes:
     """All of a call but its tensors. Autograd alone keeps those, to free them and spot changes."""
 
-    def __init__(self, op: Op, arguments: Arguments) -> None:
-        self.op, self.arguments = op, arguments
+    def __init__(self, op: Op, arguments: Arguments, tensors: _Tensors) -> None:
+        self.op, self.options = op, arguments[1:]
+        self.others = _without(arguments.inputs, tensors)
+        tracked = tensors if torch.is_grad_enabled() else ()
+        self.wanted = [at for at, each in enumerate(tracked) if _needs_gradient(each)]
 
-    def prepare(self, tensors: tuple[torch.Tensor | None, ...]) -> Call:
-        inputs = tuple(
-            other if tensor is None else tensor.numpy(force=True)
-            for tensor, other in zip(tensors, self.arguments.inputs, strict=True)
-        )
-        return self.op.prepare(self.arguments._replace(inputs=inputs))
+    def value(self, tensors: _Tensors) -> Array:
+        call = self.op.prepare(Arguments(_with(self.others, tensors), *self.options))
+        self.call = TrackedCall(call.plan, call.inputs, call.attrs)
+        value = self.call.value_before_gradients(self.wanted) if self.wanted else call.value()
+        self.call.inputs = _without(call.inputs, tensors)
+        return np.asarray(value)
+
+    def gradient(self, index: int, upstream: Array, tensors: _Tensors) -> Array:
+        return self.call.resumed(_with(self.call.inputs, tensors)).gradient(index, upstream)
 
 
 class _Value(torch.autograd.Function):
     @staticmethod
-    def forward(rest: _Rest, *tensors: torch.Tensor | None) -> torch.Tensor:
-        return torch.from_numpy(np.asarray(rest.prepare(tensors).value()))
+    def forward(passes: _Passes, *tensors: torch.Tensor | None) -> torch.Tensor:
+        return torch.from_numpy(passes.value(tensors))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
-        ctx.rest = inputs[0]
+        ctx.passes = inputs[0]
         ctx.save_for_backward(*inputs[1:])
 
     @staticmethod
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         tensors = ctx.saved_tensors
         return None, *(
-            _apply_gradient(ctx.rest, index, upstream, *tensors) if is_wanted else None
+            _apply_gradient(ctx.passes, index, upstream, *tensors) if is_wanted else None
             for index, is_wanted in enumerate(ctx.needs_input_grad[1:])
         )
 
@@ -121,9 +140,9 @@ class _Gradient(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        rest: _Rest, index: int, upstream: torch.Tensor, *tensors: torch.Tensor | None
+        passes: _Passes, index: int, upstream: torch.Tensor, *tensors: torch.Tensor | None
     ) -> torch.Tensor:
-        return torch.from_numpy(rest.prepare(tensors).gradient(index, upstream.numpy(force=True)))
+        return torch.from_numpy(passes.gradient(index, upstream.numpy(force=True), tensors))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:

@@ -73,6 +73,23 @@ def test_nothing_is_copied():
     assert 2 * x.nbytes <= held <= peak < 2.5 * x.nbytes
 
 
+@pytest.mark.parametrize("factors", [(1, 1), (0.5, 0.5, 3, 0, 3), (1e-30, 1)])
+def test_a_loss_with_any_history_of_factors(factors):
+    for factor in factors:
+        predictions = leaf(0.5, 3, -2)
+        (factor * huber(torch.zeros(3), predictions, reduction="sum")).backward()
+        assert predictions.grad.tolist() == [0.5 * factor, factor, -factor]
+
+
+def test_a_kept_graph_gives_a_fresh_gradient_each_time():
+    predictions = leaf(0.5, 3, -2, 0)
+    loss = huber(torch.zeros(4), predictions, reduction="sum")
+    for _ in range(3):
+        (gradient,) = torch.autograd.grad(loss, predictions, retain_graph=True)
+        assert gradient.tolist() == [0.5, 1, -1, 0]
+        gradient.zero_()
+
+
 def test_a_change_in_place_is_caught():
     predictions = leaf(1, 2) * 1
     loss = huber(torch.zeros(2), predictions)

@@ -20,6 +20,7 @@ from opmill._intake import is_lazy
 from opmill._op import Op, op_behind
 from opmill._signature import Arguments, Shape
 from opmill._single import nested_gradient
+from opmill._tracked_call import TrackedCall
 
 _MANY = 2**14
 _ARITHMETIC: dict[np.ufunc, Op | None] = {
@@ -89,8 +90,8 @@ class TracedArray(ArrayLike):
         if plan is None:
             call = _prepare(op, Arguments(values, attrs, axis, keepdims, reduction, None))
         else:
-            call = Call(plan, values, attrs)
-        result = np.asarray(call.value_before_gradient())
+            call = TrackedCall(plan, values, attrs)
+        result = np.asarray(call.value_before_gradients(dict(sources)))
         if len(sources) < len(values) or call.plan.size > _MANY:
             _keep_inputs(tape, call, sources)
         return TracedArray(tape, tape.add(call.gradient, sources), result)
@@ -185,10 +186,11 @@ def _is_python_number(value: Any) -> bool:
     return type(value._value if isinstance(value, TracedArray) else value) in (int, float)
 
 
-def _prepare(op: Op, arguments: Arguments) -> Call:
+def _prepare(op: Op, arguments: Arguments) -> TrackedCall:
     if any(map(is_lazy, arguments.inputs)):
         raise TypeError(f"{op.signature.name}: compute a Dask array before it meets a traced one")
-    return op.prepare(arguments)
+    call = op.prepare(arguments)
+    return TrackedCall(call.plan, call.inputs, call.attrs)
 
 
 def _keep_inputs(tape: Tape, call: Call, sources: Sources) -> None:

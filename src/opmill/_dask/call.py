@@ -77,10 +77,10 @@ class LazyCall(Call):
     def gradient(self, index: int, upstream: Any) -> da.Array:
         return self._as_gradient(index, self._gradient(index, upstream).outputs[0])
 
-    def value_and_gradient(self, index: int) -> tuple[da.Array, da.Array]:
+    def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[da.Array, da.Array]:
         if not (self.plan.is_total and self._is_fused(index)):
-            return self.value(), self.gradient(index, 1.0)
-        (gradient,), totals = self._gradient(index, 1.0)
+            return self.value(), self.gradient(index, upstream)
+        (gradient,), totals = self._gradient(index, upstream)
         value = self.grid.map("divide", (), tasks.quotient, totals, self._lazy_divisor())
         return self._as_value(value), self._as_gradient(index, gradient)
 
