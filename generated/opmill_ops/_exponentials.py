@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="fcba9e61cd086071")
+_library = _rt.Library(__name__, __file__, abi=4, digest="4dfd9c4b7ece3cd8")
 
 
 _exp_op = _rt.Op(

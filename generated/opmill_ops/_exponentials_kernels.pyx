@@ -202,7 +202,7 @@ cdef inline void logaddexp_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void logaddexp_value_map(Tile* tile) noexcept nogil:
     run(tile, logaddexp_value_map_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -367,7 +367,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "fcba9e61cd086071"
+DIGEST = "4dfd9c4b7ece3cd8"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -390,7 +390,7 @@ LAYOUTS = br"""{
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 21], "stages": [{"function": "log1p_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "logaddexp": {
-    "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "logaddexp_value_map", "over": "rows", "ways": 2, "reads": [0, 1], "writes": [2]}]},
+    "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "logaddexp_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 46], "stages": [{"function": "logaddexp_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 47], "stages": [{"function": "logaddexp_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 51], "stages": [{"function": "logaddexp_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}

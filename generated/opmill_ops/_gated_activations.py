@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="ba3af4a29f0458b2")
+_library = _rt.Library(__name__, __file__, abi=4, digest="21e3963d339c20fe")
 
 
 _gelu_op = _rt.Op(

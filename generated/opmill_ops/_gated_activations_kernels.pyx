@@ -43,7 +43,7 @@ cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, gelu_grad_x_map_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -217,7 +217,7 @@ cdef inline void mish_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void mish_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, mish_grad_x_map_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -246,11 +246,11 @@ cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "ba3af4a29f0458b2"
+DIGEST = "21e3963d339c20fe"
 LAYOUTS = br"""{
   "gelu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "gelu_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "gelu_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 77], "stages": [{"function": "gelu_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "gelu_tanh": {
@@ -265,7 +265,7 @@ LAYOUTS = br"""{
   },
   "mish": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 40], "stages": [{"function": "mish_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "mish_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "mish_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 67], "stages": [{"function": "mish_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   }
 }"""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="8e28d277b6ad1dbb")
+_library = _rt.Library(__name__, __file__, abi=4, digest="43ccab0d1a977267")
 
 
 _pseudo_huber_loss_op = _rt.Op(

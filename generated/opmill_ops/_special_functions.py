@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="12ac45dc0b39bd6b")
+_library = _rt.Library(__name__, __file__, abi=4, digest="a65039ac59008039")
 
 
 _sin_op = _rt.Op(

@@ -277,7 +277,7 @@ cdef inline void lgamma_grad_x_map_formula(Step* step) noexcept nogil:
 
 cdef api void lgamma_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, lgamma_grad_x_map_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -303,7 +303,7 @@ cdef inline void digamma_value_map_formula(Step* step) noexcept nogil:
 
 cdef api void digamma_value_map(Tile* tile) noexcept nogil:
     run(tile, digamma_value_map_formula,
-        ways=2, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -333,7 +333,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "12ac45dc0b39bd6b"
+DIGEST = "a65039ac59008039"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -362,11 +362,11 @@ LAYOUTS = br"""{
   },
   "lgamma": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 84], "stages": [{"function": "lgamma_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 77], "stages": [{"function": "lgamma_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 77], "stages": [{"function": "lgamma_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 109], "stages": [{"function": "lgamma_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "digamma": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 71], "stages": [{"function": "digamma_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 71], "stages": [{"function": "digamma_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 47], "stages": [{"function": "digamma_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 244], "stages": [{"function": "digamma_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   }

@@ -73,6 +73,8 @@ class _Rewriter:
             case "divide", (top, _) if top.kind == "where":
                 tested = top.args[0].args[0]
                 return self._logistic(tested) if node is formula("expit(a)", a=tested) else None
+            case "divide", _ if logit := self._logit_of(node):
+                return self._logistic(logit)
             case "subtract", (whole, part) if whole is ONE and (logit := self._logit_of(part)):
                 return self._logistic(_negated(logit))
             case "log", (value,) if logit := self._logit_of(value):

@@ -26,7 +26,7 @@ LIMITS = {
     "stages": 64,
 }
 
-_MOST_COST_FOR_WAYS = {4: 48, 2: 160}
+_MOST_COST_FOR_WAYS = {Level.ROW: {4: 72, 2: 160}, Level.ELEMENT: {4: 48, 2: 160}}
 _MOST_RUNNING_TOTALS = 8  # each takes a register
 _MOST_COST_PER_LOAD = 6
 _MOST_PREFETCHES = 3
@@ -120,7 +120,8 @@ class Layout:
         if stage.level is not innermost or not self.kernel.is_hot:
             return 1
         cost = max(each.cost() for each in self.stages if each.level is innermost)
-        ways = next((ways for ways, most in _MOST_COST_FOR_WAYS.items() if cost <= most), 1)
+        limits = _MOST_COST_FOR_WAYS.get(innermost, {})
+        ways = next((ways for ways, most in limits.items() if cost <= most), 1)
         return min(ways, 2) if ways * len(stage.totals) > _MOST_RUNNING_TOTALS else ways
 
     def row_reads(self, stage: Stage) -> list[Node]:
