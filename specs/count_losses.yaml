@@ -86,4 +86,4 @@ tweedie_loss:
 _surplus:
   doc: "`exp(predictions) - labels` near a prediction of 0, where a label of 1 would cancel it."
   inputs: {labels: float, predictions: float}
-  forward: expm1(clip(predictions, -1, 1)) + (1 - labels)
+  forward: expm1(clip(predictions, -0.5, 0.5)) + (1 - labels)

@@ -21,7 +21,8 @@ cosine_similarity:
   let:
     unit_x: normalize(x)
     unit_y: normalize(y)
-    cosine: sum(unit_x * unit_y)
+    is_infinite: rare(sum(x * x) == inf or sum(y * y) == inf)
+    cosine: where(is_infinite, _cosine(_bearing(x), _bearing(y)), _cosine(x, y))
   forward: clip(cosine, -1, 1)
   grad:
     x: dout * ((unit_y - cosine * unit_x) / where(norm2(x) == 0, inf, norm2(x)))
@@ -57,3 +58,17 @@ manhattan_distance:
   names: {nd4j: manhattan}
   examples:
     - {x: [4, 6], y: [1, 2], out: 7}
+
+_cosine:
+  doc: The cosine of the angle between finite rows.
+  inputs: {x: float, y: float}
+  axis: -1
+  let:
+    lengths: norm2(x) * norm2(y)
+  forward: sum(x * y) / where(lengths == 0, inf, lengths)
+
+_bearing:
+  doc: A finite row that points the same way. Infinite elements count as equally large.
+  inputs: {x: float}
+  axis: -1
+  forward: where(sum(x * x) == inf, copysign(isinf(x), x), x)

@@ -20,6 +20,7 @@ cdef extern from "opmill_math.h" nogil:
     vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec exp "om_exp"(vec)
     vec expm1 "om_expm1"(vec)
+    vec expm1_small "om_expm1_small"(vec)
     vec log "om_log"(vec)
     vec maximum "om_maximum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
@@ -104,9 +105,9 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec labels = read_once(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
     write(step, 0, term_3)
@@ -145,9 +146,9 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
     cdef vec weights = read(step, 0)
     cdef vec predictions = read_once(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     write(step, 0, weigh(weights, term_2))
     write(step, 1, weigh(weights, rate))
 
@@ -254,9 +255,9 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef vec labels = read_once(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
-    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term, rate - labels)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef vec log_count = log(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
@@ -390,10 +391,10 @@ cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
-    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * term, number(1.0) - ratio)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * (term + (number(1.0) - labels)), number(1.0) - ratio)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
     cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
     write(step, 0, term_3)
@@ -435,10 +436,10 @@ cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept no
     cdef vec predictions = read_once(step, 1)
     cdef vec labels = read_once(step, 2)
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
-    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * term, number(1.0) - ratio)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * (term + (number(1.0) - labels)), number(1.0) - ratio)
     write(step, 0, weigh(weights, term_2))
     write(step, 1, weigh(weights, ratio))
 
@@ -595,10 +596,10 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec decay = exp(term * predictions)
-    cdef vec term_5 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
-    cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * term_5, rising - falling)
+    cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * (term_5 + (number(1.0) - labels)), rising - falling)
     cdef vec term_7 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_6, number(0.0))
     cdef vec out = rising * term_3 + falling * term_4
     write(step, 0, term_7)
@@ -675,10 +676,10 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
     cdef vec predictions = read_once(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec decay = exp(term * predictions)
-    cdef vec term_4 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term_4 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
-    cdef vec term_5 = where(less(abs(predictions), number(0.5)), decay * term_4, rising - falling)
+    cdef vec term_5 = where(less(abs(predictions), number(0.5)), decay * (term_4 + (number(1.0) - labels)), rising - falling)
     write(step, 0, weigh(weights, term_5))
     write(step, 1, weigh(weights, term_2 * rising + term_3 * falling))
 
@@ -688,7 +689,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "8ee2f134f790df33"
+DIGEST = "b7d2d629a5450c52"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

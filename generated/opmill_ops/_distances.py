@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="55611cdd1143d25c")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d8d329a73c23e9a4")
 
 
 _vecdot_op = _rt.Op(
@@ -69,7 +69,8 @@ def cosine_similarity(
 
         unit_x = normalize(x)
         unit_y = normalize(y)
-        cosine = sum(unit_x * unit_y)
+        is_infinite = rare(sum(x * x) == inf or sum(y * y) == inf)
+        cosine = where(is_infinite, _cosine(_bearing(x), _bearing(y)), _cosine(x, y))
         out = clip(cosine, -1, 1)
 
     Inputs: x (numeric), y (numeric).

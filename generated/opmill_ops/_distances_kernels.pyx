@@ -9,6 +9,7 @@ cdef extern from "opmill_math.h" nogil:
     mask equal "om_equal"(vec, vec)
     mask isinf "om_isinf"(vec)
     mask logical_and "om_logical_and"(mask, mask)
+    mask logical_or "om_logical_or"(mask, mask)
     mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
     vec clip "om_clip"(vec, vec, vec)
@@ -85,74 +86,73 @@ cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept no
     cdef vec x = read_once(step, 0)
     cdef vec y = read_once(step, 1)
     fold_product(step, 0, x, x)
-    fold_count(step, 1, isinf(x))
-    fold_product(step, 2, y, y)
-    fold_count(step, 3, isinf(y))
+    fold_product(step, 1, y, y)
+    fold_product(step, 2, x, y)
     end_way()
 
 cdef api void cosine_similarity_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="+#+#", totals=False, prefetches=2, spaced=True,
+        folds="+++", totals=False, prefetches=2, spaced=True,
         hoists=False)
 
 cdef inline void cosine_similarity_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec term_2 = read(step, 1)
-    cdef vec term_3 = read(step, 2)
-    cdef vec term_4 = read(step, 3)
-    cdef vec share = number(1.0) / sqrt(term)
-    cdef vec length = sqrt(term_2)
-    cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
-    cdef vec share_2 = number(1.0) / sqrt(term_3)
-    cdef vec length_2 = sqrt(term_4)
-    cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
-    widen_if(equal(term_2, number(INFINITY)))
-    widen_if(equal(term_4, number(INFINITY)))
-    write(step, 0, share if HANDLES_RARE else number(0.0))
-    write(step, 1, term_5)
-    write(step, 2, share_2 if HANDLES_RARE else number(0.0))
-    write(step, 3, term_6)
+    cdef mask holds = logical_or(equal(term, number(INFINITY)), equal(term_2, number(INFINITY)))
+    widen_if(holds)
 
 cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_1_formula,
-        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
+        ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 0)
     cdef vec y = read_once(step, 1)
     cdef vec term = read_row(step, 0)
-    cdef vec share = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec term_3 = read_row(step, 3)
-    cdef vec share_2 = read_row(step, 4)
-    cdef vec term_4 = read_row(step, 5)
-    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
-    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
-    fold_product(step, 0, unit_x, unit_y)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = where(equal(term, number(INFINITY)), copysign(where(isinf(x), number(1.0), number(0.0)), x), x)
+    cdef vec term_4 = where(equal(term_2, number(INFINITY)), copysign(where(isinf(y), number(1.0), number(0.0)), y), y)
+    fold_product(step, 0, term_3, term_4)
+    fold_product(step, 1, term_3, term_3)
+    fold_product(step, 2, term_4, term_4)
     end_way()
 
 cdef api void cosine_similarity_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=6, writes=0, folds="+",
-        totals=False, prefetches=2, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
 
 cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec cosine = read(step, 0)
+    cdef vec term = read(step, 0)
+    cdef vec term_2 = read(step, 1)
+    cdef vec term_3 = read(step, 2)
+    cdef vec term_4 = read(step, 3)
+    cdef vec term_5 = read(step, 4)
+    cdef vec term_6 = read(step, 5)
+    cdef mask holds = logical_or(equal(term, number(INFINITY)), equal(term_2, number(INFINITY)))
+    cdef mask is_infinite = rare(holds)
+    cdef vec lengths = sqrt(term_4) * sqrt(term_5)
+    cdef vec term_7 = where(equal(lengths, number(0.0)), number(INFINITY), lengths)
+    cdef vec length = sqrt(term)
+    cdef vec length_2 = sqrt(term_2)
+    cdef vec lengths_2 = length * length_2
+    cdef vec term_8 = where(equal(lengths_2, number(0.0)), number(INFINITY), lengths_2)
+    cdef vec cosine = where(is_infinite, term_3 / term_7, term_6 / term_8)
     cdef vec out = clip(cosine, number(-1.0), number(1.0))
     write(step, 0, out)
 
 cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_2_formula,
-        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+        ways=1, constants=0, reads=6, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=2, spaced=False, hoists=False)
 
 
 # cosine_similarity: the gradient of x
 # It also runs vecdot_grad_x_rows_0.
+# It also runs cosine_similarity_value_sweep_2.
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec y = read_once(step, 0)
@@ -160,13 +160,14 @@ cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept n
     fold_product(step, 0, y, y)
     fold_count(step, 1, isinf(y))
     fold_product(step, 2, x, x)
-    fold_count(step, 3, isinf(x))
+    fold_product(step, 3, x, y)
+    fold_count(step, 4, isinf(x))
     end_way()
 
 cdef api void cosine_similarity_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0,
-        folds="+#+#", totals=False, prefetches=2, spaced=True,
+        folds="+#++#", totals=False, prefetches=2, spaced=True,
         hoists=False)
 
 cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept nogil:
@@ -175,13 +176,16 @@ cdef inline void cosine_similarity_grad_x_rows_1_formula(Step* step) noexcept no
     cdef vec term_3 = read(step, 2)
     cdef vec term_4 = read(step, 3)
     cdef vec share = number(1.0) / sqrt(term)
-    cdef vec length = sqrt(term_2)
-    cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
+    cdef vec length_2 = sqrt(term_2)
+    cdef vec term_5 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
     cdef vec share_2 = number(1.0) / sqrt(term_3)
-    cdef vec length_2 = sqrt(term_4)
-    cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
-    widen_if(equal(term_4, number(INFINITY)))
-    widen_if(equal(term_2, number(INFINITY)))
+    cdef vec length = sqrt(term_4)
+    cdef vec term_6 = where(equal(length, number(0.0)), number(INFINITY), length)
+    cdef mask holds = equal(term_2, number(INFINITY))
+    cdef mask holds_2 = equal(term_4, number(INFINITY))
+    widen_if(holds)
+    widen_if(logical_or(holds_2, holds))
+    widen_if(holds_2)
     write(step, 0, share if HANDLES_RARE else number(0.0))
     write(step, 1, term_5)
     write(step, 2, share_2 if HANDLES_RARE else number(0.0))
@@ -192,85 +196,122 @@ cdef api void cosine_similarity_grad_x_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void cosine_similarity_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec share = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec term_3 = read_row(step, 3)
-    cdef vec share_2 = read_row(step, 4)
-    cdef vec term_4 = read_row(step, 5)
-    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
-    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
-    write(step, 0, unit_y)
-    write(step, 1, unit_x)
-    fold_product(step, 0, unit_x, unit_y)
-    end_way()
+cdef inline void cosine_similarity_grad_x_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec term_2 = read(step, 1)
+    cdef vec term_3 = read(step, 2)
+    cdef vec term_4 = read(step, 3)
+    cdef vec term_5 = read(step, 4)
+    cdef vec term_6 = read(step, 5)
+    cdef mask holds = logical_or(equal(term, number(INFINITY)), equal(term_2, number(INFINITY)))
+    cdef mask is_infinite = rare(holds)
+    cdef vec lengths = sqrt(term_4) * sqrt(term_5)
+    cdef vec term_7 = where(equal(lengths, number(0.0)), number(INFINITY), lengths)
+    cdef vec length = sqrt(term)
+    cdef vec length_2 = sqrt(term_2)
+    cdef vec lengths_2 = length * length_2
+    cdef vec term_8 = where(equal(lengths_2, number(0.0)), number(INFINITY), lengths_2)
+    cdef vec cosine = where(is_infinite, term_3 / term_7, term_6 / term_8)
+    write(step, 0, cosine)
 
-cdef api void cosine_similarity_grad_x_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_x_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=6, writes=2, folds="+",
-        totals=False, prefetches=3, spaced=True, hoists=True)
+cdef api void cosine_similarity_grad_x_rows_2(Tile* tile) noexcept nogil:
+    run(tile, cosine_similarity_grad_x_rows_2_formula,
+        ways=1, constants=0, reads=6, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec unit_y = read(step, 0)
-    cdef vec unit_x = read(step, 1)
+    cdef vec y = read_once(step, 0)
+    cdef vec x = read_once(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec cosine = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec term_2 = weigh(dout, divide_by_steady(unit_y - cosine * unit_x, term))
-    write(step, 0, term_2)
+    cdef vec term = read_row(step, 1)
+    cdef vec share = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
+    cdef vec cosine = read_row(step, 4)
+    cdef vec term_3 = read_row(step, 5)
+    cdef vec share_2 = read_row(step, 6)
+    cdef vec term_4 = read_row(step, 7)
+    cdef mask is_infinite_2 = logical_and(rare(equal(term, number(INFINITY))), isinf(y))
+    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_steady(y, term_2))
+    cdef mask is_infinite_3 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(x))
+    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_steady(x, term_4))
+    cdef vec term_5 = weigh(dout, divide_by_steady(unit_y - cosine * unit_x, term_4))
+    write(step, 0, term_5)
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_x_sweep_3_formula,
-        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=8, writes=1, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 
 # cosine_similarity: the gradient of y
 # It also runs vecdot_grad_x_rows_0.
-# It also runs cosine_similarity_value_sweep_1.
-# It also runs cosine_similarity_value_rows_1.
+# It also runs cosine_similarity_value_sweep_2.
+# It also runs cosine_similarity_grad_x_rows_2.
 
-cdef inline void cosine_similarity_grad_y_sweep_2_formula(Step* step) noexcept nogil:
+cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 0)
     cdef vec y = read_once(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec share = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
-    cdef vec term_3 = read_row(step, 3)
-    cdef vec share_2 = read_row(step, 4)
-    cdef vec term_4 = read_row(step, 5)
-    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
-    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share_2, y), divide_by_steady(y, term_4))
-    write(step, 0, unit_x)
-    write(step, 1, unit_y)
-    fold_product(step, 0, unit_x, unit_y)
+    fold_product(step, 0, x, x)
+    fold_count(step, 1, isinf(x))
+    fold_product(step, 2, y, y)
+    fold_product(step, 3, x, y)
+    fold_count(step, 4, isinf(y))
     end_way()
 
-cdef api void cosine_similarity_grad_y_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, cosine_similarity_grad_y_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=6, writes=2, folds="+",
-        totals=False, prefetches=3, spaced=True, hoists=True)
+cdef api void cosine_similarity_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, cosine_similarity_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#++#", totals=False, prefetches=2, spaced=True,
+        hoists=False)
+
+cdef inline void cosine_similarity_grad_y_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    cdef vec term_2 = read(step, 1)
+    cdef vec term_3 = read(step, 2)
+    cdef vec term_4 = read(step, 3)
+    cdef vec share_2 = number(1.0) / sqrt(term)
+    cdef vec length = sqrt(term_2)
+    cdef vec term_5 = where(equal(length, number(0.0)), number(INFINITY), length)
+    cdef vec share = number(1.0) / sqrt(term_3)
+    cdef vec length_2 = sqrt(term_4)
+    cdef vec term_6 = where(equal(length_2, number(0.0)), number(INFINITY), length_2)
+    cdef mask holds = equal(term_2, number(INFINITY))
+    cdef mask holds_2 = equal(term_4, number(INFINITY))
+    widen_if(holds)
+    widen_if(logical_or(holds, holds_2))
+    widen_if(holds_2)
+    write(step, 0, share_2 if HANDLES_RARE else number(0.0))
+    write(step, 1, term_5)
+    write(step, 2, share if HANDLES_RARE else number(0.0))
+    write(step, 3, term_6)
+
+cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
+    run(tile, cosine_similarity_grad_y_rows_1_formula,
+        ways=1, constants=0, reads=4, row_reads=0, writes=4, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec unit_x = read(step, 0)
-    cdef vec unit_y = read(step, 1)
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
     cdef vec dout = read_row(step, 0)
-    cdef vec cosine = read_row(step, 1)
-    cdef vec term = read_row(step, 2)
-    cdef vec term_2 = weigh(dout, divide_by_steady(unit_x - cosine * unit_y, term))
-    write(step, 0, term_2)
+    cdef vec term = read_row(step, 1)
+    cdef vec share_2 = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
+    cdef vec cosine = read_row(step, 4)
+    cdef vec term_3 = read_row(step, 5)
+    cdef vec share = read_row(step, 6)
+    cdef vec term_4 = read_row(step, 7)
+    cdef mask is_infinite_3 = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_steady(x, term_2))
+    cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
+    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_steady(y, term_4))
+    cdef vec term_5 = weigh(dout, divide_by_steady(unit_x - cosine * unit_y, term_4))
+    write(step, 0, term_5)
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_grad_y_sweep_3_formula,
-        ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=2, row_reads=8, writes=1, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
 
 
 # euclidean_distance: the value
@@ -421,7 +462,7 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=False)
 
 
-DIGEST = "55611cdd1143d25c"
+DIGEST = "d8d329a73c23e9a4"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
@@ -429,9 +470,9 @@ LAYOUTS = br"""{
     "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "writes": [3]}]}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 178], "light": true, "fragile": [3, 5, 11], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5, 6], "kinds": "++++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3, 6, 5], "writes": [7, 8, 9, 10]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 7, 8, 5, 9, 10], "folds": [11], "kinds": "+"}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "light": true, "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [2, -1, 0, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7, 6, 5], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 7, 9, 10, 5, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 10], "writes": [3], "replays": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value"], "cost": [74, 232], "light": true, "fragile": [5, 7, 13], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8], "kinds": "++++", "recalls": [0, -1, 2, -1]}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 8, 7], "writes": [9, 10, 11, 12]}, {"function": "cosine_similarity_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 9, 10, 7, 11, 12], "writes": [14, 15], "folds": [13], "kinds": "+"}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [14, 15, 4, 13, 12], "writes": [3], "replays": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [12, 124], "fragile": [3, 4, 5, 6, 7, 8], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5], "kinds": "+++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 3, 4], "folds": [6, 7, 8], "kinds": "+++", "rare": true}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3, 4, 6, 7, 8, 5], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "fragile": [5, 7, 8, 14, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7, 5], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7, 5, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "fragile": [5, 7, 8, 14, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [0, -1, 1, 2, -1]}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 5, 7], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 7, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]}
   },
   "euclidean_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}]},

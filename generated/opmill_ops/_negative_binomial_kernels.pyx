@@ -18,6 +18,7 @@ cdef extern from "opmill_math.h" nogil:
     vec exp "om_exp"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec expm1 "om_expm1"(vec)
+    vec expm1_small "om_expm1_small"(vec)
     vec lgamma "om_lgamma"(vec)
     vec log "om_log"(vec)
     vec log1p "om_log1p"(vec)
@@ -302,13 +303,13 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term_2 = abs(predictions)
-    cdef vec term_3 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term_3 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = less(predictions, number(0.0))
     cdef vec root_odds = exp_nonpositive(number(-0.5) * term_2)
     cdef vec odds = root_odds * root_odds
     cdef vec down = where(holds, number(1.0), odds)
     cdef vec up = where(holds, odds, number(1.0))
-    cdef vec surplus = where(less(term_2, number(0.5)), term_3 * down, up - labels * down)
+    cdef vec surplus = where(less(term_2, number(0.5)), (term_3 + (number(1.0) - labels)) * down, up - labels * down)
     cdef vec spread = down + dispersion * up
     cdef vec term_4 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
     cdef mask holds_2 = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
@@ -464,13 +465,13 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
     cdef vec labels = read_once(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term = abs(predictions)
-    cdef vec term_2 = expm1(clip(predictions, number(-1.0), number(1.0))) + (number(1.0) - labels)
+    cdef vec term_2 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = less(predictions, number(0.0))
     cdef vec root_odds = exp_nonpositive(number(-0.5) * term)
     cdef vec odds = root_odds * root_odds
     cdef vec down = where(holds, number(1.0), odds)
     cdef vec up = where(holds, odds, number(1.0))
-    cdef vec surplus = where(less(term, number(0.5)), term_2 * down, up - labels * down)
+    cdef vec surplus = where(less(term, number(0.5)), (term_2 + (number(1.0) - labels)) * down, up - labels * down)
     cdef vec spread = down + dispersion * up
     cdef vec term_3 = root_odds / spread
     cdef vec term_4 = weigh(weights, (number(1.0) + dispersion * labels) * term_3 * term_3)
@@ -483,7 +484,7 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b9c469ff68687da7"
+DIGEST = "868a75e515f84a34"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

@@ -33,6 +33,12 @@ def test_a_bound_is_trusted_only_if_a_nan_would_fail_its_check(check, is_cheap):
         ("sum(abs(x))", "dout * sign(x) * out / out", []),  # the value does not watch for underflow
         ("log(sum(exp(x)))", "dout * exp(x) / exp(out)", []),  # the sweep also keeps exp(x)
         ("max(x)", "dout * where(rare(out == inf), sum(x), x == out)", [[0, UNNEEDED]]),
+        # The value's fast types never find the second sum.
+        (
+            "where(rare(max(x) == inf), sum(x - max(x)), max(x))",
+            "dout * sum(x - max(x))",
+            [[0]],
+        ),
     ],
 )
 def test_which_sweeps_a_gradient_skips(forward, gradient, skipped):
@@ -66,6 +72,34 @@ def test_only_the_widest_type_works_out_what_a_rare_condition_guards(condition, 
     lines = [line for stage in value.stages for line in Formula(value, stage).lines]
     (root,) = [line for line in lines if "sqrt" in line]
     assert ("HANDLES_RARE" in root) == is_spared
+
+
+@pytest.mark.parametrize(
+    ("forward", "rare"),
+    [
+        ("where(rare(top == inf), spread, top)", [False, True]),
+        ("where(rare(top == inf), max(x / spread), top)", [False, True, True]),
+        ("where(rare(top == inf), spread, top + spread)", [False, False]),
+        ("where(top == inf, spread, top)", [False, False]),
+        ("where(rare(top == inf), sum(x), top)", [False]),
+        # The alarm comes too late for a row that spans calls.
+        ("where(rare(min(x - top) < -9), max(x / spread) + spread, top)", [False, False, True]),
+        ("where(rare(max(x / spread) > 9), spread, top)", [False, False, False]),
+        ("where(rare(top == inf), max(x / spread), x)", [False, True, True, False]),
+    ],
+)
+def test_which_sweeps_only_the_widest_type_runs(forward, rare):
+    op = load_op(forward, "axis: -1", "let: {top: max(x), spread: sum(top - x)}")
+    stages = layouts_of(op)[0].stages
+    assert [stage.is_rare for stage in stages if stage.level is Level.ELEMENT] == rare
+
+
+@pytest.mark.parametrize(
+    ("argument", "is_cheap"),
+    [("clip(x, -0.5, 0.25)", True), ("clip(x, -1, 0.5)", False), ("clip(x, 0, -2)", False)],
+)
+def test_the_short_expm1_needs_a_small_argument(argument, is_cheap):
+    assert bool(narrow_variants([load_op(f"expm1({argument})").forward])) == is_cheap
 
 
 @pytest.mark.parametrize(

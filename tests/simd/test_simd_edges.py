@@ -20,10 +20,12 @@ ORACLES = {
     "tetragamma": partial(special.polygamma, 2),
     "pentagamma": partial(special.polygamma, 3),
     "exp_nonpositive": np.exp,
+    "expm1_small": np.expm1,
     "log1p_unit": np.log1p,
 }
 OUTSIDE_DOMAIN = {
     "exp_nonpositive": lambda x: x > 0,
+    "expm1_small": lambda x: abs(x) > 0.5,
     "log1p_unit": lambda x: (x < 0) | (x > 1),
 }
 

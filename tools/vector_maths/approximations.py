@@ -114,15 +114,20 @@ def _exponentials(precision: Precision) -> list[Approximation]:
             constant_term=1,
             scale=mp.ldexp(1, -precision.digits),
         ),
-        Approximation(
-            "expm1",
-            "(expm1(x) - x) / x ** 2",
-            lambda x: (mp.expm1(x) - x) / x**2,
-            lambda x: x**2 / abs(mp.expm1(x)),
-            grid,
-            precision.pick(4, 9),
-        ),
+        _expm1("expm1", reach, precision.pick(4, 9)),
+        _expm1("expm1_small", mp.one / 2, precision.pick(5, 11)),
     ]
+
+
+def _expm1(name: str, reach: Real, degree: int) -> Approximation:
+    return Approximation(
+        name,
+        "(expm1(x) - x) / x ** 2",
+        lambda x: (mp.expm1(x) - x) / x**2,
+        lambda x: x**2 / abs(mp.expm1(x)),
+        chebyshev_grid(-reach, reach),
+        degree,
+    )
 
 
 def _log1p(name: str, low: Real, high: Real, degree: int) -> Approximation:

@@ -12,6 +12,7 @@ EVERY_PATTERN = [(0, 0xFFFFFFFF)]
 VARIANTS = {
     **{f"arc{name}": (f"a{name}", EVERY_PATTERN) for name in ("sinh", "cosh", "tanh")},
     "exp_nonpositive": ("exp", [(0, 0), (0x7F800001, 0xFFFFFFFF)]),
+    "expm1_small": ("expm1", [(0, 0x3F000000), (0x7F800001, 0xBF000000)]),
     "log1p_unit": ("log1p", [(0, 0x3F800000), (0x7F800001, 0x80000000)]),
     **{name: (name, [(0, 0x80000000)]) for name in ("lgamma", "digamma", "trigamma")},
 }

@@ -158,7 +158,7 @@ class Layout:
         all, and leaves the outputs to the last.
         After a lone sweep, a slow row stage fetches cache lines, or memory would stand idle.
         """
-        sweeps = [each for each in self.stages if each.level is Level.ELEMENT]
+        sweeps = self._usual_sweeps()
         if len(sweeps) == 1 and stage is self.stages[-1] and stage.level is Level.ROW:
             return _LINES_PER_ROW_STEP if stage.cost() >= _LEAST_COST_OF_PAUSE else 0
         if stage not in sweeps or self.ways(stage) == 1:
@@ -169,6 +169,9 @@ class Layout:
         writer = fetcher if fetcher.cost() > sweeps[-1].cost() else sweeps[-1]
         inputs, outputs = self._large_inputs(sweeps), self.roles.count("element output")
         return min(inputs * (stage is fetcher) + outputs * (stage is writer), _MOST_PREFETCHES)
+
+    def _usual_sweeps(self) -> list[Stage]:
+        return [each for each in self.stages if each.level is Level.ELEMENT and not each.is_rare]
 
     def _large_inputs(self, sweeps: Sequence[Stage]) -> int:
         taken = {node for each in sweeps for node in each.takes if node.level is Level.ELEMENT}
@@ -207,14 +210,14 @@ class Layout:
         return {key: value for key, value in table.items() if value}
 
     def _cost(self, level: Level) -> int:
-        cost = sum(stage.cost() for stage in self.stages if stage.level is level)
+        cost = sum(each.cost() for each in self.stages if each.level is level and not each.is_rare)
         each = "element" if level is Level.ELEMENT else "row"
         operands = sum(role in (f"{each} input", f"{each} output") for role in self.roles)
-        sweeps = sum(stage.level is Level.ELEMENT for stage in self.stages)
+        sweeps = len(self._usual_sweeps())
         return cost + _COST_OF_OPERAND * operands + _COST_OF_ROW * sweeps * (level is Level.ROW)
 
     def _has_light_sweeps(self) -> bool:
-        sweeps = [stage for stage in self.stages if stage.level is Level.ELEMENT]
+        sweeps = self._usual_sweeps()
         return len(sweeps) > 1 and all(map(_is_light, sweeps))
 
     def _entry(self, stage: Stage, function: str, running: list[Stage]) -> dict[str, Any]:
@@ -233,6 +236,7 @@ class Layout:
             "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],
             "kinds": self.fold_codes(stage).translate(_AS_THE_RUNTIME_KNOWS_THEM),
             "recalls": self.recalls.get(stage),
+            "rare": stage.is_rare,
             "replays": sorted(running.index(source) for source in _sweeps_behind(stage)),
         }
         return {key: value for key, value in entry.items() if value}

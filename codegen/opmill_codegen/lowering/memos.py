@@ -18,13 +18,13 @@ def recalls(gradient: list[Stage], value: list[Stage]) -> Recalls:
     Only the first sweeps can be: a later reduction suits the very bits of the earlier ones.
     """
     known = [node for stage in value for node in stage.reductions]
-    unguarded = _fragile(gradient) - _fragile(value)
+    unfit = _fragile(gradient) - _fragile(value)
+    unfit.update(node for stage in value if stage.is_rare for node in stage.reductions)
     needed = needed_unless_rare(root for stage in gradient for root in stage.deliveries())
     skipped: Recalls = {}
     for sweep in (stage for stage in gradient if stage.level is Level.ELEMENT):
         wanted = needed.intersection(sweep.reductions)
-        only_reduces = not (sweep.outputs or sweep.passes_on or sweep.alarms)
-        if not (only_reduces and wanted.issubset(known) and wanted.isdisjoint(unguarded)):
+        if not (sweep.only_reduces() and wanted.issubset(known) and wanted.isdisjoint(unfit)):
             break
         skipped[sweep] = [known.index(n) if n in wanted else UNNEEDED for n in sweep.reductions]
     return skipped

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 from opmill_codegen.algebra.graph import Node, walk
 
 
-def needed_unless_rare(roots: Iterable[Node]) -> set[Node]:
-    """The nodes that the roots depend on, while no `rare` condition holds."""
+def needed_unless_rare(roots: Iterable[Node], among: Container[Node] | None = None) -> set[Node]:
+    """The nodes that the roots depend on, while no `rare` condition holds, or none `among` some."""
     needed = set(roots)
     nodes = walk(needed)
     false: set[Node] = set()
     for node in nodes:
-        if node.kind == "rare" or (node.kind == "logical_and" and false.intersection(node.args)):
+        is_rare = node.kind == "rare" and (among is None or node.args[0] in among)
+        if is_rare or (node.kind == "logical_and" and false.intersection(node.args)):
             false.add(node)
     for node in reversed(nodes):
         if node in needed and node not in false:

@@ -15,6 +15,7 @@ from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import is_condition, is_indicator
 from opmill_codegen.lowering.depths import depths_of
 from opmill_codegen.lowering.kernels import Kernel
+from opmill_codegen.lowering.rarity import needed_unless_rare
 
 WORTH_KEEPING = 12
 """The cost above which storing a value for a later stage beats computing it again."""
@@ -37,6 +38,11 @@ class Stage:
     takes: dict[Node, Stage | None] = field(default_factory=dict)
     """Values that it does not compute, and the stage that does, if any."""
     computes: list[Node] = field(default_factory=list)
+    is_rare: bool = False
+    """Whether it matters only after an earlier stage's alarm, so that fast types can skip it."""
+
+    def only_reduces(self) -> bool:
+        return self.level is Level.ELEMENT and not (self.deliveries() or self.passes_on)
 
     def roots(self) -> list[Node]:
         summands = [reduction.args[0] for reduction in self.reductions]
@@ -76,7 +82,20 @@ def is_literal(node: Node) -> bool:
 
 def stages_of(kernel: Kernel, has_rows: bool) -> list[Stage]:
     """The stages in running order, from the preparation on. Those with no work are left out."""
-    return _Divider(kernel, has_rows).divide()
+    stages = _Divider(kernel, has_rows).divide()
+    _mark_rare_sweeps(stages)
+    return stages
+
+
+def _mark_rare_sweeps(stages: list[Stage]) -> None:
+    """Reductions outlive a run, in a memo or in a row that spans calls, so all others count."""
+    wanted = [root for stage in stages for root in stage.deliveries()]
+    for place, stage in reversed(list(enumerate(stages))):
+        alarms = {a for each in stages[:place] if each.level is Level.ROW for a in each.alarms}
+        if alarms and stage.only_reduces():
+            stage.is_rare = needed_unless_rare(wanted, alarms).isdisjoint(stage.reductions)
+        if not stage.is_rare:
+            wanted += stage.reductions
 
 
 class _Divider:

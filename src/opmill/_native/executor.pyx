@@ -109,21 +109,24 @@ cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept 
     cdef Py_ssize_t width = work.sweep_width if plan.lanes_across_rows else work.row_width
     cdef const Stage* stage
     cdef int sweeps = 0
-    cdef bint recalling = has_memo(plan)
+    cdef bint recalling = has_memo(plan), is_idle
     for index in range(plan.program.stage_count):
         stage = &plan.program.stages[index]
         if not stage.is_sweep:
             run_row_stage(work, stage, window)
             continue
         sweeps += 1
+        is_idle = stage.is_rare and PRECISION + 1 < PRECISIONS
         recalling = recalling and stage.is_recallable and recall(work, stage, window)
         if sweeps <= plan.known:
             exchange_reductions(work, stage, window[0], False)
+        elif is_idle:
+            fill_identities(stage, work.buffers[stage.folds[0]], work.row_pitch, window.rows)
         elif not recalling and not sweep(work, stage, window):
             outcome.out_of_memory = True
             return
         for k in range(stage.fold_count):
-            if not recalling:
+            if not (recalling or is_idle):
                 watch_fold(work, stage, k, work.buffers[stage.folds[k]], window.rows)
             pad(work.buffers[stage.folds[k]], window.rows, width)
         if plan.pauses and sweeps > plan.known:

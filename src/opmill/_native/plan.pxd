@@ -41,14 +41,14 @@ cdef struct Stage:
     unsigned char writes[MAX_SLOTS]
     unsigned char folds[MAX_SLOTS]
     char kinds[MAX_SLOTS]
-    bint is_recallable
+    bint is_recallable, is_rare
     short recalls[MAX_SLOTS]  # each fold's place in a memo, or UNNEEDED
     uint64_t replays  # the earlier stages whose element values this one reads
 
 cdef struct Program:
     Stage* stages
     int stage_count, sweep_count, slot_count, operand_count, constant_count, total_count
-    int reduction_count, remembered_count, recallable_count
+    int reduction_count, remembered_count, spared_count
     int most_folds, sweep_ways, row_ways
     int element_cost, row_cost
     bint keeps_values, has_light_sweeps, has_fragile_fold

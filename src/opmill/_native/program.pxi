@@ -22,7 +22,7 @@ cdef int read_stage(Stage* stage, dict layout, tuple modules) except -1:
     stage.write_count = copy_slots(stage.writes, layout.get("writes", []))
     stage.fold_count = copy_slots(stage.folds, layout.get("folds", []))
     copy_slots(<unsigned char*>stage.kinds, layout.get("kinds", "").encode())
-    stage.is_recallable = "recalls" in layout
+    stage.is_recallable, stage.is_rare = "recalls" in layout, "rare" in layout
     for k, place in enumerate(layout.get("recalls", [])):
         stage.recalls[k] = place
     stage.replays = sum([1 << <object>index for index in layout.get("replays", [])])
@@ -52,7 +52,7 @@ cdef int read_stages(Program* program, list layouts, tuple modules) except -1:
         if stage.is_sweep:
             stage.is_first_sweep = program.sweep_count == 0
             program.sweep_count += 1
-            program.recallable_count += stage.is_recallable
+            program.spared_count += stage.is_recallable or stage.is_rare
             program.sweep_ways = stage.ways
         else:
             program.row_ways = stage.ways

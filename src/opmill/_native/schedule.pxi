@@ -23,8 +23,8 @@ cdef inline bint joins_last_two(const Strides* strides, const Axes* axes) noexce
 
 
 cdef inline int sweeps_to_run(const Program* program) noexcept:
-    """Without those that a memo usually spares."""
-    return program.sweep_count - program.recallable_count
+    """Without those that a memo usually spares, and those for rare rows."""
+    return program.sweep_count - program.spared_count
 
 
 cdef bint only_folds(const Program* program) noexcept:

@@ -75,6 +75,16 @@ OM_INLINE vec om_expm1_series(vec x) {
     return p0;
 }
 
+/* (expm1(x) - x) / x ** 2, from -0.5 to 0.5. Error 0.25. */
+OM_INLINE vec om_expm1_small_series(vec x) {
+    vec p0 = om_line(x, 0x1.6ee6bep-10f, 0x1.a047dp-13f);
+    p0 = om_muladd(x, p0, om_splat(0x1.11132p-7f));
+    p0 = om_muladd(x, p0, om_splat(0x1.555298p-5f));
+    p0 = om_muladd(x, p0, om_splat(0x1.555552p-3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.000002p-1f));
+    return p0;
+}
+
 /* (log1p(x) - x) / x ** 2, from -0.293 to 0.414. Error 0.59. */
 OM_INLINE vec om_log1p_series(vec x) {
     vec p0 = om_line(x, -0x1.fffffap-2f, 0x1.5556f4p-2f);
@@ -302,6 +312,24 @@ OM_INLINE vec om_expm1_series(vec x) {
     x *= x;
     p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (expm1(x) - x) / x ** 2, from -0.5 to 0.5. Error 0.041. */
+OM_INLINE vec om_expm1_small_series(vec x) {
+    vec p0 = om_line(x, 0x1p-1, 0x1.5555555555556p-3);
+    vec p2 = om_line(x, 0x1.55555555555dcp-5, 0x1.1111111110f3fp-7);
+    vec p4 = om_line(x, 0x1.6c16c16bf43bap-10, 0x1.a01a01a0951d5p-13);
+    vec p6 = om_line(x, 0x1.a01a021865a74p-16, 0x1.71de397d035cap-19);
+    vec p8 = om_line(x, 0x1.27e430d34cd6fp-22, 0x1.ae65797672d49p-26);
+    vec p10 = om_line(x, 0x1.203429056258cp-29, 0x1.612ae857f27ep-33);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
     x *= x;
     p4 = om_muladd(x, p8, p4);
     p0 = om_muladd(x, p4, p0);

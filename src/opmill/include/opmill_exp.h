@@ -30,6 +30,10 @@ OM_INLINE vec om_less_octaves(vec x, vec n) {
 
 OM_INLINE vec om_expm1_reduced(vec r) { return om_muladd(r * r, om_expm1_series(r), r); }
 
+OM_INLINE vec om_expm1_small(vec x) {
+    return om_or_bits(om_muladd(x * x, om_expm1_small_series(x), x), om_sign_bit(x));
+}
+
 OM_INLINE vec om_exp_nonpositive(vec x) {
     x = om_at_least(x, OM_EXP_LOWEST);
     om_octave octave = om_nearest_octave(x, OM_LIFT);

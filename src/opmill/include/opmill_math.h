@@ -1,8 +1,8 @@
 /* The maths functions of kernels: vec om_<name>(vec), under NumPy's and SciPy's names.
  *
  * Each raises the overflow flag if and only if a finite argument's result overflows: the runtime
- * relies on it. om_exp_nonpositive needs x <= 0, om_log1p_unit 0 <= x <= 1 and om_erfcx_of_size
- * x >= 0; all three pass on a NaN.
+ * relies on it. om_exp_nonpositive needs x <= 0, om_expm1_small |x| <= 1/2, om_log1p_unit
+ * 0 <= x <= 1 and om_erfcx_of_size x >= 0; all four pass on a NaN.
  */
 #ifndef OPMILL_MATH_H
 #define OPMILL_MATH_H
@@ -48,6 +48,7 @@ OM_LANE_BY_LANE(ceil, ceill)
 OM_LANE_BY_LANE(exp, expl)
 OM_LANE_BY_LANE(exp_nonpositive, expl)
 OM_LANE_BY_LANE(expm1, expm1l)
+OM_LANE_BY_LANE(expm1_small, expm1l)
 OM_LANE_BY_LANE(sinh, sinhl)
 OM_LANE_BY_LANE(cosh, coshl)
 OM_LANE_BY_LANE(tanh, tanhl)
