@@ -36,12 +36,12 @@ cdef bint only_folds(const Program* program) noexcept:
     )
 
 
-cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item) noexcept:
+cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by_runs) noexcept:
     """Whether no operand that grows with the tile has to be copied, when lanes run this way."""
     cdef const Operand* operand
     cdef const Strides* strides
     cdef const Axes* axes = &plan.along if along else &plan.across
-    cdef bint has_long_runs = innermost_size(axes) >= LONGEST_LINE
+    cdef bint has_long_runs = by_runs or innermost_size(axes) >= LONGEST_LINE
     cdef Py_ssize_t stride
     cdef Role role
     for slot in range(plan.program.operand_count):
@@ -154,7 +154,8 @@ cdef void schedule(Plan* plan) noexcept:
     )
     plan.turn, plan.slice_rows = SHORT_BLOCK, 0
     plan.ways_across_rows = plan.folds_across_rows = False
-    sizes.direct = needs_no_copies(plan, not plan.lanes_across_rows, sizes.item)
+    cdef bint by_runs = not plan.lanes_across_rows and suits_runs(plan, sizes)
+    sizes.direct = by_runs or needs_no_copies(plan, not plan.lanes_across_rows, sizes.item, False)
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1
     )
@@ -164,6 +165,8 @@ cdef void schedule(Plan* plan) noexcept:
         size_blocks(plan, sizes)
     elif plan.lanes_across_rows:
         size_columns(plan, sizes)
+    elif by_runs:
+        size_runs(plan, sizes)
     else:
         size_rows(plan, sizes)
     plan.tile_rows = min(plan.tile_rows, sizes.rows)
@@ -171,7 +174,7 @@ cdef void schedule(Plan* plan) noexcept:
 
     cdef Py_ssize_t element_run = innermost_size(&plan.along)
     plan.cut_pieces = plan.last_line_rows > 0 or (
-        plan.along.count > 1 and plan.piece < sizes.length and element_run >= LONG_RUN
+        plan.along.count > 1 and plan.piece < sizes.length and (element_run >= LONG_RUN or element_run == plan.piece)
     )
     plan.work = <double>sizes.length * program.element_cost + program.row_cost * (
         sizes.length if plan.maps_by_lines else 1

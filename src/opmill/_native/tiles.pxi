@@ -4,6 +4,7 @@ cdef enum:
     STAGING_BYTES = 32768  # one buffer of a copied tile
     STREAMING_BYTES = 1048576  # a tile that is read once and in place
     FOLDED_BYTES = 2097152  # or rows that are only folded: each new tile restarts their streams
+    RUNS_BYTES = 131072  # one run of each row of a tile
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
     STREAMED_COLUMN_BYTES = 32768  # or one that is read once, from beyond the core's caches
@@ -62,6 +63,26 @@ cdef bint gains_by_folding_distant_rows(
 
 cdef Py_ssize_t swept_bytes(const Plan* plan, Sizes sizes) noexcept:
     return SWEPT_BYTES if gains_by_prefetching(plan, sizes) else SWEPT_ALONE_BYTES
+
+
+cdef bint suits_runs(const Plan* plan, Sizes sizes) noexcept:
+    """Whether rows lie in runs, like the channels of a batch of images, that need no copying."""
+    cdef Py_ssize_t run = innermost_size(&plan.along), sweeps = sweeps_to_run(plan.program)
+    return (
+        plan.along.count > 1 and sizes.woven_rows == 1 and sizes.width <= run
+        and run * sizes.item <= STREAMING_BYTES
+        and sizes.rows * run >= LONG_RUN * sweeps * sweeps
+        and not plan.program.keeps_values and needs_no_copies(plan, True, sizes.item, True)
+    )
+
+
+cdef void size_runs(Plan* plan, Sizes sizes) noexcept:
+    """A piece is one run, of so many rows that setting it up costs little."""
+    plan.piece = innermost_size(&plan.along)
+    plan.tile_rows = max(RUNS_BYTES // (plan.piece * sizes.item), 1)
+    plan.ways_across_rows = plan.folds_across_rows = (
+        min(plan.tile_rows, sizes.rows) >= FEWEST_INTERLEAVED_ROWS
+    )
 
 
 cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
