@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="63371e28ad97c3d5")
+_library = _rt.Library(__name__, __file__, abi=4, digest="b824f4aa977a0e30")
 
 
 _add_op = _rt.Op(

@@ -41,6 +41,32 @@ cdef api void add_grad_x_map(Tile* tile) noexcept nogil:
 # It also runs add_grad_x_map.
 
 
+# add: the gradient of x, summed where that was broadcast
+
+cdef inline void add_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    fold(step, 0, SUM, dout)
+
+cdef api void add_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, add_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void add_summed_grad_x_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    write(step, 0, term)
+
+cdef api void add_summed_grad_x_rows_1(Tile* tile) noexcept nogil:
+    run(tile, add_summed_grad_x_rows_1_formula,
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# add: the gradient of y, summed where that was broadcast
+# It also runs add_summed_grad_x_sweep_1.
+# It also runs add_summed_grad_x_rows_1.
+
+
 # add: the gradient and the Hessian of x
 
 cdef inline void add_hess_x_map_formula(Step* step) noexcept nogil:
@@ -81,6 +107,24 @@ cdef api void subtract_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, subtract_grad_y_map_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# subtract: the gradient of x, summed where that was broadcast
+# It also runs add_summed_grad_x_sweep_1.
+# It also runs add_summed_grad_x_rows_1.
+
+
+# subtract: the gradient of y, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void subtract_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    fold(step, 0, SUM, -dout)
+
+cdef api void subtract_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, subtract_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=1, spaced=True, hoists=False)
 
 
 # subtract: the gradient and the Hessian of x
@@ -125,6 +169,34 @@ cdef api void multiply_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, multiply_grad_y_map_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# multiply: the gradient of x, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void multiply_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec y = read(step, 1)
+    fold(step, 0, SUM, weigh(dout, y))
+
+cdef api void multiply_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, multiply_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
+
+
+# multiply: the gradient of y, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void multiply_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    fold(step, 0, SUM, weigh(dout, x))
+
+cdef api void multiply_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, multiply_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 
 # multiply: the gradient and the Hessian of x
@@ -181,6 +253,37 @@ cdef api void divide_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, divide_grad_y_map_formula,
         ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# divide: the gradient of x, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void divide_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec y = read(step, 1)
+    cdef vec term = where(not_equal(dout, number(0.0)), dout / y, number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void divide_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, divide_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
+
+
+# divide: the gradient of y, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void divide_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec out = x / y
+    fold(step, 0, SUM, weigh(-dout, out / y))
+
+cdef api void divide_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, divide_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
 
 
 # divide: the gradient and the Hessian of x
@@ -241,6 +344,40 @@ cdef api void squared_difference_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, squared_difference_grad_y_map_formula,
         ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# squared_difference: the gradient of x, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void squared_difference_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec gap = x - y
+    cdef vec term = where(not_equal(dout, number(0.0)), number(2.0) * dout * gap, number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void squared_difference_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, squared_difference_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
+# squared_difference: the gradient of y, summed where that was broadcast
+# It also runs add_summed_grad_x_rows_1.
+
+cdef inline void squared_difference_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec gap = x - y
+    cdef vec term = where(not_equal(dout, number(0.0)), number(-2.0) * dout * gap, number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void squared_difference_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, squared_difference_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
 
 
 # squared_difference: the gradient and the Hessian of x
@@ -307,36 +444,46 @@ cdef api void identity_value_map(Tile* tile) noexcept nogil:
 # It also runs add_hess_x_map.
 
 
-DIGEST = "63371e28ad97c3d5"
+DIGEST = "b824f4aa977a0e30"
 LAYOUTS = br"""{
   "add": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "add_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "add_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [2], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "add_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [2], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "add_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
   },
   "subtract": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "subtract_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 6], "copies_upstream": true, "stages": [{"function": "add_grad_x_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row input", "row output"], "cost": [0, 7], "stages": [{"function": "subtract_grad_y_map", "over": "rows", "ways": 4, "reads": [2], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "add_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [2], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "subtract_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [2], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "unused", "row output", "row output"], "cost": [0, 6], "stages": [{"function": "add_hess_x_map", "over": "rows", "ways": 1, "writes": [2, 3]}]}
   },
   "multiply": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "multiply_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "multiply_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "unused", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "multiply_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "element input", "row output", "row value"], "cost": [10, 64], "stages": [{"function": "multiply_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "element input", "row output", "row value"], "cost": [10, 64], "stages": [{"function": "multiply_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 0], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "row input", "row output", "row output"], "cost": [0, 9], "stages": [{"function": "multiply_hess_x_map", "over": "rows", "ways": 1, "reads": [1], "writes": [2, 3]}]}
   },
   "divide": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 14], "stages": [{"function": "divide_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "row input", "row input", "row output"], "cost": [0, 17], "stages": [{"function": "divide_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "divide_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "element input", "row output", "row value"], "cost": [15, 64], "stages": [{"function": "divide_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [24, 64], "stages": [{"function": "divide_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["unused", "row input", "row output", "row output"], "cost": [0, 14], "stages": [{"function": "divide_hess_x_map", "over": "rows", "ways": 1, "reads": [1], "writes": [2, 3]}]}
   },
   "squared_difference": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 11], "stages": [{"function": "squared_difference_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "squared_difference_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "squared_difference_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [16, 64], "stages": [{"function": "squared_difference_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [16, 64], "stages": [{"function": "squared_difference_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "add_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 14], "stages": [{"function": "squared_difference_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   },
   "negative": {

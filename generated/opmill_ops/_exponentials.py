@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="4dfd9c4b7ece3cd8")
+_library = _rt.Library(__name__, __file__, abi=4, digest="afe2591f5e91d71f")
 
 
 _exp_op = _rt.Op(

@@ -240,6 +240,50 @@ cdef api void logaddexp_grad_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
+# logaddexp: the gradient of x, summed where that was broadcast
+
+cdef inline void logaddexp_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
+    cdef vec odds = exp_nonpositive(-abs(gap))
+    cdef vec term = where(less(gap, number(0.0)), odds, number(1.0)) / (number(1.0) + odds)
+    fold(step, 0, SUM, weigh(dout, term))
+
+cdef api void logaddexp_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, logaddexp_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+cdef inline void logaddexp_summed_grad_x_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    write(step, 0, term)
+
+cdef api void logaddexp_summed_grad_x_rows_1(Tile* tile) noexcept nogil:
+    run(tile, logaddexp_summed_grad_x_rows_1_formula,
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# logaddexp: the gradient of y, summed where that was broadcast
+# It also runs logaddexp_summed_grad_x_rows_1.
+
+cdef inline void logaddexp_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
+    cdef vec odds = exp_nonpositive(-abs(gap))
+    cdef vec term = where(less(-gap, number(0.0)), odds, number(1.0)) / (number(1.0) + odds)
+    fold(step, 0, SUM, weigh(dout, term))
+
+cdef api void logaddexp_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, logaddexp_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
 # logaddexp: the gradient and the Hessian of x
 
 cdef inline void logaddexp_hess_x_map_formula(Step* step) noexcept nogil:
@@ -306,6 +350,39 @@ cdef api void xlogy_grad_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
+# xlogy: the gradient of x, summed where that was broadcast
+# It also runs logaddexp_summed_grad_x_rows_1.
+
+cdef inline void xlogy_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef mask holds = logical_and(equal(x, number(0.0)), less_equal(y, number(0.0)))
+    fold(step, 0, SUM, weigh(dout, where(holds, number(0.0), log(y))))
+
+cdef api void xlogy_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, xlogy_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
+# xlogy: the gradient of y, summed where that was broadcast
+# It also runs logaddexp_summed_grad_x_rows_1.
+
+cdef inline void xlogy_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read_once(step, 2)
+    cdef mask holds = logical_or(less_equal(y, number(0.0)), equal(y, number(INFINITY)))
+    cdef mask vanishes = logical_and(equal(x, number(0.0)), holds)
+    fold(step, 0, SUM, weigh(dout, where(vanishes, number(0.0), x / y)))
+
+cdef api void xlogy_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, xlogy_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
 # xlogy: the gradient and the Hessian of x
 
 cdef inline void xlogy_hess_x_map_formula(Step* step) noexcept nogil:
@@ -367,7 +444,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "4dfd9c4b7ece3cd8"
+DIGEST = "afe2591f5e91d71f"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -393,12 +470,16 @@ LAYOUTS = br"""{
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "logaddexp_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 46], "stages": [{"function": "logaddexp_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 47], "stages": [{"function": "logaddexp_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [44, 64], "stages": [{"function": "logaddexp_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "logaddexp_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [45, 64], "stages": [{"function": "logaddexp_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "logaddexp_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 51], "stages": [{"function": "logaddexp_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   },
   "xlogy": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "xlogy_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 42], "stages": [{"function": "xlogy_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "xlogy_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [40, 64], "stages": [{"function": "xlogy_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "logaddexp_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [25, 64], "stages": [{"function": "xlogy_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "logaddexp_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 39], "stages": [{"function": "xlogy_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   },
   "tanh": {

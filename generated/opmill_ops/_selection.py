@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="603574c9b23d6f0d")
+_library = _rt.Library(__name__, __file__, abi=4, digest="43700d7cfe6b2d96")
 
 
 _maximum_op = _rt.Op(

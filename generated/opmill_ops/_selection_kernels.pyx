@@ -69,6 +69,48 @@ cdef api void maximum_grad_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
+# maximum: the gradient of x, summed where that was broadcast
+
+cdef inline void maximum_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec share = where(equal(x, y), number(0.5), heaviside(x - y, number(0.0)))
+    cdef vec term = where(not_equal(dout, number(0.0)), weigh(share, dout), number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void maximum_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, maximum_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+cdef inline void maximum_summed_grad_x_rows_1_formula(Step* step) noexcept nogil:
+    cdef vec term = read(step, 0)
+    write(step, 0, term)
+
+cdef api void maximum_summed_grad_x_rows_1(Tile* tile) noexcept nogil:
+    run(tile, maximum_summed_grad_x_rows_1_formula,
+        ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# maximum: the gradient of y, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void maximum_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec share = where(equal(x, y), number(0.5), heaviside(x - y, number(0.0)))
+    cdef vec term = where(not_equal(dout, number(0.0)), weigh(number(1.0) - share, dout), number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void maximum_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, maximum_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
 # maximum: the gradient and the Hessian of x
 
 cdef inline void maximum_hess_x_map_formula(Step* step) noexcept nogil:
@@ -128,6 +170,40 @@ cdef api void minimum_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, minimum_grad_y_map_formula,
         ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# minimum: the gradient of x, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void minimum_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec share = where(equal(x, y), number(0.5), heaviside(y - x, number(0.0)))
+    cdef vec term = where(not_equal(dout, number(0.0)), weigh(share, dout), number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void minimum_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, minimum_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
+# minimum: the gradient of y, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void minimum_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec share = where(equal(x, y), number(0.5), heaviside(y - x, number(0.0)))
+    cdef vec term = where(not_equal(dout, number(0.0)), weigh(number(1.0) - share, dout), number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void minimum_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, minimum_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
 
 
 # minimum: the gradient and the Hessian of x
@@ -214,6 +290,63 @@ cdef api void clip_grad_high_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
+# clip: the gradient of x, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void clip_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec low = read(step, 1)
+    cdef vec x = read_once(step, 2)
+    cdef vec high = read(step, 3)
+    cdef vec out = clip(x, low, high)
+    cdef vec unchosen = where(isnan(out), out, number(0.0))
+    cdef vec term = where(logical_and(less_equal(low, x), less_equal(x, high)), dout, unchosen)
+    fold(step, 0, SUM, where(not_equal(dout, number(0.0)), term, number(0.0)))
+
+cdef api void clip_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, clip_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=4, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
+# clip: the gradient of low, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void clip_summed_grad_low_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec low = read_once(step, 2)
+    cdef vec high = read(step, 3)
+    cdef vec out = clip(x, low, high)
+    cdef vec unchosen = where(isnan(out), out, number(0.0))
+    cdef vec term = where(logical_and(less(x, low), less_equal(low, high)), dout, unchosen)
+    fold(step, 0, SUM, where(not_equal(dout, number(0.0)), term, number(0.0)))
+
+cdef api void clip_summed_grad_low_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, clip_summed_grad_low_sweep_1_formula,
+        ways=4, constants=0, reads=4, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
+# clip: the gradient of high, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void clip_summed_grad_high_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read(step, 1)
+    cdef vec low = read(step, 2)
+    cdef vec high = read(step, 3)
+    cdef vec out = clip(x, low, high)
+    cdef vec unchosen = where(isnan(out), out, number(0.0))
+    cdef vec term = where(not_equal(dout, number(0.0)), where(greater(maximum(x, low), high), dout, unchosen), number(0.0))
+    fold(step, 0, SUM, term)
+
+cdef api void clip_summed_grad_high_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, clip_summed_grad_high_sweep_1_formula,
+        ways=4, constants=0, reads=4, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=3, spaced=True, hoists=False)
+
+
 # clip: the gradient and the Hessian of x
 
 cdef inline void clip_hess_x_map_formula(Step* step) noexcept nogil:
@@ -275,6 +408,36 @@ cdef api void where_grad_y_map(Tile* tile) noexcept nogil:
     run(tile, where_grad_y_map_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# where: the gradient of x, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void where_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec condition = read(step, 1)
+    cdef vec term = where(not_equal(condition, number(0.0)), dout, number(0.0))
+    fold(step, 0, SUM, where(not_equal(dout, number(0.0)), term, number(0.0)))
+
+cdef api void where_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, where_summed_grad_x_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
+
+
+# where: the gradient of y, summed where that was broadcast
+# It also runs maximum_summed_grad_x_rows_1.
+
+cdef inline void where_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec condition = read(step, 1)
+    cdef vec term = where(not_equal(condition, number(0.0)), number(0.0), dout)
+    fold(step, 0, SUM, where(not_equal(dout, number(0.0)), term, number(0.0)))
+
+cdef api void where_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, where_summed_grad_y_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=False)
 
 
 # where: the gradient and the Hessian of x
@@ -367,18 +530,22 @@ cdef api void sign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "603574c9b23d6f0d"
+DIGEST = "43700d7cfe6b2d96"
 LAYOUTS = br"""{
   "maximum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "maximum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "maximum_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "maximum_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [24, 64], "stages": [{"function": "maximum_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [25, 64], "stages": [{"function": "maximum_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 20], "stages": [{"function": "maximum_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   },
   "minimum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "minimum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 26], "stages": [{"function": "minimum_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 27], "stages": [{"function": "minimum_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [24, 64], "stages": [{"function": "minimum_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [25, 64], "stages": [{"function": "minimum_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 20], "stages": [{"function": "minimum_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   },
   "clip": {
@@ -386,12 +553,17 @@ LAYOUTS = br"""{
     "grad:x": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 32], "stages": [{"function": "clip_grad_x_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4]}]},
     "grad:low": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 32], "stages": [{"function": "clip_grad_low_map", "over": "rows", "ways": 4, "reads": [3, 0, 1, 2], "writes": [4]}]},
     "grad:high": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 33], "stages": [{"function": "clip_grad_high_map", "over": "rows", "ways": 4, "reads": [3, 0, 1, 2], "writes": [4]}]},
+    "summed_grad:x": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "element input", "element input", "row output", "row value"], "cost": [30, 64], "stages": [{"function": "clip_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 2], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
+    "summed_grad:low": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "element input", "element input", "row output", "row value"], "cost": [30, 64], "stages": [{"function": "clip_summed_grad_low_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 1, 2], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
+    "summed_grad:high": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "element input", "element input", "row output", "row value"], "cost": [31, 64], "stages": [{"function": "clip_summed_grad_high_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 1, 2], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
     "hess:x": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 33], "stages": [{"function": "clip_hess_x_map", "over": "rows", "ways": 1, "reads": [1, 0, 2], "writes": [3, 4]}]}
   },
   "where": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "where_value_map", "over": "rows", "ways": 4, "reads": [0, 1, 2], "writes": [3]}]},
     "grad:x": {"operands": 5, "constants": 1, "slots": ["row input", "unused", "unused", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "where_grad_x_map", "over": "rows", "ways": 4, "reads": [3, 0], "writes": [4]}]},
     "grad:y": {"operands": 5, "constants": 1, "slots": ["row input", "unused", "unused", "row input", "row output"], "cost": [0, 15], "stages": [{"function": "where_grad_y_map", "over": "rows", "ways": 4, "reads": [3, 0], "writes": [4]}]},
+    "summed_grad:x": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "unused", "element input", "row output", "row value"], "cost": [13, 64], "stages": [{"function": "where_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 0], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
+    "summed_grad:y": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "unused", "element input", "row output", "row value"], "cost": [13, 64], "stages": [{"function": "where_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 0], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
     "hess:x": {"operands": 5, "constants": 1, "slots": ["row input", "unused", "unused", "row output", "row output"], "cost": [0, 12], "stages": [{"function": "where_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [3, 4]}]}
   },
   "abs": {

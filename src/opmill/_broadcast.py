@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from opmill._engine import Backward, Domain, Forward, Kernel, empty_result
+from opmill._engine import Backward, Domain, Forward, Kernel, SummedBackward, empty_result
 from opmill._plan import Plan
 from opmill._signature import Array, Operand, Shape
-from opmill._support import add_up, adder
+from opmill._support import add_up, adder, sum_domain
 
 SLAB = 2**18
 _TARGET_PIECE = SLAB // 16
@@ -21,9 +21,12 @@ _SHORT_BLOCK = 16  # slabs that are added in float64, before the far slower long
 Cuts = dict[int, slice]
 
 
-def planned_backward(plan: Plan, kernel: Kernel, shape: Shape) -> Backward | None:
-    """What computes a gradient of `shape`, if it needs no slabs and no cast."""
-    full = plan.extent.shape
+def planned_backward(plan: Plan, name: str, shape: Shape) -> Backward | None:
+    """What computes this input's gradient, if it needs no slabs and no cast."""
+    full, kernel, summed = plan.extent.shape, plan.kernels[f"grad:{name}"], f"summed_grad:{name}"
+    if shape != full and plan.kernels.offers(summed):
+        domain, padded = sum_domain(full, shape, plan.dtype)
+        return SummedBackward(Forward(plan.kernels[summed], domain, padded, None), shape)
     if not full or plan.dtype.itemsize < 4:
         return None
     terms = Forward(kernel, plan.domain, full, None)

@@ -129,7 +129,7 @@ class Call:
             return FusedBackward(self._fused(index)) if is_planned else None
         if self._is_weights(index) or spec.per_row or self.gradient_dtype(index) != plan.dtype:
             return None
-        return planned_backward(plan, plan.kernels[f"grad:{spec.name}"], plan.input_shapes[index])
+        return planned_backward(plan, spec.name, plan.input_shapes[index])
 
     def _curvature(self, index: int) -> Curvature | None:
         plan, dtype = self.plan, self.gradient_dtype(index)

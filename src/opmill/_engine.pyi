@@ -99,6 +99,9 @@ class Backward:
         memo: Memo | None,
     ) -> NDArray[Any]: ...
 
+class SummedBackward(Backward):
+    def __init__(self, total: Forward, shape: tuple[int, ...]) -> None: ...
+
 class FusedBackward(Backward):
     def __init__(self, fused: Fused) -> None: ...
 

@@ -44,21 +44,22 @@ def _kernel(name: str) -> Kernel:
 
 def add_up(terms: Array, out: Array) -> None:
     """Sum `terms` over the axes along which `out` would broadcast to them."""
-    padded = (1,) * (terms.ndim - out.ndim) + out.shape
-    domain = _sum_domain(terms.shape, padded, terms.dtype)
+    domain, padded = sum_domain(terms.shape, out.shape, terms.dtype)
     _kernel("add_up").run(domain, (terms, out.reshape(padded)), ())
 
 
-def _sum_domain(full: Shape, padded: Shape, dtype: np.dtype[Any]) -> Domain:
-    return Domain(full, tuple([axis for axis, length in enumerate(padded) if length == 1]), dtype)
+def sum_domain(full: Shape, shape: Shape, dtype: np.dtype[Any]) -> tuple[Domain, Shape]:
+    """Rows along the axes that a broadcast from `shape` fills, and `shape` at the full rank."""
+    padded = (1,) * (len(full) - len(shape)) + shape
+    axes = tuple([axis for axis, length in enumerate(padded) if length == 1])
+    return Domain(full, axes, dtype), padded
 
 
 def adder(full: Shape, shape: Shape, dtype: np.dtype[Any]) -> Forward | None:
     """`sum_to`, planned once. None where the sum would need reshaping, or is one number."""
     if not shape or (1 in shape and len(shape) != len(full)):
         return None
-    padded = (1,) * (len(full) - len(shape)) + shape
-    return Forward(_kernel("add_up"), _sum_domain(full, padded, dtype), shape, None)
+    return Forward(_kernel("add_up"), sum_domain(full, shape, dtype)[0], shape, None)
 
 
 def sum_to(terms: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:

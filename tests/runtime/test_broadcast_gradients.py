@@ -24,13 +24,48 @@ def gradient_of_y(op, x, y, upstream, **options):
     return opmill.vjp(op, x, y, wrt=1, **options)[1](upstream)
 
 
+def sums_of_products(x, shape, upstream):
+    """By a kernel that sums, and by a costly one whose terms are summed after it."""
+    ones = np.ones(shape, x.dtype)
+    return np.stack(
+        [
+            gradient_of_y(ops.multiply, x, ones, upstream),
+            opmill.vjp(ops.power, ones, x)[1](upstream),
+        ]
+    )
+
+
+@pytest.mark.parametrize("full", [(3, 4, 5), (0, 4, 1), (37, 130, 67)])
+def test_an_input_broadcast_along_any_axes(dtype, full):
+    x, upstream = integers(full, dtype), integers(full, dtype, 1)
+    for kept in itertools.product((False, True), repeat=3):
+        axes = tuple(axis for axis in range(3) if not kept[axis])
+        want = (x * upstream).sum(axes, keepdims=True)
+        leading = kept.index(True) if any(kept) else 3
+        for shape in (want.shape, want.shape[leading:]):
+            for _ in range(2):
+                gradients = sums_of_products(x, shape, upstream)
+                np.testing.assert_array_equal(gradients, [want.reshape(shape)] * 2, strict=True)
+
+
+def test_a_broadcast_number_gets_a_scalar(dtype):
+    for _ in range(2):
+        gradient = gradient_of_y(ops.multiply, np.ones((3, 4), dtype), 5.0, 2.0)
+        assert (type(gradient), gradient) == (dtype, 24)
+
+
+def test_a_cheap_gradient_survives_terms_that_overflow(dtype):
+    large = np.finfo(dtype).max
+    x, upstream = np.array([large, large, 1], dtype), np.array([4, -4, 0], dtype)
+    assert gradient_of_y(ops.multiply, x, np.ones(1, dtype), upstream) == 0
+
+
 @pytest.mark.parametrize("size", [9000, 70_000, 600_000])
 def test_a_scale_of_an_elementwise_op(dtype, size):
     for length, order in itertools.product(LENGTHS, "CF"):
         shape = (size // length + 2, length)
         x, upstream = (np.asarray(integers(shape, dtype, seed), order=order) for seed in (0, 1))
-        gradient = gradient_of_y(ops.multiply, x, np.ones(length, dtype), upstream)
-        assert np.array_equal(gradient, (x * upstream).sum(0)), (shape, order)
+        assert (sums_of_products(x, length, upstream) == (x * upstream).sum(0)).all(), shape
 
 
 @pytest.mark.parametrize("size", [9000, 70_000, 600_000])
@@ -91,5 +126,4 @@ def test_a_bias_gets_the_sum_of_any_upstream_gradient(dtype, rows):
 def test_a_broadcast_gradient_survives_partial_sums_that_overflow(dtype):
     x = np.zeros((600, 1000), dtype)
     x[[0, 1, 598, 599, 300]] = np.finfo(dtype).max * np.array([[1], [1], [-1], [-1], [0.5]])
-    gradient = opmill.vjp(ops.multiply, x, np.ones(1000, dtype), wrt="y")[1](1.0)
-    assert np.all(gradient == np.finfo(dtype).max / 2)
+    assert np.all(sums_of_products(x, 1000, 1.0) == np.finfo(dtype).max / 2)

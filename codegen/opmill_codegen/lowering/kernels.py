@@ -17,6 +17,7 @@ from opmill_codegen.model import Input, OpSpec
 ZERO, ONE = constant(0), constant(1)
 
 _CHEAP_LOSS = 32
+_CHEAP_GRADIENT = 48
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Kernel:
     names: Mapping[Node, str] = field(default_factory=dict)
     follows_value: bool = False
     """Whether the value's kernel has run on the same inputs, and could leave it a memo."""
+    adds_rows: bool = False
+    """Whether it has rows though its op has none."""
     is_hot: bool = True
     """Whether its speed is worth a longer compilation."""
 
@@ -110,8 +113,33 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     value = Kernel("value", "the value", inputs, (result,), checks=checks, names=_names(op))
     yield value
     backward = replace(value, operands=(*inputs, op.dout), checks=(), follows_value=True)
-    yield from (_gradient(op, backward, spec) for spec in op.inputs if spec.name in op.gradients)
+    gradients = [_gradient(op, backward, spec) for spec in op.inputs if spec.name in op.gradients]
+    yield from gradients
+    if op.axis is None and len(inputs) > 1:
+        yield from (_summed(kernel) for kernel in gradients if _is_worth_summing(kernel))
     yield from _hessians(op, value, ONE)
+
+
+def _is_worth_summing(gradient: Kernel) -> bool:
+    """Whether storing its terms, to sum them afterwards, would be much of the work."""
+    formula = gradient.outputs[0].node
+    return formula.level is Level.ELEMENT and _cost_of_all([formula]) <= _CHEAP_GRADIENT
+
+
+def _summed(gradient: Kernel) -> Kernel:
+    """For an input that was broadcast. The axes that it lacks make up a row."""
+    return replace(
+        gradient,
+        name=f"summed_{gradient.name}",
+        summary=f"{gradient.summary}, summed where that was broadcast",
+        outputs=(Output(build("sum", gradient.outputs[0].node), Level.ROW),),
+        follows_value=False,
+        adds_rows=True,
+    )
+
+
+def _cost_of_all(roots: list[Node]) -> int:
+    return sum(map(cost_of, walk(roots)))
 
 
 def _split_factor(node: Node) -> tuple[float, Node]:
@@ -226,7 +254,7 @@ class _LossKernels:
             if spec.name not in op.scores or spec.name not in op.gradients:
                 continue
             formula = _slope(op, spec)
-            if sum(map(cost_of, walk([*total.totals, formula]))) > _CHEAP_LOSS:
+            if _cost_of_all([*total.totals, formula]) > _CHEAP_LOSS:
                 continue
             base = replace(self.base, options=(scale,))
             weighted = self._fused(self._weighted_gradient(base, spec, scale, self.counts))

@@ -49,7 +49,8 @@ def layouts_of(op: OpSpec) -> list[Layout]:
 class Layout:
     def __init__(self, op: OpSpec, kernel: Kernel) -> None:
         self.op, self.kernel = op, kernel
-        self.stages = stages_of(kernel, has_rows=op.axis is not None)
+        self.has_rows = op.axis is not None or kernel.adds_rows
+        self.stages = stages_of(kernel, self.has_rows)
         # Reductions outlive a run, in a memo or in a row that spans calls, so each must be right.
         self.usually_needed = needed_unless_rare(
             root for stage in self.stages for root in (*stage.deliveries(), *stage.reductions)
@@ -74,7 +75,7 @@ class Layout:
         self._check_limits()
 
     def _each(self, level: Level) -> str:
-        return "element" if level is Level.ELEMENT and self.op.axis is not None else "row"
+        return "element" if level is Level.ELEMENT and self.has_rows else "row"
 
     def _add(self, role: str, node: Node | None = None) -> int:
         self.roles.append(role)

@@ -59,7 +59,7 @@ class Formula:
     def __init__(self, layout: Layout, stage: Stage) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
-        self._has_rows = layout.op.axis is not None
+        self._has_rows = layout.has_rows
         self._names = layout.kernel.names
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}

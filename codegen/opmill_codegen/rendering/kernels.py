@@ -94,7 +94,7 @@ def _loop_options(layout: Layout, stage: Stage) -> list[str]:
 def _role(layout: Layout, stage: Stage) -> str:
     if stage.level is Level.CALL:
         return "preparation"
-    if layout.op.axis is None:
+    if not layout.has_rows:
         return "map"
     return f"{'sweep' if stage.level is Level.ELEMENT else 'rows'} {stage.number}"
 

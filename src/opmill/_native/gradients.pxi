@@ -33,6 +33,24 @@ cdef class Backward:
 
 
 @cython.final
+cdef class SummedBackward(Backward):
+    """Computes a broadcast input's gradient in one kernel, whose `total` is at the call's rank."""
+
+    cdef tuple shape
+
+    def __init__(self, Forward total not None, tuple shape):
+        self.total, self.shape = total, shape
+
+    cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
+        cdef Outcome outcome
+        cdef Forward total = self.total
+        gradient = empty_result(self.shape, total.domain.dtype, inputs)
+        rows = cnp.PyArray_Reshape(gradient, total.shape)
+        total.kernel.execute(total.domain, inputs + (upstream,), rows, attrs, None, &outcome)
+        return gradient
+
+
+@cython.final
 cdef class FusedBackward(Backward):
     """Computes the gradient of a reduced loss's scores, and drops the loss that comes with it."""
 
@@ -90,9 +108,10 @@ cdef class Recorded:
 
     cdef inline object gradient(self, Backward backward, upstream):
         try:
-            return backward.run(self.inputs, self.attrs, upstream, self.memo)
+            gradient = backward.run(self.inputs, self.attrs, upstream, self.memo)
         except CheckFailed as failure:
             raise self.refusal(failure) from None
+        return gradient if cnp.PyArray_NDIM(gradient) else gradient[()]
 
     cdef object refusal(self, failure):
         return self.dispatcher.refusal(self.plan, self.inputs, self.attrs, failure.args[0])
