@@ -11,19 +11,22 @@ cdef inline void find_box(
     Py_ssize_t start, Py_ssize_t count, Py_ssize_t pitch,
 ) noexcept nogil:
     cdef int last = axes.count - 1
-    cdef Py_ssize_t run = axes.sizes[last], position = start
+    cdef Py_ssize_t run = axes.sizes[last]
     box.outer = Span(1, 0, 0)
     if strides.flat != NOT_FLAT:
         box.offset, box.inner = start * strides.flat, Span(count, strides.flat, pitch)
         return
-    box.offset = 0
-    for axis in range(last, -1, -1):
+    # Divisions are much of a small tile's time, so the first axis takes none.
+    cdef Py_ssize_t line = start // run, column = start % run, position = line
+    box.offset = column * strides.each[last]
+    for axis in range(last - 1, 0, -1):
         box.offset += position % axes.sizes[axis] * strides.each[axis]
         position //= axes.sizes[axis]
-    box.inner = Span(min(count, run - start % run), strides.each[last], pitch)
-    if box.inner.count == run and last > 0:
+    box.offset += position * strides.each[0]
+    box.inner = Span(min(count, run - column), strides.each[last], pitch)
+    if column == 0 and count >= 2 * run and last > 0:
         box.outer = Span(
-            min(count // run, axes.sizes[last - 1] - start // run % axes.sizes[last - 1]),
+            min(count // run, axes.sizes[last - 1] - line % axes.sizes[last - 1]),
             strides.each[last - 1],
             run * pitch,
         )
