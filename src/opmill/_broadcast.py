@@ -9,7 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from opmill._engine import Backward, Domain, Forward, Kernel, SummedBackward, empty_result
+from opmill._engine import (
+    Backward,
+    Domain,
+    Forward,
+    Kernel,
+    SummedBackward,
+    TermwiseBackward,
+    empty_result,
+)
 from opmill._plan import Plan
 from opmill._signature import Array, Operand, Shape
 from opmill._support import add_up, adder, sum_domain
@@ -25,17 +33,16 @@ def planned_backward(plan: Plan, name: str, shape: Shape) -> Backward | None:
     """What computes this input's gradient, if it needs no slabs and no cast."""
     full, kernel, summed = plan.extent.shape, plan.kernels[f"grad:{name}"], f"summed_grad:{name}"
     if shape != full and plan.kernels.offers(summed):
-        domain, padded = sum_domain(full, shape, plan.dtype)
-        return SummedBackward(Forward(plan.kernels[summed], domain, padded, None), shape)
+        return SummedBackward(plan.kernels[summed], *sum_domain(full, shape, plan.dtype), shape)
     if not full or plan.dtype.itemsize < 4:
         return None
     terms = Forward(kernel, plan.domain, full, None)
     if shape == full:
-        return Backward(terms, None)
+        return TermwiseBackward(terms, None)
     total = adder(full, shape, plan.dtype)
     if total is not None and kernel.copies_upstream and not plan.signature.row_result:
-        return Backward(None, total)
-    return Backward(terms, total) if total is not None and plan.size <= SLAB else None
+        return TermwiseBackward(None, total)
+    return TermwiseBackward(terms, total) if total is not None and plan.size <= SLAB else None
 
 
 def run_and_sum(

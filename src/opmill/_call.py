@@ -84,9 +84,17 @@ class Call:
             return True
         return self.plan.kernels.reads(f"grad:{spec.name}", other)
 
+    def is_fused(self, index: int) -> bool:
+        """Whether this input's gradient comes in one pass with the value."""
+        plan, signature = self.plan, self.plan.signature
+        if index in plan.fused:
+            return True
+        is_score = plan.is_total and signature.inputs[index].name in signature.scores
+        return is_score and math.prod(plan.input_shapes[index]) == self._full_size(index)
+
     def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[Any, Array]:
         """For a result of one number. A loss's scores take a single pass."""
-        if self.plan.is_total and self._is_fused(index):
+        if self.is_fused(index):
             return self._explained(self._fused(index).run, self.inputs, self.attrs, upstream)
         return self.value_before_gradient(), self.gradient(index, upstream)
 
@@ -125,7 +133,7 @@ class Call:
     def _backward(self, index: int) -> Backward | None:
         plan, spec = self.plan, self.plan.signature.inputs[index]
         if plan.is_total:
-            is_planned = self._is_fused(index) and plan.input_shapes[index]
+            is_planned = self.is_fused(index) and plan.input_shapes[index]
             return FusedBackward(self._fused(index)) if is_planned else None
         if self._is_weights(index) or spec.per_row or self.gradient_dtype(index) != plan.dtype:
             return None
@@ -145,13 +153,6 @@ class Call:
 
     def _full_size(self, index: int) -> int:
         return self.plan.row_count if self.plan.signature.inputs[index].per_row else self.plan.size
-
-    def _is_fused(self, index: int) -> bool:
-        signature = self.plan.signature
-        if index in self.plan.fused:
-            return True
-        is_score = signature.inputs[index].name in signature.scores
-        return is_score and math.prod(self.plan.input_shapes[index]) == self._full_size(index)
 
     def _is_weights(self, index: int) -> bool:
         return self.plan.signature.loss and index == len(self.inputs) - 1

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from opmill._call import Call
+from opmill._foresight import Foresight, foresee
 from opmill._intake import is_lazy
 from opmill._op import Op, op_behind
 from opmill._signature import Arguments, Array
-from opmill._tracked_call import TrackedCall
 
 __all__ = ["wrap"]
 
@@ -66,7 +67,8 @@ class _Wrapped:
             if fault := _fault_of(value):
                 raise TypeError(f"{name}: {spec.name} {fault}")
         tensors = [value if isinstance(value, torch.Tensor) else None for value in arguments.inputs]
-        return _apply_value(_Passes(op, arguments, tensors), *tensors)
+        others = [None if isinstance(value, torch.Tensor) else value for value in arguments.inputs]
+        return _apply_value(_Rest(op, Arguments(tuple(others), *arguments[1:]), tensors), *tensors)
 
 
 def _fault_of(value: object) -> str | None:
@@ -82,55 +84,52 @@ def _fault_of(value: object) -> str | None:
     return None
 
 
-def _needs_gradient(tensor: torch.Tensor | None) -> bool:
-    return tensor is not None and tensor.requires_grad
+class _Rest:
+    """All of a call but its tensors. Autograd alone keeps those, to free them and spot changes.
 
-
-def _without(inputs: tuple[Any, ...], tensors: _Tensors) -> tuple[Any, ...]:
-    pairs = zip(inputs, tensors, strict=True)
-    return tuple([value if tensor is None else None for value, tensor in pairs])
-
-
-def _with(inputs: tuple[Any, ...], tensors: _Tensors) -> tuple[Any, ...]:
-    pairs = zip(inputs, tensors, strict=True)
-    return tuple([value if tensor is None else tensor.numpy(force=True) for value, tensor in pairs])
-
-
-class _Passes:
-    """All of a call but its tensors. Autograd alone keeps those, to free them and spot changes."""
+    It keeps no memo of the value's reductions: a hook may give back slightly different tensors.
+    """
 
     def __init__(self, op: Op, arguments: Arguments, tensors: _Tensors) -> None:
-        self.op, self.options = op, arguments[1:]
-        self.others = _without(arguments.inputs, tensors)
-        tracked = tensors if torch.is_grad_enabled() else ()
-        self.wanted = [at for at, each in enumerate(tracked) if _needs_gradient(each)]
+        self.op, self.arguments = op, arguments
+        given = enumerate(tensors if torch.is_grad_enabled() else ())
+        self.wanted = [at for at, tensor in given if tensor is not None and tensor.requires_grad]
+        self.foresight: Foresight | None = None
 
     def value(self, tensors: _Tensors) -> Array:
-        call = self.op.prepare(Arguments(_with(self.others, tensors), *self.options))
-        self.call = TrackedCall(call.plan, call.inputs, call.attrs)
-        value = self.call.value_before_gradients(self.wanted) if self.wanted else call.value()
-        self.call.inputs = _without(call.inputs, tensors)
-        return np.asarray(value)
+        call = self._prepare(tensors)
+        self.foresight = foresee(call, self.wanted)
+        return np.asarray(self.foresight.value if self.foresight else call.value())
 
     def gradient(self, index: int, upstream: Array, tensors: _Tensors) -> Array:
-        return self.call.resumed(_with(self.call.inputs, tensors)).gradient(index, upstream)
+        call = self._prepare(tensors)
+        if self.foresight:
+            return self.foresight.gradient(call, index, upstream)
+        return call.gradient(index, upstream)
+
+    def _prepare(self, tensors: _Tensors) -> Call:
+        inputs = [
+            other if tensor is None else tensor.numpy(force=True)
+            for tensor, other in zip(tensors, self.arguments.inputs, strict=True)
+        ]
+        return self.op.prepare(Arguments(tuple(inputs), *self.arguments[1:]))
 
 
 class _Value(torch.autograd.Function):
     @staticmethod
-    def forward(passes: _Passes, *tensors: torch.Tensor | None) -> torch.Tensor:
-        return torch.from_numpy(passes.value(tensors))
+    def forward(rest: _Rest, *tensors: torch.Tensor | None) -> torch.Tensor:
+        return torch.from_numpy(rest.value(tensors))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
-        ctx.passes = inputs[0]
+        ctx.rest = inputs[0]
         ctx.save_for_backward(*inputs[1:])
 
     @staticmethod
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         tensors = ctx.saved_tensors
         return None, *(
-            _apply_gradient(ctx.passes, index, upstream, *tensors) if is_wanted else None
+            _apply_gradient(ctx.rest, index, upstream, *tensors) if is_wanted else None
             for index, is_wanted in enumerate(ctx.needs_input_grad[1:])
         )
 
@@ -140,9 +139,9 @@ class _Gradient(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        passes: _Passes, index: int, upstream: torch.Tensor, *tensors: torch.Tensor | None
+        rest: _Rest, index: int, upstream: torch.Tensor, *tensors: torch.Tensor | None
     ) -> torch.Tensor:
-        return torch.from_numpy(passes.gradient(index, upstream.numpy(force=True), tensors))
+        return torch.from_numpy(rest.gradient(index, upstream.numpy(force=True), tensors))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:

@@ -38,9 +38,6 @@ def count(kind, *roots):
         "log(1 - sigmoid(x))",
         "log1p(-expit(x))",
         "1 - expit(x)",
-        "1 / (1 + exp(-x))",
-        "exp(3 * x) / (exp(3 * x) + 1)",
-        "_steep(x)",
         "log(1 / (1 + exp(-x)))",
         "log(1 - exp(x) / (1 + exp(x)))",
         "1 - 1 / (exp(-x) + 1)",
@@ -109,6 +106,12 @@ def test_a_helper_without_a_gradient_still_has_none(forward):
     text = op_text("x + log(_frozen(x))") + op_text(forward, "grad: {x: null}", name="_frozen")
     op = load_text(text, catalogue=True)["f"]
     assert np.all(value_at(op, op.gradients["x"].formula, x=np.array([-1.0, 2])) == 1)
+
+
+def test_a_bare_logistic_keeps_the_exponential_whose_overflow_widens_it():
+    op = load_op("sqrt(1 / (1 + exp(-x)))")
+    (growth,) = (node for node in walk([op.forward]) if node.kind == "exp")
+    assert value_at(op, growth, x=np.array(-120.0)) > float(np.finfo(np.float32).max)
 
 
 def test_a_named_value_keeps_its_name():

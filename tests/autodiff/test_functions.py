@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import opmill
 from memory_use import peak_bytes
 from opmill import grad, ops, value_and_grad, vjp
-from opmill._tracked_call import TrackedCall
+from opmill._call import Call
 
 X = np.array([1.0, 2.0, 3.0])
 Pair = collections.namedtuple("Pair", "first second")
@@ -148,15 +148,15 @@ def test_threads_trace_apart():
 
 
 def test_only_the_needed_gradients_are_computed(monkeypatch):
-    asked, gradient = [], TrackedCall.gradient
+    asked, gradient = [], Call.gradient
 
     def spy(call, index, upstream):
         asked.append((call.plan.signature.name, index))
         return gradient(call, index, upstream)
 
-    monkeypatch.setattr(TrackedCall, "gradient", spy)
-    grad(lambda x: [ops.exp(x), ops.huber_loss(X, ops.multiply(X, x))][1])(X)
-    assert asked == [("huber_loss", 1), ("multiply", 1)]
+    monkeypatch.setattr(Call, "gradient", spy)
+    grad(lambda x: [ops.exp(x), ops.vecdot(X, ops.multiply(X, x), axis=None)][1])(X)
+    assert asked == [("vecdot", 1), ("multiply", 1)]
 
 
 def test_a_large_constant_is_neither_copied_nor_differentiated():

@@ -90,6 +90,14 @@ def test_a_kept_graph_gives_a_fresh_gradient_each_time():
         gradient.zero_()
 
 
+def test_a_hook_may_round_the_saved_tensors():
+    x = torch.randn(4, 64, generator=torch.Generator().manual_seed(0), requires_grad=True)
+    with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.bfloat16, torch.Tensor.float):
+        tops = wrap(ops.max)(x, axis=1)
+    tops.sum().backward()
+    assert x.grad.sum(1).tolist() == [1] * 4
+
+
 def test_a_change_in_place_is_caught():
     predictions = leaf(1, 2) * 1
     loss = huber(torch.zeros(2), predictions)

@@ -2,6 +2,8 @@
 
 `log(1 + exp(a))` overflows, and one less a logistic function cancels. They are replaced before they
 are differentiated, so that the derivatives share one exponential and need no further quotient.
+A bare `1 / (1 + exp(-a))` stays: its overflow widens the tile, which saves a formula that divides
+by it or takes its root.
 """
 
 from __future__ import annotations
@@ -73,8 +75,6 @@ class _Rewriter:
             case "divide", (top, _) if top.kind == "where":
                 tested = top.args[0].args[0]
                 return self._logistic(tested) if node is formula("expit(a)", a=tested) else None
-            case "divide", _ if logit := self._logit_of(node):
-                return self._logistic(logit)
             case "subtract", (whole, part) if whole is ONE and (logit := self._logit_of(part)):
                 return self._logistic(_negated(logit))
             case "log", (value,) if logit := self._logit_of(value):

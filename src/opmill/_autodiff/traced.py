@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 import weakref
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -16,11 +17,11 @@ from opmill._autodiff.rules import no_out
 from opmill._autodiff.sizes import stand_in
 from opmill._autodiff.tape import Sources, Tape
 from opmill._call import Call
+from opmill._foresight import foresee
 from opmill._intake import is_lazy
 from opmill._op import Op, op_behind
 from opmill._signature import Arguments, Shape
 from opmill._single import nested_gradient
-from opmill._tracked_call import TrackedCall
 
 _MANY = 2**14
 _ARITHMETIC: dict[np.ufunc, Op | None] = {
@@ -90,11 +91,13 @@ class TracedArray(ArrayLike):
         if plan is None:
             call = _prepare(op, Arguments(values, attrs, axis, keepdims, reduction, None))
         else:
-            call = TrackedCall(plan, values, attrs)
-        result = np.asarray(call.value_before_gradients(dict(sources)))
+            call = Call(plan, values, attrs)
+        foresight = foresee(call, dict(sources)) if call.plan.is_total else None
+        result = np.asarray(foresight.value if foresight else call.value_before_gradient())
+        pullback = partial(foresight.gradient, call) if foresight else call.gradient
         if len(sources) < len(values) or call.plan.size > _MANY:
             _keep_inputs(tape, call, sources)
-        return TracedArray(tape, tape.add(call.gradient, sources), result)
+        return TracedArray(tape, tape.add(pullback, sources), result)
 
     def _operate(self, ufunc: np.ufunc, rule: Method, inputs: tuple[Any, ...]) -> Any:
         op = _ARITHMETIC.get(ufunc)
@@ -186,11 +189,10 @@ def _is_python_number(value: Any) -> bool:
     return type(value._value if isinstance(value, TracedArray) else value) in (int, float)
 
 
-def _prepare(op: Op, arguments: Arguments) -> TrackedCall:
+def _prepare(op: Op, arguments: Arguments) -> Call:
     if any(map(is_lazy, arguments.inputs)):
         raise TypeError(f"{op.signature.name}: compute a Dask array before it meets a traced one")
-    call = op.prepare(arguments)
-    return TrackedCall(call.plan, call.inputs, call.attrs)
+    return op.prepare(arguments)
 
 
 def _keep_inputs(tape: Tape, call: Call, sources: Sources) -> None:

@@ -78,7 +78,7 @@ class LazyCall(Call):
         return self._as_gradient(index, self._gradient(index, upstream).outputs[0])
 
     def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[da.Array, da.Array]:
-        if not (self.plan.is_total and self._is_fused(index)):
+        if not self.is_fused(index):
             return self.value(), self.gradient(index, upstream)
         (gradient,), totals = self._gradient(index, upstream)
         value = self.grid.map("divide", (), tasks.quotient, totals, self._lazy_divisor())

@@ -5,7 +5,15 @@ cdef enum:
 
 
 cdef class Backward:
-    """Computes an input's gradient: its `terms`, and their `total` if the input was broadcast.
+    """Computes an input's gradient from the upstream one."""
+
+    cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
+        raise NotImplementedError
+
+
+@cython.final
+cdef class TermwiseBackward(Backward):
+    """Computes the gradient's `terms`, and their `total` if the input was broadcast.
 
     Without `terms`, they are the upstream gradient itself.
     """
@@ -34,19 +42,20 @@ cdef class Backward:
 
 @cython.final
 cdef class SummedBackward(Backward):
-    """Computes a broadcast input's gradient in one kernel, whose `total` is at the call's rank."""
+    """Computes a broadcast input's gradient in one kernel, which needs it `padded` in rank."""
 
-    cdef tuple shape
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef tuple padded, shape
 
-    def __init__(self, Forward total not None, tuple shape):
-        self.total, self.shape = total, shape
+    def __init__(self, Kernel kernel not None, Domain domain not None, tuple padded, tuple shape):
+        self.kernel, self.domain, self.padded, self.shape = kernel, domain, padded, shape
 
     cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
         cdef Outcome outcome
-        cdef Forward total = self.total
-        gradient = empty_result(self.shape, total.domain.dtype, inputs)
-        rows = cnp.PyArray_Reshape(gradient, total.shape)
-        total.kernel.execute(total.domain, inputs + (upstream,), rows, attrs, None, &outcome)
+        gradient = empty_result(self.shape, self.domain.dtype, inputs)
+        rows = cnp.PyArray_Reshape(gradient, self.padded)
+        self.kernel.execute(self.domain, inputs + (upstream,), rows, attrs, None, &outcome)
         return gradient
 
 

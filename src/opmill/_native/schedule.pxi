@@ -174,7 +174,8 @@ cdef void schedule(Plan* plan) noexcept:
 
     cdef Py_ssize_t element_run = innermost_size(&plan.along)
     plan.cut_pieces = plan.last_line_rows > 0 or (
-        plan.along.count > 1 and plan.piece < sizes.length and (element_run >= LONG_RUN or element_run == plan.piece)
+        plan.along.count > 1 and plan.piece < sizes.length
+        and (element_run >= LONG_RUN or element_run == plan.piece)
     )
     plan.work = <double>sizes.length * program.element_cost + program.row_cost * (
         sizes.length if plan.maps_by_lines else 1

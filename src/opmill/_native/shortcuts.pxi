@@ -22,14 +22,17 @@ cdef class Shortcut:
     def __reduce__(self):
         return type(self), (self.function, self.index, self.general), vars(self)
 
-    cdef tuple take(self, plan, tuple inputs, tuple attrs, PyObject* keywords):
+    cdef bint accepts(self, tuple keywords) except -1:
+        return True
+
+    cdef tuple take(self, plan, tuple inputs, tuple attrs):
         """The results of the plan that was just found, or None."""
         return None
 
 
 @cython.final
 cdef class ValueAndGradient(Shortcut):
-    cdef tuple take(self, plan, tuple inputs, tuple attrs, PyObject* keywords):
+    cdef tuple take(self, plan, tuple inputs, tuple attrs):
         cdef Forward forward = self.function.dispatcher.last_forward
         cdef Fused fused = self.function.dispatcher.fused_of(plan, self.index)
         if fused is not None:
@@ -43,23 +46,27 @@ cdef class ValueAndGradient(Shortcut):
 
 @cython.final
 cdef class GradientAndHessian(Shortcut):
-    cdef tuple take(self, plan, tuple inputs, tuple attrs, PyObject* keywords):
+    cdef bint accepts(self, tuple keywords) except -1:
+        """Naming the default reduction is an error, though it would find the same plan."""
+        return "reduction" not in keywords
+
+    cdef tuple take(self, plan, tuple inputs, tuple attrs):
         cdef Curvature curvature = (<dict>plan.curvatures).get(self.index)
-        # Naming the default reduction is an error, though it finds the same plan.
-        if curvature is None or (keywords != NULL and "reduction" in <tuple>keywords):
-            return None
-        return curvature.run(inputs, attrs)
+        return None if curvature is None else curvature.run(inputs, attrs)
 
 
 cdef object enter_shortcut(Shortcut shortcut, PyObject** args, size_t count, PyObject* keywords):
     cdef Dispatcher dispatcher = shortcut.function.dispatcher
     cdef Binder binder = shortcut.function.binder()
     cdef Given given
-    if binder.take_vector(&given, args, count, keywords) and not binder.has_out(&given):
+    if (
+        (keywords == NULL or shortcut.accepts(<tuple>keywords))
+        and binder.take_vector(&given, args, count, keywords) and not binder.has_out(&given)
+    ):
         inputs, attrs = binder.inputs(&given), binder.attrs(&given)
         plan = dispatcher.plain_plan(inputs, attrs, binder.options(&given))
         try:
-            results = None if plan is None else shortcut.take(plan, inputs, attrs, keywords)
+            results = None if plan is None else shortcut.take(plan, inputs, attrs)
         except CheckFailed as failure:
             raise dispatcher.refusal(plan, inputs, attrs, failure.args[0]) from None
         if results is not None:
