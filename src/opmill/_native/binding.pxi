@@ -25,8 +25,13 @@ cdef inline tuple tuple_of(PyObject** values, Py_ssize_t count):
     return items
 
 
+cdef inline bint is_numpy_scalar(object value) noexcept:
+    """The usual inputs are ruled out first, as a subclass test walks their bases."""
+    return not (cnp.PyArray_CheckExact(value) or value is None) and isinstance(value, cnp.generic)
+
+
 cdef tuple with_scalars_as_arrays(tuple values):
-    return tuple([cnp.PyArray_FROM_O(v) if isinstance(v, cnp.generic) else v for v in values])
+    return tuple([cnp.PyArray_FROM_O(v) if is_numpy_scalar(v) else v for v in values])
 
 
 @cython.final
@@ -94,11 +99,10 @@ cdef class Binder:
         return self.is_complete(given)
 
     cdef inline tuple inputs(self, Given* given):
-        cdef tuple inputs = tuple_of(given.values, self.input_count)
-        for value in inputs:
-            if not cnp.PyArray_CheckExact(value) and isinstance(value, cnp.generic):
-                return with_scalars_as_arrays(inputs)
-        return inputs
+        for place in range(self.input_count):
+            if is_numpy_scalar(<object>given.values[place]):
+                return with_scalars_as_arrays(tuple_of(given.values, self.input_count))
+        return tuple_of(given.values, self.input_count)
 
     cdef inline tuple attrs(self, Given* given):
         if not given.names_attr:
