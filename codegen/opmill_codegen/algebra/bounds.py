@@ -40,8 +40,8 @@ def _range_of(node: Node, args: list[Range]) -> Range:
         case (("minimum" | "maximum"), [(low, high), (other_low, other_high)]):
             pick = min if node.kind == "minimum" else max
             return pick(low, other_low), pick(high, other_high)
-        case "clip", [_, (low, _), (ceiling, high)]:
-            return min(low, ceiling), high
+        case "clip", [_, (low, _), (least_high, high)]:
+            return min(low, least_high), high
         case "multiply", _ if node.args[0] is node.args[1]:
             return 0, math.inf
         case "multiply", [first, second] if _sign(first) and _sign(second):

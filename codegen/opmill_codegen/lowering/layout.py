@@ -121,7 +121,7 @@ class Layout:
         if stage.level is not innermost or not self.kernel.is_hot:
             return 1
         cost = max(each.cost() for each in self.stages if each.level is innermost)
-        limits = _MOST_COST_FOR_WAYS.get(innermost, {})
+        limits = _MOST_COST_FOR_WAYS[innermost]
         ways = next((ways for ways, most in limits.items() if cost <= most), 1)
         return min(ways, 2) if ways * len(stage.totals) > _MOST_RUNNING_TOTALS else ways
 

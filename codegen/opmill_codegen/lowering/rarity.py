@@ -8,7 +8,10 @@ from opmill_codegen.algebra.graph import Node, walk
 
 
 def needed_unless_rare(roots: Iterable[Node], among: Container[Node] | None = None) -> set[Node]:
-    """The nodes that the roots depend on, while no `rare` condition holds, or none `among` some."""
+    """The nodes that the roots depend on, while no `rare` condition holds.
+
+    With `among`, only those conditions are taken to be false.
+    """
     needed = set(roots)
     nodes = walk(needed)
     false: set[Node] = set()

@@ -88,7 +88,7 @@ def stages_of(kernel: Kernel, has_rows: bool) -> list[Stage]:
 
 
 def _mark_rare_sweeps(stages: list[Stage]) -> None:
-    """Reductions outlive a run, in a memo or in a row that spans calls, so all others count."""
+    """All reductions of a sweep that does run count as wanted: a memo may keep them."""
     wanted = [root for stage in stages for root in stage.deliveries()]
     for place, stage in reversed(list(enumerate(stages))):
         alarms = {a for each in stages[:place] if each.level is Level.ROW for a in each.alarms}
