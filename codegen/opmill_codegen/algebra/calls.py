@@ -80,12 +80,17 @@ def rebuild(node: Node, args: Sequence[Node]) -> Node:
 
 def transform(root: Node, step: Callable[[Node, list[Node]], Node]) -> Node:
     """Rebuilds a graph from its leaves up. `step` gets each node and its new arguments."""
+    return images_under(root, step)[root]
+
+
+def images_under(root: Node, step: Callable[[Node, list[Node]], Node]) -> dict[Node, Node]:
+    """What `transform` makes of every node."""
     images: dict[Node, Node] = {}
     order = walk([root])
     check_size(len(order))
     for node in order:
         images[node] = step(node, [images[arg] for arg in node.args])
-    return images[root]
+    return images
 
 
 def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:

@@ -12,7 +12,7 @@ from collections.abc import Container
 from functools import cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
-from opmill_codegen.algebra.calls import Call, Function, Inliner, rebuild, substitute
+from opmill_codegen.algebra.calls import Call, Function, Inliner, images_under, rebuild, substitute
 from opmill_codegen.algebra.graph import Level, Node, both_orders, rewrite, symbol, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.reverse import pullback
@@ -64,11 +64,11 @@ class _Rewriter:
         return {node for node, (_, high) in bounds_under([self._body]).items() if high <= 1}
 
     def images(self) -> dict[Node, Node]:
-        images: dict[Node, Node] = {}
-        for node in walk([self._body]):
-            image = rebuild(node, [images[arg] for arg in node.args])
-            images[node] = self._stable_form(image) or image
-        return images
+        return images_under(self._body, self._image)
+
+    def _image(self, node: Node, args: list[Node]) -> Node:
+        image = rebuild(node, args)
+        return self._stable_form(image) or image
 
     def _stable_form(self, node: Node) -> Node | None:
         match node.kind, node.args:
