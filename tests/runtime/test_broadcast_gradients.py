@@ -65,7 +65,8 @@ def test_a_scale_of_an_elementwise_op(dtype, size):
     for length, order in itertools.product(LENGTHS, "CF"):
         shape = (size // length + 2, length)
         x, upstream = (np.asarray(integers(shape, dtype, seed), order=order) for seed in (0, 1))
-        assert (sums_of_products(x, length, upstream) == (x * upstream).sum(0)).all(), shape
+        for gradient in sums_of_products(x, length, upstream):
+            assert np.array_equal(gradient, (x * upstream).sum(0)), (shape, order)
 
 
 @pytest.mark.parametrize("size", [9000, 70_000, 600_000])
