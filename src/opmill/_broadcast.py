@@ -31,11 +31,12 @@ Cuts = dict[int, slice]
 
 def planned_backward(plan: Plan, name: str, shape: Shape) -> Backward | None:
     """What computes this input's gradient, if it needs no slabs and no cast."""
-    full, kernel, summed = plan.extent.shape, plan.kernels[f"grad:{name}"], f"summed_grad:{name}"
+    full, summed = plan.extent.shape, f"summed_grad:{name}"
     if shape != full and plan.kernels.offers(summed):
         return SummedBackward(plan.kernels[summed], *sum_domain(full, shape, plan.dtype), shape)
     if not full or plan.dtype.itemsize < 4:
         return None
+    kernel = plan.kernels[f"grad:{name}"]
     terms = Forward(kernel, plan.domain, full, None)
     if shape == full:
         return TermwiseBackward(terms, None)

@@ -17,7 +17,7 @@ from opmill._engine import (
     Fused,
     FusedBackward,
     Memo,
-    empty_result,
+    empty_results,
     scale_of,
     write_result,
 )
@@ -67,7 +67,7 @@ class Call:
             plan.backwards[index] = self._backward(index)
         if backward := plan.backwards[index]:
             return self._explained(backward.run, self.inputs, self.attrs, upstream, self.memo)
-        gradient, offset = self._empty_derivative(index), 0.0
+        (gradient,), offset = self._empty_derivatives(index, 1), 0.0
         if plan.is_total:
             upstream = scale_of(float(upstream), plan.measure_divisor(self.inputs))
             if plan.divisor == "weight" and self._is_weights(index):
@@ -90,7 +90,7 @@ class Call:
         if index in plan.fused:
             return True
         is_score = plan.is_total and signature.inputs[index].name in signature.scores
-        return is_score and math.prod(plan.input_shapes[index]) == self._full_size(index)
+        return is_score and not self._is_broadcast(index)
 
     def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[Any, Array]:
         """For a result of one number. A loss's scores take a single pass."""
@@ -105,9 +105,9 @@ class Call:
             plan.curvatures[index] = self._curvature(index)
         if curvature := plan.curvatures[index]:
             return self._explained(curvature.run, self.inputs, self.attrs)
-        both = self._empty_derivative(index), self._empty_derivative(index)
-        self._explained(self._run, "hess", index, (), both)
-        return both
+        gradient, hessian = self._empty_derivatives(index, 2)
+        self._explained(self._run, "hess", index, (), (gradient, hessian))
+        return gradient, hessian
 
     def _explained(self, run: Callable[..., T], *args: object) -> T:
         try:
@@ -143,16 +143,18 @@ class Call:
         plan, dtype = self.plan, self.gradient_dtype(index)
         self._check_hessian(index)
         shape, name = plan.input_shapes[index], plan.signature.inputs[index].name
-        if not shape or math.prod(shape) != self._full_size(index):
+        if not shape or self._is_broadcast(index):
             return None
         return Curvature(plan.kernels[f"hess:{name}"], plan.domain, index, shape, dtype)
 
-    def _empty_derivative(self, index: int) -> Array:
+    def _empty_derivatives(self, index: int, count: int) -> list[Array]:
         shape = self.plan.input_shapes[index]
-        return empty_result(shape, self.gradient_dtype(index), (self.inputs[index],))
+        return empty_results(count, shape, self.gradient_dtype(index), (self.inputs[index],))
 
-    def _full_size(self, index: int) -> int:
-        return self.plan.row_count if self.plan.signature.inputs[index].per_row else self.plan.size
+    def _is_broadcast(self, index: int) -> bool:
+        plan = self.plan
+        full_size = plan.row_count if plan.signature.inputs[index].per_row else plan.size
+        return math.prod(plan.input_shapes[index]) != full_size
 
     def _is_weights(self, index: int) -> bool:
         return self.plan.signature.loss and index == len(self.inputs) - 1
@@ -180,7 +182,7 @@ class Call:
         plan, signature = self.plan, self.plan.signature
         spec = signature.inputs[index]
         kernel = plan.kernels[f"{kind}:{spec.name}"]
-        if outputs[0].size == self._full_size(index):
+        if not self._is_broadcast(index):
             kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
             return
         if kind == "grad" and kernel.sum_over_rows(

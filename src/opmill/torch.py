@@ -63,25 +63,28 @@ class _Wrapped:
         arguments, name = op.bind(*args, **kwargs), op.signature.name
         if arguments.out is not None:
             raise TypeError(f"{name}: out= cannot be used with tensors")
-        for spec, value in zip(op.signature.inputs, arguments.inputs, strict=True):
-            if fault := _fault_of(value):
-                raise TypeError(f"{name}: {spec.name} {fault}")
-        tensors = [value if isinstance(value, torch.Tensor) else None for value in arguments.inputs]
-        others = [None if isinstance(value, torch.Tensor) else value for value in arguments.inputs]
-        return _apply_value(_Rest(op, Arguments(tuple(others), *arguments[1:]), tensors), *tensors)
+        given = zip(op.signature.inputs, arguments.inputs, strict=True)
+        tensors = [_checked_tensor(f"{name}: {spec.name}", value) for spec, value in given]
+        others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
+        return _apply_value(_Rest(op, arguments._replace(inputs=others), tensors), *tensors)
 
 
-def _fault_of(value: object) -> str | None:
+def _checked_tensor(subject: str, value: object) -> torch.Tensor | None:
+    """None for an input that is not a tensor."""
+    if is_lazy(value):
+        raise TypeError(f"{subject} is a Dask array, and a tensor cannot be lazy; compute it first")
     if not isinstance(value, torch.Tensor):
-        lazy = "is a Dask array, and a tensor cannot be lazy; compute it first"
-        return lazy if is_lazy(value) else None
-    if not value.is_cpu:
-        return f"is on the device {value.device}; it must be on the CPU"
+        return None
+    if value.device.type != "cpu":
+        raise TypeError(f"{subject} is on the device {value.device}; it must be on the CPU")
     if value.layout != torch.strided or value.is_nested:
-        return "is a sparse or nested tensor; it must be dense"
+        raise TypeError(f"{subject} is a sparse or nested tensor; it must be dense")
     if value.dtype not in _DTYPES:
-        return f"has dtype {value.dtype}; it must be float16, float32, float64, an integer or bool"
-    return None
+        raise TypeError(
+            f"{subject} has dtype {value.dtype}; it must be float16, float32, float64, "
+            "an integer or bool"
+        )
+    return value
 
 
 class _Rest:
@@ -108,11 +111,11 @@ class _Rest:
         return call.gradient(index, upstream)
 
     def _prepare(self, tensors: _Tensors) -> Call:
-        inputs = [
+        inputs = tuple(
             other if tensor is None else tensor.numpy(force=True)
             for tensor, other in zip(tensors, self.arguments.inputs, strict=True)
-        ]
-        return self.op.prepare(Arguments(tuple(inputs), *self.arguments[1:]))
+        )
+        return self.op.prepare(self.arguments._replace(inputs=inputs))
 
 
 class _Value(torch.autograd.Function):
