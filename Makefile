@@ -34,7 +34,8 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# pip hides a build's progress, so the kernels are left to the targets above.
+# pip hides a build's progress, so the kernels are left to the targets above. Few of the installed
+# modules are ever imported, and compiling them all would take half of the set-up.
 .venv/%.installed: pyproject.toml | $(BIN)/python
-	OPMILL_BUILD_LATER=1 $(BIN)/python -m pip install --quiet --editable ".[$*]"
+	OPMILL_BUILD_LATER=1 $(BIN)/python -m pip install --quiet --no-compile --editable ".[$*]"
 	touch $@
