@@ -15,6 +15,7 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -41,7 +42,16 @@ _MACROS = {
 # Contraction is off so that a formula rounds alike in every sweep that repeats it.
 _FLAGS = ("-O2", "-g0", "-fPIC", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off")
 _GCC_INTERLEAVING = ("-fschedule-insns", "-fsched-pressure")
-_DIRECTIVES = "language_level=3,cdivision=True,boundscheck=False,wraparound=False,infer_types=True"
+# Kernels are already vectors, and their modules' set-up runs once. Optimising either takes time.
+_GCC_SHORTCUTS = ("-fno-tree-vectorize", "-DCYTHON_SMALL_CODE=__attribute__((optimize(0)))")
+_DIRECTIVES = {
+    "language_level": 3,
+    "cdivision": True,
+    "boundscheck": False,
+    "wraparound": False,
+    "infer_types": True,
+}
+_CYTHON_LOCK = threading.Lock()
 
 STORE_BYTES = 256 << 20
 """Past this, the store drops what has been unused for longest."""
@@ -124,14 +134,17 @@ def _user_flags() -> list[str]:
     return shlex.split(f"{os.environ.get('CFLAGS', '')} {os.environ.get('LDFLAGS', '')}")
 
 
+def _if_gcc(flags: tuple[str, ...]) -> tuple[str, ...]:
+    return () if "__clang__" in _ask(*compiler_command(), "-dM", "-E", "-x", "c", "-") else flags
+
+
 def vector_binaries(
     package: Path, stem: str, flags: tuple[str, ...] = (), sets: Sequence[str] = ()
 ) -> tuple[Binary, ...]:
     """A module's binaries: float32 and float64 for each instruction set, and one long double."""
-    is_gcc = "__clang__" not in _ask(*compiler_command(), "-dM", "-E", "-x", "c", "-")
     variants: dict[str, tuple[str, ...]] = {"extended": ("-DOPMILL_BITS=0", "-O1")}
     for name in sets or instruction_sets():
-        tuning = _GCC_INTERLEAVING if is_gcc and name != "baseline" else ()
+        tuning = _if_gcc(_GCC_INTERLEAVING) if name != "baseline" else ()
         for bits in (32, 64):
             own = (f"-DOPMILL_BITS={bits}", *INSTRUCTION_SETS[name], *tuning)
             variants[f"{name}_{bits}"] = (*own, *flags)
@@ -147,7 +160,7 @@ def kernel_modules(
     """The modules of the generated package at `sources`, to be built into the one at `target`."""
     modules = []
     for path in sorted(sources.glob("*.pyx")):
-        binaries = vector_binaries(target, path.stem, sets=sets)
+        binaries = vector_binaries(target, path.stem, _if_gcc(_GCC_SHORTCUTS), sets)
         modules.append(Module(f"{sources.name}.{path.stem}", path, (include,), binaries))
     return modules
 
@@ -164,14 +177,12 @@ def _contents(folders: Iterable[Path], *suffixes: str) -> list[bytes]:
     return [path.read_bytes() for path in paths if path.suffix in suffixes]
 
 
-def _stored(place: Callable[[], Path], command: Sequence[str], what: str) -> Path:
-    """The command's output, at the path that `place` works out from the content of its sources."""
+def _stored(place: Callable[[], Path], make: Callable[[Path], None]) -> Path:
+    """What `make` writes, at the path that `place` works out from the content of its sources."""
     while not _renew(target := place()):
         with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
             output = Path(scratch, f"output{target.suffix}")
-            done = _run([*command, "-o", str(output)])
-            if done.returncode != 0:
-                raise BuildError(f"{what} failed:\n{(done.stdout + done.stderr)[-4000:]}")
+            make(output)
             # A source that was edited meanwhile must not be stored under its old content's key.
             if place() == target:
                 output.replace(target)
@@ -187,16 +198,32 @@ def _renew(path: Path) -> bool:
     return True
 
 
+def _cython_sources(module: Module) -> list[bytes]:
+    return [module.source.read_bytes(), *_contents(module.includes, ".pxd", ".pxi")]
+
+
 def _translate(module: Module, store: Path) -> Path:
-    settings = (module.name, importlib.metadata.version("cython"), _DIRECTIVES)
+    """In this process: Cython takes several times as long to start as to translate a kernel."""
+    settings = (module.name, importlib.metadata.version("cython"), repr(_DIRECTIVES))
 
     def place() -> Path:
-        sources = (module.source.read_bytes(), *_contents(module.includes, ".pxd", ".pxi"))
-        return store / f"{module.source.stem}-{_digest(*settings, *sources)}.c"
+        return store / f"{module.source.stem}-{_digest(*settings, *_cython_sources(module))}.c"
 
-    command = [sys.executable, "-P", "-m", "cython", "-X", _DIRECTIVES]
-    command += ["--module-name", module.name, *(f"-I{folder}" for folder in module.includes)]
-    return _stored(place, [*command, str(module.source)], f"Cython on {module.source.name}")
+    def make(output: Path) -> None:
+        from Cython.Compiler import Main
+
+        with _CYTHON_LOCK:
+            result = Main.compile(
+                str(module.source),
+                full_module_name=module.name,
+                output_file=str(output),
+                include_path=[str(folder) for folder in module.includes],
+                compiler_directives=_DIRECTIVES,
+            )
+        if result.num_errors:
+            raise BuildError(f"Cython failed on {module.source.name}, with the errors above.")
+
+    return _stored(place, make)
 
 
 def _compile(module: Module, translation: Path, binary: Binary, store: Path) -> Path:
@@ -210,9 +237,15 @@ def _compile(module: Module, translation: Path, binary: Binary, store: Path) -> 
         key = _digest(*settings, *_contents(module.includes, ".h"))
         return store / f"{module.source.stem}-{key}.so"
 
-    includes = [f"-I{folder}" for folder in (*module.includes, _python_headers())]
-    command = [*compiler_command(), *includes, str(translation), *flags, "-lm"]
-    return _stored(place, command, f"The C compiler on {module.source.name}")
+    def make(output: Path) -> None:
+        includes = [f"-I{folder}" for folder in (*module.includes, _python_headers())]
+        command = [*compiler_command(), *includes, str(translation), *flags, "-lm"]
+        done = _run([*command, "-o", str(output)])
+        if done.returncode != 0:
+            said = (done.stdout + done.stderr)[-4000:]
+            raise BuildError(f"The C compiler on {module.source.name} failed:\n{said}")
+
+    return _stored(place, make)
 
 
 def _python_headers() -> Path:
@@ -238,13 +271,12 @@ def build(modules: Sequence[Module], store: Path, progress: Progress = lambda li
     """Make the modules' binaries, and remove any others beside them. `store` keeps past results."""
     compiler_command()
     store.mkdir(parents=True, exist_ok=True)
-    modules = sorted(modules, key=lambda module: -module.source.stat().st_size)
+    modules = sorted(modules, key=lambda module: -sum(map(len, _cython_sources(module))))
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
-        translations = [pool.submit(_translate, module, store) for module in modules]
         jobs = []
-        for module, translation in zip(modules, translations, strict=True):
-            source = translation.result()
+        for module in modules:
+            source = _translate(module, store)
             progress(f"[cython] {module.name}")
             for binary in module.binaries:
                 jobs.append((module, binary, pool.submit(_compile, module, source, binary, store)))

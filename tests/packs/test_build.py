@@ -1,7 +1,6 @@
 """opmill build: what it publishes, and what it leaves alone."""
 
 import os
-import shlex
 import shutil
 import signal
 import subprocess
@@ -174,9 +173,22 @@ def test_the_store_drops_its_oldest_files_but_none_in_use(tmp_path):
 def test_a_source_edited_during_a_build_is_not_stored_under_its_old_key(tmp_path):
     source = tmp_path / "source"
     source.write_text("old")
-    edit_then_copy = f'printf new > {shlex.quote(str(source))}; printf new > "$1"'
-    stored = compiler._stored(
-        lambda: tmp_path / source.read_text(), ["sh", "-c", edit_then_copy], ""
-    )
+
+    def edit_then_copy(output):
+        source.write_text("new")
+        shutil.copy(source, output)
+
+    stored = compiler._stored(lambda: tmp_path / source.read_text(), edit_then_copy)
     assert stored == tmp_path / "new"
     assert not (tmp_path / "old").exists()
+
+
+def test_a_fault_in_cython_source_is_shown_and_spoils_no_later_translation(tmp_path, capfd):
+    module = compiler.Module("mine", tmp_path / "mine.pyx", (), ())
+    module.source.write_text("cdef nonsense x\n")
+    with pytest.raises(compiler.BuildError, match=r"Cython failed on mine\.pyx"):
+        compiler.build([module], tmp_path / "store")
+    assert "'nonsense' is not a type" in capfd.readouterr().err
+    module.source.write_text("cdef int mended\n")
+    compiler.build([module], tmp_path / "store")
+    assert ["mended" in path.read_text() for path in (tmp_path / "store").iterdir()] == [True]
