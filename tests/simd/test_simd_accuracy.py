@@ -32,8 +32,8 @@ def test_vectorised_functions_are_within_the_limit(vector, name):
     assert_array_equal(outcome.overflowed, np.isinf(sample.rounded))
 
 
-@pytest.mark.parametrize("name", ["sin", "cos"])
-def test_sines_are_accurate_beside_their_roots(vector, name):
+@pytest.mark.parametrize("name", ["sin", "cos", "tan"])
+def test_trigonometry_is_accurate_beside_roots_and_poles(vector, name):
     turns = np.unique(np.concatenate([np.arange(1, 200), np.geomspace(200, 2**40, 300).round()]))
     with mp.workdps(40):
         x = np.array([float(turn * mp.pi / 2) for turn in turns]).astype(vector.dtype)
@@ -47,6 +47,14 @@ def test_gamma_functions_are_accurate_beside_their_roots(vector, name, root):
     steps = np.geomspace(np.finfo(vector.dtype).epsneg, 0.1, 40)
     x = (root + np.concatenate([-steps, steps])).astype(vector.dtype)
     assert Sample.of(EXACT[name], x).errors(vector(name, x)).max() <= limit_in_ulp(name)
+
+
+@pytest.mark.parametrize("name", ["arcsin", "arccos"])
+def test_arcs_end_at_1(vector, name):
+    info = np.finfo(vector.dtype)
+    inside = np.outer([-1, 1], 1 - np.arange(40) * info.epsneg).ravel().astype(vector.dtype)
+    assert Sample.of(EXACT[name], inside).errors(vector(name, inside)).max() <= limit_in_ulp(name)
+    assert np.isnan(vector(name, [-1 - info.eps, 1 + info.eps])).all()
 
 
 def test_cosh_is_never_below_1(vector):

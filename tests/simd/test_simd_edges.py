@@ -115,7 +115,7 @@ def test_masked_logits_never_touch_a_subnormal(vector, name):
 def test_a_lane_does_not_depend_on_its_neighbours(vector):
     x = np.random.default_rng(0).permutation(np.tile(awkward_values(vector.dtype), 4))
     lanes = int(vector("lanes", 0)[0])
-    branching = ("power", "erfcx", "sin", "cos", "lgamma", "digamma", "trigamma")
+    branching = ("power", "erfcx", "sin", "cos", "tan", "lgamma", "digamma", "trigamma")
     for name in branching:
         alone = vector(name, np.repeat(x, lanes), np.repeat(x[::-1], lanes))[::lanes]
         assert_array_equal(vector(name, x, x[::-1]), alone, err_msg=name)

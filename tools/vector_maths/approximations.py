@@ -65,6 +65,7 @@ def constants(precision: Precision) -> dict[str, Real]:
         "HALF_PI_HIGH": mp.pi / 2,
         "HALF_PI_MIDDLE": half_pi_rest,
         "HALF_PI_LOW": half_pi_rest - precision.round(half_pi_rest),
+        "ARCTAN_NEAR": mp.mpf(0.625),
         "TWELFTH_HIGH": twelfth,
         "TWELFTH_LOW": twelfth - precision.round(twelfth),
         "ERF_HIGHEST": mp.sqrt(precision.digits * mp.ln2),
@@ -92,7 +93,7 @@ def digamma_root() -> Real:
 
 
 def approximations(precision: Precision) -> list[Approximation]:
-    families = (_exponentials, _logarithms, _error_functions, _sines, _gammas)
+    families = (_exponentials, _logarithms, _error_functions, _sines, _arcs, _gammas)
     return [approximation for family in families for approximation in family(precision)]
 
 
@@ -232,6 +233,24 @@ def _sines(precision: Precision) -> list[Approximation]:
             grid,
             precision.pick(2, 5),
         ),
+    ]
+
+
+def _arc(name: str, function: Function, reach: Real, degree: int) -> Approximation:
+    return Approximation(
+        name,
+        f"({name}(a) - a) / a ** 3, for x = a ** 2",
+        lambda x: (function(mp.sqrt(x)) / mp.sqrt(x) - 1) / x,
+        lambda x: x * mp.sqrt(x) / function(mp.sqrt(x)),
+        chebyshev_grid(0, reach**2),
+        degree,
+    )
+
+
+def _arcs(precision: Precision) -> list[Approximation]:
+    return [
+        _arc("arcsin", mp.asin, mp.one / 2, precision.pick(5, 12)),
+        _arc("arctan", mp.atan, constants(precision)["ARCTAN_NEAR"], precision.pick(5, 14)),
     ]
 
 

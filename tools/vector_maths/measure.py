@@ -17,9 +17,11 @@ from .sweep import Sweeper
 def limit_in_ulp(name: str) -> int:
     """ndtr has one plain rational factor, where erfc spends a division on damping its error.
 
-    The sines keep to the bound of libm's, which they fall back on.
+    The trigonometric functions keep to the bound of libm's, which some fall back on.
     """
-    return {"ndtr": 8, "sin": 1, "cos": 1}.get(name, 4)
+    if name.removeprefix("arc") in ("sin", "cos", "tan"):
+        return 1
+    return 8 if name == "ndtr" else 4
 
 
 @dataclass(frozen=True)

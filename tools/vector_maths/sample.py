@@ -39,6 +39,10 @@ EXACT: dict[str, Callable[..., Real]] = {
     "arctanh": mp.atanh,
     "sin": mp.sin,
     "cos": mp.cos,
+    "tan": mp.tan,
+    "arcsin": mp.asin,
+    "arccos": mp.acos,
+    "arctan": mp.atan,
     "erf": _bounded(mp.erf),
     "erfc": _bounded(mp.erfc),
     "erfcx": _erfcx,
@@ -114,6 +118,7 @@ def _spread(random: np.random.Generator, info: np.finfo[Any], count: int) -> Flo
 def _into_domain(name: str, x: Floats) -> Floats:
     size = np.abs(x)
     folded = size / np.maximum(size, 1) / np.maximum(size, 1)
+    within_1 = np.copysign(np.where(size > 1, 1 - folded, size), x)
     below_1 = 1 - np.finfo(x.dtype).epsneg
     domains: dict[str, Floats] = {
         "exp_nonpositive": -size,
@@ -122,7 +127,8 @@ def _into_domain(name: str, x: Floats) -> Floats:
         "expm1_small": np.copysign(folded / 2, x),
         "log1p_unit": folded,
         "arccosh": 1 + size,
-        "arctanh": np.copysign(np.where(size > 1, 1 - folded, size), x).clip(-below_1, below_1),
+        **dict.fromkeys(("arcsin", "arccos"), within_1),
+        "arctanh": within_1.clip(-below_1, below_1),
     }
     return domains.get(name, x)
 

@@ -10,7 +10,10 @@ EVERY_PATTERN = [(0, 0xFFFFFFFF)]
 
 # For functions with another name in libm, or a smaller domain: that name, and its bit patterns.
 VARIANTS = {
-    **{f"arc{name}": (f"a{name}", EVERY_PATTERN) for name in ("sinh", "cosh", "tanh")},
+    **{
+        f"arc{name}": (f"a{name}", EVERY_PATTERN)
+        for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    },
     "exp_nonpositive": ("exp", [(0, 0), (0x7F800001, 0xFFFFFFFF)]),
     "expm1_small": ("expm1", [(0, 0x3F000000), (0x7F800001, 0xBF000000)]),
     "log1p_unit": ("log1p", [(0, 0x3F800000), (0x7F800001, 0x80000000)]),

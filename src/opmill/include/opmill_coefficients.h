@@ -42,6 +42,7 @@ OM_INLINE vec om_line(vec x, real constant, real slope) {
 #define OM_HALF_PI_HIGH (0x1.921fb6p+0f)
 #define OM_HALF_PI_MIDDLE (-0x1.777a5cp-25f)
 #define OM_HALF_PI_LOW (-0x1.ee59dap-50f)
+#define OM_ARCTAN_NEAR (0x1.4p-1f)
 #define OM_TWELFTH_HIGH (0x1.555556p-4f)
 #define OM_TWELFTH_LOW (-0x1.555556p-29f)
 #define OM_ERF_HIGHEST (0x1.0508e6p+2f)
@@ -196,6 +197,26 @@ OM_INLINE vec om_cos_series(vec x) {
     return p0;
 }
 
+/* (arcsin(a) - a) / a ** 3, for x = a ** 2, from 0 to 0.25. Error 0.018. */
+OM_INLINE vec om_arcsin_series(vec x) {
+    vec p0 = om_line(x, 0x1.d92034p-7f, 0x1.33558cp-5f);
+    p0 = om_muladd(x, p0, om_splat(0x1.049198p-5f));
+    p0 = om_muladd(x, p0, om_splat(0x1.6caed4p-5f));
+    p0 = om_muladd(x, p0, om_splat(0x1.33387cp-4f));
+    p0 = om_muladd(x, p0, om_splat(0x1.55554cp-3f));
+    return p0;
+}
+
+/* (arctan(a) - a) / a ** 3, for x = a ** 2, from 0 to 0.391. Error 0.078. */
+OM_INLINE vec om_arctan_series(vec x) {
+    vec p0 = om_line(x, -0x1.200cf4p-4f, 0x1.c343b6p-6f);
+    p0 = om_muladd(x, p0, om_splat(0x1.b3b4cep-4f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.2362fep-3f));
+    p0 = om_muladd(x, p0, om_splat(0x1.99882ap-3f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.55552ap-2f));
+    return p0;
+}
+
 /* (x - 1) * (x - 2) / lgamma(x) - 1 - x / 2, from 0.5 to 8. Error 0.23. */
 OM_INLINE vec om_lgamma_numerator(vec x) {
     vec p0 = om_line(x, -0x1.9e1496p-4f, -0x1.063862p-4f);
@@ -270,6 +291,7 @@ OM_INLINE vec om_trigamma_denominator(vec x) {
 #define OM_HALF_PI_HIGH (0x1.921fb54442d18p+0)
 #define OM_HALF_PI_MIDDLE (0x1.1a62633145c07p-54)
 #define OM_HALF_PI_LOW (-0x1.f1976b7ed8fbcp-110)
+#define OM_ARCTAN_NEAR (0x1.4p-1)
 #define OM_TWELFTH_HIGH (0x1.5555555555555p-4)
 #define OM_TWELFTH_LOW (0x1.5555555555555p-58)
 #define OM_ERF_HIGHEST (0x1.83e8e2149f688p+2)
@@ -509,6 +531,48 @@ OM_INLINE vec om_cos_series(vec x) {
     p0 = om_muladd(x, p0, om_splat(0x1.a01a019c7558dp-16));
     p0 = om_muladd(x, p0, om_splat(-0x1.6c16c16c14efcp-10));
     p0 = om_muladd(x, p0, om_splat(0x1.555555555554ap-5));
+    return p0;
+}
+
+/* (arcsin(a) - a) / a ** 3, for x = a ** 2, from 0 to 0.25. Error 0.014. */
+OM_INLINE vec om_arcsin_series(vec x) {
+    vec p0 = om_line(x, 0x1.5555555555577p-3, 0x1.333333332e103p-4);
+    vec p2 = om_line(x, 0x1.6db6db721418ap-5, 0x1.f1c71a946c1aap-6);
+    vec p4 = om_line(x, 0x1.6e8bdeed0c867p-6, 0x1.1c49ef916a428p-6);
+    vec p6 = om_line(x, 0x1.ca1f9e9d78facp-7, 0x1.7585092ea580fp-7);
+    vec p8 = om_line(x, 0x1.613f25bd2a404p-7, 0x1.e5d0f44a6029p-9);
+    vec p10 = om_line(x, 0x1.63a6e09f14329p-6, -0x1.580b66a8ed455p-6);
+    vec p12 = om_splat(0x1.0b4adc4d7de4ap-5);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p8 = om_muladd(x, p12, p8);
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* (arctan(a) - a) / a ** 3, for x = a ** 2, from 0 to 0.391. Error 0.03. */
+OM_INLINE vec om_arctan_series(vec x) {
+    vec p0 = om_line(x, -0x1.5555555555551p-2, 0x1.9999999999038p-3);
+    vec p2 = om_line(x, -0x1.249249245af35p-3, 0x1.c71c71b263038p-4);
+    vec p4 = om_line(x, -0x1.745d14f49befdp-4, 0x1.3b1385e3cf961p-4);
+    vec p6 = om_line(x, -0x1.110ee0f6245bbp-4, 0x1.e1b95fe17fd48p-5);
+    vec p8 = om_line(x, -0x1.ae157d658fc16p-5, 0x1.80acdb5f9092ap-5);
+    vec p10 = om_line(x, -0x1.4fb021de97209p-5, 0x1.0d931eddd1fp-5);
+    vec p12 = om_line(x, -0x1.679321a6621f8p-6, 0x1.521b57f41b0c1p-7);
+    vec p14 = om_splat(-0x1.42dea2f1c76b5p-9);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    p12 = om_muladd(x, p14, p12);
+    x *= x;
+    p8 = om_muladd(x, p12, p8);
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
     return p0;
 }
 

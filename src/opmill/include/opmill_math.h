@@ -11,11 +11,9 @@
 #include "opmill_simd.h"
 
 #if OPMILL_BITS == 0
-#define OM_LIBM(name) name##l
 #define OM_LANE_BY_LANE(name, function) \
     OM_INLINE vec om_##name(vec x) { return function(x); }
 #else
-#define OM_LIBM(name) OM_BY_PRECISION(name##f, name)
 #define OM_LANE_BY_LANE(name, function)             \
     OM_OUTLINE vec om_##name(vec x) {               \
         real lanes[OM_LANES];                       \
@@ -26,19 +24,22 @@
     }
 #endif
 
-#if OPMILL_BITS != 0 && OM_FUSED
-OM_LANE_BY_LANE(far_sin, OM_LIBM(sin))
-OM_LANE_BY_LANE(far_cos, OM_LIBM(cos))
+/* tan serves float32 too, as glibc's tanf can be off by more than a last place. */
+#if OPMILL_BITS == 0
+OM_LANE_BY_LANE(sin, sinl)
+OM_LANE_BY_LANE(cos, cosl)
+OM_LANE_BY_LANE(tan, tanl)
+#elif OM_FUSED
+OM_LANE_BY_LANE(far_sin, OM_BY_PRECISION(sinf, sin))
+OM_LANE_BY_LANE(far_cos, OM_BY_PRECISION(cosf, cos))
+OM_LANE_BY_LANE(far_tan, tan)
 #include "opmill_sine.h"
 #else
-OM_LANE_BY_LANE(sin, OM_LIBM(sin))
-OM_LANE_BY_LANE(cos, OM_LIBM(cos))
+OM_LANE_BY_LANE(sin, OM_BY_PRECISION(sinf, sin))
+OM_LANE_BY_LANE(cos, OM_BY_PRECISION(cosf, cos))
+OM_LANE_BY_LANE(tan, tan)
 #endif
 
-OM_LANE_BY_LANE(tan, OM_LIBM(tan))
-OM_LANE_BY_LANE(arcsin, OM_LIBM(asin))
-OM_LANE_BY_LANE(arccos, OM_LIBM(acos))
-OM_LANE_BY_LANE(arctan, OM_LIBM(atan))
 OM_LANE_BY_LANE(tetragamma, om_scalar_tetragamma)
 OM_LANE_BY_LANE(pentagamma, om_scalar_pentagamma)
 
@@ -49,6 +50,9 @@ OM_LANE_BY_LANE(exp, expl)
 OM_LANE_BY_LANE(exp_nonpositive, expl)
 OM_LANE_BY_LANE(expm1, expm1l)
 OM_LANE_BY_LANE(expm1_small, expm1l)
+OM_LANE_BY_LANE(arcsin, asinl)
+OM_LANE_BY_LANE(arccos, acosl)
+OM_LANE_BY_LANE(arctan, atanl)
 OM_LANE_BY_LANE(sinh, sinhl)
 OM_LANE_BY_LANE(cosh, coshl)
 OM_LANE_BY_LANE(tanh, tanhl)
@@ -71,6 +75,7 @@ OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
 OM_LANE_BY_LANE(reflected_lgamma, om_scalar_lgamma)
 OM_LANE_BY_LANE(reflected_digamma, om_scalar_digamma)
 OM_LANE_BY_LANE(reflected_trigamma, om_scalar_trigamma)
+#include "opmill_arc.h"
 #include "opmill_erf.h"
 #include "opmill_exp.h"
 #include "opmill_gamma.h"
