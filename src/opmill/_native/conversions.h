@@ -38,13 +38,12 @@ OM_INLINE uint16_t om_to_half(float x) {
 OM_INLINE ptrdiff_t om_convert_halves(real *reals, char *halves, ptrdiff_t count, int outward) {
     ptrdiff_t done = 0;
 #if OPMILL_BITS == 32 && defined(__AVX2__)
-    typedef struct { char bytes[16]; } eight_halves;
-    typedef float eight_floats __attribute__((vector_size(32), aligned(sizeof(float))));
-    for (; done + 8 <= count; done += 8) {
-        eight_halves *const narrow = (eight_halves *)halves + done / 8;
-        eight_floats *const wide = (eight_floats *)(reals + done);
-        if (outward) __asm__("vcvtps2ph $0, %1, %0" : "=m"(*narrow) : "x"(*wide));
-        else __asm__("vcvtph2ps %1, %0" : "=x"(*wide) : "m"(*narrow));
+    typedef struct { char bytes[sizeof(vec) / 2]; } half_vec;
+    _Pragma("GCC unroll 2") for (; done + OM_LANES <= count; done += OM_LANES) {
+        half_vec *const narrow = (half_vec *)(halves + 2 * done);
+        om_unaligned *const wide = (om_unaligned *)(reals + done);
+        if (outward) __asm__("vcvtps2ph $0, %1, %0" : "=m"(*narrow) : "v"(*wide));
+        else __asm__("vcvtph2ps %1, %0" : "=v"(*wide) : "m"(*narrow));
     }
 #endif
     return done;

@@ -59,21 +59,25 @@ OM_INLINE void om_copy_plane(real *tile, char *array, om_span a, om_span b, int 
     }
 }
 
-/* Of the three spans, the last two suit an inner loop best. */
+/* Of the three spans, the last two suit an inner loop best.
+ * Some loops prefetch what lies `lead` bytes further on in the array. */
 OM_INLINE void om_copy(real *tile, char *array, const om_span **spans, int type, int swapped,
-                       int outward) {
+                       ptrdiff_t lead, int outward) {
     const om_span outer = *spans[0], a = *spans[1], b = *spans[2];
-    if (type == OM_REAL_TYPE && !swapped && om_copy_vectors(tile, array, outer, a, b, outward)) return;
+    const int converts = type != OM_REAL_TYPE || swapped;
+    if (!converts && om_copy_vectors(tile, array, outer, a, b, lead, outward)) return;
     for (ptrdiff_t i = 0; i < outer.count; i++)
         om_copy_plane(tile + i * outer.tile, array + i * outer.array, a, b, type, swapped, outward);
 }
 
-OM_OUTLINE void om_gather(real *tile, char *array, const om_span **spans, int type, int swapped) {
-    om_copy(tile, array, spans, type, swapped, 0);
+OM_OUTLINE void om_gather(real *tile, char *array, const om_span **spans, int type, int swapped,
+                          ptrdiff_t lead) {
+    om_copy(tile, array, spans, type, swapped, lead, 0);
 }
 
-OM_OUTLINE void om_scatter(real *tile, char *array, const om_span **spans, int type, int swapped) {
-    om_copy(tile, array, spans, type, swapped, 1);
+OM_OUTLINE void om_scatter(real *tile, char *array, const om_span **spans, int type, int swapped,
+                           ptrdiff_t lead) {
+    om_copy(tile, array, spans, type, swapped, lead, 1);
 }
 
 #endif

@@ -2,7 +2,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport calloc, free
+from libc.stdlib cimport calloc, free, labs
 from libc.string cimport memcpy
 
 from opmill_stage cimport *
@@ -46,11 +46,11 @@ cdef extern from "copy.h" nogil:
     const int FETCH_DISTANCE "OM_FETCH_DISTANCE"
     ctypedef struct Span "om_span":
         Py_ssize_t count, array, tile
-    void gather "om_gather"(real*, char*, const Span**, int, int) noexcept
+    void gather "om_gather"(real*, char*, const Span**, int, int, Py_ssize_t) noexcept
     void gather_packed "om_gather_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, int) noexcept
     void scatter_packed "om_scatter_packed"(real*, Py_ssize_t, char*, Py_ssize_t, int, int) noexcept
     real convert "om_get"(const char*, int, int)
-    void scatter "om_scatter"(real*, char*, const Span**, int, int) noexcept
+    void scatter "om_scatter"(real*, char*, const Span**, int, int, Py_ssize_t) noexcept
 
 cdef extern from "scratch.h" nogil:
     ctypedef struct Scratch "om_scratch":
@@ -63,6 +63,7 @@ ctypedef void (*StageFunction)(Tile*) noexcept nogil
 cdef enum:
     SMALL_MEMORY = 16384
     LONG_LINE = 512
+    SMALL_OPERAND = 262144  # in bytes
 
 include "work.pxi"
 include "folds.pxi"

@@ -38,8 +38,17 @@ cdef inline Py_ssize_t appeal(const Span* span) noexcept nogil:
     return span.count << 16 if contiguous else span.count
 
 
+cdef inline Py_ssize_t lead_for(const Plan* plan, const Operand* operand) noexcept nogil:
+    """A small operand is likely in cache. Past its end, a prefetch may walk the page tables."""
+    cdef Py_ssize_t extent = max(
+        labs(operand.across.each[0]) * plan.across.sizes[0],
+        labs(operand.along.each[0]) * plan.along.sizes[0],
+    )
+    return FETCH_DISTANCE if extent > SMALL_OPERAND else 0
+
+
 cdef void copy_boxes(
-    const Operand* operand, real* tile, char* array, Box* a, Box* b, bint outward
+    const Plan* plan, const Operand* operand, real* tile, char* array, Box* a, Box* b, bint outward
 ) noexcept nogil:
     """The least appealing of the four spans is looped over here."""
     cdef const Span* spans[4]
@@ -51,7 +60,7 @@ cdef void copy_boxes(
     for index in range(spans[0].count):
         (scatter if outward else gather)(
             tile + index * spans[0].tile, array + index * spans[0].array,
-            &spans[1], operand.type, operand.swapped,
+            &spans[1], operand.type, operand.swapped, lead_for(plan, operand),
         )
 
 
@@ -74,7 +83,7 @@ cdef void transfer(
                 window.start + element, window.length - element, element_pitch,
             )
             copy_boxes(
-                operand, tile + row * row_pitch + element * element_pitch,
+                plan, operand, tile + row * row_pitch + element * element_pitch,
                 data + rows.offset + elements.offset, &rows, &elements, outward,
             )
             element += elements.outer.count * elements.inner.count
@@ -140,6 +149,8 @@ cdef void bind(
     cdef Window* bound = &work.bound[slot]
     if operand.across.flat == 0:
         window.row, window.rows = 0, 1 if is_input else window.rows
+    elif plan.period and is_input and is_periodic(operand):
+        window.row %= plan.period
     if (bound.rows == window.rows and bound.row == window.row
             and bound.length == window.length and bound.start == window.start):
         return

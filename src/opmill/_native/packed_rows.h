@@ -68,7 +68,8 @@ OM_INLINE void om_turn_rows_of(real *tile, ptrdiff_t pitch, char *array, ptrdiff
         char *const first = array + row * length * sizeof(real);
         char *const second = first + length * SPAN_BYTES;
         vec lines[OM_LONGEST_PACKED_ROW], mixed[OM_LONGEST_PACKED_ROW];
-        if (quarters) om_fetch_ahead(array + row * length * sizeof(real) / 4 * quarters, length * sizeof(vec));
+        const ptrdiff_t ahead = OM_FETCH_DISTANCE + row * length * sizeof(real) / 4 * quarters;
+        if (quarters) om_fetch_for_copy(array + ahead, length * sizeof(vec));
         OM_EACH(k, length) {
             if (outward) lines[k] = om_load(tile + row + k * pitch);
             else lines[k] = OM_LOAD_SPANS(first + k * SPAN_BYTES, second + k * SPAN_BYTES);

@@ -105,6 +105,7 @@ cdef struct Plan:
     Py_ssize_t tile_rows, piece, turn, column_step
     Py_ssize_t task_rows  # at most
     Py_ssize_t task_unit, chunk_unit  # where tasks and chunks may start
+    Py_ssize_t period  # 0, unless a map's tiles start where a repeating input does
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
     Py_ssize_t block_rows  # 0, unless each way folds a block of so many woven rows, in place
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
@@ -132,6 +133,11 @@ cdef extern from "types.h":
 
 cdef inline Py_ssize_t innermost_size(const Axes* axes) noexcept nogil:
     return axes.sizes[axes.count - 1]
+
+
+cdef inline bint is_periodic(const Operand* operand) noexcept nogil:
+    """Whether it moves from row to row, but starts anew with each step of the outermost axis."""
+    return operand.across.flat == NOT_FLAT and operand.across.each[0] == 0
 
 
 cdef inline Py_ssize_t divide_up(Py_ssize_t count, Py_ssize_t unit) noexcept nogil:

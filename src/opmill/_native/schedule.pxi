@@ -139,6 +139,7 @@ cdef void schedule(Plan* plan) noexcept:
     if plan.maps_by_lines:
         move_innermost_axis(plan, program.operand_count)
     sizes.rows, sizes.length = plan.across.total, plan.along.total
+    plan.period = period_of(plan, sizes)
     sizes.woven_rows = woven_rows(plan, sizes, leader)
     plan.strands, plan.last_line_rows = strands_for(plan, sizes, leader), 0
     if plan.strands > 1:

@@ -43,6 +43,8 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.block_rows:
         unit = rows_in_step_of_blocks(plan)
+    elif plan.period:
+        unit = plan.period
     elif plan.folds_across_rows and unit == 1:
         unit = executor.lanes if sizes.rows >= MANY_ROWS * tasks else executor.most_ways
     cdef bint is_too_narrow_to_share = (

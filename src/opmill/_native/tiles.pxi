@@ -38,6 +38,8 @@ cdef void size_map(Plan* plan, Sizes sizes) noexcept:
     )
     plan.piece = sizes.length if plan.maps_by_lines else 1
     plan.tile_rows = max(elements // plan.piece, FEWEST_LINES)
+    if plan.period:
+        plan.tile_rows -= plan.tile_rows % plan.period
     if plan.maps_by_lines and plan.program.total_count:
         plan.tile_rows = min(plan.tile_rows, MOST_LINES)
 

@@ -45,9 +45,9 @@ OM_INLINE om_strip om_load_sides(const char *first, const char *second) { return
 OM_INLINE void om_store_sides(char *first, char *second, om_strip x) { *(om_side *)first = x; }
 #endif
 
-OM_INLINE void om_fetch_ahead(const char *at, size_t size) {
-    if (om_needs_leading) om_fetch(at + OM_FETCH_DISTANCE, size, 1);
-    else om_fetch(at + OM_FETCH_DISTANCE, size, 0);
+OM_INLINE void om_fetch_for_copy(const char *at, size_t size) {
+    if (om_needs_leading) om_fetch(at, size, 1);
+    else om_fetch(at, size, 0);
 }
 
 #define OM_ZIPPED (lane / OM_SQUARE * OM_SQUARE + lane % OM_SQUARE / 2 + lane % 2 * COUNT)
@@ -76,10 +76,11 @@ OM_INLINE void om_transpose_strip(real *tile, ptrdiff_t pitch, char *array, ptrd
 }
 
 /* The tile is contiguous along `lanes` and the array along `other`. The last strips overlap. */
-OM_INLINE void om_transpose(real *tile, char *array, om_span lanes, om_span other, int outward) {
+OM_INLINE void om_transpose(real *tile, char *array, om_span lanes, om_span other, ptrdiff_t lead,
+                            int outward) {
 #define OM_STRIP_AT(i, j) {                                                                 \
     char *rows = array + (i) * lanes.array;                                                 \
-    om_fetch_ahead(rows + (j) * sizeof(om_strip), OM_SQUARE * sizeof(om_strip));            \
+    om_fetch_for_copy(rows + lead + (j) * sizeof(om_strip), OM_SQUARE * sizeof(om_strip));  \
     om_transpose_strip(tile + (i) + (j) * other.tile, other.tile, rows + (j) * sizeof(real), \
                        lanes.array, outward);                                               \
 }

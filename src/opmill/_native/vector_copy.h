@@ -6,24 +6,25 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "conversions.h"
 #include "packed_rows.h"
 #include "transposes.h"
 
 #if OPMILL_BITS == 0
 OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a, om_span b,
-                              int outward) {
+                              ptrdiff_t lead, int outward) {
     return 0;
 }
 #else
 
 /* Runs of `size` bytes, each as two moves of a literal `part` that may overlap. */
 OM_INLINE void om_copy_runs(real *tile, char *array, om_span outer, om_span inner, size_t size,
-                            size_t part, int outward) {
+                            size_t part, ptrdiff_t lead, int outward) {
     for (ptrdiff_t i = 0; i < outer.count; i++) {
         char *in_tile = (char *)(tile + i * outer.tile), *in_array = array + i * outer.array;
         for (ptrdiff_t j = 0; j < inner.count; j++) {
             char *to = outward ? in_array : in_tile, *from = outward ? in_tile : in_array;
-            om_fetch_ahead(in_array, 2 * part);
+            om_fetch_for_copy(in_array + lead, 2 * part);
             OM_EACH(end, 2) {
                 const size_t start = end * (size - part);
                 if (part < sizeof(om_strip)) memcpy(to + start, from + start, part);
@@ -37,17 +38,17 @@ OM_INLINE void om_copy_runs(real *tile, char *array, om_span outer, om_span inne
 
 /* Runs of several vectors. The last vector overlaps the others. */
 OM_INLINE void om_copy_middling_runs(real *tile, char *array, om_span outer, om_span inner,
-                                     ptrdiff_t count, int outward) {
+                                     ptrdiff_t count, ptrdiff_t lead, int outward) {
     for (ptrdiff_t i = 0; i < outer.count; i++) for (ptrdiff_t j = 0; j < inner.count; j++) {
         real *const in_tile = tile + i * outer.tile + j * inner.tile;
         char *const in_array = array + i * outer.array + j * inner.array;
         char *const to = outward ? in_array : (char *)in_tile, *const from = outward ? (char *)in_tile : in_array;
         const ptrdiff_t last = count * sizeof(real) - sizeof(vec);
         for (ptrdiff_t start = 0; start < last; start += sizeof(vec)) {
-            om_fetch_ahead(in_array + start, sizeof(vec));
+            om_fetch_for_copy(in_array + lead + start, sizeof(vec));
             *(om_packed_vec *)(to + start) = *(om_packed_vec *)(from + start);
         }
-        om_fetch_ahead(in_array + last, sizeof(vec));
+        om_fetch_for_copy(in_array + lead + last, sizeof(vec));
         *(om_packed_vec *)(to + last) = *(om_packed_vec *)(from + last);
     }
 }
@@ -57,36 +58,55 @@ enum { OM_LONGEST_SHORT_RUN = 1024 };
 /* The array is walked in order, unless that would leave the inner loop very short, or a few
  * streams of loads can fill the tile in order. */
 OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span a, om_span b, size_t size,
-                                  int outward) {
+                                  ptrdiff_t lead, int outward) {
     om_span near = labs(a.array) < labs(b.array) ? a : b, far = labs(a.array) < labs(b.array) ? b : a;
     const int fills_tile_in_order = !outward && 3 <= far.count && far.count <= 16;
     const int turns = near.count < 4 || fills_tile_in_order;
     om_span inner = turns ? far : near, outer = turns ? near : far;
-    if (size <= 16) om_copy_runs(tile, array, outer, inner, size, 8, outward);
-    else if (size <= 32) om_copy_runs(tile, array, outer, inner, size, 16, outward);
-    else if (size <= 64) om_copy_runs(tile, array, outer, inner, size, 32, outward);
-    else om_copy_middling_runs(tile, array, outer, inner, size / sizeof(real), outward);
+    if (size <= 16) om_copy_runs(tile, array, outer, inner, size, 8, lead, outward);
+    else if (size <= 32) om_copy_runs(tile, array, outer, inner, size, 16, lead, outward);
+    else if (size <= 64) om_copy_runs(tile, array, outer, inner, size, 32, lead, outward);
+    else om_copy_middling_runs(tile, array, outer, inner, size / sizeof(real), lead, outward);
+}
+
+/* Each number fills a run, and the runs follow each other. So a run's last store may spill into
+ * the next ones, which are written later. Only those at the very end have to stop short. */
+OM_INLINE void om_spread(real *tile, const char *array, om_span runs, ptrdiff_t length) {
+    const real *const end = tile + runs.count * length;
+    for (; tile + length + OM_STRIP <= end; tile += length, array += runs.array) {
+        const om_strip repeated = om_get(array, OM_REAL_TYPE, 0) - (om_strip){0};
+        for (ptrdiff_t lane = 0; lane < length; lane += OM_STRIP) *(om_strip *)(tile + lane) = repeated;
+    }
+    for (; tile < end; tile += length, array += runs.array)
+        for (ptrdiff_t lane = 0; lane < length; lane++) tile[lane] = om_get(array, OM_REAL_TYPE, 0);
 }
 
 /* Returns whether it could. */
 OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a, om_span b,
-                              int outward) {
+                              ptrdiff_t lead, int outward) {
     const om_span lanes = a.tile == 1 ? a : b, other = a.tile == 1 ? b : a;
     const size_t run = lanes.count * sizeof(real);
-    if (lanes.tile != 1 || lanes.count < 2 || lanes.array == 0) return 0;
+    if (lanes.tile != 1 || lanes.count < 2) return 0;
+    if (lanes.array == 0) {
+        if (outward || other.tile != lanes.count) return 0;
+        for (ptrdiff_t i = 0; i < outer.count; i++)
+            om_spread(tile + i * outer.tile, array + i * outer.array, other, lanes.count);
+        return 1;
+    }
     if (lanes.array == sizeof(real)) {
         if (run > OM_LONGEST_SHORT_RUN) return 0;
-        om_copy_short_runs(tile, array, outer, other, run, outward);
+        om_copy_short_runs(tile, array, outer, other, run, lead, outward);
         return 1;
     }
     if (other.array != sizeof(real)) return 0;
     const int is_packed = lanes.array == other.count * (ptrdiff_t)sizeof(real)
         && lanes.count >= OM_LANES && 2 <= other.count && other.count <= OM_LONGEST_PACKED_ROW;
     if (!is_packed && (other.count < OM_SQUARE || lanes.count < OM_STRIP)) return 0;
+    const int quarters = lead ? 4 : 0;
     for (ptrdiff_t i = 0; i < outer.count; i++, tile += outer.tile, array += outer.array) {
-        if (!is_packed) om_transpose(tile, array, lanes, other, outward);
-        else if (outward) om_scatter_packed(tile, other.tile, array, lanes.count, other.count, 4);
-        else om_gather_packed(tile, other.tile, array, lanes.count, other.count, 4);
+        if (!is_packed) om_transpose(tile, array, lanes, other, lead, outward);
+        else if (outward) om_scatter_packed(tile, other.tile, array, lanes.count, other.count, quarters);
+        else om_gather_packed(tile, other.tile, array, lanes.count, other.count, quarters);
     }
     return 1;
 }
