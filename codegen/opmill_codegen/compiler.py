@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import importlib.metadata
+import json
 import os
 import platform
 import shlex
@@ -15,14 +16,14 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from subprocess import PIPE, STDOUT
 
 Progress = Callable[[str], None]
 
@@ -51,7 +52,7 @@ _DIRECTIVES = {
     "wraparound": False,
     "infer_types": True,
 }
-_CYTHON_LOCK = threading.Lock()
+_TRANSLATED = "[translated]\n"
 
 STORE_BYTES = 256 << 20
 """Past this, the store drops what has been unused for longest."""
@@ -202,28 +203,55 @@ def _cython_sources(module: Module) -> list[bytes]:
     return [module.source.read_bytes(), *_contents(module.includes, ".pxd", ".pxi")]
 
 
-def _translate(module: Module, store: Path) -> Path:
-    """In this process: Cython takes several times as long to start as to translate a kernel."""
+def _serve_translations() -> None:
+    """Each line of input has the arguments of one. The first failure ends the process."""
+    for request in sys.stdin:
+        from Cython.Compiler import Main
+
+        if Main.compile(**json.loads(request), compiler_directives=_DIRECTIVES).num_errors:
+            return
+        print(_TRANSLATED, end="", flush=True)
+
+
+@contextmanager
+def _cython() -> Iterator[Callable[[Module, Path], None]]:
+    """One process for a whole build, as Cython takes longer to start than to translate a kernel.
+
+    The caller's own process will not do: its import path and Cython's global options are its own.
+    """
+
+    def translate(module: Module, output: Path) -> None:
+        request = {
+            "source": module.source,
+            "full_module_name": module.name,
+            "output_file": output,
+            "include_path": module.includes,
+        }
+        print(json.dumps(request, default=str), file=server.stdin, flush=True)
+        said = ""
+        for line in server.stdout or ():
+            if line.endswith(_TRANSLATED):
+                return
+            said += line
+        raise BuildError(f"Cython on {module.source.name} failed:\n{said[-4000:]}")
+
+    command = [sys.executable, "-P", __file__]
+    with subprocess.Popen(
+        command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, text=True, errors="replace"
+    ) as server:
+        try:
+            yield translate
+        finally:
+            server.kill()
+
+
+def _translate(module: Module, store: Path, cython: Callable[[Module, Path], None]) -> Path:
     settings = (module.name, importlib.metadata.version("cython"), repr(_DIRECTIVES))
 
     def place() -> Path:
         return store / f"{module.source.stem}-{_digest(*settings, *_cython_sources(module))}.c"
 
-    def make(output: Path) -> None:
-        from Cython.Compiler import Main
-
-        with _CYTHON_LOCK:
-            result = Main.compile(
-                str(module.source),
-                full_module_name=module.name,
-                output_file=str(output),
-                include_path=[str(folder) for folder in module.includes],
-                compiler_directives=_DIRECTIVES,
-            )
-        if result.num_errors:
-            raise BuildError(f"Cython failed on {module.source.name}, with the errors above.")
-
-    return _stored(place, make)
+    return _stored(place, lambda output: cython(module, output))
 
 
 def _compile(module: Module, translation: Path, binary: Binary, store: Path) -> Path:
@@ -275,11 +303,13 @@ def build(modules: Sequence[Module], store: Path, progress: Progress = lambda li
     pool = ThreadPoolExecutor(os.cpu_count())
     try:
         jobs = []
-        for module in modules:
-            source = _translate(module, store)
-            progress(f"[cython] {module.name}")
-            for binary in module.binaries:
-                jobs.append((module, binary, pool.submit(_compile, module, source, binary, store)))
+        with _cython() as cython:
+            for module in modules:
+                source = _translate(module, store, cython)
+                progress(f"[cython] {module.name}")
+                for binary in module.binaries:
+                    job = pool.submit(_compile, module, source, binary, store)
+                    jobs.append((module, binary, job))
         for count, (module, binary, job) in enumerate(jobs, 1):
             job.result()
             progress(f"[{count}/{len(jobs)}] {module.name} ({binary.path.parent.name})")
@@ -308,3 +338,7 @@ def prune(store: Path, limit: int = STORE_BYTES) -> None:
         total += status.st_size
         if total > limit and time.time() - status.st_mtime > _IN_USE_SECONDS:
             path.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    _serve_translations()

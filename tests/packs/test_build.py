@@ -183,12 +183,9 @@ def test_a_source_edited_during_a_build_is_not_stored_under_its_old_key(tmp_path
     assert not (tmp_path / "old").exists()
 
 
-def test_a_fault_in_cython_source_is_shown_and_spoils_no_later_translation(tmp_path, capfd):
+def test_a_fault_in_cython_source_is_in_the_error_and_nothing_is_stored(tmp_path):
     module = compiler.Module("mine", tmp_path / "mine.pyx", (), ())
     module.source.write_text("cdef nonsense x\n")
-    with pytest.raises(compiler.BuildError, match=r"Cython failed on mine\.pyx"):
+    with pytest.raises(compiler.BuildError, match=r"(?s)mine\.pyx failed.*'nonsense' is not a"):
         compiler.build([module], tmp_path / "store")
-    assert "'nonsense' is not a type" in capfd.readouterr().err
-    module.source.write_text("cdef int mended\n")
-    compiler.build([module], tmp_path / "store")
-    assert ["mended" in path.read_text() for path in (tmp_path / "store").iterdir()] == [True]
+    assert not list((tmp_path / "store").iterdir())

@@ -104,6 +104,16 @@ def test_a_damaged_entry_is_rebuilt(folder):
     assert output_of(python(USE, folder, OPMILL_CACHE="cache")) == "9.0\n"
 
 
+def test_a_build_ignores_the_callers_modules_and_cython_options(tmp_path):
+    (tmp_path / "ops.yaml").write_text(SQUARE)
+    (tmp_path / "xml.py").write_text("raise SystemExit('a file of my own')")
+    strict = (
+        "from Cython.Compiler import Options; Options.warning_errors = True; "
+        "Options.get_directive_defaults()['warn.undeclared'] = True"
+    )
+    assert output_of(python(f"{strict}; {USE}", tmp_path, OPMILL_CACHE="cache")) == "9.0\n"
+
+
 def test_a_missing_compiler_says_what_to_install(folder):
     assert "Install GCC" in python(USE, folder, OPMILL_CACHE="empty", **NO_COMPILER).stderr
 
