@@ -213,30 +213,7 @@ def _error_functions(precision: Precision) -> list[Approximation]:
     ]
 
 
-def _sines(precision: Precision) -> list[Approximation]:
-    reach = mp.pi / 4 * mp.mpf("1.002")  # n comes from a rounded 2 / pi
-    grid = chebyshev_grid(0, reach**2)
-    return [
-        Approximation(
-            "sin",
-            "(sin(a) - a) / a ** 3, for x = a ** 2",
-            lambda x: (mp.sinc(mp.sqrt(x)) - 1) / x,
-            lambda x: x / mp.sinc(mp.sqrt(x)),
-            grid,
-            precision.pick(2, 5),
-        ),
-        Approximation(
-            "cos",
-            "(cos(a) - 1 + a ** 2 / 2) / a ** 4, for x = a ** 2",
-            lambda x: (mp.cos(mp.sqrt(x)) - 1 + x / 2) / x**2,
-            lambda x: x**2 / mp.cos(mp.sqrt(x)),
-            grid,
-            precision.pick(2, 5),
-        ),
-    ]
-
-
-def _arc(name: str, function: Function, reach: Real, degree: int) -> Approximation:
+def _odd_series(name: str, function: Function, reach: Real, degree: int) -> Approximation:
     return Approximation(
         name,
         f"({name}(a) - a) / a ** 3, for x = a ** 2",
@@ -247,10 +224,25 @@ def _arc(name: str, function: Function, reach: Real, degree: int) -> Approximati
     )
 
 
+def _sines(precision: Precision) -> list[Approximation]:
+    reach = mp.pi / 4 * mp.mpf("1.002")  # n comes from a rounded 2 / pi
+    return [
+        _odd_series("sin", mp.sin, reach, precision.pick(2, 5)),
+        Approximation(
+            "cos",
+            "(cos(a) - 1 + a ** 2 / 2) / a ** 4, for x = a ** 2",
+            lambda x: (mp.cos(mp.sqrt(x)) - 1 + x / 2) / x**2,
+            lambda x: x**2 / mp.cos(mp.sqrt(x)),
+            chebyshev_grid(0, reach**2),
+            precision.pick(2, 5),
+        ),
+    ]
+
+
 def _arcs(precision: Precision) -> list[Approximation]:
     return [
-        _arc("arcsin", mp.asin, mp.one / 2, precision.pick(5, 12)),
-        _arc("arctan", mp.atan, constants(precision)["ARCTAN_NEAR"], precision.pick(5, 14)),
+        _odd_series("arcsin", mp.asin, mp.one / 2, precision.pick(5, 12)),
+        _odd_series("arctan", mp.atan, constants(precision)["ARCTAN_NEAR"], precision.pick(5, 14)),
     ]
 
 
