@@ -48,7 +48,7 @@ cdef inline Py_ssize_t lead_for(const Plan* plan, const Operand* operand) noexce
 
 
 cdef void copy_boxes(
-    const Plan* plan, const Operand* operand, real* tile, char* array, Box* a, Box* b, bint outward
+    const Operand* operand, real* tile, char* array, Box* a, Box* b, Py_ssize_t lead, bint outward
 ) noexcept nogil:
     """The least appealing of the four spans is looped over here."""
     cdef const Span* spans[4]
@@ -60,7 +60,7 @@ cdef void copy_boxes(
     for index in range(spans[0].count):
         (scatter if outward else gather)(
             tile + index * spans[0].tile, array + index * spans[0].array,
-            &spans[1], operand.type, operand.swapped, lead_for(plan, operand),
+            &spans[1], operand.type, operand.swapped, lead,
         )
 
 
@@ -70,6 +70,7 @@ cdef void transfer(
 ) noexcept nogil:
     cdef Py_ssize_t row_pitch = 1 if lanes_are_rows else pitch
     cdef Py_ssize_t element_pitch = pitch if lanes_are_rows else 1
+    cdef Py_ssize_t lead = lead_for(plan, operand)
     cdef Py_ssize_t row = 0, element
     cdef Box rows, elements
     while row < window.rows:
@@ -83,8 +84,8 @@ cdef void transfer(
                 window.start + element, window.length - element, element_pitch,
             )
             copy_boxes(
-                plan, operand, tile + row * row_pitch + element * element_pitch,
-                data + rows.offset + elements.offset, &rows, &elements, outward,
+                operand, tile + row * row_pitch + element * element_pitch,
+                data + rows.offset + elements.offset, &rows, &elements, lead, outward,
             )
             element += elements.outer.count * elements.inner.count
         row += rows.outer.count * rows.inner.count
