@@ -314,6 +314,71 @@ cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=3, spaced=True, hoists=True)
 
 
+# cosine_similarity: all the gradients at once
+# It also runs vecdot_grad_x_rows_0.
+# It also runs cosine_similarity_grad_x_rows_1.
+# It also runs cosine_similarity_grad_x_rows_2.
+
+cdef inline void cosine_similarity_joint_grad_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec y = read_once(step, 0)
+    cdef vec x = read_once(step, 1)
+    fold_product(step, 0, y, y)
+    fold_count(step, 1, isinf(y))
+    fold_product(step, 2, x, x)
+    fold_product(step, 3, x, y)
+    fold_count(step, 4, isinf(x))
+    end_way()
+
+cdef api void cosine_similarity_joint_grad_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, cosine_similarity_joint_grad_sweep_1_formula,
+        ways=2, constants=0, reads=2, row_reads=0, writes=0,
+        folds="+#++#", totals=False, prefetches=2, spaced=True,
+        hoists=False)
+
+cdef inline void cosine_similarity_joint_grad_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read_once(step, 0)
+    cdef vec y = read_once(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = where(equal(term, number(INFINITY)), copysign(where(isinf(x), number(1.0), number(0.0)), x), x)
+    cdef vec term_4 = where(equal(term_2, number(INFINITY)), copysign(where(isinf(y), number(1.0), number(0.0)), y), y)
+    fold_product(step, 0, term_3, term_4)
+    fold_product(step, 1, term_3, term_3)
+    fold_product(step, 2, term_4, term_4)
+    end_way()
+
+cdef api void cosine_similarity_joint_grad_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, cosine_similarity_joint_grad_sweep_2_formula,
+        ways=2, constants=0, reads=2, row_reads=2, writes=0,
+        folds="+++", totals=False, prefetches=0, spaced=True,
+        hoists=False)
+
+cdef inline void cosine_similarity_joint_grad_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec y = read_once(step, 0)
+    cdef vec x = read_once(step, 1)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec share = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
+    cdef vec cosine = read_row(step, 4)
+    cdef vec term_3 = read_row(step, 5)
+    cdef vec share_2 = read_row(step, 6)
+    cdef vec term_4 = read_row(step, 7)
+    cdef mask is_infinite_2 = logical_and(rare(equal(term, number(INFINITY))), isinf(y))
+    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_steady(y, term_2))
+    cdef mask is_infinite_3 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(x))
+    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_steady(x, term_4))
+    cdef vec term_5 = weigh(dout, divide_by_steady(unit_y - cosine * unit_x, term_4))
+    cdef vec term_6 = weigh(dout, divide_by_steady(unit_x - cosine * unit_y, term_2))
+    write(step, 0, term_5)
+    write(step, 1, term_6)
+
+cdef api void cosine_similarity_joint_grad_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, cosine_similarity_joint_grad_sweep_3_formula,
+        ways=2, constants=0, reads=2, row_reads=8, writes=2, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
+
+
 # euclidean_distance: the value
 
 cdef inline void euclidean_distance_value_sweep_1_formula(Step* step) noexcept nogil:
@@ -418,6 +483,40 @@ cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=3, spaced=True, hoists=True)
 
 
+# euclidean_distance: all the gradients at once
+# It also runs euclidean_distance_grad_x_sweep_1.
+# It also runs euclidean_distance_grad_x_rows_1.
+
+cdef inline void euclidean_distance_joint_grad_rows_0_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    write(step, 0, dout)
+    write(step, 1, -dout)
+
+cdef api void euclidean_distance_joint_grad_rows_0(Tile* tile) noexcept nogil:
+    run(tile, euclidean_distance_joint_grad_rows_0_formula,
+        ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void euclidean_distance_joint_grad_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec share = read_row(step, 2)
+    cdef vec term_2 = read_row(step, 3)
+    cdef vec term_3 = read_row(step, 4)
+    cdef vec term_4 = x - y
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(term_4))
+    cdef vec term_5 = where(is_infinite, copysign(share, term_4), divide_by_steady(term_4, term_2))
+    write(step, 0, weigh(dout, term_5))
+    write(step, 1, weigh(term_3, term_5))
+
+cdef api void euclidean_distance_joint_grad_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, euclidean_distance_joint_grad_sweep_2_formula,
+        ways=4, constants=0, reads=2, row_reads=5, writes=2, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
+
+
 # manhattan_distance: the value
 # It also runs vecdot_value_rows_1.
 
@@ -462,7 +561,25 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=False)
 
 
-DIGEST = "d8d329a73c23e9a4"
+# manhattan_distance: all the gradients at once
+# It also runs euclidean_distance_joint_grad_rows_0.
+
+cdef inline void manhattan_distance_joint_grad_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term = read_row(step, 1)
+    cdef vec term_2 = sign(x - y)
+    write(step, 0, weigh(dout, term_2))
+    write(step, 1, weigh(term, term_2))
+
+cdef api void manhattan_distance_joint_grad_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, manhattan_distance_joint_grad_sweep_1_formula,
+        ways=4, constants=0, reads=2, row_reads=2, writes=2, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=True)
+
+
+DIGEST = "00c16e2bb2391358"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
@@ -472,16 +589,19 @@ LAYOUTS = br"""{
   "cosine_similarity": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [12, 124], "fragile": [3, 4, 5, 6, 7, 8], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5], "kinds": "+++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 3, 4], "folds": [6, 7, 8], "kinds": "+++", "rare": true}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3, 4, 6, 7, 8, 5], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "fragile": [5, 7, 8, 14, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7, 5], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7, 5, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "fragile": [5, 7, 8, 14, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [0, -1, 1, 2, -1]}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 5, 7], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 7, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]}
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "fragile": [5, 7, 8, 14, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [0, -1, 1, 2, -1]}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 5, 7], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 7, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 224], "light": true, "fragile": [6, 8, 9, 15, 16, 17], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_similarity_joint_grad_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9, 10], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 10, 8], "writes": [11, 12, 13, 14]}, {"function": "cosine_similarity_joint_grad_sweep_2", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1, 8, 6], "folds": [15, 16, 17], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 6, 15, 16, 17, 9], "writes": [18]}, {"function": "cosine_similarity_joint_grad_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 5, 6, 11, 12, 18, 8, 13, 14], "writes": [3, 4]}]}
   },
   "euclidean_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "light": true, "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "light": true, "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]}
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "light": true, "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 150], "light": true, "fragile": [7], "stages": [{"function": "euclidean_distance_joint_grad_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [7, 8], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7], "writes": [9, 10]}, {"function": "euclidean_distance_joint_grad_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 7, 9, 10, 6], "writes": [3, 4]}]}
   },
   "manhattan_distance": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]}
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value"], "cost": [25, 66], "stages": [{"function": "euclidean_distance_joint_grad_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "manhattan_distance_joint_grad_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 5, 6], "writes": [3, 4]}]}
   }
 }"""

@@ -452,7 +452,37 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "891a52c52c81cda3"
+# layer_norm: all the gradients at once
+# It also runs var_grad_x_sweep_1.
+# It also runs var_value_rows_1.
+# It also runs layer_norm_grad_x_sweep_2.
+# It also runs layer_norm_grad_x_rows_2.
+
+cdef inline void layer_norm_joint_grad_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec dout = read_once(step, 0)
+    cdef vec scale = read(step, 1)
+    cdef vec x = read_once(step, 2)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = read_row(step, 2)
+    cdef vec term_4 = read_row(step, 3)
+    cdef vec residue = read_row(step, 4)
+    cdef vec inverse = read_row(step, 5)
+    cdef vec term_5 = read_row(step, 6)
+    cdef vec rough = where(rare(equal(term_3, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_4)
+    cdef vec standard = (rough - residue) * inverse
+    cdef vec term_6 = weigh(weigh(dout, scale) - term - weigh(term_2, standard), term_5)
+    write(step, 0, term_6)
+    write(step, 1, weigh(dout, standard))
+    write(step, 2, dout)
+
+cdef api void layer_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, layer_norm_joint_grad_sweep_3_formula,
+        ways=4, constants=0, reads=3, row_reads=7, writes=3, folds="",
+        totals=False, prefetches=3, spaced=True, hoists=True)
+
+
+DIGEST = "909ed4bfbaf4a25b"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
@@ -466,6 +496,7 @@ LAYOUTS = br"""{
     "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "light": true, "fragile": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
     "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 262], "light": true, "fragile": [10, 11], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 5, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 10, 11, 5], "writes": [12, 13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 12, 13, 5, 7, 14, 15, 16], "writes": [4]}]},
     "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "light": true, "fragile": [8, 9], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
-    "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3], "writes": [4]}]}
+    "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3], "writes": [4]}]},
+    "joint_grad": {"operands": 7, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [81, 262], "light": true, "fragile": [12, 13], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [7, 8], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [8, 7], "writes": [9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 7, 9], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13, 7], "writes": [14, 15, 16, 17, 18]}, {"function": "layer_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 14, 15, 7, 9, 16, 17, 18], "writes": [4, 5, 6]}]}
   }
 }"""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from opmill._engine import (
     Curvature,
     Fused,
     FusedBackward,
+    JointBackward,
     Memo,
     empty_results,
     scale_of,
@@ -75,6 +76,17 @@ class Call:
         extras = self._with_offset(index, upstream, offset)
         self._explained(self._run, "grad", index, extras, (gradient,))
         return gradient
+
+    def joint(self, indices: tuple[int, ...]) -> JointBackward | None:
+        """What gives these inputs' gradients in one pass, if anything does."""
+        if indices not in self.plan.joints:
+            self.plan.joints[indices] = self._joint(indices)
+        return self.plan.joints[indices]
+
+    def gradients(self, indices: tuple[int, ...], upstream: Any) -> Sequence[Array]:
+        joint = self.joint(indices)
+        together = joint and joint.run(self.inputs, self.attrs, upstream, self.memo)
+        return together or [self.gradient(index, upstream) for index in indices]
 
     def reads(self, index: int, other: int) -> bool:
         """Whether the gradient of input `index` needs the values of input `other`."""
@@ -139,6 +151,20 @@ class Call:
             return None
         return planned_backward(plan, spec.name, plan.input_shapes[index])
 
+    def _joint(self, indices: tuple[int, ...]) -> JointBackward | None:
+        plan, inputs = self.plan, self.plan.signature.inputs
+        shapes = {
+            at: plan.input_shapes[at] for at, spec in enumerate(inputs) if spec.differentiable
+        }
+        if not (
+            plan.kernels.offers("joint_grad")
+            and sorted(indices) == list(shapes)
+            and all(shapes[at] and self.gradient_dtype(at) == plan.dtype for at in shapes)
+        ):
+            return None
+        plan.backwards.update({index: self._backward(index) for index in indices})
+        return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes)
+
     def _curvature(self, index: int) -> Curvature | None:
         plan, dtype = self.plan, self.gradient_dtype(index)
         self._check_hessian(index)
@@ -182,14 +208,15 @@ class Call:
         plan, signature = self.plan, self.plan.signature
         spec = signature.inputs[index]
         kernel = plan.kernels[f"{kind}:{spec.name}"]
+        given = self.inputs + extras
         if not self._is_broadcast(index):
-            kernel.run(plan.domain, self.inputs + extras + outputs, self.attrs)
+            kernel.run(plan.domain, given + outputs, self.attrs)
             return
         if kind == "grad" and kernel.sum_over_rows(
-            plan.domain, self.inputs + extras, self.attrs, outputs[0], self.memo
+            plan.domain, given + outputs, self.attrs, 1 << len(given), self.memo
         ):
             return
         per_row = [each.per_row for each in signature.inputs]
         per_row += [signature.row_result] * len(extras)
-        operands = list(zip(self.inputs + extras, per_row, strict=True))
+        operands = list(zip(given, per_row, strict=True))
         run_and_sum(plan, kernel, operands, self.attrs, outputs, spec.per_row)

@@ -25,7 +25,7 @@ def check_grad(function: Callable[..., Any], /, *args: Any, wrt: Wrt = None, **k
     """
     args, kwargs = map_tree(_widened, (args, kwargs))
     op = op_behind(function)
-    picks = tuple(Selection(op, wrt).indices) if op else wrt if isinstance(wrt, tuple) else (wrt,)
+    picks = Selection(op, wrt).indices if op else wrt if isinstance(wrt, tuple) else (wrt,)
     choice = Choice(function, picks)
     result, pullback = vjp(function, *args, wrt=choice.wrt, **kwargs)
     random = np.random.default_rng(0)

@@ -72,7 +72,7 @@ class Kernel:
         domain: Domain,
         operands: tuple[object, ...],
         attrs: tuple[float, ...],
-        output: NDArray[Any],
+        summed: int,
         memo: Memo | None,
     ) -> bool: ...
 
@@ -108,6 +108,22 @@ class SummedBackward(Backward):
 
 class FusedBackward(Backward):
     def __init__(self, fused: Fused) -> None: ...
+
+class JointBackward:
+    def __init__(
+        self,
+        kernel: Kernel,
+        domain: Domain,
+        indices: tuple[int, ...],
+        shapes: dict[int, tuple[int, ...]],
+    ) -> None: ...
+    def run(
+        self,
+        inputs: tuple[object, ...],
+        attrs: tuple[float, ...],
+        upstream: object,
+        memo: Memo | None,
+    ) -> tuple[NDArray[Any], ...] | None: ...
 
 class Curvature:
     def __init__(

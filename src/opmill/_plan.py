@@ -9,7 +9,16 @@ from typing import Any, Literal, cast
 import numpy as np
 
 from opmill._dtypes import result_dtype
-from opmill._engine import Backward, Curvature, Domain, Forward, Fused, Kernel, WeightTotal
+from opmill._engine import (
+    Backward,
+    Curvature,
+    Domain,
+    Forward,
+    Fused,
+    JointBackward,
+    Kernel,
+    WeightTotal,
+)
 from opmill._pack import Kernels
 from opmill._shapes import extent_of
 from opmill._signature import Array, Operand, Shape, Signature
@@ -51,6 +60,7 @@ class Plan:
         self.row_count, self.size = math.prod(self.extent.rows(False)), math.prod(self.extent.shape)
         self.fused: dict[int, Fused] = {}
         self.backwards: dict[int, Backward | None] = {}
+        self.joints: dict[tuple[int, ...], JointBackward | None] = {}
         self.curvatures: dict[int, Curvature | None] = {}
         self.last_upstream = 1.0
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from opmill._call import Call
@@ -18,7 +18,7 @@ class Selection:
 
     def __init__(self, op: Op, wrt: Wrt) -> None:
         self.op, self.several = op, isinstance(wrt, tuple)
-        self.indices = [op.input_index(each) for each in (wrt if isinstance(wrt, tuple) else [wrt])]
+        self.indices = tuple(map(op.input_index, wrt if isinstance(wrt, tuple) else [wrt]))
 
     def prepare(self, arguments: Arguments) -> Call:
         if arguments.out is not None:
@@ -40,7 +40,7 @@ class Selection:
             inputs[index] = plain_input(signature.name, spec, inputs[index])
         return arguments._replace(inputs=tuple(inputs))
 
-    def pack(self, gradients: list[Array]) -> Any:
+    def pack(self, gradients: Sequence[Array]) -> Any:
         if self.several:
             return tuple(map(unwrapped, gradients))
         return unwrapped(gradients[0])
@@ -70,6 +70,8 @@ def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any
         raise not_a_scalar(call.plan.signature.name, f"has shape {call.plan.shape}")
     if not selection.indices:
         return call.value(), ()
+    if call.joint(selection.indices):
+        return call.value_before_gradient(), selection.pack(call.gradients(selection.indices, 1.0))
     first, *others = selection.indices
     value, gradient = call.value_and_gradient(first)
     return value, selection.pack([gradient, *[call.gradient(index, 1.0) for index in others]])
@@ -81,8 +83,7 @@ def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any]
         call.gradient_dtype(index)
 
     def pullback(upstream: Any) -> Any:
-        checked = call.checked_upstream(upstream)
-        return selection.pack([call.gradient(index, checked) for index in selection.indices])
+        return selection.pack(call.gradients(selection.indices, call.checked_upstream(upstream)))
 
     return call.value_before_gradient(), pullback
 

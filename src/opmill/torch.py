@@ -104,11 +104,13 @@ class _Rest:
         self.foresight = foresee(call, self.wanted)
         return np.asarray(self.foresight.value if self.foresight else call.value())
 
-    def gradient(self, index: int, upstream: Array, tensors: _Tensors) -> Array:
+    def gradients(
+        self, indices: tuple[int, ...], upstream: Array, tensors: _Tensors
+    ) -> Sequence[Array]:
         call = self._prepare(tensors)
         if self.foresight:
-            return self.foresight.gradient(call, index, upstream)
-        return call.gradient(index, upstream)
+            return [self.foresight.gradient(call, index, upstream) for index in indices]
+        return call.gradients(indices, upstream)
 
     def _prepare(self, tensors: _Tensors) -> Call:
         inputs = tuple(
@@ -130,11 +132,10 @@ class _Value(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        tensors = ctx.saved_tensors
-        return None, *(
-            _apply_gradient(ctx.rest, index, upstream, *tensors) if is_wanted else None
-            for index, is_wanted in enumerate(ctx.needs_input_grad[1:])
-        )
+        wanted = ctx.needs_input_grad[1:]
+        indices = tuple(index for index, is_wanted in enumerate(wanted) if is_wanted)
+        gradients = iter(_apply_gradient(ctx.rest, indices, upstream, *ctx.saved_tensors))
+        return None, *(next(gradients) if is_wanted else None for is_wanted in wanted)
 
 
 class _Gradient(torch.autograd.Function):
@@ -142,16 +143,17 @@ class _Gradient(torch.autograd.Function):
 
     @staticmethod
     def forward(
-        rest: _Rest, index: int, upstream: torch.Tensor, *tensors: torch.Tensor | None
-    ) -> torch.Tensor:
-        return torch.from_numpy(rest.gradient(index, upstream.numpy(force=True), tensors))
+        rest: _Rest, indices: tuple[int, ...], upstream: torch.Tensor, *tensors: torch.Tensor | None
+    ) -> tuple[torch.Tensor, ...]:
+        gradients = rest.gradients(indices, upstream.numpy(force=True), tensors)
+        return tuple(map(torch.from_numpy, gradients))
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: object) -> None:
         ctx.op_name = inputs[0].op.signature.name
 
     @staticmethod
-    def backward(ctx: Any, upstream: torch.Tensor) -> None:
+    def backward(ctx: Any, *upstreams: torch.Tensor) -> None:
         raise RuntimeError(
             f"{ctx.op_name}: its gradient cannot be differentiated again (double backward); "
             "opmill.grad_and_hess gives the diagonal of a Hessian"

@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.rendering.kernels import KernelModule
-from spec_helpers import load_file, op_text
+from spec_helpers import load_file, load_op, op_text
 
 
 def test_stages_that_read_alike_share_one_function():
@@ -24,3 +25,19 @@ def test_stages_that_read_alike_share_one_function():
 def test_a_divisor_that_a_row_shares_is_inverted_once(formula, is_steady):
     code = KernelModule(load_file(op_text(formula, "axis: all", "grad: {x: null}"))).text
     assert ("divide_by_steady(" in code) == is_steady
+
+
+def kernel_names(forward, *lines):
+    op = load_op(forward, "axis: -1", *lines, inputs="{x: float, y: float}")
+    return [layout.kernel.name for layout in layouts_of(op)]
+
+
+def test_gradients_get_a_kernel_together_only_if_they_share_an_array():
+    assert "joint_grad" in kernel_names("sum((x - y) ** 2)")
+    assert "joint_grad" not in kernel_names("sum(x * y)")
+
+
+def test_a_spec_is_not_refused_for_what_only_its_gradients_together_would_need():
+    x, y = (" + ".join(f"max(x * y + {first + k})" for k in range(70)) for first in (1, 100))
+    names = kernel_names("sum(x * y)", "grad:", f"  x: dout * y * ({x})", f"  y: dout * x * ({y})")
+    assert names == ["value", "grad:x", "grad:y"]

@@ -18,6 +18,7 @@ ZERO, ONE = constant(0), constant(1)
 
 _CHEAP_LOSS = 32
 _CHEAP_GRADIENT = 48
+_MOST_JOINT_GRADIENTS = 4
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Kernel:
     """Whether it has rows though its op has none."""
     is_hot: bool = True
     """Whether its speed is worth a longer compilation."""
+    is_optional: bool = False
+    """Whether it is left out, rather than refused, if it is beyond the runtime's limits."""
 
 
 def kernels_of(op: OpSpec) -> list[Kernel]:
@@ -117,7 +120,33 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     yield from gradients
     if op.axis is None and len(inputs) > 1:
         yield from (_summed(kernel) for kernel in gradients if _is_worth_summing(kernel))
+    if op.axis is not None and _are_worth_joining(gradients):
+        yield _joint(gradients)
     yield from _hessians(op, value, ONE)
+
+
+def _are_worth_joining(gradients: list[Kernel]) -> bool:
+    """Whether a few gradients, all of elements, would each read the same array."""
+    outputs = [gradient.outputs[0] for gradient in gradients]
+    if len(outputs) > _MOST_JOINT_GRADIENTS or any(o.level < Level.ELEMENT for o in outputs):
+        return False
+    arrays = [
+        node
+        for output in outputs
+        for node in walk([output.node])
+        if node in gradients[0].operands and node.level is Level.ELEMENT
+    ]
+    return len(set(arrays)) < len(arrays)
+
+
+def _joint(gradients: list[Kernel]) -> Kernel:
+    return replace(
+        gradients[0],
+        name="joint_grad",
+        summary="all the gradients at once",
+        outputs=tuple(gradient.outputs[0] for gradient in gradients),
+        is_optional=True,
+    )
 
 
 def _is_worth_summing(gradient: Kernel) -> bool:

@@ -37,7 +37,14 @@ _COST_OF_ROW = 60
 
 
 def layouts_of(op: OpSpec) -> list[Layout]:
-    value, *others = layouts = [Layout(op, kernel) for kernel in kernels_of(op)]
+    layouts = []
+    for kernel in kernels_of(op):
+        try:
+            layouts.append(Layout(op, kernel))
+        except SpecError:
+            if not kernel.is_optional:
+                raise
+    value, *others = layouts
     for layout in others:
         if layout.kernel.follows_value:
             layout.recalls = recalls(layout.stages, value.stages)

@@ -167,10 +167,15 @@ class Tester:
         value = self.function(**case.keywords)
         yield "the value", value, _value_reference
         upstream = np.asarray(_seeded().normal(size=np.shape(value)), dtype)
-        for name in differentiable_inputs(self.spec):
-            if case.keywords[name] is not None:
-                pullback = opmill.vjp(self.function, wrt=name, **case.keywords)[1]
-                yield f"the gradient of {name}", pullback(upstream), _vjp_reference(name, upstream)
+        names = [n for n in differentiable_inputs(self.spec) if case.keywords[n] is not None]
+        choices: list[tuple[str, ...]] = [(name,) for name in names]
+        if len(names) > 1 and self.spec.axis is not None and not self.spec.loss:
+            choices.append(tuple(names))  # they may have a kernel together
+        for wrt in choices:
+            gradients = opmill.vjp(self.function, wrt=wrt, **case.keywords)[1](upstream)
+            together = ", taken with the others," if len(wrt) > 1 else ""
+            for name, gradient in zip(wrt, gradients, strict=True):
+                yield f"the gradient of {name}{together}", gradient, _vjp_reference(name, upstream)
         for name in set(self.spec.scores) & set(self.spec.gradients) if not value.ndim else ():
             fused = opmill.value_and_grad(self.function, name)(**case.keywords)[0]
             yield "the value that comes with the gradient", fused, _value_reference

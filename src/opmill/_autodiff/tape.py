@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,14 @@ from opmill._single import nested_gradient
 Sources = list[tuple[int, int]]
 """For each traced input of a step, its number among the inputs and its position on the tape."""
 
-Steps = dict[int, tuple[Pullback, Sources]]
+
+class AllAtOnce(NamedTuple):
+    """A pullback that gives the gradients of all a step's sources, in their order."""
+
+    gradients: Callable[[Array], Sequence[Array]]
+
+
+Steps = dict[int, tuple[Pullback | AllAtOnce, Sources]]
 """By position, in the order they ran. Numbers link them, so freeing them does not recurse."""
 
 
@@ -49,7 +57,7 @@ class Tape:
         if snapshots and not error:
             snapshots.verify()
 
-    def add(self, pullback: Pullback, sources: Sources) -> int:
+    def add(self, pullback: Pullback | AllAtOnce, sources: Sources) -> int:
         position = next(self.positions)
         self.steps[position] = pullback, sources
         return position
@@ -68,11 +76,16 @@ def backward(steps: Steps, seeds: Iterable[tuple[int | None, Array]]) -> dict[in
     while steps:
         position, (pullback, sources) = steps.popitem()
         upstream = gradients.pop(position, None)
-        if upstream is not None:
-            for index, source in sources:
-                term = pullback(index, upstream)
-                is_first = type(term) is np.ndarray and source not in gradients
-                gradients[source] = term if is_first else _sum(gradients.get(source), term)
+        if upstream is None:
+            continue
+        if isinstance(pullback, AllAtOnce):
+            for (_, source), term in zip(sources, pullback.gradients(upstream), strict=True):
+                gradients[source] = _sum(gradients.get(source), term)
+            continue
+        for index, source in sources:
+            term = pullback(index, upstream)
+            is_first = type(term) is np.ndarray and source not in gradients
+            gradients[source] = term if is_first else _sum(gradients.get(source), term)
     return gradients
 
 

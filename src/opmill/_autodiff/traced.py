@@ -12,10 +12,10 @@ import numpy as np
 
 from opmill._autodiff.array_like import ArrayLike, Method
 from opmill._autodiff.numpy_rules import ufunc_rule
-from opmill._autodiff.primitive import Detach, Primitive, Symbolic
+from opmill._autodiff.primitive import Detach, Primitive, Pullback, Symbolic
 from opmill._autodiff.rules import no_out
 from opmill._autodiff.sizes import stand_in
-from opmill._autodiff.tape import Sources, Tape
+from opmill._autodiff.tape import AllAtOnce, Sources, Tape
 from opmill._call import Call
 from opmill._foresight import foresee
 from opmill._intake import is_lazy
@@ -94,7 +94,7 @@ class TracedArray(ArrayLike):
             call = Call(plan, values, attrs)
         foresight = foresee(call, dict(sources)) if call.plan.is_total else None
         result = np.asarray(foresight.value if foresight else call.value_before_gradient())
-        pullback = partial(foresight.gradient, call) if foresight else call.gradient
+        pullback = partial(foresight.gradient, call) if foresight else _pullback(call, sources)
         if len(sources) < len(values) or call.plan.size > _MANY:
             _keep_inputs(tape, call, sources)
         return TracedArray(tape, tape.add(pullback, sources), result)
@@ -193,6 +193,12 @@ def _prepare(op: Op, arguments: Arguments) -> Call:
     if any(map(is_lazy, arguments.inputs)):
         raise TypeError(f"{op.signature.name}: compute a Dask array before it meets a traced one")
     return op.prepare(arguments)
+
+
+def _pullback(call: Call, sources: Sources) -> Pullback | AllAtOnce:
+    if len(sources) > 1 and call.plan.extent.axes and call.joint(indices := tuple(dict(sources))):
+        return AllAtOnce(partial(call.gradients, indices))
+    return call.gradient
 
 
 def _keep_inputs(tape: Tape, call: Call, sources: Sources) -> None:

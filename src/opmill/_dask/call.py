@@ -77,6 +77,9 @@ class LazyCall(Call):
     def gradient(self, index: int, upstream: Any) -> da.Array:
         return self._as_gradient(index, self._gradient(index, upstream).outputs[0])
 
+    def joint(self, indices: tuple[int, ...]) -> None:
+        return None
+
     def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[da.Array, da.Array]:
         if not self.is_fused(index):
             return self.value(), self.gradient(index, upstream)

@@ -26,6 +26,15 @@ cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
     return elements * sizes.item
 
 
+cdef int count_outputs(const Plan* plan) noexcept:
+    """Those that have a number for each element."""
+    cdef Role role = ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT
+    cdef int count = 0
+    for slot in range(plan.program.operand_count):
+        count += plan.program.slots[slot].role == role
+    return count
+
+
 cdef inline bint waits_on_memory(const Plan* plan, Sizes sizes) noexcept:
     return footprint_of(plan, sizes) > CACHE_BYTES / 2
 
@@ -83,18 +92,15 @@ cdef double caches_filled_before_bypassing(const Plan* plan) noexcept:
 cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) noexcept:
     cdef int sweeps = plan.program.sweep_count
     cdef Py_ssize_t lanes = sizes.rows if plan.lanes_across_rows else sizes.length
-    cdef bint writes = False
     if plan.in_place or plan.keeper != NO_SLOT:
         return False
     if only_folds(plan.program):
         return footprint > 2 * CACHE_BYTES  # its inputs would evict its results anyway
-    for slot in range(plan.program.operand_count):
-        writes |= plan.program.slots[slot].role == (ELEMENT_OUTPUT if sweeps else ROW_OUTPUT)
     cdef bint stalls_on_interleaved_rows = om_is_intel() or (
         PREFERS_PLAIN_ACCESS and sweeps_to_run(plan.program) > 1
     )
     return (
-        writes and footprint > CACHE_BYTES * caches_filled_before_bypassing(plan)
+        count_outputs(plan) and footprint > CACHE_BYTES * caches_filled_before_bypassing(plan)
         and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
         and not (plan.ways_across_rows and stalls_on_interleaved_rows)
     )

@@ -138,10 +138,10 @@ cdef class Dispatcher:
             self.last_fused = (<dict>plan.fused).get(index)
         return self.last_fused
 
-    cdef Backward backward_of(self, plan, wrt):
-        """None unless this gradient has been planned, and `wrt` is in its plainest form."""
+    cdef object plain_index(self, wrt):
+        """None unless `wrt` is in its plainest form."""
         if wrt is None or type(wrt) is str:
             if wrt not in self.input_indices:
                 self.input_indices[wrt] = self.input_index(wrt)
             wrt = self.input_indices[wrt]
-        return (<dict>plan.backwards).get(wrt) if type(wrt) is int else None
+        return wrt if type(wrt) is int else None

@@ -158,7 +158,7 @@ cdef void run_rows(
     if not open_work(&work, plan):
         outcome.out_of_memory = True
         return
-    if plan.summed != NO_SLOT:
+    if plan.summed:
         work.output_sums = <real*>plan.output_sums + 2 * outcome.task * plan.summed_lanes
         fill(work.output_sums, 2 * plan.summed_lanes, splat(0))
     while window.row < stop and not outcome.out_of_memory:
@@ -167,7 +167,7 @@ cdef void run_rows(
         widens = needs_wider_type(&work)
         if has_memo(plan) and plan.program.remembered_count:
             remember(&work, &window, widens)
-        if widens and plan.summed != NO_SLOT:
+        if widens and plan.summed:
             work.output_sums[0] = NAN  # a wider type could not add to these sums
             break
         if widens:
@@ -203,6 +203,6 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
 
 cdef Executor executor = Executor(
     LANES, MOST_WAYS, LONGEST_PACKED_ROW, REAL_TYPE,
-    run_rows, run_plain_map, finish_output, prepare,
+    run_rows, run_plain_map, finish_outputs, prepare,
 )
 EXECUTOR = PyCapsule_New(&executor, NULL, NULL)

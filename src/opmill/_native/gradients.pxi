@@ -31,8 +31,9 @@ cdef class TermwiseBackward(Backward):
     cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
         if self.may_fuse:
             sums = empty_result(self.total.shape, self.total.domain.dtype, ())
-            operands = inputs + (upstream,)
-            if self.terms.kernel.sum_over_rows(self.terms.domain, operands, attrs, sums, memo):
+            if self.terms.kernel.sum_over_rows(
+                self.terms.domain, inputs + (upstream, sums), attrs, 2ULL << len(inputs), memo
+            ):
                 return sums
         terms = upstream
         if self.terms is not None:
@@ -73,6 +74,39 @@ cdef class FusedBackward(Backward):
 
 
 @cython.final
+cdef class JointBackward:
+    """Computes the gradients of the inputs at `indices` in one pass, and returns them in that
+    order. `shapes` has those of all the kernel's outputs, by the index of their inputs.
+    """
+
+    cdef Kernel kernel
+    cdef Domain domain
+    cdef tuple indices
+    cdef dict shapes
+    cdef uint64_t summed
+
+    def __init__(self, Kernel kernel not None, Domain domain not None, tuple indices, dict shapes):
+        self.kernel, self.domain, self.indices, self.shapes = kernel, domain, indices, shapes
+        for slot, shape in enumerate(shapes.values(), kernel.given_count - len(shapes)):
+            if math.prod(shape) != math.prod(domain.shape):
+                self.summed |= 1ULL << <int>slot
+
+    cpdef tuple run(self, tuple inputs, tuple attrs, upstream, Memo memo):
+        """None if an input was broadcast, and its gradient cannot be summed on the way."""
+        cdef Outcome outcome
+        cdef tuple operands = inputs + (upstream,), models = inputs
+        cdef dict gradients = {}
+        for index, shape in self.shapes.items():
+            gradients[index] = empty_result(shape, self.domain.dtype, models)
+            operands, models = operands + (gradients[index],), (gradients[index],) + models
+        if not self.summed:
+            self.kernel.execute(self.domain, operands, None, attrs, memo, &outcome)
+        elif not self.kernel.sum_over_rows(self.domain, operands, attrs, self.summed, memo):
+            return None
+        return tuple([gradients[index] for index in self.indices])
+
+
+@cython.final
 cdef class Curvature:
     """Computes the gradient and the Hessian of an input that is not broadcast."""
 
@@ -103,6 +137,7 @@ cdef class Recorded:
     cdef Dispatcher dispatcher
     cdef Forward forward
     cdef object backward  # or a list of them, for a tuple of gradients
+    cdef JointBackward joint
     cdef object plan
     cdef tuple inputs, attrs
     cdef Memo memo
@@ -111,6 +146,10 @@ cdef class Recorded:
         """pullback($self, upstream)\n--\n\n"""
         if type(upstream) is not float and not self.forward.could_return(upstream):
             upstream = self.dispatcher.checked_upstream(self.plan, upstream)
+        if self.joint is not None:
+            gradients = self.joint.run(self.inputs, self.attrs, upstream, self.memo)
+            if gradients is not None:
+                return gradients
         if type(self.backward) is list:
             return tuple([self.gradient(each, upstream) for each in <list>self.backward])
         return self.gradient(self.backward, upstream)
@@ -122,15 +161,19 @@ cdef class Recorded:
             raise self.refusal(failure) from None
         return gradient if cnp.PyArray_NDIM(gradient) else gradient[()]
 
+    cdef bint find_backward(self, wrt) except -1:
+        """False unless these gradients have been planned, and `wrt` is in its plainest form."""
+        cdef dict backwards = self.plan.backwards, joints
+        if type(wrt) is not tuple:
+            self.backward = backwards.get(self.dispatcher.plain_index(wrt))
+            return self.backward is not None
+        indices = tuple([self.dispatcher.plain_index(each) for each in <tuple>wrt])
+        joints = self.plan.joints
+        self.backward, self.joint = [backwards.get(each) for each in indices], joints.get(indices)
+        return indices in joints and None not in self.backward
+
     cdef object refusal(self, failure):
         return self.dispatcher.refusal(self.plan, self.inputs, self.attrs, failure.args[0])
-
-
-cdef object backward_for(Dispatcher dispatcher, plan, wrt):
-    if type(wrt) is not tuple:
-        return dispatcher.backward_of(plan, wrt)
-    backwards = [dispatcher.backward_of(plan, each) for each in <tuple>wrt]
-    return None if None in backwards else backwards
 
 
 def quick_vjp(function, tuple args, dict kwargs, wrt, /):
@@ -149,8 +192,7 @@ def quick_vjp(function, tuple args, dict kwargs, wrt, /):
     if call.plan is None:
         return None
     call.forward = dispatcher.last_forward
-    call.backward = backward_for(dispatcher, call.plan, wrt)
-    if call.backward is None:
+    if not call.find_backward(wrt):
         return None
     call.memo = call.forward.new_memo()
     try:

@@ -89,23 +89,21 @@ cdef class Kernel:
         return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
 
     cpdef bint sum_over_rows(
-        self, Domain domain, tuple operands, tuple attrs, cnp.ndarray output, Memo memo
+        self, Domain domain, tuple operands, tuple attrs, uint64_t summed, Memo memo
     ) except -1:
-        """Run with an output that all rows add to. False if its layout does not suit, or if the
-        sums need a wider type.
+        """Run with outputs that all rows add to. `summed` has a bit for each, by its place among
+        the operands. False if their layout does not suit, or if the sums need a wider type.
         """
         cdef Plan plan
         cdef Number numbers[MAX_OPERANDS]
         cdef Outcome outcome
-        self.check_operand_count(operands, output)
-        self.describe_call(&plan, numbers, domain, operands, output, attrs, None)
-        plan.summed = self.given_count - 1
-        if plan.across.total == 0 or self.program.slots[plan.summed].role != (
-            ELEMENT_OUTPUT if self.program.sweep_count else ROW_OUTPUT
-        ):
+        self.check_operand_count(operands, None)
+        self.describe_call(&plan, numbers, domain, operands, None, attrs, None)
+        plan.summed = summed
+        if plan.across.total == 0:
             return False
         schedule(&plan)
-        if not can_sum_output(&plan):
+        if not can_sum_outputs(&plan):
             return False
         cdef size_t size = 2 * (plan.tasks + 1) * plan.summed_lanes * (4 << plan.precision)
         plan.output_sums = aligned_alloc(CACHE_LINE, size)
@@ -113,7 +111,7 @@ cdef class Kernel:
             raise MemoryError
         try:
             self.follow(&plan, memo, &outcome)
-            return self.executors[plan.precision].finish_output(&plan)
+            return self.executors[plan.precision].finish_outputs(&plan)
         finally:
             free(plan.output_sums)
 
@@ -164,7 +162,7 @@ cdef class Kernel:
         cdef Py_ssize_t row_size = domain.row_size
         cdef int count = self.program.operand_count
         plan.program, plan.executors, plan.share = &self.program, self.executors, share
-        plan.precision, plan.in_place, plan.summed = domain.precision, False, NO_SLOT
+        plan.precision, plan.in_place, plan.summed = domain.precision, False, 0
         plan.known, plan.pauses, plan.rows_in_order, plan.memo = 0, False, True, NULL
         self.set_operands(plan, domain, operands, output, numbers)
         if part is not None:

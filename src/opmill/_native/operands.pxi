@@ -173,7 +173,7 @@ cdef void bind(
     if (
         operand.type == REAL_TYPE and operand.aligned and not operand.swapped
         and lane_stride == sizeof(real) and line_stride != NOT_FLAT and lanes[0] >= width
-        and (is_input or not plan.in_place) and slot != plan.summed
+        and (is_input or not plan.in_place) and not is_summed(plan, slot)
         and not is_worth_aligning(plan, operand)
     ):
         view.at = <real*>(operand.data + offset)
@@ -243,8 +243,8 @@ cdef void write_back(
         # The tile's next try still needs the input, which an output may share memory with.
         if slot < work.plan.program.operand_count and view.staged and not needs_wider_type(work):
             operand = &work.plan.operands[slot]
-            if slot == work.plan.summed:
-                add_to_output(work, view, window)
+            if is_summed(work.plan, slot):
+                add_to_output(work, slot, window)
             else:
                 transfer(
                     work.plan, operand, operand.data, window[0],

@@ -81,7 +81,7 @@ cdef struct Executor:
     int lanes, most_ways, longest_packed_row, type
     void (*run_rows)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
     bint (*run_plain_map)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
-    bint (*finish_output)(const Plan*) noexcept nogil
+    bint (*finish_outputs)(const Plan*) noexcept nogil
     int (*prepare)(const Stage*, double* constants) noexcept nogil
 
 cdef struct Plan:
@@ -114,8 +114,8 @@ cdef struct Plan:
     int tasks, chunks
     double work
 
-    int summed  # an output that all rows share, and add to
-    Py_ssize_t summed_lanes
+    uint64_t summed  # a bit for the slot of each output that all rows share, and add to
+    Py_ssize_t lanes_per_sum, summed_lanes  # of one such output, and of them all
     void* output_sums  # two lines of those lanes for each task, and two for them all
 
     # For a row that spans several calls: the first `known` sweeps' results are read from
@@ -129,6 +129,14 @@ cdef extern from "types.h":
     enum:
         OM_BOOL, OM_INT8, OM_INT16, OM_INT32, OM_INT64, OM_UINT8, OM_UINT16, OM_UINT32, OM_UINT64
         OM_HALF, OM_FLOAT, OM_DOUBLE, OM_LONG_DOUBLE, OM_POSITION
+
+
+cdef extern from * nogil:
+    int count_bits "__builtin_popcountll"(uint64_t)
+
+
+cdef inline bint is_summed(const Plan* plan, int operand) noexcept nogil:
+    return plan.summed >> operand & 1
 
 
 cdef inline Py_ssize_t innermost_size(const Axes* axes) noexcept nogil:

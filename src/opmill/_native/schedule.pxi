@@ -58,7 +58,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             and operand.aligned and not operand.swapped
         ):
             return False
-    return not plan.in_place and plan.summed == NO_SLOT
+    return not plan.in_place and not plan.summed
 
 
 cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexcept:

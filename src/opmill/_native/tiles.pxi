@@ -63,6 +63,14 @@ cdef bint gains_by_folding_distant_rows(
     )
 
 
+cdef bint would_write_too_many_streams(const Plan* plan, Sizes sizes) noexcept:
+    """Memory takes one output's interleaved rows well, but not two."""
+    return (
+        count_outputs(plan) > 1 and sizes.direct and sizes.length >= sizes.width
+        and footprint_of(plan, sizes) > CACHE_BYTES
+    )
+
+
 cdef Py_ssize_t swept_bytes(const Plan* plan, Sizes sizes) noexcept:
     return SWEPT_BYTES if gains_by_prefetching(plan, sizes) else SWEPT_ALONE_BYTES
 
@@ -106,7 +114,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     )
     plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
         is_read_once or sizes.length <= interleaved_steps(plan, sizes) * sizes.width
-    )
+    ) and not would_write_too_many_streams(plan, sizes)
     plan.folds_across_rows = plan.ways_across_rows or (
         not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
     )
@@ -136,7 +144,7 @@ cdef bint suits_slices(const Plan* plan, Sizes sizes) noexcept:
             return False
     return (
         sweeps_to_run(program) <= 1 and 1 < sizes.length <= executor.longest_packed_row
-        and not program.keeps_values and not plan.in_place and plan.summed == NO_SLOT
+        and not program.keeps_values and not plan.in_place and not plan.summed
     )
 
 
@@ -219,9 +227,9 @@ cdef int keeper_for(const Plan* plan, Sizes sizes) noexcept:
     cdef int values = 0, keeper = NO_SLOT
     for slot in range(plan.program.slot_count):
         values += plan.program.slots[slot].role == ELEMENT_VALUE
-        if plan.program.slots[slot].role == ELEMENT_OUTPUT:
+        if plan.program.slots[slot].role == ELEMENT_OUTPUT and not is_summed(plan, slot):
             keeper = slot
-    if values != 1 or keeper == NO_SLOT or plan.known or plan.pauses or keeper == plan.summed:
+    if values != 1 or keeper == NO_SLOT or plan.known or plan.pauses:
         return NO_SLOT
     cdef bint is_real = plan.operands[keeper].type == plan.executors[plan.precision].type
     return keeper if is_real else NO_SLOT

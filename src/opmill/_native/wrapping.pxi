@@ -13,8 +13,7 @@ cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes, const Operand* leader
     if (
         columns < 2 or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
-        or plan.program.total_count or plan.in_place or plan.known or plan.pauses
-        or plan.summed != NO_SLOT
+        or plan.program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
         or (plan.program.keeps_values and elements * sizes.item <= KEPT_ROW_BYTES)
     ):
         return 1
