@@ -81,6 +81,18 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
     )
 
 
+cdef void stagger_ways(Plan* plan, Sizes sizes) noexcept:
+    """Put an odd number of rows between the ways. Rows of 32 or 64 numbers would otherwise give
+    them all the same place in their pages.
+    """
+    cdef Py_ssize_t ways = sizes.width // plan.executors[plan.precision].lanes
+    if (
+        plan.folds_across_rows and streams_once(plan, sizes) and waits_on_memory(plan, sizes)
+        and plan.tile_rows >= MANY_ROWS and plan.tile_rows % (2 * ways) == 0
+    ):
+        plan.tile_rows -= ways
+
+
 cdef double caches_filled_before_bypassing(const Plan* plan) noexcept:
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
     if plan.program.sweep_count == 0 and plan.program.row_cost > LIGHT_MAP:

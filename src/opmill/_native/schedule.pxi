@@ -184,5 +184,6 @@ cdef void schedule(Plan* plan) noexcept:
     plan.work *= <double>sizes.rows / min(executor.lanes, QUICKEST_VECTOR_BYTES // sizes.item)
     plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_SLOT
     divide_work(plan, sizes)
+    stagger_ways(plan, sizes)
     choose_memory_habits(plan, sizes)
     plan.is_plain_map = is_plain_map(plan)
