@@ -11,6 +11,9 @@ OM_INLINE int om_within_block(size_t step) { return step % OM_SHORT_BLOCK != 0; 
 
 OM_INLINE char om_runtime_kind(char kind) { return kind == OM_COUNT ? OM_SUM : kind; }
 
+/* A ragged step's other lanes repeat elements of the same row, which cannot change an extreme. */
+OM_INLINE int om_minds_repeats(char kind) { return kind == OM_SUM || kind == OM_COUNT || kind == OM_PROD; }
+
 #define OM_EACH_FOLD OM_EACH(k, count) OM_EACH(way, ways)
 #define OM_FOLD folds[way * count + k]
 #define OM_OWN_LANES(area, pitch) (t->area + (group * ways + way) * OM_LANES + k * t->pitch)
@@ -30,14 +33,16 @@ OM_INLINE void om_copy_folds(vec *copies, const vec *folds, int count, int ways)
 }
 
 /* For a ragged step. Copies that stayed in registers would crowd the folds out of the loop. */
-OM_INLINE void om_set_folds_aside(vec *copies, const vec *folds, int count, int ways, int is_ragged) {
+OM_INLINE void om_set_folds_aside(vec *copies, const vec *folds, const char *kinds, int count,
+                                  int ways, int is_ragged) {
     if (OM_IS_AVX2 && !is_ragged) return;
     om_copy_folds(copies, folds, count, ways);
-    if (OM_IS_AVX2) OM_EACH(index, count * ways) __asm__("" : "+m"(copies[index]));
+    OM_EACH_FOLD if (OM_IS_AVX2 && om_minds_repeats(kinds[k])) __asm__("" : "+m"(copies[way * count + k]));
 }
 
-OM_INLINE void om_keep_fresh(vec *folds, const vec *before, const mask *fresh, int count, int ways) {
-    OM_EACH_FOLD OM_FOLD = om_where(fresh[way], OM_FOLD, before[way * count + k]);
+OM_INLINE void om_keep_fresh(vec *folds, const vec *before, const mask *fresh, const char *kinds,
+                             int count, int ways) {
+    OM_EACH_FOLD if (om_minds_repeats(kinds[k])) OM_FOLD = om_where(fresh[way], OM_FOLD, before[way * count + k]);
 }
 
 OM_INLINE void om_settle_counts(vec *folds, const char *kinds, int count, int ways) {
@@ -89,9 +94,9 @@ OM_INLINE void om_end_rows(const om_tile *t, ptrdiff_t group, om_sums sums, cons
         const char kind = om_runtime_kind(kinds[k]);
         real *const row = t->results + group + k * t->result_pitch;
         vec x = joined[k];
-        if (has_merged) x = om_conclude(sums.at + k * sums.pitch, sums.carry_offset, kind, x);
+        if (__builtin_expect(has_merged, 0)) x = om_conclude(sums.at + k * sums.pitch, sums.carry_offset, kind, x);
         x = om_combine_lanes(kind, x, apart, OM_LANES);
-        if (folds_together) *row = om_lane(om_combine_lanes(kind, x, 1, apart), 0);
+        if (__builtin_expect(folds_together, 0)) *row = om_lane(om_combine_lanes(kind, x, 1, apart), 0);
         else OM_EACH(way, apart) row[way * t->rows.way] = om_lane(x, way);
     }
 }

@@ -43,30 +43,30 @@
     OM_MOVE_STREAMS(om_go_on)
 
 /* The steps from `first` to `end`. A ragged one is a second trip through the same loop. */
-#define OM_BLOCK(formula, spacing, shared_row) {                                                  \
-    if (!ROW_READS) {}                                                                            \
-    else if (shared_row) om_load_row_values(t, group, row_values, ROW_READS, 1, 1);               \
-    else if (t->lanes_share_row) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1);    \
-    else om_load_row_values(t, group, row_values, ROW_READS, WAYS, 0);                            \
-    for (ptrdiff_t whole = om_least(end, whole_steps) - first;; whole = 0) {                      \
-        const int is_ragged = OM_LANES > 1 && whole == 0;                                         \
-        ptrdiff_t steps_left = whole;                                                             \
-        if (OM_LANES > 1 && is_ragged) {                                                          \
-            steps_left = 1;                                                                       \
-            OM_MOVE_STREAMS(om_go_back)                                                           \
-        }                                                                                         \
-        if (OM_LANES > 1 && FOLDS) om_set_folds_aside(before, folds, FOLDS, WAYS, is_ragged);     \
-        do { OM_STEP(formula, spacing, shared_row) } while (--steps_left);                        \
-        if (OM_LANES > 1 && FOLDS && is_ragged) om_keep_fresh(folds, before, fresh, FOLDS, WAYS); \
-        if (OM_LANES == 1 || is_ragged || end <= whole_steps) break;                              \
-    }                                                                                             \
+#define OM_BLOCK(formula, kinds, spacing, shared_row) {                                                  \
+    if (!ROW_READS) {}                                                                                   \
+    else if (shared_row) om_load_row_values(t, group, row_values, ROW_READS, 1, 1);                      \
+    else if (t->lanes_share_row) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1);           \
+    else om_load_row_values(t, group, row_values, ROW_READS, WAYS, 0);                                   \
+    for (ptrdiff_t whole = om_least(end, whole_steps) - first;; whole = 0) {                             \
+        const int is_ragged = OM_LANES > 1 && whole == 0;                                                \
+        ptrdiff_t steps_left = whole;                                                                    \
+        if (OM_LANES > 1 && is_ragged) {                                                                 \
+            steps_left = 1;                                                                              \
+            OM_MOVE_STREAMS(om_go_back)                                                                  \
+        }                                                                                                \
+        if (OM_LANES > 1 && FOLDS) om_set_folds_aside(before, folds, kinds, FOLDS, WAYS, is_ragged);     \
+        do { OM_STEP(formula, spacing, shared_row) } while (--steps_left);                               \
+        if (OM_LANES > 1 && FOLDS && is_ragged) om_keep_fresh(folds, before, fresh, kinds, FOLDS, WAYS); \
+        if (OM_LANES == 1 || is_ragged || end <= whole_steps) break;                                     \
+    }                                                                                                    \
 }
 
 /* As a `for`, this would take on an inner loop's pragma, and GCC would unroll it. */
-#define OM_FOLD_STEPS(formula, kinds, count) {                                \
-    ptrdiff_t steps_left = (count);                                           \
-    om_start_folds(t, group, folds, kinds, FOLDS, WAYS, 0);                   \
-    if (steps_left) do { OM_STEP(formula, SPACING, 0) } while (--steps_left); \
+#define OM_FOLD_STEPS(formula, kinds, count) {                                                          \
+    ptrdiff_t steps_left = (count);                                                                     \
+    om_start_folds(t, group, folds, kinds, FOLDS, WAYS, 0);                                             \
+    if (__builtin_expect(steps_left != 0, 1)) do { OM_STEP(formula, SPACING, 0) } while (--steps_left); \
 }
 
 /* Whole rows, along which the lanes run. The general loop would spend most of a short row on its
@@ -78,10 +78,10 @@
     const ptrdiff_t blocks = (whole_steps - 1) / OM_SHORT_BLOCK;                     \
     const ptrdiff_t rest = t->steps - 1 - blocks * OM_SHORT_BLOCK;                   \
     for (ptrdiff_t group = 0; group < t->groups; group++) {                          \
-        vec memory[2 * FOLDS + 1];                                                   \
+        vec memory[2 * FOLDS + 1], before[WAYS * FOLDS + 1];                         \
         const om_sums sums = om_start_sums(memory, kinds, FOLDS);                    \
         if (ROW_READS) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1); \
-        for (ptrdiff_t block = 0; block < blocks; block++) {                         \
+        for (ptrdiff_t block = 0; __builtin_expect(block < blocks, 0); block++) {    \
             OM_FOLD_STEPS(formula, kinds, OM_SHORT_BLOCK)                            \
             om_settle_counts(folds, kinds, FOLDS, WAYS);                             \
             om_join_ways(folds, kinds, FOLDS, WAYS, APART);                          \
@@ -91,7 +91,7 @@
         om_go_back(reads, t->reads, READS);                                          \
         om_copy_folds(before, folds, FOLDS, WAYS);                                   \
         OM_STEP(formula, SPACING, 0)                                                 \
-        om_keep_fresh(folds, before, fresh, FOLDS, WAYS);                            \
+        om_keep_fresh(folds, before, fresh, kinds, FOLDS, WAYS);                     \
         om_settle_counts(folds, kinds, FOLDS, WAYS);                                 \
         om_join_ways(folds, kinds, FOLDS, WAYS, APART);                              \
         om_end_rows(t, group, sums, folds, kinds, FOLDS, APART);                     \
@@ -138,8 +138,8 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         if (FOLDS) om_start_folds(t, group, folds, kinds, FOLDS, WAYS,                         \
                                   !(totals) && om_within_block(first) && !t->lanes_share_row); \
         if (WAYS > 1 && (hoists) && t->ways_share_row)                                         \
-            OM_OPTIONAL_##hoists(OM_BLOCK, formula, OM_ADJACENT, 1)                            \
-        else OM_BLOCK(formula, SPACING, 0)                                                     \
+            OM_OPTIONAL_##hoists(OM_BLOCK, formula, kinds, OM_ADJACENT, 1)                     \
+        else OM_BLOCK(formula, kinds, SPACING, 0)                                              \
         if (FOLDS) {                                                                           \
             om_settle_counts(folds, kinds, FOLDS, WAYS);                                       \
             if (!(totals) && !t->lanes_share_row)                                              \
