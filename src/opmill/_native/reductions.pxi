@@ -26,6 +26,23 @@ cdef void remember(const Work* work, const Window* window, bint was_widened) noe
                 line[row] = NAN
 
 
+cdef inline bint copy_numbers(real* copies, const real* line, Py_ssize_t count) noexcept nogil:
+    """False if any is NaN."""
+    cdef mask has_nan = not_equal(splat(0), splat(0))
+    cdef Py_ssize_t whole = count & -LANES, lane = 0
+    cdef vec numbers
+    while lane < whole:
+        numbers = load(line + lane)
+        store(copies + lane, numbers)
+        has_nan = has_nan | not_equal(numbers, numbers)
+        lane += LANES
+    for lane in range(whole, count):
+        copies[lane] = line[lane]
+        if line[lane] != line[lane]:
+            return False
+    return not any_lane(has_nan)
+
+
 cdef bint recall(Work* work, const Stage* stage, const Window* window) noexcept nogil:
     """Put a sweep's reductions in their slots, unless they have to be worked out."""
     cdef Py_ssize_t rows = window.rows
@@ -35,11 +52,8 @@ cdef bint recall(Work* work, const Stage* stage, const Window* window) noexcept 
         if stage.recalls[k] == UNNEEDED:
             fill(results, rows, splat(0))
             continue
-        memcpy(results, memo_line(work.plan, stage.recalls[k], window), rows * sizeof(real))
-        pad(results, rows, round_up(rows, LANES))
-        for vector in range(divide_up(rows, LANES)):
-            if any_lane(not_equal(load(results + vector * LANES), load(results + vector * LANES))):
-                return False
+        if not copy_numbers(results, memo_line(work.plan, stage.recalls[k], window), rows):
+            return False
     return True
 
 
