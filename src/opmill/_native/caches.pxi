@@ -88,6 +88,7 @@ cdef void stagger_ways(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t ways = sizes.width // plan.executors[plan.precision].lanes
     if (
         plan.folds_across_rows and streams_once(plan, sizes) and waits_on_memory(plan, sizes)
+        and sizes.length * sizes.item < PAGE_BYTES
         and plan.tile_rows >= MANY_ROWS and plan.tile_rows % (2 * ways) == 0
     ):
         plan.tile_rows -= ways
