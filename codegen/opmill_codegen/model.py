@@ -34,6 +34,11 @@ class Input:
     def node(self) -> Node:
         return symbol(self.name, Level.ROW if self.per_row else Level.ELEMENT)
 
+    @property
+    def is_usually_shared(self) -> bool:
+        """Whether it is likely to be small, and the same for all rows, as a scale is."""
+        return self.default is not None or self.broadcast
+
 
 @dataclass(frozen=True)
 class Attr:

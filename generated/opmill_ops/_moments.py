@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="909ed4bfbaf4a25b")
+_library = _rt.Library(__name__, __file__, abi=4, digest="4d51d883276777f8")
 
 
 _var_op = _rt.Op(

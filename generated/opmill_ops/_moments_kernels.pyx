@@ -462,6 +462,8 @@ cdef inline void layer_norm_joint_grad_sweep_3_formula(Step* step) noexcept nogi
     cdef vec dout = read_once(step, 0)
     cdef vec scale = read(step, 1)
     cdef vec x = read_once(step, 2)
+    cdef vec scale_so_far = read(step, 3)
+    cdef vec bias_so_far = read(step, 4)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = read_row(step, 2)
@@ -473,16 +475,16 @@ cdef inline void layer_norm_joint_grad_sweep_3_formula(Step* step) noexcept nogi
     cdef vec standard = (rough - residue) * inverse
     cdef vec term_6 = weigh(weigh(dout, scale) - term - weigh(term_2, standard), term_5)
     write(step, 0, term_6)
-    write(step, 1, weigh(dout, standard))
-    write(step, 2, dout)
+    write(step, 1, scale_so_far + weigh(dout, standard))
+    write(step, 2, bias_so_far + dout)
 
 cdef api void layer_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_joint_grad_sweep_3_formula,
-        ways=4, constants=0, reads=3, row_reads=7, writes=3, folds="",
+        ways=4, constants=0, reads=5, row_reads=7, writes=3, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
 
-DIGEST = "909ed4bfbaf4a25b"
+DIGEST = "4d51d883276777f8"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
@@ -497,6 +499,6 @@ LAYOUTS = br"""{
     "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 262], "light": true, "fragile": [10, 11], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 5, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 10, 11, 5], "writes": [12, 13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 12, 13, 5, 7, 14, 15, 16], "writes": [4]}]},
     "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "light": true, "fragile": [8, 9], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
     "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3], "writes": [4]}]},
-    "joint_grad": {"operands": 7, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [81, 262], "light": true, "fragile": [12, 13], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [7, 8], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [8, 7], "writes": [9]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 7, 9], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13, 7], "writes": [14, 15, 16, 17, 18]}, {"function": "layer_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 14, 15, 7, 9, 16, 17, 18], "writes": [4, 5, 6]}]}
+    "joint_grad": {"operands": 9, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element input", "element input", "element output", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [89, 262], "light": true, "fragile": [14, 15], "running_sums": [[7, 4], [8, 5]], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [9, 10], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [10, 9], "writes": [11]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 9, 11], "folds": [12, 13, 14, 15], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [12, 13, 14, 15, 9], "writes": [16, 17, 18, 19, 20]}, {"function": "layer_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 4, 5, 16, 17, 9, 11, 18, 19, 20], "writes": [6, 7, 8]}]}
   }
 }"""

@@ -231,24 +231,42 @@ cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
 # It also runs rms_norm_grad_x_preparation.
 # It also runs normalize_value_sweep_1.
 # It also runs rms_norm_value_rows_1.
-# It also runs rms_norm_grad_x_sweep_2.
 # It also runs rms_norm_grad_x_rows_2.
+
+cdef inline void rms_norm_joint_grad_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec scale = read(step, 1)
+    cdef vec x = read_once(step, 2)
+    cdef vec term = read_row(step, 0)
+    cdef vec share = read_row(step, 1)
+    cdef vec term_2 = read_row(step, 2)
+    cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
+    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    write(step, 0, standard)
+    fold(step, 0, SUM, weigh(weigh(dout, scale), standard))
+    end_way()
+
+cdef api void rms_norm_joint_grad_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, rms_norm_joint_grad_sweep_2_formula,
+        ways=4, constants=0, reads=3, row_reads=3, writes=1, folds="+",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 cdef inline void rms_norm_joint_grad_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
     cdef vec standard = read(step, 2)
+    cdef vec scale_so_far = read(step, 3)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = weigh(dout, scale) - weigh(term, standard)
     cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_steady(term_3, term_2), number(0.0))
     write(step, 0, term_4)
-    write(step, 1, weigh(dout, standard))
+    write(step, 1, scale_so_far + weigh(dout, standard))
 
 cdef api void rms_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
     run(tile, rms_norm_joint_grad_sweep_3_formula,
-        ways=4, constants=0, reads=3, row_reads=2, writes=2, folds="",
-        totals=False, prefetches=0, spaced=True, hoists=True)
+        ways=4, constants=0, reads=4, row_reads=2, writes=2, folds="",
+        totals=False, prefetches=2, spaced=True, hoists=True)
 
 
 # clip_by_norm: the value
@@ -338,7 +356,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "a57d4a0375577894"
+DIGEST = "4dc9cbe81c97d507"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
@@ -348,7 +366,7 @@ LAYOUTS = br"""{
     "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "light": true, "fragile": [3], "remembers": 1, "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 5, 6], "writes": [2]}]},
     "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "light": true, "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 4, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 9, 10, 7], "writes": [3], "replays": [2]}]},
     "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "light": true, "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 4, 6, 7], "writes": [3]}]},
-    "joint_grad": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [69, 224], "light": true, "fragile": [5], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 5, 7, 8], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9], "writes": [11]}, {"function": "rms_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 10, 11, 8], "writes": [3, 4], "replays": [2]}]}
+    "joint_grad": {"operands": 6, "constants": 3, "slots": ["element input", "element input", "element input", "element input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [73, 224], "light": true, "fragile": [6], "running_sums": [[5, 3]], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6, 7], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "rms_norm_joint_grad_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1, 0, 6, 8, 9], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "rms_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1, 11, 3, 12, 9], "writes": [4, 5], "replays": [2]}]}
   },
   "clip_by_norm": {
     "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "light": true, "fragile": [2], "remembers": 1, "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

@@ -1,5 +1,6 @@
 import copy
 import inspect
+import itertools
 import pickle
 import tracemalloc
 import weakref
@@ -181,3 +182,17 @@ def test_a_wrapped_op_pickles_and_keeps_its_signature(name, op):
     for wrapped in (copy.deepcopy(wrap(op)), pickle.loads(pickle.dumps(wrap(op)))):
         assert wrapped(leaf(3, 4)).item() == op([3, 4])
         assert (wrapped.__name__, inspect.signature(wrapped)) == (name, inspect.signature(op))
+
+
+@pytest.mark.parametrize("wanted", [(True, True, True), (True, False, True), (False, True, False)])
+def test_several_gradients_of_a_row_op(wanted):
+    generator = torch.Generator().manual_seed(0)
+    x, scale, bias, upstream = (
+        torch.randn(shape, generator=generator, dtype=torch.float64)
+        for shape in ((40, 300), 300, 300, (40, 300))
+    )
+    leaves = [each.requires_grad_() for each in itertools.compress((x, scale, bias), wanted)]
+    ours, theirs = wrap(ops.layer_norm)(x, scale, bias), torch.layer_norm(x, (300,), scale, bias)
+    torch.testing.assert_close(
+        torch.autograd.grad(ours, leaves, upstream), torch.autograd.grad(theirs, leaves, upstream)
+    )

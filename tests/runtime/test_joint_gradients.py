@@ -10,7 +10,10 @@ from opmill import ops
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
-SHAPES = [(1, 5), (3, 2), (9, 17), (4001, 3), (4096, 32), (1031, 33), (300, 768), (5, 70_001)]
+SHAPES = [
+    *[(1, 5), (3, 2), (9, 17), (4001, 3), (4096, 32), (1031, 33)],
+    *[(2, 257), (33, 129), (65, 287), (300, 768), (35, 4099), (5, 70_001)],
+]
 
 
 def normal(dtype, *shapes):
@@ -99,3 +102,20 @@ def test_inside_a_function(dtype):
         gradients = pullback(upstream)
         np.testing.assert_array_equal(gradients[0], dx + upstream)
         np.testing.assert_array_equal(gradients[1], dscale + dbias)
+
+
+@pytest.mark.parametrize("rows", [2, 3, 32, 33, 34, 1000])
+def test_each_row_counts_once_in_a_bias(dtype, rows):
+    for length in [*range(60, 70), *range(125, 163), *range(254, 322), 1001, 16_385, 33_000]:
+        x, scale = normal(dtype, (min(rows, 2_000_000 // length), length), length)
+        upstream = np.rint(3 * x)
+        bias = opmill.vjp(ops.layer_norm, x, scale, scale, wrt=(0, 1, 2))[1](upstream)[2]
+        assert np.array_equal(bias, upstream.sum(0)), length
+
+
+@pytest.mark.parametrize("length", [5, 40, 300])
+def test_the_error_of_a_bias_does_not_grow_with_the_rows(dtype, length):
+    rows = 3_000_000 // length
+    x, scale = normal(dtype, (rows, length), length)
+    bias = opmill.vjp(ops.layer_norm, x, scale, scale, wrt=(0, 1, 2))[1](np.full_like(x, 0.1))[2]
+    np.testing.assert_allclose(bias, dtype(0.1) * np.longdouble(rows), 8 * np.finfo(dtype).eps)

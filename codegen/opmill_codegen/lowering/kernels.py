@@ -19,12 +19,15 @@ ZERO, ONE = constant(0), constant(1)
 _CHEAP_LOSS = 32
 _CHEAP_GRADIENT = 48
 _MOST_JOINT_GRADIENTS = 4
+_MOST_JOINT_INPUTS = 16  # the runtime has few operands to spare for an op with very many
 
 
 @dataclass(frozen=True)
 class Output:
     node: Node
     level: Level
+    so_far: Node | None = None
+    """The operand that it adds to: -0, or what it came to in the row before."""
 
 
 @dataclass(frozen=True)
@@ -120,8 +123,8 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     yield from gradients
     if op.axis is None and len(inputs) > 1:
         yield from (_summed(kernel) for kernel in gradients if _is_worth_summing(kernel))
-    if op.axis is not None and _are_worth_joining(gradients):
-        yield _joint(gradients)
+    if op.axis is not None and len(inputs) <= _MOST_JOINT_INPUTS and _are_worth_joining(gradients):
+        yield _joint(op, gradients)
     yield from _hessians(op, value, ONE)
 
 
@@ -139,12 +142,23 @@ def _are_worth_joining(gradients: list[Kernel]) -> bool:
     return len(set(arrays)) < len(arrays)
 
 
-def _joint(gradients: list[Kernel]) -> Kernel:
+def _joint(op: OpSpec, gradients: list[Kernel]) -> Kernel:
+    """The gradient of an input that rows usually share is added to that of the rows before."""
+    specs = [spec for spec in op.inputs if spec.name in op.gradients]
+    outputs = [gradient.outputs[0] for gradient in gradients]
+    sums = {
+        place: symbol(f"<{spec.name} so far>", Level.ELEMENT)
+        for place, spec in enumerate(specs)
+        if spec.is_usually_shared
+    }
+    for place, so_far in sums.items():
+        outputs[place] = Output(build("add", so_far, outputs[place].node), Level.ELEMENT, so_far)
     return replace(
         gradients[0],
         name="joint_grad",
         summary="all the gradients at once",
-        outputs=tuple(gradient.outputs[0] for gradient in gradients),
+        operands=(*gradients[0].operands, *sums.values()),
+        outputs=tuple(outputs),
         is_optional=True,
     )
 

@@ -183,9 +183,7 @@ class Layout:
 
     def _large_inputs(self, sweeps: Sequence[Stage]) -> int:
         taken = {node for each in sweeps for node in each.takes if node.level is Level.ELEMENT}
-        large = [
-            spec.node for spec in self.op.inputs if spec.default is None and not spec.broadcast
-        ]
+        large = [spec.node for spec in self.op.inputs if not spec.is_usually_shared]
         return sum(node in taken for node in (*large, self.op.dout))
 
     def fold_codes(self, stage: Stage) -> str:
@@ -207,6 +205,11 @@ class Layout:
             "row_index": self._slots.get(ROW_INDEX),
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
+            "running_sums": [
+                [len(kernel.operands) + place, self._slots[output.so_far]]
+                for place, output in enumerate(kernel.outputs)
+                if output.so_far is not None
+            ],
             "total_factor": kernel.total_factor != 1 and kernel.total_factor,
             "copies_upstream": [output.node for output in kernel.outputs] == [self.op.dout],
             "remembers": self.remembers,

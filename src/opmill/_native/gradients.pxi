@@ -94,7 +94,8 @@ cdef class JointBackward:
     cpdef tuple run(self, tuple inputs, tuple attrs, upstream, Memo memo):
         """None if an input was broadcast, and its gradient cannot be summed on the way."""
         cdef Outcome outcome
-        cdef tuple operands = inputs + (upstream,), models = inputs
+        cdef tuple operands = inputs + (upstream,) + (-0.0,) * self.kernel.program.running_sum_count
+        cdef tuple models = inputs
         cdef dict gradients = {}
         for index, shape in self.shapes.items():
             gradients[index] = empty_result(shape, self.domain.dtype, models)

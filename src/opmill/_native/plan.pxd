@@ -10,6 +10,7 @@ cdef enum:
     MAX_TOTALS = 3
     MAX_TASKS = 256
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
+    FEWEST_RUNNING_STEPS = 4  # in a row whose sums run on
     UNNEEDED = -1
     NO_SLOT = -1
     PRECISIONS = 3  # float, double, long double
@@ -30,6 +31,7 @@ cdef struct Slot:
     bint exact  # holds integers that must not be rounded
     bint fragile  # a fold whose underflow would show in the result
     int ordinal  # among the reductions
+    int so_far  # the input that an output adds to, or NO_SLOT
 
 cdef struct Stage:
     void* run[PRECISIONS]
@@ -52,6 +54,7 @@ cdef struct Program:
     int most_folds, sweep_ways, row_ways
     int element_cost, row_cost
     bint keeps_values, has_light_sweeps, has_fragile_fold
+    int running_sum_count
     Slot slots[MAX_SLOTS]
 
 cdef struct Axes:
@@ -115,6 +118,7 @@ cdef struct Plan:
     double work
 
     uint64_t summed  # a bit for the slot of each output that all rows share, and add to
+    bint runs_sums  # each row adds to the sums of the one before it in the tile
     Py_ssize_t lanes_per_sum, summed_lanes  # of one such output, and of them all
     void* output_sums  # two lines of those lanes for each task, and two for them all
 

@@ -68,8 +68,12 @@ cdef int read_program(Program* program, dict layout, tuple modules) except -1:
     program.element_cost, program.row_cost = layout["cost"]
     for slot, role in enumerate(layout["slots"]):
         program.slots[slot].role = ROLES[role]
+        program.slots[slot].so_far = NO_SLOT
         program.slots[slot].exact = slot in layout.get("exact", ())
         program.slots[slot].fragile = slot in layout.get("fragile", ())
+    for slot, so_far in layout.get("running_sums", []):
+        program.slots[slot].so_far = so_far
+        program.running_sum_count += 1
     program.remembered_count = layout.get("remembers", 0)
     program.has_fragile_fold = "fragile" in layout
     program.has_light_sweeps = "light" in layout

@@ -89,6 +89,9 @@ cdef void sweep_piece(
             work.views[slot] = work.views[work.plan.keeper]
         else:
             work.views[slot] = View(work.buffers[slot], pitch_for(lanes, stride), False, False)
+    for k in range(stage.write_count if work.plan.runs_sums else 0):
+        if is_running_sum(work, stage.writes[k], window):
+            start_running_sum(work, stage.writes[k], window)
     if stage.prefetches and is_prefetching(work.plan, stage):
         aim_at_next_tile(work, stage, window)
     if across:

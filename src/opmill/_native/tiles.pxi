@@ -104,6 +104,12 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         elements = FOLDED_BYTES // sizes.item
     elif sizes.direct:
         elements = (STREAMING_BYTES if is_read_once else swept_bytes(plan, sizes)) // sizes.item
+    plan.runs_sums = (
+        plan.summed != 0 and program.running_sum_count > 0
+        and sizes.length >= FEWEST_RUNNING_STEPS * sizes.width
+    )
+    if plan.runs_sums:  # a tile's rows are added plainly
+        elements = min(SWEPT_ALONE_BYTES // 2 // sizes.item, SHORT_BLOCK * sizes.length)
     cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
@@ -114,7 +120,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     )
     plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
         is_read_once or sizes.length <= interleaved_steps(plan, sizes) * sizes.width
-    ) and not would_write_too_many_streams(plan, sizes)
+    ) and not (plan.runs_sums or would_write_too_many_streams(plan, sizes))
     plan.folds_across_rows = plan.ways_across_rows or (
         not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
     )
