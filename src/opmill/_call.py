@@ -159,11 +159,18 @@ class Call:
         if not (
             plan.kernels.offers("joint_grad")
             and sorted(indices) == list(shapes)
-            and all(shapes[at] and self.gradient_dtype(at) == plan.dtype for at in shapes)
+            and all(self._suits_joint(index) for index in indices)
         ):
             return None
+        # The path in C takes a call only if it has these to fall back on.
         plan.backwards.update({index: self._backward(index) for index in indices})
         return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes)
+
+    def _suits_joint(self, index: int) -> bool:
+        """Whether the input is whole, or has the size of one row."""
+        plan, shape = self.plan, self.plan.input_shapes[index]
+        fits = shape == plan.extent.shape or math.prod(shape) * plan.row_count == plan.size
+        return bool(shape) and fits and self.gradient_dtype(index) == plan.dtype
 
     def _curvature(self, index: int) -> Curvature | None:
         plan, dtype = self.plan, self.gradient_dtype(index)

@@ -119,3 +119,11 @@ def test_the_error_of_a_bias_does_not_grow_with_the_rows(dtype, length):
     x, scale = normal(dtype, (rows, length), length)
     bias = opmill.vjp(ops.layer_norm, x, scale, scale, wrt=(0, 1, 2))[1](np.full_like(x, 0.1))[2]
     np.testing.assert_allclose(bias, dtype(0.1) * np.longdouble(rows), 8 * np.finfo(dtype).eps)
+
+
+def test_each_gradient_is_laid_out_as_it_is_alone(dtype):
+    inputs = list(map(np.asfortranarray, normal(dtype, (4, 3, 2), (3, 2), (3, 2))))
+    together = opmill.vjp(ops.layer_norm, *inputs, wrt=(0, 1, 2), axis=(1, 2))[1](inputs[0])
+    for index, gradient in enumerate(together):
+        alone = opmill.vjp(ops.layer_norm, *inputs, wrt=index, axis=(1, 2))[1](inputs[0])
+        assert gradient.strides == alone.strides

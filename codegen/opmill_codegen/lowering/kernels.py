@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -131,15 +132,11 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
 def _are_worth_joining(gradients: list[Kernel]) -> bool:
     """Whether a few gradients, all of elements, would each read the same array."""
     outputs = [gradient.outputs[0] for gradient in gradients]
-    if len(outputs) > _MOST_JOINT_GRADIENTS or any(o.level < Level.ELEMENT for o in outputs):
+    is_few = 1 < len(outputs) <= _MOST_JOINT_GRADIENTS
+    if not is_few or any(output.level < Level.ELEMENT for output in outputs):
         return False
-    arrays = [
-        node
-        for output in outputs
-        for node in walk([output.node])
-        if node in gradients[0].operands and node.level is Level.ELEMENT
-    ]
-    return len(set(arrays)) < len(arrays)
+    readers = Counter(node for output in outputs for node in set(walk([output.node])))
+    return any(readers[node] > 1 for node in gradients[0].operands if node.level is Level.ELEMENT)
 
 
 def _joint(op: OpSpec, gradients: list[Kernel]) -> Kernel:

@@ -31,8 +31,9 @@ cdef class TermwiseBackward(Backward):
     cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
         if self.may_fuse:
             sums = empty_result(self.total.shape, self.total.domain.dtype, ())
+            given = inputs + (upstream,)
             if self.terms.kernel.sum_over_rows(
-                self.terms.domain, inputs + (upstream, sums), attrs, 2ULL << len(inputs), memo
+                self.terms.domain, given + (sums,), attrs, 1ULL << len(given), memo
             ):
                 return sums
         terms = upstream
@@ -88,7 +89,7 @@ cdef class JointBackward:
     def __init__(self, Kernel kernel not None, Domain domain not None, tuple indices, dict shapes):
         self.kernel, self.domain, self.indices, self.shapes = kernel, domain, indices, shapes
         for slot, shape in enumerate(shapes.values(), kernel.given_count - len(shapes)):
-            if math.prod(shape) != math.prod(domain.shape):
+            if shape != domain.shape:
                 self.summed |= 1ULL << <int>slot
 
     cpdef tuple run(self, tuple inputs, tuple attrs, upstream, Memo memo):
@@ -98,7 +99,8 @@ cdef class JointBackward:
         cdef tuple models = inputs
         cdef dict gradients = {}
         for index, shape in self.shapes.items():
-            gradients[index] = empty_result(shape, self.domain.dtype, models)
+            is_summed = self.summed >> len(operands) & 1
+            gradients[index] = empty_result(shape, self.domain.dtype, () if is_summed else models)
             operands, models = operands + (gradients[index],), (gradients[index],) + models
         if not self.summed:
             self.kernel.execute(self.domain, operands, None, attrs, memo, &outcome)
@@ -171,7 +173,7 @@ cdef class Recorded:
         indices = tuple([self.dispatcher.plain_index(each) for each in <tuple>wrt])
         joints = self.plan.joints
         self.backward, self.joint = [backwards.get(each) for each in indices], joints.get(indices)
-        return indices in joints and None not in self.backward
+        return indices in joints and None not in self.backward  # a joint of None is planned too
 
     cdef object refusal(self, failure):
         return self.dispatcher.refusal(self.plan, self.inputs, self.attrs, failure.args[0])

@@ -3,7 +3,7 @@
 
 
 cdef inline Py_ssize_t place_in_sums(const Plan* plan, int slot) noexcept nogil:
-    return count_bits(plan.summed >> slot >> 1) * plan.lanes_per_sum
+    return count_bits(plan.summed & ((1ULL << slot) - 1)) * plan.lanes_per_sum
 
 
 cdef inline bint is_running_sum(const Work* work, int slot, const Window* window) noexcept nogil:
@@ -18,7 +18,8 @@ cdef inline bint is_running_sum(const Work* work, int slot, const Window* window
 cdef void start_running_sum(Work* work, int slot, const Window* window) noexcept nogil:
     """Have each row add to the line that the one before wrote, which stays in the nearest cache.
 
-    It writes a step further down than it reads, or a ragged step would add some terms twice.
+    The rows must run in order, with all the ways in one.
+    Each writes a step further down than it reads, or a ragged step would add some terms twice.
     """
     cdef int so_far = work.plan.program.slots[slot].so_far
     cdef Py_ssize_t step = work.sweep_width
