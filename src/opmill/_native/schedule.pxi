@@ -106,6 +106,27 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
 
 
+cdef bint is_flat_but_for_broadcasts(const Plan* plan) noexcept:
+    cdef const Operand* operand
+    for slot in range(plan.program.operand_count):
+        operand = &plan.operands[slot]
+        if operand.across.flat == NOT_FLAT and not (
+            is_periodic(operand) or innermost(&plan.across, &operand.across) == 0
+        ):
+            return False
+    return True
+
+
+cdef bint suits_lines(const Plan* plan, Sizes sizes) noexcept:
+    """A short line costs more to end, above all with totals, than a broadcast does to spread."""
+    if plan.program.sweep_count or plan.along.total != 1 or plan.across.count == 1:
+        return False
+    cdef Py_ssize_t fewest_steps = 1
+    if is_flat_but_for_broadcasts(plan) and not plan.summed:
+        fewest_steps = 4 if plan.program.total_count else 2
+    return fewest_steps * sizes.width <= innermost_size(&plan.across) <= LONGEST_LINE
+
+
 cdef bint is_plain_map(const Plan* plan) noexcept:
     cdef const Program* program = plan.program
     for slot in range(program.operand_count):
@@ -132,10 +153,7 @@ cdef void schedule(Plan* plan) noexcept:
     sizes.width = (
         executor.lanes * min(max(program.sweep_ways, program.row_ways), executor.most_ways)
     )
-    plan.maps_by_lines = (
-        program.sweep_count == 0 and plan.along.total == 1 and plan.across.count > 1
-        and sizes.width <= innermost_size(&plan.across) <= LONGEST_LINE
-    )
+    plan.maps_by_lines = suits_lines(plan, sizes)
     if plan.maps_by_lines:
         move_innermost_axis(plan, program.operand_count)
     sizes.rows, sizes.length = plan.across.total, plan.along.total
