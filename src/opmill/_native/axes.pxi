@@ -102,38 +102,6 @@ cdef int describe_positions(
     return 0
 
 
-cdef Py_ssize_t line_length(const Operand* operand, Domain domain) noexcept:
-    """The size of the axis along which it moves least, or 0 if it is broadcast along any."""
-    cdef Py_ssize_t least = 0, size = 0, stride
-    for axis in range(domain.rank):
-        stride = labs(operand.across.each[axis])
-        if domain.sizes[axis] > 1 and (size == 0 or stride < least):
-            least, size = stride, domain.sizes[axis]
-    return size if least else 0
-
-
-cdef bint leads_map_better(const Plan* plan, Domain domain, int slot, int rival) noexcept:
-    """A tile holds many short lines. With long ones, an operand that lies the other way round
-    would give it only a number or two from each cache line.
-    """
-    return plan.program.sweep_count == 0 and (
-        0 < line_length(&plan.operands[slot], domain) < line_length(&plan.operands[rival], domain)
-    )
-
-
-cdef int fullest_operand(const Plan* plan, Domain domain) noexcept:
-    """The operand that is broadcast least. Its layout decides the order of the loops."""
-    cdef int best = 0, most = -1, moving
-    for slot in range(plan.program.operand_count):
-        if plan.program.slots[slot].role != UNUSED and plan.operands[slot].type != OM_POSITION:
-            moving = 0
-            for axis in range(domain.rank):
-                moving += plan.operands[slot].across.each[axis] != 0
-            if moving > most or (moving == most and leads_map_better(plan, domain, slot, best)):
-                best, most = slot, moving
-    return best
-
-
 cdef inline Strides* strides_in(Plan* plan, int slot, bint along) noexcept:
     return &plan.operands[slot].along if along else &plan.operands[slot].across
 

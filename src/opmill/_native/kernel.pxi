@@ -175,7 +175,7 @@ cdef class Kernel:
                 None if part is None else part.whole_shape, None if part is None else part.corner,
             )
         self.set_constants(plan, attrs, row_size)
-        plan.leader = fullest_operand(plan, domain)
+        plan.leader = choose_leader(plan, domain)
         merge_axes(plan, count, domain, plan.leader, True)
         merge_axes(plan, count, domain, plan.leader, False)
         return 0

@@ -1,35 +1,52 @@
 # Showing a stage a window of an operand: in place where it can be, else through a small copy.
 
+cdef enum:
+    COPIED_SPANS = 3  # what one call of a copy loops over
+
 cdef struct Box:
-    # The leading part of a range of positions that is `outer` runs of `inner` elements.
-    Py_ssize_t offset
-    Span outer, inner
+    # The leading `size` of a range of positions, as nested runs. The innermost comes first.
+    Py_ssize_t offset, size
+    int depth
+    Span spans[MAX_AXES]
+
+cdef Span single = Span(1, 0, 0)
+
+
+cdef inline void repeat_box(Box* box, Py_ssize_t times, Py_ssize_t stride) noexcept nogil:
+    """An axis that another operand keeps apart may yet run on in this one."""
+    cdef Span* outermost = &box.spans[box.depth - 1]
+    if stride == outermost.count * outermost.array:
+        outermost.count *= times
+    elif times > 1:
+        box.spans[box.depth] = Span(times, stride, outermost.count * outermost.tile)
+        box.depth += 1
+    box.size *= times
 
 
 cdef inline void find_box(
     Box* box, const Axes* axes, const Strides* strides,
     Py_ssize_t start, Py_ssize_t count, Py_ssize_t pitch,
 ) noexcept nogil:
-    cdef int last = axes.count - 1
-    cdef Py_ssize_t run = axes.sizes[last]
-    box.outer = Span(1, 0, 0)
+    box.depth = 1
     if strides.flat != NOT_FLAT:
-        box.offset, box.inner = start * strides.flat, Span(count, strides.flat, pitch)
+        box.offset, box.size = start * strides.flat, count
+        box.spans[0] = Span(count, strides.flat, pitch)
         return
-    # Divisions are much of a small tile's time, so the first axis takes none.
-    cdef Py_ssize_t line = start // run, column = start % run, position = line
-    box.offset = column * strides.each[last]
-    for axis in range(last - 1, 0, -1):
-        box.offset += position % axes.sizes[axis] * strides.each[axis]
-        position //= axes.sizes[axis]
-    box.offset += position * strides.each[0]
-    box.inner = Span(min(count, run - column), strides.each[last], pitch)
-    if column == 0 and count >= 2 * run and last > 0:
-        box.outer = Span(
-            min(count // run, axes.sizes[last - 1] - line % axes.sizes[last - 1]),
-            strides.each[last - 1],
-            run * pitch,
-        )
+    cdef int last = axes.count - 1
+    cdef Py_ssize_t position = start // axes.sizes[last], index = start % axes.sizes[last]
+    cdef Py_ssize_t taken = min(count, axes.sizes[last] - index)
+    box.offset, box.size = index * strides.each[last], taken
+    box.spans[0] = Span(taken, strides.each[last], pitch)
+    for axis in range(last - 1, -1, -1):
+        index = position
+        if axis > 0:  # divisions are much of a small tile's time
+            position, index = position // axes.sizes[axis], position % axes.sizes[axis]
+        box.offset += index * strides.each[axis]
+        if taken == axes.sizes[axis + 1] and count >= 2 * box.size:
+            taken = min(count // box.size, axes.sizes[axis] - index)
+            repeat_box(box, taken, strides.each[axis])
+        else:
+            taken = 0
 
 
 cdef inline Py_ssize_t appeal(const Span* span) noexcept nogil:
@@ -47,21 +64,33 @@ cdef inline Py_ssize_t lead_for(const Plan* plan, const Operand* operand) noexce
     return FETCH_DISTANCE if extent > SMALL_OPERAND else 0
 
 
-cdef void copy_boxes(
-    const Operand* operand, real* tile, char* array, Box* a, Box* b, Py_ssize_t lead, bint outward
+cdef void copy_spans(
+    const Operand* operand, real* tile, char* array, const Span** spans, int count,
+    Py_ssize_t lead, bint outward,
 ) noexcept nogil:
-    """The least appealing of the four spans is looped over here."""
-    cdef const Span* spans[4]
-    spans[0], spans[1], spans[2], spans[3] = &a.outer, &b.outer, &a.inner, &b.inner
-    for i in range(2):
-        for j in range(i + 1, 4):
+    if count == COPIED_SPANS:
+        (scatter if outward else gather)(tile, array, spans, operand.type, operand.swapped, lead)
+        return
+    for index in range(spans[0].count):
+        copy_spans(
+            operand, tile + index * spans[0].tile, array + index * spans[0].array,
+            spans + 1, count - 1, lead, outward,
+        )
+
+
+cdef inline int nest_spans(const Span** spans, const Box* a, const Box* b) noexcept nogil:
+    """List them with the two most appealing last, and return how many there are."""
+    cdef int count = max(a.depth + b.depth, COPIED_SPANS)
+    spans[0] = &single
+    for k in range(a.depth):
+        spans[count - 1 - b.depth - k] = &a.spans[k]
+    for k in range(b.depth):
+        spans[count - 1 - k] = &b.spans[k]
+    for i in range(count - 2):
+        for j in range(i + 1, count):
             if appeal(spans[i]) > appeal(spans[j]):
                 spans[i], spans[j] = spans[j], spans[i]
-    for index in range(spans[0].count):
-        (scatter if outward else gather)(
-            tile + index * spans[0].tile, array + index * spans[0].array,
-            &spans[1], operand.type, operand.swapped, lead,
-        )
+    return count
 
 
 cdef void transfer(
@@ -73,6 +102,7 @@ cdef void transfer(
     cdef Py_ssize_t lead = lead_for(plan, operand)
     cdef Py_ssize_t row = 0, element
     cdef Box rows, elements
+    cdef const Span* spans[2 * MAX_AXES]
     while row < window.rows:
         find_box(
             &rows, &plan.across, &operand.across, window.row + row, window.rows - row, row_pitch
@@ -83,12 +113,13 @@ cdef void transfer(
                 &elements, &plan.along, &operand.along,
                 window.start + element, window.length - element, element_pitch,
             )
-            copy_boxes(
+            count = nest_spans(spans, &rows, &elements)
+            copy_spans(
                 operand, tile + row * row_pitch + element * element_pitch,
-                data + rows.offset + elements.offset, &rows, &elements, lead, outward,
+                data + rows.offset + elements.offset, spans, count, lead, outward,
             )
-            element += elements.outer.count * elements.inner.count
-        row += rows.outer.count * rows.inner.count
+            element += elements.size
+        row += rows.size
 
 
 cdef inline Py_ssize_t locate(
@@ -101,10 +132,7 @@ cdef inline Py_ssize_t locate(
     cdef Box box
     find_box(&box, axes, strides, start, count, 0)
     offset[0] += box.offset
-    cdef bint runs_on = box.outer.array == box.inner.count * box.inner.array
-    if box.inner.count * (box.outer.count if runs_on else 1) != count:
-        return NOT_FLAT
-    return box.inner.array
+    return box.spans[0].array if box.spans[0].count == count else NOT_FLAT
 
 
 cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noexcept nogil:
