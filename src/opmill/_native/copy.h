@@ -20,8 +20,10 @@ OM_INLINE void om_copy_as(real *restrict tile, char *restrict array, om_span out
         if (outward) om_put(array + j * (array_stride), tile[j * (tile_stride)], type, swapped); \
         else tile[j * (tile_stride)] = om_get(array + j * (array_stride), type, swapped);     \
     }
+        const int fills_run = !swapped && !outward && inner.tile == 1;
         if (is_run) OM_LINE(size, 1)
-        else if (!swapped && !outward && inner.tile == 1 && inner.array == 0) OM_LINE(0, 1)
+        else if (fills_run && inner.array == 0) OM_LINE(0, 1)
+        else if (fills_run && type == OM_REAL_TYPE && inner.array == 2 * size) OM_LINE(2 * size, 1)
         else _Pragma("GCC unroll 4") OM_LINE(inner.array, inner.tile)
     }
 }
