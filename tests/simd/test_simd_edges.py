@@ -119,3 +119,12 @@ def test_a_lane_does_not_depend_on_its_neighbours(vector):
     for name in branching:
         alone = vector(name, np.repeat(x, lanes), np.repeat(x[::-1], lanes))[::lanes]
         assert_array_equal(vector(name, x, x[::-1]), alone, err_msg=name)
+
+
+@pytest.mark.parametrize("special_case", [(-2, 3), (np.nan, 1.5), (3, 2), (3, 0.5), (0, -1.5)])
+def test_an_ordinary_power_is_the_same_beside_a_special_one(vector, special_case):
+    rng = np.random.default_rng(0)
+    x, y = np.maximum(rng.normal(2, 2, 4096), 0), rng.uniform(0, 9, 4096)
+    alone = vector("power", x, y)
+    x[::2], y[::2] = special_case
+    assert vector("power", x, y)[1::2].tobytes() == alone[1::2].tobytes()

@@ -12,41 +12,35 @@ OM_INLINE vec om_within(vec x, real low, real high) {
     return om_at_most(om_at_least(x, low), high);
 }
 
-OM_INLINE om_pair om_pair_product(om_pair a, om_pair b) {
-    om_pair product = om_exact_product(a.high, b.high);
-    product.low = om_muladd(a.high, b.low, om_muladd(a.low, b.high, product.low));
+OM_INLINE om_pair om_pair_times(om_pair a, vec b) {
+    om_pair product = om_exact_product(a.high, b);
+    product.low = om_muladd(a.low, b, product.low);
     return product;
 }
 
-OM_INLINE om_pair om_pair_sum(om_pair large, om_pair small) {
-    om_pair sum = om_exact_sum(large.high, small.high);
-    sum.low += large.low + small.low;
+OM_INLINE om_pair om_pair_plus(om_pair large, vec small) {
+    om_pair sum = om_exact_sum(large.high, small);
+    sum.low += large.low;
     return sum;
 }
 
-/* 2 * f / (2 + f) */
-OM_INLINE om_pair om_atanh_argument(vec f) {
-    om_pair divisor = om_exact_sum(om_splat(1), f * om_splat(0.5));
-    vec inverse = om_splat(1) / divisor.high;
-    vec quotient = f * inverse;
-    om_pair back = om_exact_product(quotient, divisor.high);
-    vec remainder = om_muladd(-quotient, divisor.low, (f - back.high) - back.low);
-    return (om_pair){quotient, remainder * inverse};
-}
-
-/* log |x| = n * log(2) + t + t ** 3 * (1 / 12 + t ** 2 * series(t ** 2)),
- * for t = 2 * f / (2 + f). */
+/* log |x| = n * log(2) + t + t ** 3 / 12 + t ** 5 * series(t ** 2), for t = f / (1 + f / 2).
+ * The time is that of the longest chain of steps. So no leading part waits for a rounding error,
+ * and what t itself lost is made up for at the end, by the slope. */
 OM_INLINE om_pair om_log_pair(vec x) {
-    om_factors factors = om_factor(x);
-    om_pair t = om_atanh_argument(factors.f);
-    om_pair square = om_pair_product(t, t);
-    vec z = square.high + square.low;
-    vec rest = om_muladd(z, om_power_series(z), om_splat(OM_TWELFTH_LOW));
-    om_pair series = om_exact_sum(om_splat(OM_TWELFTH_HIGH), rest);
-    om_pair reduced = om_pair_sum(t, om_pair_product(om_pair_product(square, t), series));
-    om_pair octaves = {factors.n * om_splat(OM_LN2_HIGH), factors.n * om_splat(OM_LN2_LOW)};
-    om_pair sum = om_pair_sum(octaves, reduced);
-    return om_exact_sum(sum.high, sum.low);
+    const om_factors factors = om_factor(x);
+    const vec f = factors.f, half = om_splat(0.5), one = om_splat(1);
+    const vec t = f / om_muladd(f, half, one);
+    const om_pair back = om_exact_product(t, f * half);
+    const vec lost = (((f - t) - back.high) - back.low) / om_muladd(t, half, one);
+
+    const om_pair square = om_exact_product(t, t), cube = om_pair_times(square, t);
+    const om_pair cubic = om_pair_times(cube, om_splat(OM_TWELFTH_HIGH));
+    const vec z = square.high, rest = om_muladd(z, om_power_series(z), om_splat(OM_TWELFTH_LOW));
+
+    om_pair sum = om_pair_plus(om_exact_sum(factors.n * om_splat(OM_LN2_HIGH), t), cubic.high);
+    sum.low += om_muladd(cube.low, rest, cubic.low + lost);
+    return om_pair_plus(sum, om_muladd(cube.high, rest, factors.n * om_splat(OM_LN2_LOW)));
 }
 
 /* Nearly all of its error is the last rounding, so that exact powers such as 3 ** 2 stay exact. */
@@ -72,23 +66,15 @@ OM_INLINE vec om_power_limit(vec x, vec y) {
     return om_where(om_equal(x, one) | om_equal(y, zero), one, limit);
 }
 
-/* |x| ** y where `wanted`. Other lanes give 1, and cannot overflow. */
-OM_INLINE vec om_power_of_size(vec x, vec y, mask wanted) {
-    vec exponent = om_within(om_keep(wanted, y), -OM_EXPONENT_LIMIT, OM_EXPONENT_LIMIT);
-    om_pair logarithm = om_log_pair(x);
-    om_pair product = om_exact_product(exponent, logarithm.high);
-    product.low = om_muladd(exponent, logarithm.low, product.low);
-    return om_exp_pair(product);
-}
+/* |x| ** y, for an x that is finite and not 0, and a y within the limit. If y is 0, x may be any. */
+OM_INLINE vec om_power_of_size(vec x, vec y) { return om_exp_pair(om_pair_times(om_log_pair(x), y)); }
 
 OM_INLINE vec om_any_power(vec x, vec y) {
     mask ordinary = om_isfinite(x) & om_isfinite(y) & om_not_equal(x, om_splat(0));
     mask whole = om_is_whole(y);
     mask undefined = ordinary & om_less(x, om_splat(0)) & ~whole;
-    vec result = om_power_of_size(x, y, ordinary & ~undefined);
-    if (!om_any(~ordinary | om_less(x, om_splat(0)))) return result;
-
-    result = om_where(ordinary, result, om_power_limit(x, y));
+    vec exponent = om_within(om_keep(ordinary & ~undefined, y), -OM_EXPONENT_LIMIT, OM_EXPONENT_LIMIT);
+    vec result = om_where(ordinary, om_power_of_size(x, exponent), om_power_limit(x, y));
     mask odd = whole & ~om_is_whole(y * om_splat(0.5));
     return om_or_nan(undefined, om_or_bits(result, om_keep(odd, om_sign_bit(x))));
 }
@@ -96,20 +82,37 @@ OM_INLINE vec om_any_power(vec x, vec y) {
 /* For y = 1 or 2. */
 OM_INLINE vec om_small_power(vec x, mask squares) { return x * om_where(squares, x, om_splat(1)); }
 
+OM_INLINE mask om_is_root(vec x, vec y) {
+    return om_equal(y, om_splat(0.5)) & om_greater_equal(x, om_splat(0));
+}
+
 /* The commonest exponents take one correctly rounded operation, whatever the other lanes hold. */
 OM_OUTLINE vec om_mixed_power(vec x, vec y) {
     const mask squares = om_equal(y, om_splat(2)), is_small = squares | om_equal(y, om_splat(1));
-    const mask is_root = om_equal(y, om_splat(0.5)) & om_greater_equal(x, om_splat(0));
-    const mask is_other = ~(is_small | is_root);
+    const mask is_root = om_is_root(x, y), is_other = ~(is_small | is_root);
     vec result = om_splat(0);
     if (om_any(is_other)) result = om_any_power(x, om_keep(is_other, y));
     if (om_any(is_small)) result = om_where(is_small, om_small_power(x, squares), result);
     return om_any(is_root) ? om_where(is_root, om_sqrt(om_abs(x)), result) : result;
 }
 
+/* Most vectors hold no special case but a base of 0, and are spared sorting them out.
+ * One test finds the exponents 2, 1 and 0.5, among other powers of two. */
+OM_OUTLINE vec om_general_power(vec x, vec y) {
+    if (om_any(om_equal(y, (vec)((om_bits)y & om_bits_of(INFINITY)))))
+        return om_any(~om_is_root(x, y)) ? om_mixed_power(x, y) : om_sqrt(om_abs(x));
+    const vec zero = om_splat(0);
+    const mask is_positive = om_greater(x, zero);
+    const mask may_be_zero = om_greater(om_copysign(om_splat(1), x), zero) & om_greater(y, zero);
+    const mask is_in_range =
+        om_less(x, om_splat(INFINITY)) & om_less(om_abs(y), om_splat(OM_EXPONENT_LIMIT));
+    if (om_any(~((is_positive | may_be_zero) & is_in_range))) return om_mixed_power(x, y);
+    return om_keep(is_positive, om_power_of_size(x, om_keep(is_positive, y)));
+}
+
 OM_INLINE vec om_power(vec x, vec y) {
     const mask squares = om_equal(y, om_splat(2));
-    return om_any(~squares & om_not_equal(y, om_splat(1))) ? om_mixed_power(x, y) : om_small_power(x, squares);
+    return om_any(~squares & om_not_equal(y, om_splat(1))) ? om_general_power(x, y) : om_small_power(x, squares);
 }
 
 #endif
