@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+import opmill
 from opmill import ops
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -29,6 +30,16 @@ def test_any_of_three_axes(dtype, shape, kept):
     expected = x - other
     assert_array_equal(ops.subtract(x, other), expected)
     assert_array_equal(ops.subtract(x, other, out=x), expected)
+
+
+@pytest.mark.parametrize("length", [15, 16, 31, 32, 63, 64, 65, 127, 128, 129, 255, 256, 257])
+def test_weights_for_samples_or_for_classes_count_once(dtype, length):
+    errors = np.round(draw((1001, length), dtype))
+    for weights in (np.round(draw((1001, 1), dtype)), np.round(draw((1, length), dtype))):
+        both = opmill.value_and_grad(ops.mean_squared_error)
+        total, gradient = both(np.zeros_like(errors), errors, weights, reduction="sum")
+        assert total == np.sum(weights * errors**2, dtype=np.float64)
+        assert_array_equal(gradient, 2 * weights * errors)
 
 
 def test_a_repeated_row_in_a_tile_that_outgrows_the_type(dtype):

@@ -87,6 +87,25 @@ def test_rows_and_reductions_in_random_layouts(seed):
 
 
 @pytest.mark.parametrize("seed", range(100))
+def test_many_short_axes_that_each_operand_orders_its_own_way(seed):
+    rng = np.random.default_rng(seed)
+    shape = rng.permutation([rng.choice([3, 101, 4500]), *rng.integers(2, 4, rng.integers(1, 6))])
+    dtype = [np.float32, np.float64][seed % 2]
+
+    def draw(shape):
+        order = rng.permutation(len(shape))
+        x = rng.integers(-9, 9, shape[order]).astype(dtype)
+        return LAYOUTS[rng.choice(["plain", "padded", "reversed"])](x).transpose(np.argsort(order))
+
+    x, y, out = draw(shape), draw(shape), draw(shape)
+    broadcast = draw(np.where(rng.random(len(shape)) < 0.5, shape, 1))
+    axes = tuple(axis for axis in range(len(shape)) if rng.random() < 0.5)
+    assert np.array_equal(ops.subtract(x, y, out=out), x - y)
+    assert np.array_equal(ops.subtract(broadcast, x), broadcast - x)
+    assert np.array_equal(ops.vecdot(x, y, axis=axes), np.sum(x * y, axes))
+
+
+@pytest.mark.parametrize("seed", range(100))
 def test_broadcast_weights_in_random_layouts(seed):
     rng, shape, axes, dtype, draw = random_case(seed)
     labels, predictions = draw(), draw()

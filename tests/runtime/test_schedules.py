@@ -131,6 +131,12 @@ def fenced(x):
     return copy
 
 
+def test_every_other_number_is_read_up_to_the_end_and_no_further(dtype):
+    x = fenced(integers((3 * mmap.PAGESIZE,), dtype))
+    for start in (*range(1, 70, 2), 0):
+        assert np.array_equal(ops.negative(x[start::2]), -x[start::2])
+
+
 @pytest.mark.parametrize("inner", [2, 3, 7, 16, 20])
 def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
     per_page = mmap.PAGESIZE // 4
