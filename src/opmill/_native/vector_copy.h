@@ -55,6 +55,15 @@ OM_INLINE void om_copy_middling_runs(real *tile, char *array, om_span outer, om_
 
 enum { OM_LONGEST_SHORT_RUN = 1024 };
 
+/* A store that straddles cache lines costs more than such a load, so all but the ends are aligned. */
+OM_INLINE void om_copy_long_run(char *to, const char *from, ptrdiff_t size) {
+    const ptrdiff_t last = size - sizeof(vec);
+    *(om_packed_vec *)to = *(const om_packed_vec *)from;
+    _Pragma("GCC unroll 4") for (ptrdiff_t at = -(uintptr_t)to % sizeof(vec); at < last; at += sizeof(vec))
+        *(om_packed_vec *)(to + at) = *(const om_packed_vec *)(from + at);
+    *(om_packed_vec *)(to + last) = *(const om_packed_vec *)(from + last);
+}
+
 /* The array is walked in order, unless that would leave the inner loop very short, or a few
  * streams of loads can fill the tile in order. */
 OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span a, om_span b, size_t size,
@@ -99,8 +108,12 @@ OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a,
         return 1;
     }
     if (lanes.array == sizeof(real)) {
-        if (run > OM_LONGEST_SHORT_RUN) return 0;
-        om_copy_short_runs(tile, array, outer, other, run, lead, outward);
+        if (run <= OM_LONGEST_SHORT_RUN) om_copy_short_runs(tile, array, outer, other, run, lead, outward);
+        else for (ptrdiff_t i = 0; i < outer.count; i++) for (ptrdiff_t j = 0; j < other.count; j++) {
+            char *const in_tile = (char *)(tile + i * outer.tile + j * other.tile);
+            char *const in_array = array + i * outer.array + j * other.array;
+            om_copy_long_run(outward ? in_array : in_tile, outward ? in_tile : in_array, run);
+        }
         return 1;
     }
     if (other.array != sizeof(real)) return 0;
