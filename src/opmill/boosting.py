@@ -148,7 +148,9 @@ def _apply_policy(
     policy: HessianPolicy, gradient: Array, hessian: Array, weights: Array | float
 ) -> None:
     """In ops, as NumPy's choices by a mask would take many times as long as the loss itself."""
-    if policy == "exact" or not hessian.size or (policy == "absolute" and ops.min(hessian) > 0):
+    if policy == "exact" or not hessian.size:
+        return
+    if policy == "absolute" and _make_positive(hessian):
         return
     weights = np.asarray(weights, hessian.dtype)
     if weights.size == 1:
@@ -159,5 +161,15 @@ def _apply_policy(
         ops.abs(np.broadcast_to(weights, hessian.shape), out=hessian)
         return
     # An example that is already level, such as one beyond a margin, must not hold back the others.
-    stand_ins = ops.where(gradient == 0, ops.multiply(weights, _NEGLIGIBLE), weights)
-    ops.abs(ops.where(hessian == 0, stand_ins, hessian, out=stand_ins), out=hessian)
+    stand_ins, is_level = ops.abs(weights), gradient == 0
+    if is_level.any():
+        stand_ins = ops.where(is_level, ops.multiply(stand_ins, _NEGLIGIBLE), stand_ins)
+    ops.where(hessian == 0, stand_ins, hessian, out=hessian)
+
+
+def _make_positive(hessian: Array) -> bool:
+    """Flip its negative values. False if it also has zeros."""
+    least = ops.min(hessian)
+    if least < 0:
+        least = ops.min(ops.abs(hessian, out=hessian))
+    return bool(least > 0)

@@ -52,6 +52,13 @@ def test_hessian_policies(name, op, policy, expected):
     assert hessian / 10 == pytest.approx(expected)
 
 
+def test_negative_hessians_are_flipped_when_none_is_zero():
+    labels, scores = np.zeros(50), np.linspace(-5, 5, 50)
+    _, exact = Objective(ops.cauchy_loss, hessian_policy="exact")(labels, scores)
+    assert exact.min() < 0 < exact.max()
+    assert np.array_equal(Objective(ops.cauchy_loss)(labels, scores)[1], np.abs(exact))
+
+
 def test_an_example_beyond_the_margin_gets_a_negligible_hessian():
     _, hessian = Objective(ops.hinge_loss)([1, 1], np.float32([0, 5]))
     assert hessian[0] == 1
