@@ -5,8 +5,10 @@ from integrations.samples import USER_FILE
 
 
 @pytest.fixture(scope="session")
-def pack_cache(tmp_path_factory):
-    return str(tmp_path_factory.mktemp("cache"))
+def pack_cache(tmp_path_factory, worker_id):
+    """One for all the workers of a run, so that only the first compiles."""
+    own = tmp_path_factory.getbasetemp()
+    return str((own if worker_id == "master" else own.parent) / "cache")
 
 
 @pytest.fixture(scope="session")
