@@ -2,8 +2,9 @@
 
 cdef enum:
     NO_AXIS = -1
-    COPYING_COST = 7  # of an operand, against 1 for each time that its cache lines are read
-    MOST_REREADINGS = 32
+    # Costs are in passes over an operand.
+    COPYING_COST = 7
+    MOST_PASSES = 32  # further ones share no cache lines
 
 
 cdef int finest_axis(const Operand* operand, Domain domain) noexcept:
@@ -21,18 +22,18 @@ cdef int finest_axis(const Operand* operand, Domain domain) noexcept:
 
 
 cdef Py_ssize_t cost_of_crossing(const Plan* plan, Domain domain, int leader) noexcept:
-    """What a map's operands that lie another way round would cost. A tile holds only part of a
-    very long line, and so takes just one number from each of their own lines.
+    """What a map's operands that lie another way round would cost. If a tile holds only part of
+    the leader's finest axis, they are passed over once for each step along their own.
     """
     cdef int own = finest_axis(&plan.operands[leader], domain), axis
     if own == NO_AXIS or plan.program.sweep_count:
         return 0
-    cdef Py_ssize_t cost = 0, readings
+    cdef Py_ssize_t cost = 0, passes
     for slot in range(plan.program.operand_count):
         axis = finest_axis(&plan.operands[slot], domain)
         if axis != NO_AXIS and axis != own:
-            readings = domain.sizes[axis] if domain.sizes[own] > LONGEST_LINE else 1
-            cost += max(min(readings, MOST_REREADINGS), COPYING_COST)
+            passes = domain.sizes[axis] if domain.sizes[own] > LONGEST_LINE else 1
+            cost += max(min(passes, MOST_PASSES), COPYING_COST)
     return cost
 
 

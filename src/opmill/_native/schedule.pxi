@@ -118,7 +118,9 @@ cdef bint is_flat_but_for_broadcasts(const Plan* plan) noexcept:
 
 
 cdef bint suits_lines(const Plan* plan, Sizes sizes) noexcept:
-    """A short line costs more to end, above all with totals, than a broadcast does to spread."""
+    """A short line costs more to end, above all with totals, than a broadcast does to spread.
+    Only lines can be added to an output that they share.
+    """
     if plan.program.sweep_count or plan.along.total != 1 or plan.across.count == 1:
         return False
     cdef Py_ssize_t fewest_steps = 1

@@ -82,11 +82,11 @@ OM_INLINE void om_copy_short_runs(real *tile, char *array, om_span a, om_span b,
  * the next ones, which are written later. Only those at the very end have to stop short. */
 OM_INLINE void om_spread(real *tile, const char *array, om_span runs, ptrdiff_t length) {
     const real *const end = tile + runs.count * length;
-#define OM_ONE_STORE_EACH(type)                                                                \
-    _Pragma("GCC unroll 4") for (; tile + OM_STRIP <= end; tile += length, array += runs.array) \
+#define OM_ONE_STORE_EACH(type, lanes)                                                       \
+    _Pragma("GCC unroll 4") for (; tile + lanes <= end; tile += length, array += runs.array) \
         *(type *)tile = om_get(array, OM_REAL_TYPE, 0) - (type){0};
-    if (length <= OM_SQUARE) OM_ONE_STORE_EACH(om_side)
-    else if (length <= OM_STRIP) OM_ONE_STORE_EACH(om_strip)
+    if (length <= OM_SQUARE) OM_ONE_STORE_EACH(om_side, OM_SQUARE)
+    else if (length <= OM_STRIP) OM_ONE_STORE_EACH(om_strip, OM_STRIP)
     else for (; tile + length + OM_STRIP <= end; tile += length, array += runs.array) {
         const om_strip repeated = om_get(array, OM_REAL_TYPE, 0) - (om_strip){0};
         for (ptrdiff_t lane = 0; lane < length; lane += OM_STRIP) *(om_strip *)(tile + lane) = repeated;

@@ -96,10 +96,12 @@ OM_OUTLINE vec om_mixed_power(vec x, vec y) {
     return om_any(is_root) ? om_where(is_root, om_sqrt(om_abs(x)), result) : result;
 }
 
-/* Most vectors hold no special case but a base of 0, and are spared sorting them out.
- * One test finds the exponents 2, 1 and 0.5, among other powers of two. */
+/* One test for 2, 1 and 0.5. It also holds for 0, inf and the other powers of two. */
+OM_INLINE mask om_may_be_common(vec y) { return om_equal(y, (vec)((om_bits)y & om_bits_of(INFINITY))); }
+
+/* Most vectors hold no special case but a base of 0, and are spared sorting them out. */
 OM_OUTLINE vec om_general_power(vec x, vec y) {
-    if (om_any(om_equal(y, (vec)((om_bits)y & om_bits_of(INFINITY)))))
+    if (om_any(om_may_be_common(y)))
         return om_any(~om_is_root(x, y)) ? om_mixed_power(x, y) : om_sqrt(om_abs(x));
     const vec zero = om_splat(0);
     const mask is_positive = om_greater(x, zero);
