@@ -19,8 +19,7 @@ typedef struct {
 
 #if OPMILL_BITS != 0
 
-/* Shuffles within 16 bytes are the cheap ones, so a strip is one or two squares of that side. */
-#define OM_SQUARE (128 / OPMILL_BITS)
+/* A strip is one or two squares, whose side is 16 bytes. */
 typedef real om_side __attribute__((vector_size(16), aligned(1), may_alias));
 
 #if OM_BYTES > 16
@@ -50,8 +49,6 @@ OM_INLINE void om_fetch_for_copy(const char *at, size_t size) {
     else om_fetch(at, size, 0);
 }
 
-#define OM_ZIPPED (lane / OM_SQUARE * OM_SQUARE + lane % OM_SQUARE / 2 + lane % 2 * COUNT)
-
 /* OM_STRIP rows of the array, and OM_SQUARE lines of the tile. */
 OM_INLINE void om_transpose_strip(real *tile, ptrdiff_t pitch, char *array, ptrdiff_t stride,
                                   int outward) {
@@ -64,8 +61,8 @@ OM_INLINE void om_transpose_strip(real *tile, ptrdiff_t pitch, char *array, ptrd
     OM_EACH(round, OM_SQUARE / 2) {
         OM_EACH(k, OM_SQUARE / 2) {
             om_strip a = lines[k], b = lines[k + OM_SQUARE / 2];
-            zipped[2 * k] = OM_SHUFFLE(a, b, OM_ZIPPED);
-            zipped[2 * k + 1] = OM_SHUFFLE(a, b, OM_ZIPPED + OM_SQUARE / 2);
+            zipped[2 * k] = OM_ZIP(a, b, 0);
+            zipped[2 * k + 1] = OM_ZIP(a, b, 1);
         }
         OM_EACH(k, OM_SQUARE) lines[k] = zipped[k];
     }

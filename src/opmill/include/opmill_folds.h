@@ -45,15 +45,13 @@ OM_INLINE real om_lane(vec x, int lane) { return x; }
 
 #else
 
-#define OM_ZIP(first) (lane / 4 * 4 + lane % 4 / 2 + (first) + lane % 2 * COUNT)
-
 /* One vector, in which lane n holds a partial result of way n % ways. Needs ways <= OM_LANES. */
 OM_INLINE vec om_interleave_ways(char kind, vec *partials, int ways) {
     OM_EACH(round, __builtin_ctz(ways)) OM_EACH(pair, ways >> (round + 1)) {
         const int distance = 1 << round;
         vec a = partials[2 * pair], b = partials[2 * pair + 1];
         if (distance == 1 && OPMILL_BITS == 32) { /* AVX2 has no one shuffle for the other form */
-            partials[pair] = om_combine(kind, OM_SHUFFLE(a, b, OM_ZIP(0)), OM_SHUFFLE(a, b, OM_ZIP(2)));
+            partials[pair] = om_combine(kind, OM_ZIP(a, b, 0), OM_ZIP(a, b, 1));
             continue;
         }
         partials[pair] = om_combine(

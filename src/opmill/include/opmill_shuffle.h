@@ -24,4 +24,11 @@
     __builtin_shuffle(a, b, source); })
 #endif
 
+/* Shuffles within 16 bytes, or so many lanes, are the cheap ones. */
+#define OM_SQUARE (128 / OPMILL_BITS)
+
+/* Lanes of a and b in turn, from the first or the second `half` of each 16 bytes. */
+#define OM_ZIP(a, b, half) OM_SHUFFLE(a, b, \
+    lane / OM_SQUARE * OM_SQUARE + (half) * OM_SQUARE / 2 + lane % OM_SQUARE / 2 + lane % 2 * COUNT)
+
 #endif
