@@ -25,8 +25,10 @@ cdef Py_ssize_t cost_of_crossing(const Plan* plan, Domain domain, int leader) no
     """What a map's operands that lie another way round would cost. If a tile holds only part of
     the leader's finest axis, they are passed over once for each step along their own.
     """
+    if plan.program.sweep_count:
+        return 0
     cdef int own = finest_axis(&plan.operands[leader], domain), axis
-    if own == NO_AXIS or plan.program.sweep_count:
+    if own == NO_AXIS:
         return 0
     cdef Py_ssize_t cost = 0, passes
     for slot in range(plan.program.operand_count):
