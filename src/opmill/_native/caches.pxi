@@ -27,8 +27,7 @@ cdef double footprint_of(const Plan* plan, Sizes sizes) noexcept:
 
 
 cdef int count_outputs(const Plan* plan) noexcept:
-    """Those that have a number for each element."""
-    cdef Role role = ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT
+    cdef Role role = role_of_whole_outputs(plan.program)
     cdef int count = 0
     for slot in range(plan.program.operand_count):
         count += plan.program.slots[slot].role == role

@@ -27,6 +27,11 @@ cdef inline int sweeps_to_run(const Program* program) noexcept:
     return program.sweep_count - program.spared_count
 
 
+cdef inline Role role_of_whole_outputs(const Program* program) noexcept:
+    """Those that have a number for each element. To a map, every element is a row."""
+    return ELEMENT_OUTPUT if program.sweep_count else ROW_OUTPUT
+
+
 cdef bint only_folds(const Program* program) noexcept:
     """Whether it has one sweep, which writes nothing and reads no value of a whole row."""
     cdef const Stage* stage = program.stages

@@ -83,11 +83,10 @@ cdef bint can_sum_outputs(const Plan* plan) noexcept:
     """Whether each is one whole row, and they are short enough for each task to have its own."""
     cdef const Operand* output
     cdef Py_ssize_t item = 4 << plan.precision
-    cdef Role role = ELEMENT_OUTPUT if plan.program.sweep_count else ROW_OUTPUT
     for slot in range(plan.program.operand_count):
         output = &plan.operands[slot]
         if is_summed(plan, slot) and not (
-            plan.program.slots[slot].role == role
+            plan.program.slots[slot].role == role_of_whole_outputs(plan.program)
             and output.type == plan.executors[plan.precision].type
             and output.across.flat == 0 and output.along.flat == item
         ):
