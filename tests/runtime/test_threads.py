@@ -121,8 +121,9 @@ _START_HELPER = """
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_the_helper_of_a_tight_loop_ends_after_it():
     code = """
+    before = len(os.listdir("/proc/self/task"))  # an emulator has a thread of its own
     start_helper()
-    while len(os.listdir("/proc/self/task")) > 1:
+    while len(os.listdir("/proc/self/task")) > before:
         time.sleep(0.001)
     print("ended")
     """
