@@ -35,6 +35,11 @@ zero_on_average:
   inputs: {x: float}
   axis: -1
   forward: x - mean(x)
+dice:
+  loss: true
+  inputs: {y: numeric, f: float}
+  axis: -1
+  forward: 1 - (2 * sum(y * f) + 1) / (sum(y) + sum(f) + 1)
 """
 
 

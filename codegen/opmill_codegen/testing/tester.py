@@ -175,7 +175,8 @@ class Tester:
             gradients = opmill.vjp(self.function, wrt=wrt, **case.keywords)[1](upstream)
             together = ", taken with the others," if len(wrt) > 1 else ""
             for name, gradient in zip(wrt, gradients, strict=True):
-                yield f"the gradient of {name}{together}", gradient, _vjp_reference(name, upstream)
+                expected = _vjp_reference(self.spec, name, upstream)
+                yield f"the gradient of {name}{together}", gradient, expected
         for name in set(self.spec.scores) & set(self.spec.gradients) if not value.ndim else ():
             fused = opmill.value_and_grad(self.function, name)(**case.keywords)[0]
             yield "the value that comes with the gradient", fused, _value_reference
@@ -241,15 +242,17 @@ def _value_reference(op: OpSpec, case: Case) -> Array:
     return reference(op, case.arguments, **case.options)
 
 
-def _vjp_reference(name: str, upstream: Array) -> Reference:
+def _vjp_reference(spec: OpSpec, name: str, upstream: Array) -> Reference:
     def gradient(op: OpSpec, case: Case) -> Any:
         exact = reference_vjp(op, case.arguments, name, upstream, **case.options)
         if name != "weights" or case.options["reduction"] != "mean_by_weight":
             return exact
-        # Kernels subtract the mean from each example's loss, which rounds as the losses do.
+        # Kernels subtract the mean from each example's loss. Another kernel found that mean, so
+        # the formula's own errors need not cancel, and it rounds as the losses do besides.
         weights = case.options[name]
         weighted = _value_reference(op, case.having("reduction", "none"))
         error = case.arguments.get(MEAN_ERROR, 0) * np.abs(weighted).mean() / weights.mean()
+        error += _value_reference(spec, case) - _value_reference(op, case)
         return exact + upstream * error / weights.sum()
 
     return gradient
