@@ -95,3 +95,11 @@ first_length:
   inputs: {x: float, y: float}
   axis: -1
   forward: sqrt(sum(where(row_index == 0, x * x + y * y, 0)))
+
+unit: {inputs: {x: float}, axis: -1, forward: x / max(abs(x))}
+
+powered_error:
+  loss: true
+  inputs: {x: float}
+  attrs: {k: 2.5}
+  forward: abs(x) ** k

@@ -95,3 +95,14 @@ def test_an_input_named_self_takes_a_tensor(pack):
 def test_a_picked_value_that_underflows_is_widened(pack):
     x, y = np.float32([3e-25, 1]), np.float32([4e-25, 1])
     np.testing.assert_allclose(pack.first_length(x, y), 5e-25, rtol=1e-6)
+
+
+def test_a_sum_that_underflows_without_its_rows_factor_is_widened(pack):
+    _, pullback = opmill.vjp(pack.unit, np.float32([1e-30, 4e-30]))
+    np.testing.assert_allclose(pullback(np.float32([1e-20, 0])), [2.5e9, -6.25e8], rtol=1e-6)
+
+
+def test_the_slope_of_a_power_that_underflows(pack):
+    x = np.float32([0, 1e-20, -4, np.inf])
+    slope = opmill.grad(pack.powered_error)(x, reduction="sum")
+    np.testing.assert_allclose(slope, [0, 2.5e-30, -20, np.inf], rtol=1e-6)

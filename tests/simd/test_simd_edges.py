@@ -86,6 +86,26 @@ def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
 
 
+@pytest.mark.parametrize("exponent", [2, 1, 0, -1, 3, -4, 0.5, -0.5, 1.25, -2.75, np.nan])
+def test_a_power_from_the_one_above_has_the_same_special_cases(om, exponent):
+    x = np.tile(awkward_values(om.dtype), 16)
+    y = np.full_like(x, exponent)
+    found, overflowed, _ = om.run("power_below", x, y, np.power(x, y + 1))
+    assert_same(found, np.power(x, y), "power")
+    assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & (x != 0))
+
+
+@pytest.mark.parametrize("exponent", [0.25, 1.75, -0.375, -2.5])
+def test_a_power_from_the_one_above_is_accurate_where_that_is_out_of_range(vector, exponent):
+    info, rng = np.finfo(vector.dtype), np.random.default_rng(0)
+    x = (2 ** rng.uniform(info.minexp - 20, info.maxexp - 1, 2**14)).astype(vector.dtype)
+    y = np.full_like(x, exponent)
+    found = vector("power_below", x, y, vector("power", x, y + 1))
+    exact = x.astype(np.longdouble) ** exponent
+    fits = exact < info.max
+    assert np.max(np.abs(found - exact)[fits] / np.spacing(found[fits])) < 2
+
+
 def test_the_commonest_exponents_round_correctly_among_others(vector):
     random = np.random.default_rng(0)
     x = random.uniform(0, 100, 4096).astype(vector.dtype)

@@ -9,7 +9,7 @@ from functools import reduce
 from itertools import pairwise
 
 from opmill_codegen.algebra.graph import REDUCTIONS, ROW_INDEX, ROW_SIZE, Node, constant
-from opmill_codegen.algebra.primitives import ALIASES, OPERATOR_KINDS, PARAMETERS, PRIMITIVES
+from opmill_codegen.algebra.primitives import ALIASES, PARAMETERS, PRIMITIVES, UNCALLABLE_KINDS
 from opmill_codegen.algebra.simplify import as_condition, as_number, fold
 from opmill_codegen.algebra.syntax import FormulaError, Syntax, read_syntax
 
@@ -22,7 +22,7 @@ BUILTIN_VALUES: Mapping[str, Node] = {
 }
 BUILTIN_ARITIES: Mapping[str, int] = {
     **dict.fromkeys(REDUCTIONS, 1),
-    **{name: row.arity for name, row in PRIMITIVES.items() if name not in OPERATOR_KINDS},
+    **{name: row.arity for name, row in PRIMITIVES.items() if name not in UNCALLABLE_KINDS},
     **{name: arity for name, (arity, _) in ALIASES.items()},
 }
 

@@ -91,6 +91,7 @@ _TABLE = (
     Primitive("divide", 5, np.divide, ("1 / b", "-(out / b)"), "/", explosive=True),
     Primitive("negative", 1, np.negative, ("-1",), "-"),
     Primitive("power", 70, np.power, _POWER_PARTIALS, explosive=True),
+    Primitive("power_below", 12, lambda a, b, above: np.power(a, b), (None,) * 3, explosive=True),
     *(_test(name, 2) for name in _COMPARISONS),
     _test("logical_and", 2, (0, 1)),
     _test("logical_or", 2, (0, 1)),
@@ -140,7 +141,9 @@ _TABLE = (
 
 PRIMITIVES: Mapping[str, Primitive] = {primitive.name: primitive for primitive in _TABLE}
 
-OPERATOR_KINDS = frozenset({"add", "subtract", "multiply", "divide", "negative", "power"})
+UNCALLABLE_KINDS = frozenset(
+    {"add", "subtract", "multiply", "divide", "negative", "power", "power_below"}
+)
 """Formulas spell these as operators, which leaves their names to ops."""
 
 ALIASES: Mapping[str, tuple[int, str]] = {

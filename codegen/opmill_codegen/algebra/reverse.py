@@ -32,9 +32,10 @@ def propagate(
     check_size(len(active))
     adjoints = {root: seed} if root in active else {}
     unsummed: dict[Node, Adjoint] = {}
-    for node in reversed(walk([root], stop)):
+    nodes = dict.fromkeys(walk([root], stop))
+    for node in reversed(nodes):
         if node in unsummed:
-            _accumulate(adjoints, node, unsummed[node].summed())
+            _accumulate(adjoints, node, unsummed[node].summed(nodes))
         if node not in adjoints or stop(node):
             continue
         for position, arg in enumerate(node.args):

@@ -6,13 +6,23 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from opmill_codegen.algebra.graph import Level, Node, both_orders, constant, rewrite, symbol, walk
+from opmill_codegen.algebra.graph import (
+    Level,
+    Node,
+    both_orders,
+    constant,
+    element_nodes,
+    rewrite,
+    symbol,
+    walk,
+)
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.lowering.gates import without_idle_gates
 from opmill_codegen.lowering.orders import with_order_tables
 from opmill_codegen.lowering.picks import images_with_picks
+from opmill_codegen.lowering.powers import images_with_shared_powers
 from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
@@ -55,9 +65,13 @@ class Kernel:
     is_optional: bool = False
     """Whether it is left out, rather than refused, if it is beyond the runtime's limits."""
 
+    def roots(self) -> list[Node]:
+        return [*(output.node for output in self.outputs), *self.totals]
+
 
 def kernels_of(op: OpSpec) -> list[Kernel]:
-    return list(map(_with_picks, _LossKernels(op).all() if op.loss else _plain_kernels(op)))
+    kernels = _LossKernels(op).all() if op.loss else _plain_kernels(op)
+    return [_with_shared_powers(op, _with_picks(kernel)) for kernel in kernels]
 
 
 def _level_of(spec: Input) -> Level:
@@ -74,8 +88,14 @@ def _with_dout(op: OpSpec, kernel: Kernel, dout: Node) -> Kernel:
 
 
 def _with_picks(kernel: Kernel) -> Kernel:
-    roots = [*(output.node for output in kernel.outputs), *kernel.totals]
-    return _rewritten(kernel, images_with_picks(roots), {})
+    return _rewritten(kernel, images_with_picks(kernel.roots()), {})
+
+
+def _with_shared_powers(op: OpSpec, kernel: Kernel) -> Kernel:
+    """A power within a reduction is not at hand if a memo may spare the kernel that sweep."""
+    roots = kernel.roots()
+    at_hand = element_nodes(roots) if kernel.follows_value else walk(roots)
+    return _rewritten(kernel, images_with_shared_powers(roots, at_hand, op.forward), {})
 
 
 def _rewritten(kernel: Kernel, images: Mapping[Node, Node], names: Mapping[Node, str]) -> Kernel:

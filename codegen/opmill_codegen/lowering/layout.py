@@ -22,7 +22,7 @@ _AS_THE_RUNTIME_KNOWS_THEM = str.maketrans("#|", "+>")
 LIMITS = {
     "inputs": 56,
     "options and values made from them": 255,
-    "stored values": 128,
+    "stored values": 192,
     "stages": 64,
 }
 

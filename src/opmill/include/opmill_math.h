@@ -84,16 +84,27 @@ OM_LANE_BY_LANE(reflected_trigamma, om_scalar_trigamma)
 #include "opmill_power.h"
 #endif
 
+/* x ** y from x ** (y + 1), unless that is out of range or a root is more exact. */
+OM_INLINE vec om_power_as_quotient(vec x, vec y, vec above) {
+    const mask is_normal = om_logical_and(om_greater_equal(om_abs(above), om_splat(OM_TINY)), om_isfinite(above));
+    const mask serves = om_logical_and(is_normal, om_not_equal(y, om_splat(0.5)));
+    const vec quotient = above / x;
+    return om_any(om_logical_not(serves)) ? om_where(serves, quotient, om_power(x, y)) : quotient;
+}
+
 /* For an exponent that is the same in every lane and step. Such an option is most often 1 or 2, and
  * each derivative lowers it by 1. Every shortcut is correctly rounded.
  * The compiler may work one out before its test, so they are masked, lest they overflow. */
-OM_INLINE vec om_power_by_steady(vec x, vec y) {
+OM_INLINE vec om_steady_power(vec x, vec y, const vec *above) {
     const mask squares = om_equal(y, om_splat(2)), inverts = om_equal(y, om_splat(-1));
     if (om_any(squares)) return x * om_keep(squares, x);
     if (om_any(om_equal(y, om_splat(1)))) return x;
     if (om_any(om_equal(y, om_splat(0)))) return om_splat(1);
     if (om_any(inverts)) return om_splat(1) / om_where(inverts, x, om_splat(1));
-    return om_power(x, y);
+    return above ? om_power_as_quotient(x, y, *above) : om_power(x, y);
 }
+
+OM_INLINE vec om_power_by_steady(vec x, vec y) { return om_steady_power(x, y, 0); }
+OM_INLINE vec om_power_below(vec x, vec y, vec above) { return om_steady_power(x, y, &above); }
 
 #endif
