@@ -40,12 +40,29 @@ dice:
   inputs: {y: numeric, f: float}
   axis: -1
   forward: 1 - (2 * sum(y * f) + 1) / (sum(y) + sum(f) + 1)
+angle:
+  inputs: {y: float, f: float}
+  axis: -1
+  forward: arccos(sum(y * f) / sqrt(sum(y * y) * sum(f * f)))
+distortion:
+  inputs: {y: float, f: float}
+  axis: -1
+  forward: log(sum((f - sum(y * f) / sum(y * y) * y) ** 2))
 """
 
 
 @pytest.mark.parametrize("name", yaml.safe_load(DELICATE))
 def test_a_correct_kernel_of_a_delicate_formula_passes(load_text, name):
     Tester(load_text(DELICATE).__name__, name).kernels()
+
+
+@pytest.mark.parametrize("name", ["angle", "distortion"])
+def test_a_singularity_in_the_shortest_rows_hides_no_wrong_gradient(load_text, monkeypatch, name):
+    tester = Tester(load_text(DELICATE).__name__, name)
+    tester.gradient("y")
+    plant(monkeypatch, "gradient", lambda gradient: gradient * 1.001)
+    with pytest.raises(AssertionError, match="the gradient of y is wrong"):
+        tester.gradient("y")
 
 
 def test_terms_that_nearly_cancel_may_do_so_exactly(tmp_path):

@@ -38,6 +38,7 @@ _ROUNDINGS = 4
 """The error of one step, at most: that of the least accurate vector function."""
 _MARGIN = 4
 _TRIALS = 48
+_STEADY = 1e-9
 
 _EXACT = frozenset(
     "negative abs sign copysign heaviside minimum maximum clip where floor ceil max min".split()  # noqa: SIM905
@@ -116,7 +117,8 @@ class Rounding:
 
     def problem(self, actual: Array, reference: Reference, case: Case, dtype: Any) -> str | None:
         """In words, the largest difference from the reference that rounding does not explain."""
-        expected = np.asarray(reference(self._op, case), np.float64)
+        with np.errstate(all="ignore"):
+            expected = np.asarray(reference(self._op, case), np.float64)
         if actual.shape != expected.shape:
             return f"has shape {actual.shape}, but NumPy gives {expected.shape}"
         unit = self._unit(case, dtype)
@@ -137,6 +139,12 @@ class Rounding:
         index = np.unravel_index(np.argmax(np.where(unexplained, error, 0)), error.shape)
         place = list(map(int, index))
         return f"is {actual[index]:.9g} at {place}, but NumPy gives {expected[index]:.9g}"
+
+    def is_singular(self, value: Reference, case: Case) -> bool:
+        """Whether float64's rounding alone moves the value so far that it has no slope to find."""
+        exact = value(self._op, case)
+        noisy = (value(self._noisy_op, trial) for trial in self._trials(case, np.float64))
+        return not all(np.allclose(each, exact, _STEADY, _STEADY) for each in noisy)
 
     def may_fail_a_check(self, case: Case, dtype: Any) -> bool:
         op = self._noisy_op

@@ -206,13 +206,18 @@ class Tester:
     def _confirm(
         self, what: str, cases: Iterable[Case], mismatch_of: Callable[[Case], Mismatch | None]
     ) -> None:
-        """A case may lie wholly on kinks, where differences say nothing, but not every case."""
-        confirmed = False
+        """Differences say nothing of a case that lies wholly on kinks, or at a singularity, as
+        the angle between rows of one element does. But not every case may.
+        """
+        confirmed, rounding = False, Rounding(self.spec, _seeded())
         for case in cases:
             mismatch = mismatch_of(case)
-            if mismatch is not None and not math.isnan(mismatch.numerical):
+            if mismatch is None:
+                confirmed = True
+            elif not (
+                math.isnan(mismatch.numerical) or rounding.is_singular(_value_reference, case)
+            ):
                 raise self._failure(f"{what} is wrong: {mismatch}", case)
-            confirmed |= mismatch is None
         if not confirmed:
             raise self._failure(f"{what} cannot be confirmed: no point was smooth and finite")
 
