@@ -16,6 +16,7 @@ cdef enum:
     MOST_LINES = 128  # whose partial results stay in the nearest cache
     MANY_ROWS = 128  # so many that a few more in one task, or run twice, cost little
     MOST_ROWS = 4096
+    MOST_FOLDED_ROWS = 16384  # for a lone fold, which needs little scratch memory for each
     PAGE_BYTES = 4096
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     WIDE_STEP_BYTES = 256  # a lone sweep of whole lines, in such steps, does best with half as many
@@ -98,10 +99,11 @@ cdef void size_runs(Plan* plan, Sizes sizes) noexcept:
 cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef const Program* program = plan.program
     cdef Py_ssize_t elements = STAGING_BYTES // sizes.item
-    cdef Py_ssize_t unit = sizes.woven_rows
+    cdef Py_ssize_t unit = sizes.woven_rows, most_rows = MOST_ROWS
     cdef bint is_read_once = sweeps_to_run(program) <= 1
     if sizes.direct and only_folds(program):
         elements = FOLDED_BYTES // sizes.item
+        most_rows = MOST_FOLDED_ROWS if program.most_folds == 1 else MOST_ROWS
     elif sizes.direct:
         elements = (STREAMING_BYTES if is_read_once else swept_bytes(plan, sizes)) // sizes.item
     plan.runs_sums = (
@@ -110,7 +112,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     )
     if plan.runs_sums:  # a tile's rows are added plainly
         elements = min(SWEPT_ALONE_BYTES // 2 // sizes.item, SHORT_BLOCK * sizes.length)
-    cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), MOST_ROWS, sizes.rows)
+    cdef Py_ssize_t rows = min(elements // max(sizes.length, 1), most_rows, sizes.rows)
     cdef bint is_one_piece = rows >= unit or (
         (program.keeps_values or plan.in_place or (program.sweep_count > 1 and not sizes.direct))
         and unit * sizes.length * sizes.item <= KEPT_ROW_BYTES
