@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: build demo test lint bench test-asan test-clang test-serial test-narrow clean
+.PHONY: build demo test lint bench test-asan test-clang test-serial test-narrow test-wide clean
 .PRECIOUS: .venv/%.installed
 
 build: .venv/demo.installed
@@ -25,7 +25,7 @@ lint: .venv/test.installed .venv/lint.installed
 bench: build .venv/bench.installed
 	$(BIN)/python -m tools.bench table
 
-test-asan test-clang test-serial test-narrow: test-%: .venv/test.installed
+test-asan test-clang test-serial test-narrow test-wide: test-%: .venv/test.installed
 	$(BIN)/python -m tools.test_build $*
 
 clean:

@@ -18,6 +18,12 @@ BUILD_SETTINGS = {
     "serial": {"OPMILL_OPENMP": "0"},
     # Arm's four ways of 16 bytes, on x86.
     "narrow": {"CFLAGS": "-DOM_BYTES=16", "OPMILL_BUILD_ISA": "avx2"},
+    # AVX-512's lanes, without its instructions. GCC would take such vectors apart lane by lane.
+    "wide": {
+        "CC": "clang",
+        "CFLAGS": "-DOM_BYTES=64 -mavx2 -mfma -Wno-psabi",
+        "OPMILL_BUILD_ISA": "baseline",
+    },
 }
 
 

@@ -37,7 +37,7 @@ OM_INLINE uint16_t om_to_half(float x) {
 /* Converts a run's leading halves in vectors, and returns how many. All that have AVX2 have F16C. */
 OM_INLINE ptrdiff_t om_convert_halves(real *reals, char *halves, ptrdiff_t count, int outward) {
     ptrdiff_t done = 0;
-#if OPMILL_BITS == 32 && defined(__AVX2__)
+#if OPMILL_BITS == 32 && defined(__AVX2__) && defined(OM_X86)
     typedef struct { char bytes[sizeof(vec) / 2]; } half_vec;
     _Pragma("GCC unroll 2") for (; done + OM_LANES <= count; done += OM_LANES) {
         half_vec *const narrow = (half_vec *)(halves + 2 * done);
