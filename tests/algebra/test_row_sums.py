@@ -5,11 +5,11 @@ import pytest
 from numpy import inf, nan
 from numpy.testing import assert_allclose
 
-from opmill_codegen.algebra.graph import Level, walk
+from opmill_codegen.algebra.graph import Level
 from opmill_codegen.checking import check_op
 from opmill_codegen.checking.frame import frame_of
-from opmill_codegen.lowering.layout import layouts_of
-from spec_helpers import load_op, value_at
+from opmill_codegen.lowering.layout import LIMITS, layouts_of
+from spec_helpers import load_op, load_text, op_text, value_at
 
 RMS = "x / sqrt(mean(x * x) + 1e-5)"
 SWEEPS = {
@@ -47,17 +47,25 @@ def test_only_a_zero_weight_masks_a_factor(forward, x, dout, expected):
 
 
 def test_an_empty_row_adds_nothing_whatever_its_factor():
-    op = load_op("sum(r * x * mean(x))", "axis: -1", inputs=WITH_ROW_INPUT)
+    op = load_op("r * x * mean(x)", "axis: -1", inputs=WITH_ROW_INPUT)
     frame = frame_of(op, {"x": np.empty((2, 0)), "r": np.ones(2)}, -1).having({"dout": np.ones(())})
     assert_allclose(frame.evaluate(op.gradients["r"].formula, Level.ROW), 0)
 
 
-def test_the_hessian_holds_where_every_weight_is_zero():
-    op = load_op("sum((x / sum(x) - 0.5) ** 2)", "axis: -1", "loss: true")
-    assert_allclose(value_at(op, op.hessians["x"].formula, x=[1, 1]), 0.25)
+def test_several_factors_stay_within_the_sum_lest_their_product_underflow():
+    op = load_op("x / max(x) * y / max(y)", "axis: -1", inputs="{x: float, y: float}")
+    slope = value_at(op, op.gradients["x"].formula, x=[1e200, 2e200], y=[3e-200, 1e-200])
+    assert_allclose(slope, [5e-201, -2.5e-201])
 
 
-def test_a_difference_of_the_formulas_own_is_summed_whole():
-    op = load_op("sum(r * (x * max(x) - sin(x)))", "axis: -1", inputs=WITH_ROW_INPUT)
-    (total,) = [node for node in walk([op.gradients["r"].formula]) if node.kind == "sum"]
-    assert total.args[0].kind == "subtract"
+def test_a_callees_difference_from_a_rows_value_is_summed_whole():
+    written = "grad: {x: dout - mean(dout) - mean(dout - mean(dout))}"
+    callee = op_text("x - mean(x)", "axis: -1", written, name="centred")
+    op = load_text(callee + op_text("centred(x)", "axis: -1"))["f"]
+    assert op.gradients["x"].formula.depth == 2
+
+
+def test_a_long_chain_stays_within_the_limit_on_stages():
+    steps = [f"  a{step + 1}: a{step} / sum(a{step}) + y" for step in range(21)]
+    op = load_op("a21 * y", "axis: -1", "let:", *steps, inputs="{a0: float, y: float}")
+    assert max(len(layout.stages) for layout in layouts_of(op)) <= LIMITS["stages"]

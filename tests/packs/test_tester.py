@@ -142,6 +142,12 @@ def test_differences_catch_a_wrong_gradient(monkeypatch, name, fault):
         Tester("opmill_ops", "huber_loss").gradient(name)
 
 
+def test_differences_catch_a_wrong_gradient_where_rounding_would_flip_a_condition(monkeypatch):
+    plant(monkeypatch, "gradient", np.abs)
+    with pytest.raises(AssertionError, match="the gradient of x is wrong"):
+        Tester("opmill_ops", "prod").gradient("x")
+
+
 def test_differences_catch_a_wrong_hessian(monkeypatch):
     plant(monkeypatch, "gradient_and_hessian", lambda pair: (pair[0], pair[1] * 1.001))
     with pytest.raises(AssertionError, match="the Hessian of logits is wrong"):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
@@ -10,7 +9,6 @@ from opmill_codegen.algebra.calls import Call
 from opmill_codegen.algebra.graph import Level, Node, constant, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.primitives import PRIMITIVES
-from opmill_codegen.algebra.row_sums import row_sum
 from opmill_codegen.algebra.simplify import (
     ONE,
     ZERO,
@@ -51,9 +49,9 @@ class Adjoint:
     def _can_be_off(self) -> bool:
         return self.switched or _is_selection(self.node)
 
-    def summed(self, formula_nodes: Container[Node]) -> Adjoint:
+    def summed(self) -> Adjoint:
         coefficient, rest = as_multiple(self.node)
-        return Adjoint(_join(coefficient, row_sum(rest, formula_nodes)), self._can_be_off)
+        return Adjoint(_join(coefficient, fold("sum", rest)), self._can_be_off)
 
     def times(self, partial: Node, *, switches: bool = False) -> Adjoint:
         """`switches` says that where `partial` is 0, so is the product."""

@@ -14,6 +14,7 @@ from opmill_codegen.algebra.reverse import (
     pullback,
     summed_for,
 )
+from opmill_codegen.algebra.row_sums import with_factored_sums
 from opmill_codegen.algebra.shifts import idle_shifts
 from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_zero
 
@@ -24,7 +25,11 @@ def final_gradient(function: Function, parameter: Node, inliner: Inliner) -> Nod
     written = function.written_gradients.get(parameter)
     if written is not None and not function.mixes_elements:
         return mask_whole(inliner.inline(summed_for(parameter, written)), function.dout)
-    return _times_dout(function, inliner.inline(pullback(function, parameter)))
+    formula = inliner.inline(pullback(function, parameter))
+    # A row's one result usually has a Hessian, which shares the gradient's sums as they are.
+    if written is None and function.mixes_elements:
+        return with_factored_sums(formula, inliner.inline(function.body))
+    return _times_dout(function, formula)
 
 
 def final_derived_gradient(function: Function, parameter: Node) -> Node:

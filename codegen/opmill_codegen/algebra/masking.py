@@ -39,18 +39,9 @@ def mask_products(gradient: Node, dout: Node) -> Node:
     return transform(gradient, step)
 
 
-def fusible_weighing(weight: Node, value: Node) -> Node:
-    """The same as `weigh`, but with the product outermost."""
-    return _with_partials("a * (b if a != 0 else 0)", "b", "a")(weight, value)
-
-
 def _guarded(value: str, by_a: str, by_b: str) -> Function:
-    return _with_partials(f"{value} if a != 0 else 0", by_a, by_b)
-
-
-def _with_partials(value: str, by_a: str, by_b: str) -> Function:
-    """For a value that tests whether `a` is 0. A bare `where` would lose the derivative there."""
+    """`value`, but 0 where `a` is. A bare `where` would lose the derivative at those points."""
     a, b = symbol("a", Level.ELEMENT), symbol("b", Level.ELEMENT)
-    function = Function((a, b), formula(value, a=a, b=b))
+    function = Function((a, b), formula(f"{value} if a != 0 else 0", a=a, b=b))
     function.pullbacks.update({a: formula(by_a, a=a, b=b), b: formula(by_b, a=a, b=b)})
     return function

@@ -32,10 +32,9 @@ def propagate(
     check_size(len(active))
     adjoints = {root: seed} if root in active else {}
     unsummed: dict[Node, Adjoint] = {}
-    nodes = dict.fromkeys(walk([root], stop))
-    for node in reversed(nodes):
+    for node in reversed(walk([root], stop)):
         if node in unsummed:
-            _accumulate(adjoints, node, unsummed[node].summed(nodes))
+            _accumulate(adjoints, node, unsummed[node].summed())
         if node not in adjoints or stop(node):
             continue
         for position, arg in enumerate(node.args):

@@ -1,7 +1,7 @@
-"""Summing what flows from a row's elements into a value of the whole row.
+"""Taking a factor that a whole row shares out of the sums in a derived gradient.
 
-A factor that the whole row shares is taken out of the sum. That spares each element a product or a
-quotient, and the sum need no longer wait for the sweep that finds the factor.
+That spares each element a product or a quotient, and the sum need no longer wait for the sweep
+that finds the factor.
 """
 
 from __future__ import annotations
@@ -9,11 +9,20 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import NamedTuple
 
-from opmill_codegen.algebra.graph import Level, Node
-from opmill_codegen.algebra.masking import fusible_weighing
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, constant, rewrite, walk
 from opmill_codegen.algebra.parsing import formula
-from opmill_codegen.algebra.simplify import MINUS_ONE, ONE, TRUE, ZERO, as_condition, fold
+from opmill_codegen.algebra.simplify import (
+    ONE,
+    TRUE,
+    ZERO,
+    as_condition,
+    as_multiple,
+    as_number,
+    build,
+)
 
+# It takes more stages and stored values, which must not bring a spec to their limits.
+_MOST_REDUCTIONS = 12
 _DEEPEST_PRODUCT = 6
 _DEEPEST_SUM = 2
 
@@ -26,69 +35,76 @@ class _Factor(NamedTuple):
     """Whether it is such a weight itself."""
 
     def times(self, rest: Node) -> Node:
-        """Only what is not finite is masked, so that the product keeps its derivatives."""
-        masked = "0 if {} == 0 and not isfinite(a) else a"
-        if self.masks:
-            rest = formula(masked.format("b"), a=rest, b=self.value)
-        value = formula(masked.format("sum(b)"), a=self.value, b=self.counts)
-        return fold("multiply", rest, value)
+        product = build("weigh" if self.masks else "multiply", self.value, rest)
+        count = build("sum", as_number(self.counts))
+        return build("where", as_condition(count), product, ZERO)
 
     def weighed_by(self, weight: Node) -> _Factor:
-        return self._replace(counts=fold("logical_and", self.counts, as_condition(weight)))
+        return self._replace(counts=build("logical_and", self.counts, as_condition(weight)))
 
 
-def row_sum(term: Node, whole: Container[Node], splits: int = _DEEPEST_SUM) -> Node:
-    """`whole` has the formula's own values, whose terms may cancel, and so are never parted."""
-    if term.level < Level.ELEMENT:
-        return fold("sum", term)
-    core, factors = _factored(term)
-    if _is_choice_of_rows(core):
-        parts = (arg if arg is ZERO else row_sum(arg, whole, splits) for arg in core.args[1:])
-        total = fold("where", core.args[0], *parts)
-    elif core not in whole and _gains_by_parting(core, splits):
-        total = fold(core.kind, *(row_sum(arg, whole, splits - 1) for arg in core.args))
-    elif _has_row_factor(factors):
-        # Without its factors it may underflow, which a kernel watches for in a sum of products.
-        total = fold("sum", fusible_weighing(*core.args) if core.kind == "weigh" else core)
-    else:
-        return fold("sum", term)
+def with_factored_sums(gradient: Node, value: Node) -> Node:
+    """The sums of the op's value stay as they are."""
+    if sum(node.kind in REDUCTIONS for node in walk([gradient])) > _MOST_REDUCTIONS:
+        return gradient
+    own = {node: node for node in walk([value])}
+
+    def factored(kind: str, *args: Node) -> Node:
+        return (kind == "sum" and _factored_sum(args[0], own, _DEEPEST_SUM)) or build(kind, *args)
+
+    return rewrite([gradient], own, factored)[gradient]
+
+
+def _factored_sum(term: Node, own: Container[Node], splits: int) -> Node | None:
+    """Only one factor, however often: a product of several could underflow on the way, unseen."""
+    core, factors = _factored(term, _DEEPEST_PRODUCT)
+    coefficient, core = as_multiple(core)
+    if core.level < Level.ELEMENT or len({factor.value for factor in factors}) > 1:
+        return None
+    total = _watched_sum(core) if factors else _sum_of_parts(core, own, splits)
+    if total is None:
+        return None
     for factor in factors:
         total = factor.times(total)
-    return total
+    return build("multiply", constant(coefficient), total)
 
 
-def _is_choice_of_rows(node: Node) -> bool:
-    return node.kind == "where" and node.args[0].level < node.level and ZERO in node.args[1:]
+def _watched_sum(term: Node) -> Node:
+    """Without its factor it may underflow, which a kernel watches for in a sum of products."""
+    if term.kind == "weigh":
+        term = formula("a * (b if a != 0 else 0)", a=term.args[0], b=term.args[1])
+    return build("sum", term)
 
 
-def _has_row_factor(factors: list[_Factor]) -> bool:
-    return any(factor.value.level is Level.ROW for factor in factors)
+def _sum_of_parts(term: Node, own: Container[Node], splits: int) -> Node | None:
+    """Each part must be a product. It was rounded anyway, so no exact cancellation is lost."""
+    if not splits or term in own:
+        return None
+    if term.kind == "where" and term.args[0].level < term.level and ZERO in term.args[1:]:
+        condition, parts = term.args[:1], term.args[1:]
+    elif term.kind in ("add", "subtract"):
+        condition, parts, splits = (), term.args, splits - 1
+    else:
+        return None
+    totals = [part if part is ZERO else _factored_sum(part, own, splits) for part in parts]
+    return build(term.kind, *condition, *filter(None, totals)) if all(totals) else None
 
 
-def _gains_by_parting(node: Node, splits: int) -> bool:
-    if not splits or node.kind not in ("add", "subtract"):
-        return False
-    return any(
-        _has_row_factor(factors) or _gains_by_parting(core, splits - 1)
-        for core, factors in map(_factored, node.args)
-    )
-
-
-def _factored(node: Node, depth: int = _DEEPEST_PRODUCT) -> tuple[Node, list[_Factor]]:
-    """What varies along the row, and the factors that do not, from the innermost on."""
-    if node.level < Level.ELEMENT:
+def _factored(node: Node, depth: int) -> tuple[Node, list[_Factor]]:
+    """The rest of a product, and its factors that a row shares, from the innermost on."""
+    if node.level is Level.ROW:
         return ONE, [_Factor(node)]
     match node.kind if depth else None:
         case "negative":
             core, factors = _factored(node.args[0], depth - 1)
-            return core, [*factors, _Factor(MINUS_ONE)]
-        case "divide" if node.args[1].level < Level.ELEMENT:
+            return build("negative", core), factors
+        case "divide" if node.args[1].level is Level.ROW:
             core, factors = _factored(node.args[0], depth - 1)
-            return core, [*factors, _Factor(fold("divide", ONE, node.args[1]))]
+            return core, [*factors, _Factor(build("divide", ONE, node.args[1]))]
         case "multiply" | "weigh":
             (left, first), (right, second) = (_factored(arg, depth - 1) for arg in node.args)
             if node.kind == "weigh":
                 first = [factor._replace(masks=True) for factor in first]
                 second = [factor.weighed_by(left) for factor in second]
-            return fold(node.kind, left, right), [*second, *first]
+            return build(node.kind, left, right), [*second, *first]
     return node, []

@@ -206,20 +206,23 @@ class Tester:
     def _confirm(
         self, what: str, cases: Iterable[Case], mismatch_of: Callable[[Case], Mismatch | None]
     ) -> None:
-        """Differences say nothing of a case that lies wholly on kinks, or at a singularity, as
-        the angle between rows of one element does. But not every case may.
-        """
-        confirmed, rounding = False, Rounding(self.spec, _seeded())
+        """A case may lie wholly on kinks, where differences say nothing, but not every case."""
+        confirmed = False
         for case in cases:
             mismatch = mismatch_of(case)
             if mismatch is None:
                 confirmed = True
-            elif not (
-                math.isnan(mismatch.numerical) or rounding.is_singular(_value_reference, case)
-            ):
+            elif not (math.isnan(mismatch.numerical) or self._is_degenerate(case)):
                 raise self._failure(f"{what} is wrong: {mismatch}", case)
         if not confirmed:
             raise self._failure(f"{what} cannot be confirmed: no point was smooth and finite")
+
+    def _is_degenerate(self, case: Case) -> bool:
+        """Rows of one element are parallel, and a line fits any two exactly."""
+        frame = case.frame(self.spec)
+        if self.spec.axis is None or math.prod(frame.shape[axis] for axis in frame.axes) > 2:
+            return False
+        return Rounding(self.spec, _seeded()).is_singular(_value_reference, case)
 
     @contextmanager
     def _refusal(self, kind: type[Exception], words: str, case: Case) -> Iterator[None]:
