@@ -48,6 +48,11 @@ distortion:
   inputs: {y: float, f: float}
   axis: -1
   forward: log(sum((f - sum(y * f) / sum(y * y) * y) ** 2))
+censored:
+  loss: true
+  inputs: {y: numeric, f: float}
+  attrs: {s: 1.0}
+  forward: -log(ndtr((y + 1 - f) / s) - ndtr((y - f) / s))
 """
 
 
@@ -56,8 +61,8 @@ def test_a_correct_kernel_of_a_delicate_formula_passes(load_text, name):
     Tester(load_text(DELICATE).__name__, name).kernels()
 
 
-@pytest.mark.parametrize("name", ["angle", "distortion"])
-def test_a_singularity_in_the_shortest_rows_hides_no_wrong_gradient(load_text, monkeypatch, name):
+@pytest.mark.parametrize("name", ["angle", "distortion", "censored"])
+def test_a_case_that_rounding_swamps_hides_no_wrong_gradient(load_text, monkeypatch, name):
     tester = Tester(load_text(DELICATE).__name__, name)
     tester.gradient("y")
     plant(monkeypatch, "gradient", lambda gradient: gradient * 1.001)

@@ -20,7 +20,7 @@ from opmill._differences import Mismatch, worst_mismatch
 from opmill_codegen.checking import reference, reference_vjp
 from opmill_codegen.checking.checker import matches_example
 from opmill_codegen.checking.frame import Array
-from opmill_codegen.model import OpSpec
+from opmill_codegen.model import Derivative, OpSpec
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE
 from opmill_codegen.rendering.planned_tests import differentiable_inputs, inputs_with_hessians
 from opmill_codegen.spec.loader import load_specs
@@ -89,7 +89,7 @@ class Tester:
             return worst_mismatch(moved, case.keywords[name], upstream, pullback(upstream))
 
         cases = [case for case in self._tiny_cases(rounds=3) if self._can_vary(name, case)]
-        self._confirm(f"the gradient of {name}", cases, mismatch)
+        self._confirm(f"the gradient of {name}", self.spec.gradients.get(name), cases, mismatch)
 
     def hessian(self, name: str) -> None:
         """The Hessian's diagonal matches central differences of the gradient."""
@@ -105,7 +105,7 @@ class Tester:
         cases = [case for case in self._tiny_cases() if self._has_hessian(name, case)]
         if not cases:
             raise SkipTest(f"{name} is always broadcast, and so has no Hessian")
-        self._confirm(f"the Hessian of {name}", cases, mismatch)
+        self._confirm(f"the Hessian of {name}", self.spec.hessians[name], cases, mismatch)
 
     def example(self, index: int) -> None:
         example = self.spec.examples[index]
@@ -204,7 +204,11 @@ class Tester:
         return opmill.grad_and_hess(self.function, name)(**_summed(self.spec, case).keywords)
 
     def _confirm(
-        self, what: str, cases: Iterable[Case], mismatch_of: Callable[[Case], Mismatch | None]
+        self,
+        what: str,
+        derivative: Derivative | None,
+        cases: Iterable[Case],
+        mismatch_of: Callable[[Case], Mismatch | None],
     ) -> None:
         """A case may lie wholly on kinks, where differences say nothing, but not every case."""
         confirmed = False
@@ -212,15 +216,18 @@ class Tester:
             mismatch = mismatch_of(case)
             if mismatch is None:
                 confirmed = True
-            elif not (math.isnan(mismatch.numerical) or self._is_degenerate(case)):
+            elif not (math.isnan(mismatch.numerical) or self._is_excused(derivative, case)):
                 raise self._failure(f"{what} is wrong: {mismatch}", case)
         if not confirmed:
             raise self._failure(f"{what} cannot be confirmed: no point was smooth and finite")
 
-    def _is_degenerate(self, case: Case) -> bool:
-        """Rows of one element are parallel, and a line fits any two exactly."""
+    def _is_excused(self, derivative: Derivative | None, case: Case) -> bool:
+        """Whether rounding swamps the differences. An exact comparison can seem so too, so a
+        written formula is excused only in rows of one or two, where many statistics degenerate.
+        """
         frame = case.frame(self.spec)
-        if self.spec.axis is None or math.prod(frame.shape[axis] for axis in frame.axes) > 2:
+        is_short = bool(frame.axes) and math.prod(frame.shape[axis] for axis in frame.axes) <= 2
+        if derivative is None or (derivative.written and not is_short):
             return False
         return Rounding(self.spec, _seeded()).is_singular(_value_reference, case)
 
