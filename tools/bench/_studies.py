@@ -31,7 +31,7 @@ DERIVED = [
     ),
     *(
         Case(op, (rows, 1000), grad=True)
-        for op in ("softmax_cross_entropy", "sparse_softmax_cross_entropy")
+        for op in ("softmax_cross_entropy", "sparse_softmax_cross_entropy", "layer_norm")
         for rows in (32, 4096)
     ),
 ]

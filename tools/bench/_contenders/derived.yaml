@@ -57,6 +57,17 @@ sparse_softmax_cross_entropy:
   axis: -1
   forward: -sum(where(row_index == labels, log_softmax(logits), 0))
 
+layer_norm:
+  inputs:
+    x: float
+    scale: {dtype: float, default: 1}
+    bias: {dtype: float, default: 0}
+  attrs: {epsilon: 1e-5}
+  axis: -1
+  let:
+    centred: x - mean(x)
+  forward: centred / sqrt(mean(centred ** 2) + epsilon) * scale + bias
+
 gelu:
   inputs: {x: float}
   forward: x * (1 + erf(x / sqrt(2))) / 2
