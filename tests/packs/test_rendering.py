@@ -27,6 +27,12 @@ def test_a_divisor_that_a_row_shares_is_inverted_once(formula, is_steady):
     assert ("divide_by_steady(" in code) == is_steady
 
 
+def test_a_long_list_of_folds_stays_on_one_line():
+    forward = " + ".join(f"sum(x - {k})" for k in range(70))
+    code = KernelModule(load_file(op_text(forward, "axis: -1", "grad: {x: null}"))).text
+    assert f'folds="{"+" * 70}"' in code
+
+
 def kernel_names(forward, *lines):
     op = load_op(forward, "axis: -1", *lines, inputs="{x: float, y: float}")
     return [layout.kernel.name for layout in layouts_of(op)]
@@ -38,6 +44,6 @@ def test_gradients_get_a_kernel_together_only_if_they_share_an_array():
 
 
 def test_a_spec_is_not_refused_for_what_only_its_gradients_together_would_need():
-    x, y = (" + ".join(f"max(x * y + {first + k})" for k in range(70)) for first in (1, 100))
+    x, y = (" + ".join(f"max(x * y + {first + k})" for k in range(110)) for first in (1, 200))
     names = kernel_names("sum(x * y)", "grad:", f"  x: dout * y * ({x})", f"  y: dout * x * ({y})")
     assert names == ["value", "grad:x", "grad:y"]

@@ -88,7 +88,8 @@ def _loop_options(layout: Layout, stage: Stage) -> list[str]:
         "spaced": layout.is_spaced(stage),
         "hoists": layout.hoists(stage),
     }
-    return textwrap.wrap(", ".join(f"{key}={value}" for key, value in options.items()), 64)
+    text = ", ".join(f"{key}={value}" for key, value in options.items())
+    return textwrap.wrap(text, 64, break_long_words=False)
 
 
 def _role(layout: Layout, stage: Stage) -> str:
