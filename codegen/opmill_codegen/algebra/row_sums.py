@@ -83,10 +83,10 @@ def _sum_of_parts(term: Node, own: Container[Node], splits: int) -> Node | None:
     if term.kind == "where" and term.args[0].level < term.level and ZERO in term.args[1:]:
         condition, parts = term.args[:1], term.args[1:]
     elif term.kind in ("add", "subtract"):
-        condition, parts, splits = (), term.args, splits - 1
+        condition, parts = (), term.args
     else:
         return None
-    totals = [part if part is ZERO else _factored_sum(part, own, splits) for part in parts]
+    totals = [part if part is ZERO else _factored_sum(part, own, splits - 1) for part in parts]
     return build(term.kind, *condition, *filter(None, totals)) if all(totals) else None
 
 
