@@ -144,7 +144,7 @@ PRIMITIVES: Mapping[str, Primitive] = {primitive.name: primitive for primitive i
 UNCALLABLE_KINDS = frozenset(
     {"add", "subtract", "multiply", "divide", "negative", "power", "power_below"}
 )
-"""Formulas spell these as operators, which leaves their names to ops."""
+"""Formulas spell these as operators, or only lowering makes them. Their names are left to ops."""
 
 ALIASES: Mapping[str, tuple[int, str]] = {
     "mean": (1, "sum(a) / row_size"),

@@ -15,8 +15,7 @@ def depths_of(kernel: Kernel) -> Depths:
 
     A sweep that is left with the reductions of the op's value can often be skipped altogether.
     """
-    outputs = [output.node for output in kernel.outputs]
-    depths = {node: node.depth for node in walk([*outputs, *kernel.totals, *kernel.checks])}
+    depths = {node: node.depth for node in walk([*kernel.roots(), *kernel.checks])}
     for sweep in range(1, max(depths.values())):
         late = _better_folded_later(kernel, depths, sweep)
         for node in depths if late else ():
