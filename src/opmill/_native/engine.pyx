@@ -50,11 +50,11 @@ cdef extern from "system.h" nogil:
     bint works_alone "om_works_alone"
     int thread_limit "om_thread_limit"()
     void om_stop_threads()
-    int claim "om_claim"(int*)
-    int count_down "om_count_down"(int*)
-    int exchange "om_exchange"(int*, int)
-    int peek "om_peek"(int*)
-    void publish "om_publish"(int*, int)
+    int64_t claim "om_claim"(int64_t*)
+    bint replace "om_replace"(int64_t*, int64_t, int64_t)
+    int64_t exchange "om_exchange"(int64_t*, int64_t)
+    int64_t peek "om_peek"(int64_t*)
+    void publish "om_publish"(int64_t*, int64_t)
     int team_size "om_team_size"()
     int processor "om_processor"()
     void leave_processor "om_leave_processor"(int)
@@ -76,6 +76,7 @@ cdef cnp.dtype LONG_DOUBLE = np.dtype(np.longdouble)
 cdef object LONG_DOUBLE_SCALAR = np.longdouble
 cdef str NON_BATCH = sys.intern("non_batch")
 
+include "jobs.pxi"
 include "team.pxi"
 include "helper.pxi"
 include "sharing.pxi"

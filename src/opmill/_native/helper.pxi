@@ -1,22 +1,40 @@
 # One thread that stays with a tight loop of short calls, and ends when the loop does.
 #
 # Each OpenMP region makes system calls, which can take as long as a short call's work. Handing
-# tasks to the helper takes none, and the caller waits only for a task that the helper has begun.
+# half a job to the helper takes none, and the caller waits only if the helper has begun it.
+# A cache line can take a quarter of a microsecond to reach another core. So the request and the
+# reply each have lines of their own, which only one side writes.
+
+cdef enum:
+    MOST_HELPED_TASKS = 2
+    LINE_PAIR = 2 * CACHE_LINE  # processors fetch a line's neighbour with it
 
 cdef double HELPER_PATIENCE = 50e-6
 cdef double LONGEST_TASK_WAIT = 50e-6  # after that, the helper has probably lost its processor
 
-cdef struct Mailbox:
-    Task task
-    void* context
-    int tasks, unclaimed, helped, callers_processor
+cdef struct Request:
+    char own_cache_lines[LINE_PAIR]
+    int64_t number
+    Job job
+    int first_task
+
+cdef struct Claims:
+    char own_cache_lines[LINE_PAIR]
+    int64_t last_number
+
+cdef struct Reply:
+    char own_cache_lines[LINE_PAIR]
+    int64_t number
     double seconds_per_task
+    Outcome outcomes[MOST_HELPED_TASKS]
 
 cdef struct Helper:
-    char own_cache_line[CACHE_LINE]
-    Mailbox mailbox
-    char other_cache_line[CACHE_LINE]
-    int is_present, is_taken
+    Request request
+    Claims claims
+    Reply reply
+    char own_cache_lines[LINE_PAIR]
+    int64_t is_present, is_taken, request_count
+    int callers_processor
 
 cdef Helper helper
 
@@ -25,26 +43,26 @@ cdef void forget_helper() noexcept:
     memset(&helper, 0, sizeof(helper))
 
 
-cdef inline bint claim_task(Mailbox* mailbox) noexcept nogil:
-    return peek(&mailbox.unclaimed) > 0 and count_down(&mailbox.unclaimed) > 0
+cdef inline bint claim_request(int64_t number) noexcept nogil:
+    """Each is claimed once, before the next is made. Even a failed try fetches the line."""
+    return replace(&helper.claims.last_number, number - 1, number)
 
 
 cdef void help_out(void* unused) noexcept nogil:
-    """The caller takes tasks from the front, and the helper from the back."""
-    cdef Mailbox* mailbox = &helper.mailbox
-    leave_processor(mailbox.callers_processor)
-    cdef double last_helped = seconds(), now
-    while True:
+    cdef Request* request = &helper.request
+    cdef Reply* reply = &helper.reply
+    leave_processor(helper.callers_processor)
+    cdef double now = seconds(), deadline = now + HELPER_PATIENCE
+    cdef int64_t number
+    while now < deadline:
+        number = peek(&request.number)
+        if claim_request(number):
+            run_tasks(&request.job, request.first_task, request.job.tasks, reply.outcomes)
+            reply.seconds_per_task = (seconds() - now) / (request.job.tasks - request.first_task)
+            publish(&reply.number, number)
+            deadline = seconds() + HELPER_PATIENCE
+        relax()
         now = seconds()
-        if claim_task(mailbox):
-            mailbox.task(mailbox.context, mailbox.tasks - 1 - mailbox.helped)
-            last_helped = seconds()
-            mailbox.seconds_per_task = last_helped - now
-            publish(&mailbox.helped, mailbox.helped + 1)
-        elif now - last_helped > HELPER_PATIENCE:
-            break
-        else:
-            relax()
     publish(&helper.is_present, False)
 
 
@@ -53,27 +71,40 @@ cdef inline bint take_helper() noexcept nogil:
     return not exchange(&helper.is_taken, True)
 
 
-cdef double run_with_helper(Task task, void* context, int tasks) noexcept nogil:
-    """Run the tasks, and return how long one thread would have taken."""
-    cdef Mailbox* mailbox = &helper.mailbox
-    cdef int done = 0
-    mailbox.task, mailbox.context, mailbox.tasks, mailbox.helped = task, context, tasks, 0
-    mailbox.seconds_per_task = INFINITY
-    publish(&mailbox.unclaimed, tasks - 1)
+cdef inline int64_t send_request(const Job* job, int first_task) noexcept nogil:
+    helper.request_count += 1
+    helper.request.job, helper.request.first_task = job[0], first_task
+    publish(&helper.request.number, helper.request_count)
     if not peek(&helper.is_present):
-        helper.is_present, mailbox.callers_processor = True, processor()
+        helper.is_present, helper.callers_processor = True, processor()
         if start_thread(help_out, NULL) == NO_THREAD:
             helper.is_present = False
         sched_yield()  # it may have been put on this processor
+    return helper.request_count
+
+
+cdef inline void prefetch_reply() noexcept nogil:
+    for line in range(sizeof(helper.reply.outcomes) // CACHE_LINE + 1):
+        prefetch(<char*>helper.reply.outcomes + line * CACHE_LINE - 1)
+
+
+cdef double run_with_helper(const Job* job, Outcome* outcomes) noexcept nogil:
+    """Run the tasks, and return how long one thread would have taken."""
+    cdef int own = divide_up(job.tasks, 2)
+    cdef int64_t number = send_request(job, own)
     cdef double began = seconds()
-    while done == 0 or claim_task(mailbox):
-        task(context, done)
-        done += 1
-    cdef double ended = seconds()
-    while done + peek(&mailbox.helped) < tasks:
-        relax()
-        if seconds() - ended > LONGEST_TASK_WAIT:
-            sched_yield()
-    cdef double fastest = min((ended - began) / done, mailbox.seconds_per_task)
+    run_tasks(job, 0, own, outcomes)
+    cdef double ended = seconds(), fastest = (ended - began) / own
+    prefetch_reply()
+    if peek(&helper.claims.last_number) < number and claim_request(number):
+        run_tasks(job, own, job.tasks, &outcomes[own])
+    else:
+        while peek(&helper.reply.number) < number:
+            relax()
+            if seconds() - ended > LONGEST_TASK_WAIT:
+                sched_yield()
+            prefetch_reply()
+        memcpy(&outcomes[own], helper.reply.outcomes, (job.tasks - own) * sizeof(Outcome))
+        fastest = min(fastest, helper.reply.seconds_per_task)
     publish(&helper.is_taken, False)
-    return fastest * tasks
+    return fastest * job.tasks

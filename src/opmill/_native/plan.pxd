@@ -76,9 +76,15 @@ cdef struct Operand:
 cdef struct Outcome:
     long double totals[MAX_TOTALS]
     int task, failed
-    bint out_of_memory
+    int raised  # the flags that a chunk leaves to its tile, as it does `rounded`
+    char rounded, out_of_memory
 
-ctypedef void (*Task)(void* context, int index) noexcept nogil
+ctypedef void (*Task)(const void* context, Outcome* outcome) noexcept nogil
+
+cdef struct Job:
+    Task task
+    const void* context
+    int tasks
 
 cdef struct Executor:
     int lanes, most_ways, longest_packed_row, type
@@ -90,7 +96,7 @@ cdef struct Executor:
 cdef struct Plan:
     const Program* program
     const Executor* executors[PRECISIONS]
-    void (*share)(Task, void* context, int tasks, double work) noexcept nogil
+    void (*share)(const Job*, double work, Outcome*) noexcept nogil
     int precision
     double constants[MAX_SLOTS]
     Axes across, along

@@ -50,30 +50,34 @@ cdef void settle(Account* account, double alone, double began, double ended) noe
         account.credit, account.time_owed = 0, min(loss * WORK_PER_LOSS, LARGEST_DEBT)
 
 
-cdef inline void run_alone(Task task, void* context, int tasks) noexcept nogil:
-    for index in range(tasks):
-        task(context, index)
-
-
-cdef void share(Task task, void* context, int tasks, double work) noexcept nogil:
+cdef inline void run_job(const Job* job, double work, Outcome* outcomes) noexcept nogil:
     global last_ended, team_last_ended
-    cdef int threads = min(thread_count(), tasks)
+    cdef int threads = min(thread_count(), job.tasks)
     if threads == 1:
-        run_alone(task, context, tasks)
+        run_tasks(job, 0, job.tasks, outcomes)
         return
     cdef Account* account = &accounts[min(ilogb(work + 1) // 2, SIZE_CLASSES - 1)]
     cdef double began = seconds(), alone
-    cdef bint is_tight = is_in_tight_loop(threads == 2 and work < SHORT_WORK, began - last_ended)
+    cdef bint is_short = threads == 2 and work < SHORT_WORK and job.tasks <= 2 * MOST_HELPED_TASKS
+    cdef bint is_tight = is_in_tight_loop(is_short, began - last_ended)
     cdef bint is_in_debt = account.time_owed > 0 or began < account.resting_until
     if is_in_debt or not (take_helper() if is_tight else work >= TEAM_WORK):
-        run_alone(task, context, tasks)
+        run_tasks(job, 0, job.tasks, outcomes)
         last_ended = seconds()
         account.time_owed -= last_ended - began
         return
     if is_tight:
-        alone = run_with_helper(task, context, tasks)
+        alone = run_with_helper(job, outcomes)
         last_ended = seconds()
     else:
-        alone = run_team(task, context, tasks, threads, began - team_last_ended > SPIN_TIME)
+        alone = run_team(job, outcomes, threads, began - team_last_ended > SPIN_TIME)
         last_ended = team_last_ended = seconds()
     settle(account, alone, began, last_ended)
+
+
+cdef void share(const Job* job, double work, Outcome* outcome) noexcept nogil:
+    """The tasks' outcomes are added in their order, whichever threads ran them."""
+    cdef Outcome outcomes[MAX_TASKS]
+    run_job(job, work, outcomes)
+    for index in range(job.tasks):
+        add_outcome(outcome, &outcomes[index])

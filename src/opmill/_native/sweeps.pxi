@@ -1,13 +1,11 @@
 # One sweep over a tile's rows: piece by piece, and for long rows in chunks that threads share.
 
 cdef struct Split:
+    const Plan* plan  # the owner's, but reading that would take a line from the owner's core
     const Work* owner
     const Stage* stage
     Window window
     real* partials
-    int raised[MAX_TASKS]
-    int failed[MAX_TASKS]
-    bint rounded, out_of_memory
 
 
 cdef inline Py_ssize_t next_count(
@@ -130,13 +128,14 @@ cdef void sweep_range(
     finish_sums_with(&work.piece_sums, stage, whole.rows, results)
 
 
-cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
-    cdef Split* split = <Split*>context
-    cdef const Plan* plan = split.owner.plan
+cdef void sweep_chunk(const void* context, Outcome* outcome) noexcept nogil:
+    cdef const Split* split = <const Split*>context
+    cdef const Plan* plan = split.plan
+    cdef int chunk = outcome.task
     cdef Window window = split.window
     cdef Work work
     if not open_work(&work, plan):
-        split.out_of_memory = True
+        outcome.out_of_memory = True
         return
     window.start = start_of_part(plan.along.total, plan.chunk_unit, plan.chunks, chunk)
     window.length = (
@@ -146,10 +145,8 @@ cdef void sweep_chunk(void* context, int chunk) noexcept nogil:
         &work, split.owner, split.stage, &window,
         split.partials + chunk * split.stage.fold_count * work.row_pitch,
     )
-    split.raised[chunk] = work.raised | take_flags(work.watched)
-    split.failed[chunk] = work.tile.failed
-    if work.rounded:
-        split.rounded = True
+    outcome.raised = work.raised | take_flags(work.watched)
+    outcome.failed, outcome.rounded = work.tile.failed, work.rounded
     close_work(&work)
 
 
@@ -160,23 +157,25 @@ cdef bint sweep_chunks(
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t chunk_pitch = stage.fold_count * work.row_pitch
     cdef Split split
-    split.owner, split.stage, split.window = work, stage, window
-    split.rounded = split.out_of_memory = False
+    cdef Job job = Job(sweep_chunk, &split, plan.chunks)
+    cdef Outcome outcome
+    clear_outcome(&outcome)
+    split.plan, split.owner, split.stage, split.window = plan, work, stage, window
     split.partials = <real*>calloc(plan.chunks * chunk_pitch + 1, sizeof(real))
     if split.partials == NULL:
         return False
     work.raised |= take_flags(work.watched)
-    plan.share(sweep_chunk, &split, plan.chunks, plan.work * window.rows / plan.across.total)
-    work.rounded |= split.rounded
+    plan.share(&job, plan.work * window.rows / plan.across.total, &outcome)
+    work.raised |= outcome.raised
+    work.rounded |= outcome.rounded
+    work.tile.failed = max(work.tile.failed, outcome.failed)
     start_sums(&work.piece_sums, stage, window.rows)
-    for chunk in range(0 if split.out_of_memory else plan.chunks):
-        work.raised |= split.raised[chunk]
-        work.tile.failed = max(work.tile.failed, split.failed[chunk])
+    for chunk in range(0 if outcome.out_of_memory else plan.chunks):
         add_to_sums(&work.piece_sums, stage, window.rows, split.partials + chunk * chunk_pitch)
     fill_identities(stage, results, work.row_pitch, window.rows)
     finish_sums_with(&work.piece_sums, stage, window.rows, results)
     free(split.partials)
-    return not split.out_of_memory
+    return not outcome.out_of_memory
 
 
 cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept nogil:

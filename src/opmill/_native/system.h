@@ -56,7 +56,7 @@
 static _Thread_local int om_works_alone;
 
 #define om_claim(counter) __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED)
-#define om_count_down(counter) __atomic_fetch_sub(counter, 1, __ATOMIC_ACQUIRE)
+#define om_replace(counter, expected, value) __sync_bool_compare_and_swap(counter, expected, value)
 #define om_exchange(flag, value) __atomic_exchange_n(flag, value, __ATOMIC_ACQUIRE)
 #define om_peek(counter) __atomic_load_n(counter, __ATOMIC_ACQUIRE)
 #define om_publish(counter, value) __atomic_store_n(counter, value, __ATOMIC_RELEASE)

@@ -6,11 +6,6 @@ cdef enum:
     NARROW_STEPS = 8
     SUMS_BYTES = 2097152  # for all the tasks that add to one output, or all the chunks of one fold
 
-cdef struct Job:
-    Plan* plan
-    char own_cache_line[CACHE_LINE]
-    Outcome outcomes[MAX_TASKS]
-
 
 cdef Py_ssize_t task_count(double work) noexcept:
     """More for more work, so that threads stay balanced, yet ever larger ones."""
@@ -115,23 +110,14 @@ cdef inline void run_range(
         executor.run_rows(plan, start, stop, outcome)
 
 
-cdef void run_task(void* context, int index) noexcept nogil:
-    cdef Job* job = <Job*>context
-    cdef Plan* plan = job.plan
-    clear_outcome(&job.outcomes[index])
-    job.outcomes[index].task = index
-    run_range(plan, first_row_of(plan, index), first_row_of(plan, index + 1), &job.outcomes[index])
+cdef void run_part(const void* context, Outcome* outcome) noexcept nogil:
+    cdef const Plan* plan = <const Plan*>context
+    run_range(plan, first_row_of(plan, outcome.task), first_row_of(plan, outcome.task + 1), outcome)
 
 
 cdef void run_plan(Plan* plan, Outcome* outcome) noexcept nogil:
+    cdef Job job = Job(run_part, plan, plan.tasks)
     if plan.tasks == 1:
         run_range(plan, 0, plan.across.total, outcome)
-        return
-    cdef Job job
-    job.plan = plan
-    share(run_task, &job, plan.tasks, plan.work)
-    for index in range(plan.tasks):
-        outcome.failed = max(outcome.failed, job.outcomes[index].failed)
-        outcome.out_of_memory |= job.outcomes[index].out_of_memory
-        for k in range(plan.program.total_count):
-            outcome.totals[k] += job.outcomes[index].totals[k]
+    else:
+        share(&job, plan.work, outcome)

@@ -1,16 +1,13 @@
 # Running tasks on OpenMP's threads.
 
-cdef enum:
-    CACHE_LINE = 64
-
 cdef struct Share:
     char own_cache_line[CACHE_LINE]
-    int next, stop, has_arrived
+    int64_t next, stop, has_arrived
     double seconds_per_task
 
 cdef struct Team:
-    Task task
-    void* context
+    Job job
+    Outcome* outcomes
     int size, leaders_processor
     bint was_asleep
     Share shares[MAX_TASKS]
@@ -26,7 +23,7 @@ cdef void take_tasks(Team* team, int own) noexcept nogil:
         while peek(&share.next) < share.stop:
             index = claim(&share.next)
             if index < share.stop:
-                team.task(team.context, index)
+                run_task(&team.job, index, &team.outcomes[index])
                 done += 1
     team.shares[own].seconds_per_task = (seconds() - began) / done if done else INFINITY
 
@@ -35,7 +32,7 @@ cdef void join_team(Team* team, int own) noexcept nogil:
     """A thread is often woken on its waker's processor, where OpenMP would let each of them spin
     for milliseconds while the other waits to run. So the leader gives way, and the other moves."""
     prefetch(&team.shares[own].next)  # another core's line can take a quarter of a microsecond
-    prefetch(team.context)
+    prefetch(team.job.context)
     if own:
         leave_processor(team.leaders_processor)
     claim(&team.shares[own].has_arrived)
@@ -48,13 +45,13 @@ cdef void join_team(Team* team, int own) noexcept nogil:
 
 
 cdef double run_team(
-    Task task, void* context, int tasks, int threads, bint was_asleep
+    const Job* job, Outcome* outcomes, int threads, bint was_asleep
 ) noexcept nogil:
     """Run the tasks, and return how long one thread would have taken."""
     cdef Team team
     cdef double fastest = INFINITY
-    cdef int thread
-    team.task, team.context, team.size = task, context, threads
+    cdef int thread, tasks = job.tasks
+    team.job, team.outcomes, team.size = job[0], outcomes, threads
     team.leaders_processor, team.was_asleep = processor(), was_asleep
     for thread in range(threads):
         team.shares[thread].has_arrived = 0
