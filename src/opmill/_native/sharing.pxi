@@ -4,6 +4,7 @@
 # Each size of call keeps an account of the time that threads saved or lost. In debt, it runs on
 # one thread until its calls have taken several times the loss, however seldom they come. If losses
 # follow each other closely, it also waits until they are a small share of the time on the clock.
+# A quiet machine stalls now and then too, so one stall is excused if the last was earned back.
 
 cdef enum:
     SIZE_CLASSES = 32
@@ -23,6 +24,7 @@ cdef double SPIN_TIME = 500e-6  # for at least this long, OpenMP's idle threads 
 
 cdef struct Account:
     double credit, time_owed, resting_until
+    double unearned  # what threads have lost, and not saved again since
 
 cdef Account accounts[SIZE_CLASSES]
 cdef double last_ended = 0, team_last_ended = 0
@@ -42,9 +44,14 @@ cdef inline bint is_in_tight_loop(bint is_short, double gap) noexcept nogil:
 
 
 cdef void settle(Account* account, double alone, double began, double ended) noexcept nogil:
-    account.credit = min(account.credit + alone - (ended - began), MOST_CREDIT + alone)
+    cdef double saved = alone - (ended - began)
+    cdef bint was_even = account.unearned < OVERDRAFT
+    account.unearned = min(max(account.unearned - saved, 0), LARGEST_DEBT)
+    account.credit = min(account.credit + saved, MOST_CREDIT + alone)
     cdef double loss = -account.credit, rest
-    if loss > OVERDRAFT:
+    if loss > OVERDRAFT and was_even:
+        account.credit, account.resting_until = 0, ended
+    elif loss > OVERDRAFT:
         rest = account.resting_until - ended + loss * REST_PER_LOSS
         account.resting_until = ended + min(max(rest, 0), LONGEST_REST)
         account.credit, account.time_owed = 0, min(loss * WORK_PER_LOSS, LARGEST_DEBT)
