@@ -73,6 +73,7 @@ def short_calls():
     return [
         *(partial(ops.l2_loss, row) for row in x),
         partial(ops.gelu, x[0, :25_000]),
+        partial(ops.huber_loss, x[0], x[1], abs(x[2])),  # two tasks for each thread, with totals
         partial(ops.norm2, x[2]),
         partial(ops.log_softmax, x[1, :30_000].reshape(-1, 100)),
     ]
@@ -238,6 +239,20 @@ def test_importing_changes_no_floating_point_mode():
         print(float("5e-324") * 2, np.float32(1e-40) * np.float32(2) > 0, 1 + float("1e-17"))
     """)
     assert printed == "1e-323 True 1.0"
+
+
+@pytest.mark.parametrize("size", [20_000, 1_000_000], ids=["helper", "team"])
+def test_other_threads_flush_subnormal_numbers_only_if_the_caller_does(size):
+    torch = pytest.importorskip("torch")
+    x = np.full(size, -95, np.float32)
+    opmill.set_num_threads(2)
+    for flushes in (False, True, False):
+        torch.set_flush_denormal(flushes)
+        try:
+            samples = {ops.exp(x)[:: size // 50].tobytes() for _ in range(30_000_000 // size)}
+        finally:
+            torch.set_flush_denormal(False)
+        assert samples == {50 * (bytes(4) if flushes else ops.exp(x[0]).tobytes())}
 
 
 def test_calling_an_op_imports_nothing_of_the_generator():

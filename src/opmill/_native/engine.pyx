@@ -39,6 +39,10 @@ cdef extern from "pythread.h" nogil:
     const unsigned long NO_THREAD "PYTHREAD_INVALID_THREAD_ID"
     unsigned long start_thread "PyThread_start_new_thread"(void (*)(void*) noexcept nogil, void*)
 
+cdef extern from "float_mode.h" nogil:
+    uint64_t float_mode "om_float_mode"()
+    uint64_t swap_float_mode "om_swap_float_mode"(uint64_t)
+
 cdef extern from "result_memory.h":
     object result_memory_handler "om_result_memory_handler"()
     size_t leading_input "om_leading_input"

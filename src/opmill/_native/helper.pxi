@@ -17,6 +17,7 @@ cdef struct Request:
     int64_t number
     Job job
     int first_task
+    uint64_t float_mode
 
 cdef struct Claims:
     char own_cache_lines[LINE_PAIR]
@@ -44,7 +45,9 @@ cdef void forget_helper() noexcept:
 
 
 cdef inline bint claim_request(int64_t number) noexcept nogil:
-    """Each is claimed once, before the next is made. Even a failed try fetches the line."""
+    """Each is claimed once, before the next is made. Even a failed try takes the cache line, so
+    an idle helper has it ready, and the caller looks before it tries.
+    """
     return replace(&helper.claims.last_number, number - 1, number)
 
 
@@ -57,6 +60,7 @@ cdef void help_out(void* unused) noexcept nogil:
     while now < deadline:
         number = peek(&request.number)
         if claim_request(number):
+            swap_float_mode(request.float_mode)
             run_tasks(&request.job, request.first_task, request.job.tasks, reply.outcomes)
             reply.seconds_per_task = (seconds() - now) / (request.job.tasks - request.first_task)
             publish(&reply.number, number)
@@ -74,6 +78,7 @@ cdef inline bint take_helper() noexcept nogil:
 cdef inline int64_t send_request(const Job* job, int first_task) noexcept nogil:
     helper.request_count += 1
     helper.request.job, helper.request.first_task = job[0], first_task
+    helper.request.float_mode = float_mode()
     publish(&helper.request.number, helper.request_count)
     if not peek(&helper.is_present):
         helper.is_present, helper.callers_processor = True, processor()
@@ -84,8 +89,9 @@ cdef inline int64_t send_request(const Job* job, int first_task) noexcept nogil:
 
 
 cdef inline void prefetch_reply() noexcept nogil:
-    for line in range(sizeof(helper.reply.outcomes) // CACHE_LINE + 1):
-        prefetch(<char*>helper.reply.outcomes + line * CACHE_LINE - 1)
+    """Its lines then arrive together, rather than each when the last has been read."""
+    for line in range(divide_up(sizeof(Reply) - LINE_PAIR, CACHE_LINE)):
+        prefetch(<char*>&helper.reply.number + line * CACHE_LINE)
 
 
 cdef double run_with_helper(const Job* job, Outcome* outcomes) noexcept nogil:
@@ -94,10 +100,11 @@ cdef double run_with_helper(const Job* job, Outcome* outcomes) noexcept nogil:
     cdef int64_t number = send_request(job, own)
     cdef double began = seconds()
     run_tasks(job, 0, own, outcomes)
-    cdef double ended = seconds(), fastest = (ended - began) / own
+    cdef double ended = seconds(), fastest
     prefetch_reply()
     if peek(&helper.claims.last_number) < number and claim_request(number):
         run_tasks(job, own, job.tasks, &outcomes[own])
+        fastest = (seconds() - began) / job.tasks
     else:
         while peek(&helper.reply.number) < number:
             relax()
@@ -105,6 +112,6 @@ cdef double run_with_helper(const Job* job, Outcome* outcomes) noexcept nogil:
                 sched_yield()
             prefetch_reply()
         memcpy(&outcomes[own], helper.reply.outcomes, (job.tasks - own) * sizeof(Outcome))
-        fastest = min(fastest, helper.reply.seconds_per_task)
+        fastest = min((ended - began) / own, helper.reply.seconds_per_task)
     publish(&helper.is_taken, False)
     return fastest * job.tasks

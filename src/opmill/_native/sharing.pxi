@@ -50,7 +50,7 @@ cdef void settle(Account* account, double alone, double began, double ended) noe
     account.credit = min(account.credit + saved, MOST_CREDIT + alone)
     cdef double loss = -account.credit, rest
     if loss > OVERDRAFT and was_even:
-        account.credit, account.resting_until = 0, ended
+        account.credit, account.resting_until = 0, ended  # the next loss may still follow closely
     elif loss > OVERDRAFT:
         rest = account.resting_until - ended + loss * REST_PER_LOSS
         account.resting_until = ended + min(max(rest, 0), LONGEST_REST)

@@ -10,6 +10,7 @@ cdef struct Team:
     Outcome* outcomes
     int size, leaders_processor
     bint was_asleep
+    uint64_t float_mode
     Share shares[MAX_TASKS]
 
 
@@ -38,7 +39,9 @@ cdef void join_team(Team* team, int own) noexcept nogil:
     claim(&team.shares[own].has_arrived)
     if not own and team.was_asleep:
         sched_yield()
+    cdef uint64_t own_float_mode = swap_float_mode(team.float_mode)
     take_tasks(team, own)
+    swap_float_mode(own_float_mode)
     for other in range(1, 1 if own else team_size()):
         while not peek(&team.shares[other].has_arrived):
             sched_yield()
@@ -52,7 +55,7 @@ cdef double run_team(
     cdef double fastest = INFINITY
     cdef int thread, tasks = job.tasks
     team.job, team.outcomes, team.size = job[0], outcomes, threads
-    team.leaders_processor, team.was_asleep = processor(), was_asleep
+    team.leaders_processor, team.was_asleep, team.float_mode = processor(), was_asleep, float_mode()
     for thread in range(threads):
         team.shares[thread].has_arrived = 0
         team.shares[thread].next = tasks * thread // threads
