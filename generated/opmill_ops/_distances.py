@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="00c16e2bb2391358")
+_library = _rt.Library(__name__, __file__, abi=4, digest="57816612af553459")
 
 
 _vecdot_op = _rt.Op(

@@ -231,10 +231,10 @@ cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept n
     cdef vec share_2 = read_row(step, 6)
     cdef vec term_4 = read_row(step, 7)
     cdef mask is_infinite_2 = logical_and(rare(equal(term, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_steady(y, term_2))
+    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_turns(step, y, term_2))
     cdef mask is_infinite_3 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_steady(x, term_4))
-    cdef vec term_5 = weigh(dout, divide_by_steady(unit_y - cosine * unit_x, term_4))
+    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_turns(step, x, term_4))
+    cdef vec term_5 = weigh(dout, divide_by_turns(step, unit_y - cosine * unit_x, term_4))
     write(step, 0, term_5)
 
 cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -302,10 +302,10 @@ cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept n
     cdef vec share = read_row(step, 6)
     cdef vec term_4 = read_row(step, 7)
     cdef mask is_infinite_3 = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_steady(x, term_2))
+    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_turns(step, x, term_2))
     cdef mask is_infinite_2 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_steady(y, term_4))
-    cdef vec term_5 = weigh(dout, divide_by_steady(unit_x - cosine * unit_y, term_4))
+    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_turns(step, y, term_4))
+    cdef vec term_5 = weigh(dout, divide_by_turns(step, unit_x - cosine * unit_y, term_4))
     write(step, 0, term_5)
 
 cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
@@ -365,11 +365,11 @@ cdef inline void cosine_similarity_joint_grad_sweep_3_formula(Step* step) noexce
     cdef vec share_2 = read_row(step, 6)
     cdef vec term_4 = read_row(step, 7)
     cdef mask is_infinite_2 = logical_and(rare(equal(term, number(INFINITY))), isinf(y))
-    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_steady(y, term_2))
+    cdef vec unit_y = where(is_infinite_2, copysign(share, y), divide_by_turns(step, y, term_2))
     cdef mask is_infinite_3 = logical_and(rare(equal(term_3, number(INFINITY))), isinf(x))
-    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_steady(x, term_4))
-    cdef vec term_5 = weigh(dout, divide_by_steady(unit_y - cosine * unit_x, term_4))
-    cdef vec term_6 = weigh(dout, divide_by_steady(unit_x - cosine * unit_y, term_2))
+    cdef vec unit_x = where(is_infinite_3, copysign(share_2, x), divide_by_turns(step, x, term_4))
+    cdef vec term_5 = weigh(dout, divide_by_turns(step, unit_y - cosine * unit_x, term_4))
+    cdef vec term_6 = weigh(dout, divide_by_turns(step, unit_x - cosine * unit_y, term_2))
     write(step, 0, term_5)
     write(step, 1, term_6)
 
@@ -443,7 +443,7 @@ cdef inline void euclidean_distance_grad_x_sweep_2_formula(Step* step) noexcept 
     cdef vec term_2 = read_row(step, 3)
     cdef vec term_3 = x - y
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(term_3))
-    cdef vec term_4 = where(is_infinite, copysign(share, term_3), divide_by_steady(term_3, term_2))
+    cdef vec term_4 = where(is_infinite, copysign(share, term_3), divide_by_turns(step, term_3, term_2))
     write(step, 0, weigh(dout, term_4))
 
 cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
@@ -474,7 +474,7 @@ cdef inline void euclidean_distance_grad_y_sweep_2_formula(Step* step) noexcept 
     cdef vec term_3 = read_row(step, 3)
     cdef vec term_4 = x - y
     cdef mask is_infinite = logical_and(rare(equal(term_2, number(INFINITY))), isinf(term_4))
-    cdef vec term_5 = where(is_infinite, copysign(share, term_4), divide_by_steady(term_4, term_3))
+    cdef vec term_5 = where(is_infinite, copysign(share, term_4), divide_by_turns(step, term_4, term_3))
     write(step, 0, weigh(term, term_5))
 
 cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
@@ -579,7 +579,7 @@ cdef api void manhattan_distance_joint_grad_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=True)
 
 
-DIGEST = "00c16e2bb2391358"
+DIGEST = "57816612af553459"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -55,7 +55,7 @@ cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec out = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    cdef vec out = where(is_infinite, copysign(share, x), divide_by_turns(step, x, term_2))
     write(step, 0, out)
 
 cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
@@ -75,7 +75,7 @@ cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec out = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    cdef vec out = where(is_infinite, copysign(share, x), divide_by_turns(step, x, term_2))
     write(step, 0, out)
     fold(step, 0, SUM, weigh(dout, out))
     end_way()
@@ -91,7 +91,7 @@ cdef inline void normalize_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = dout - weigh(term, out)
-    cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_steady(term_3, term_2), number(0.0))
+    cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_turns(step, term_3, term_2), number(0.0))
     write(step, 0, term_4)
 
 cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -138,7 +138,7 @@ cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_turns(step, x, term_2))
     cdef vec out = standard * scale
     write(step, 0, out)
 
@@ -197,7 +197,7 @@ cdef inline void rms_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = weigh(dout, scale) - weigh(term, standard)
-    cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_steady(term_3, term_2), number(0.0))
+    cdef vec term_4 = where(not_equal(term_3, number(0.0)), divide_by_turns(step, term_3, term_2), number(0.0))
     write(step, 0, term_4)
 
 cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -218,7 +218,7 @@ cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    cdef vec standard = where(is_infinite, copysign(share, x), divide_by_turns(step, x, term_2))
     write(step, 0, weigh(dout, standard))
 
 cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
@@ -329,7 +329,7 @@ cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share_2 = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec unit = where(is_infinite, copysign(share_2, x), divide_by_steady(x, term_2))
+    cdef vec unit = where(is_infinite, copysign(share_2, x), divide_by_turns(step, x, term_2))
     write(step, 0, unit)
     fold(step, 0, SUM, weigh(dout, unit))
     end_way()
@@ -347,7 +347,7 @@ cdef inline void clip_by_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = read_row(step, 1)
     cdef vec excess = read_row(step, 2)
     cdef vec term_2 = dout - weigh(term, unit)
-    cdef vec term_3 = where(not_equal(term_2, number(0.0)), divide_by_steady(term_2, excess), number(0.0))
+    cdef vec term_3 = where(not_equal(term_2, number(0.0)), divide_by_turns(step, term_2, excess), number(0.0))
     write(step, 0, where(less_equal(length, max_norm), dout, term_3))
 
 cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -356,7 +356,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "4dc9cbe81c97d507"
+DIGEST = "c7c9d2aeb82c469c"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="5f91b9ac48ce00bc")
+_library = _rt.Library(__name__, __file__, abi=4, digest="5530c1d8cf09ecb4")
 
 
 _norm1_op = _rt.Op(

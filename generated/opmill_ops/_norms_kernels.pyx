@@ -125,7 +125,7 @@ cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec share = read_row(step, 2)
     cdef vec term_2 = read_row(step, 3)
     cdef mask is_infinite = logical_and(rare(equal(term, number(INFINITY))), isinf(x))
-    cdef vec term_3 = where(is_infinite, copysign(share, x), divide_by_steady(x, term_2))
+    cdef vec term_3 = where(is_infinite, copysign(share, x), divide_by_turns(step, x, term_2))
     write(step, 0, weigh(dout, term_3))
 
 cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
@@ -340,7 +340,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "5f91b9ac48ce00bc"
+DIGEST = "5530c1d8cf09ecb4"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

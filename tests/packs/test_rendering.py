@@ -19,12 +19,18 @@ def test_stages_that_read_alike_share_one_function():
 
 
 @pytest.mark.parametrize(
-    ("formula", "is_steady"),
-    [("x / sum(x)", True), ("x / 3 - sum(x)", True), ("sum(x) / x", False), ("1 / sum(x)", False)],
+    ("formula", "divisions"),
+    [
+        ("x / sum(x)", ["turns"]),
+        ("x / 3 - sum(x)", ["turns"]),
+        ("tanh(x / sum(x))", ["steady"]),
+        ("sum(x) / x", []),
+        ("1 / sum(x)", []),
+    ],
 )
-def test_a_divisor_that_a_row_shares_is_inverted_once(formula, is_steady):
+def test_a_divisor_that_a_row_shares_is_inverted_once(formula, divisions):
     code = KernelModule(load_file(op_text(formula, "axis: all", "grad: {x: null}"))).text
-    assert ("divide_by_steady(" in code) == is_steady
+    assert re.findall(r"divide_by_(\w+)\(", code) == divisions
 
 
 def test_a_long_list_of_folds_stays_on_one_line():

@@ -43,7 +43,7 @@ def test_sqrt_is_correctly_rounded(om):
 def test_a_steady_divisor_gives_the_limits_and_signs_of_division(om):
     with np.errstate(all="ignore"):
         expected = X.astype(om.dtype) / Y.astype(om.dtype)
-    found, is_number = om("divide_by_steady", X, Y), ~np.isnan(expected)
+    found, is_number = om("divide_by_reciprocal", X, Y), ~np.isnan(expected)
     assert_array_equal(found, expected)
     assert_array_equal(np.signbit(found[is_number]), np.signbit(expected[is_number]))
 
@@ -56,7 +56,7 @@ def test_a_steady_divisor_gives_the_nearest_quotient(vector):
         rng.permutation(np.concatenate([spread, 1 + steps, 2 - steps])).astype(vector.dtype)
         for _ in range(2)
     )
-    assert_array_equal(vector("divide_by_steady", x, y), x / y)
+    assert_array_equal(vector("divide_by_reciprocal", x, y), x / y)
 
 
 def test_a_steady_divisor_is_as_exact_at_the_ends_of_the_range(vector):
@@ -66,7 +66,7 @@ def test_a_steady_divisor_is_as_exact_at_the_ends_of_the_range(vector):
     pairs = [(tiny, ordinary), (tiny, tiny), (huge, huge), (ordinary, huge)]
     x = np.concatenate([rng.permutation(top) for top, _ in pairs]).astype(vector.dtype)
     y = np.concatenate([bottom for _, bottom in pairs]).astype(vector.dtype)
-    found, is_normal = vector("divide_by_steady", x, y), x / y >= info.tiny
+    found, is_normal = vector("divide_by_reciprocal", x, y), x / y >= info.tiny
     assert_array_equal(found[is_normal], (x / y)[is_normal])
     errors = found - x.astype(np.longdouble) / y
     assert np.max(np.abs(errors) / np.spacing(x / y)) <= 0.501

@@ -29,6 +29,7 @@ LIMITS = {
 _MOST_COST_FOR_WAYS = {Level.ROW: {4: 72, 2: 160}, Level.ELEMENT: {4: 48, 2: 160}}
 _MOST_RUNNING_TOTALS = 8  # each takes a register
 _MOST_COST_PER_LOAD = 6
+_MOST_COST_PER_DIVISION = 24
 _MOST_PREFETCHES = 3
 _LINES_PER_ROW_STEP = 2
 _LEAST_COST_OF_PAUSE = 7  # that of a lone root or division
@@ -152,6 +153,11 @@ class Layout:
         """
         held = self.ways(stage) * (len(stage.folds()) + len(self.row_reads(stage)))
         return bool(stage.folds()) and held >= _MOST_RUNNING_TOTALS and _is_light(stage)
+
+    def waits_on_divider(self, stage: Stage) -> bool:
+        """Whether its divisions take so much of its time that other units stand idle."""
+        divisions = sum(node.kind == "divide" for node in stage.computes)
+        return _is_light(stage) and stage.cost() <= _MOST_COST_PER_DIVISION * divisions
 
     def hoists(self, stage: Stage) -> bool:
         """Whether a sweep's time goes on loading, so that it pays to load row values less often."""

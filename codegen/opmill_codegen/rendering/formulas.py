@@ -10,13 +10,13 @@ from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node
 from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.layout import Layout
-from opmill_codegen.lowering.ranges import VARIANT_NAMES, narrow_variants
+from opmill_codegen.lowering.ranges import STEADY_DIVISION, VARIANT_NAMES, narrow_variants
 from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
     "step tile number constant read read_once read_row write fold fold_product fold_count "
-    "fold_max_abs muladd end_way require widen_if run vec mask real Step Tile"
+    "fold_max_abs muladd divide_by_turns end_way require widen_if run vec mask real Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -64,6 +64,7 @@ class Formula:
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
         self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
+        self._waits_on_divider = layout.waits_on_divider(stage)
         self._uses = Counter([*(arg for n in stage.computes for arg in n.args), *stage.roots()])
         self._take(layout, stage)
         self._compute(stage)
@@ -108,6 +109,8 @@ class Formula:
                 return _Text(f"{symbol}{args[0].within(_ATOM)}", own)
             return _Text(f"{args[0].within(own)} {symbol} {args[1].within(own + 1)}", own)
         function = self._variants.get(node, node.kind)
+        if function == STEADY_DIVISION and self._waits_on_divider:
+            return _Text(f"divide_by_turns(step, {args[0].code}, {args[1].code})")
         parameters = ", ".join(map(_type_of, node.args))
         self.declarations.add(f'{_type_of(node)} {function} "om_{function}"({parameters})')
         return _Text(f"{function}({', '.join(arg.code for arg in args)})")

@@ -37,11 +37,14 @@
 #define OM_X86_STREAM(at, x) OM_X86(stream, at, x)
 #if OM_X86_BYTES == 64
 #define OM_X86_FIX_UP(ordinary, x, table) OM_X86(fixupimm, ordinary, x, (__m512i)(table), 0)
+#endif
+#if OM_X86_BYTES > 16
 #define OM_X86_DIFFERS(a, b) ((om_ints)((a) < (b)) | (om_ints)((a) > (b)))
 #endif
 
 #elif OM_X86_BYTES
 
+enum { om_x86_cmpeq = 0, om_x86_cmplt = 1, om_x86_cmple = 2, om_x86_cmpneq = 4, om_x86_ordered_neq = 12 };
 #define OM_BUILTIN(name, width) \
     OM_BY_PRECISION(__builtin_ia32_##name##ps##width, __builtin_ia32_##name##pd##width)
 #if OM_X86_BYTES == 16
@@ -52,6 +55,7 @@
 #define OM_X86(name, ...) OM_BUILTIN(name, 256)(__VA_ARGS__)
 #define OM_X86_FMADD(a, b, c) OM_X86(vfmadd, a, b, c)
 #define OM_X86_STREAM(at, x) OM_X86(movnt, at, x)
+#define OM_X86_DIFFERS(a, b) ((om_ints)OM_X86(cmp, a, b, om_x86_ordered_neq))
 #else
 #define OM_ALL_LANES -1
 #define OM_CURRENT_ROUNDING 4
@@ -62,7 +66,6 @@
 #define OM_X86_STREAM(at, x) OM_BUILTIN(movnt, 512)(at, x)
 /* Clang keeps a vector of truths in a mask register by itself. GCC has to be told. */
 #define OM_MASK_REGISTERS
-enum { om_x86_cmpeq = 0, om_x86_cmplt = 1, om_x86_cmple = 2, om_x86_cmpneq = 4, om_x86_ordered_neq = 12 };
 #define OM_X86_COMPARE(a, b, name) \
     OM_BUILTIN(cmp, 512_mask)(a, b, om_x86_##name, OM_ALL_LANES, OM_CURRENT_ROUNDING)
 #define OM_X86_DIFFERS(a, b) OM_X86_COMPARE(a, b, ordered_neq)

@@ -209,11 +209,11 @@ OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
 }
 
 /* x / divisor, for a loop in which the divisor does not change. The compiler then takes its
- * reciprocal only once, and the remainder corrects the product to the nearest quotient. Only wide
- * vectors divide so slowly that this pays. Both numbers are first scaled by a power of two, to
- * keep the reciprocal and the remainder from underflow. An overflow has the tile widened. */
-OM_INLINE vec om_divide_by_steady(vec x, vec divisor) {
-#ifdef OM_X86_DIFFERS
+ * reciprocal only once, and the remainder corrects the product to the nearest quotient.
+ * Both numbers are first scaled by a power of two, to keep the reciprocal and the remainder from
+ * underflow. An overflow has the tile widened. */
+OM_INLINE vec om_divide_by_reciprocal(vec x, vec divisor) {
+#if defined(OM_X86_DIFFERS) && OM_FUSED
     const vec headroom = om_splat(8 / OM_EPSILON), one = om_splat(1);
     const vec size = om_larger(om_abs(divisor), headroom * OM_TINY);
     const om_ints exponent = (om_ints)size & (om_ints)om_splat(INFINITY);
@@ -225,6 +225,11 @@ OM_INLINE vec om_divide_by_steady(vec x, vec divisor) {
 #else
     return x / divisor;
 #endif
+}
+
+/* Only the widest vectors divide so slowly that the reciprocal always pays. */
+OM_INLINE vec om_divide_by_steady(vec x, vec divisor) {
+    return sizeof(vec) == 64 ? om_divide_by_reciprocal(x, divisor) : x / divisor;
 }
 
 /* weight * x, and 0 wherever the weight is 0. */

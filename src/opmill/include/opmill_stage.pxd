@@ -41,6 +41,7 @@ cdef extern from "opmill_stage.h" nogil:
 
     vec number "om_splat"(double)
     vec muladd "om_muladd"(vec, vec, vec)
+    vec divide_by_turns "om_divide_by_turns"(Step*, vec, vec)
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
     vec read_once "om_read_once"(Step*, int)

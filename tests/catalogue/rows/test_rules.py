@@ -114,3 +114,13 @@ def test_an_infinite_row_leaves_its_neighbours_right(dtype):
     expected = np.tile([0.6, 0.8], (1000, 1))
     expected[500] = -1, 0
     np.testing.assert_allclose(ops.normalize(x), expected, rtol=np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("shape", [(200, 3), (70, 45), (3, 1000)], ids=str)
+def test_every_way_of_dividing_by_a_norm_gives_the_nearest_quotient(shape, axis, dtype):
+    x = np.random.default_rng(0).integers(1, 100, shape).astype(dtype)  # its sums are exact
+    x[::2, ::3] *= -1
+    x[1, 1] = -0.0
+    expected = x / np.sqrt(np.sum(x * x, axis, keepdims=True))
+    assert ops.normalize(x, axis=axis).tobytes() == expected.tobytes()
