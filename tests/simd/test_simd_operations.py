@@ -29,6 +29,8 @@ with np.errstate(all="ignore"):
         "logical_not": ~(X < Y),
     }
 
+each_division = pytest.mark.parametrize("division", ["divide_by_steady", "divide_by_reciprocal"])
+
 
 def test_operations_match_numpy(om):
     for name, expected in EXPECTED.items():
@@ -40,15 +42,17 @@ def test_sqrt_is_correctly_rounded(om):
     assert_array_equal(om("sqrt", x), np.sqrt(x))
 
 
-def test_a_steady_divisor_gives_the_limits_and_signs_of_division(om):
+@each_division
+def test_a_steady_divisor_gives_the_limits_and_signs_of_division(om, division):
     with np.errstate(all="ignore"):
         expected = X.astype(om.dtype) / Y.astype(om.dtype)
-    found, is_number = om("divide_by_reciprocal", X, Y), ~np.isnan(expected)
+    found, is_number = om(division, X, Y), ~np.isnan(expected)
     assert_array_equal(found, expected)
     assert_array_equal(np.signbit(found[is_number]), np.signbit(expected[is_number]))
 
 
-def test_a_steady_divisor_gives_the_nearest_quotient(vector):
+@each_division
+def test_a_steady_divisor_gives_the_nearest_quotient(vector, division):
     rng, eps = np.random.default_rng(0), np.finfo(vector.dtype).eps
     spread = rng.normal(size=100_000) * 2.0 ** rng.integers(-40, 40, 100_000)
     steps = rng.integers(0, 40, 50_000) * float(eps)  # the hardest lie beside powers of two
@@ -56,17 +60,18 @@ def test_a_steady_divisor_gives_the_nearest_quotient(vector):
         rng.permutation(np.concatenate([spread, 1 + steps, 2 - steps])).astype(vector.dtype)
         for _ in range(2)
     )
-    assert_array_equal(vector("divide_by_reciprocal", x, y), x / y)
+    assert_array_equal(vector(division, x, y), x / y)
 
 
-def test_a_steady_divisor_is_as_exact_at_the_ends_of_the_range(vector):
+@each_division
+def test_a_steady_divisor_is_as_exact_at_the_ends_of_the_range(vector, division):
     rng, info = np.random.default_rng(0), np.finfo(vector.dtype)
     tiny, huge = info.tiny * 2 ** rng.uniform(-22, 60, 20_000), info.max / rng.uniform(1, 8, 20_000)
     ordinary = 2 ** rng.uniform(-30, 30, 20_000)
     pairs = [(tiny, ordinary), (tiny, tiny), (huge, huge), (ordinary, huge)]
     x = np.concatenate([rng.permutation(top) for top, _ in pairs]).astype(vector.dtype)
     y = np.concatenate([bottom for _, bottom in pairs]).astype(vector.dtype)
-    found, is_normal = vector("divide_by_reciprocal", x, y), x / y >= info.tiny
+    found, is_normal = vector(division, x, y), x / y >= info.tiny
     assert_array_equal(found[is_normal], (x / y)[is_normal])
     errors = found - x.astype(np.longdouble) / y
     assert np.max(np.abs(errors) / np.spacing(x / y)) <= 0.501

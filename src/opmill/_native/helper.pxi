@@ -34,7 +34,8 @@ cdef struct Helper:
     Claims claims
     Reply reply
     char own_cache_lines[LINE_PAIR]
-    int64_t is_present, is_taken, request_count
+    int64_t is_present, is_taken
+    int64_t request_count  # the request's number, in a line that the helper does not poll
     int callers_processor
 
 cdef Helper helper
