@@ -6,12 +6,12 @@ import operator
 import types
 import unicodedata
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from opmill._call import Call
 from opmill._engine import Dispatcher, Function
 from opmill._intake import is_lazy, plain_arguments
+from opmill._once import once
 from opmill._out import checked_out
 from opmill._pack import Kernels, Library
 from opmill._plan import Plan
@@ -50,7 +50,7 @@ class Op(Dispatcher):
         self.function = Function(self, function)
         return cast("OpFunction[P, R_co]", self.function)
 
-    @cached_property
+    @once
     def bind(self) -> Callable[..., Arguments]:
         """Takes the function's parameters, and returns them sorted out rather than computing."""
         generated = cast("types.FunctionType", self.generated)
@@ -89,7 +89,7 @@ class Op(Dispatcher):
     checked_out = staticmethod(checked_out)
     checked_upstream = staticmethod(checked_upstream)
 
-    @cached_property
+    @once
     def _default_index(self) -> int:
         name, scores = self.signature.name, self.signature.scores
         names = [spec.name for spec in self.signature.inputs]

@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib
 import importlib.machinery
 import os
-from functools import cache, cached_property
+from functools import cache
 from types import ModuleType
 from typing import Any
 
 from opmill import _engine
 from opmill._abi import ABI
+from opmill._once import holding_off_forks, once
 
 _SUFFIX = importlib.machinery.EXTENSION_SUFFIXES[0]
 
@@ -43,10 +44,11 @@ INSTRUCTION_SETS = _usable_instruction_sets()
 
 def variants(package: str, module: str, instruction_set: str) -> tuple[ModuleType, ...]:
     """A module's float32, float64 and long double builds."""
-    return tuple(
-        importlib.import_module(f"{package}._compiled.{variant}.{module}")
-        for variant in (f"{instruction_set}_32", f"{instruction_set}_64", "extended")
-    )
+    with holding_off_forks:
+        return tuple(
+            importlib.import_module(f"{package}._compiled.{variant}.{module}")
+            for variant in (f"{instruction_set}_32", f"{instruction_set}_64", "extended")
+        )
 
 
 @cache
@@ -71,14 +73,14 @@ class Library:
     def _stale(self, reason: str) -> ImportError:
         return ImportError(f"{self._package} {reason}: rebuild it", name=self._package)
 
-    @cached_property
+    @once
     def _modules(self) -> tuple[ModuleType, ...]:
         modules = variants(self._package, self._module, self.instruction_set)
         if any(self._digest != module.DIGEST for module in modules):
             raise self._stale("changed after it was imported, or only in part; if a restart fails")
         return modules
 
-    @cached_property
+    @once
     def layouts(self) -> dict[str, dict[str, Any]]:
         import json
 

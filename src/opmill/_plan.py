@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from functools import cached_property
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -19,6 +18,7 @@ from opmill._engine import (
     Kernel,
     WeightTotal,
 )
+from opmill._once import once
 from opmill._pack import Kernels
 from opmill._shapes import extent_of
 from opmill._signature import Array, Operand, Shape, Signature
@@ -64,7 +64,7 @@ class Plan:
         self.curvatures: dict[int, Curvature | None] = {}
         self.last_upstream = 1.0
 
-    @cached_property
+    @once
     def divisor(self) -> int | Literal["count", "weight"] | None:
         """What a loss's total is divided by: a number, or one of the weights' own totals."""
         if not self.is_total:
@@ -75,7 +75,7 @@ class Plan:
             return self.examples
         return "weight" if self.reduction == "mean_by_weight" else "count"
 
-    @cached_property
+    @once
     def weight_total(self) -> WeightTotal | None:
         """What measures the divisor, if that depends on the weights."""
         if not isinstance(self.divisor, str):
@@ -101,7 +101,7 @@ class Plan:
         scaled = f"scaled_{name}" if self.is_weighted else f"scaled_unweighted_{name}"
         return self.kernels[name], self.kernels[scaled] if self.kernels.offers(scaled) else None
 
-    @cached_property
+    @once
     def forward(self) -> Forward:
         return Forward(self.kernels[self.value_kernel], self.domain, self.shape, self.divisor)
 

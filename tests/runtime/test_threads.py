@@ -162,6 +162,29 @@ def test_a_child_forked_after_a_threaded_call(environment, monkeypatch):
     assert run_python(code, **environment) == "0 2000.0"
 
 
+@pytest.mark.parametrize("loading", ["_norms_kernels", "_executor"])
+def test_a_child_forked_during_another_threads_first_call(loading):
+    code = f"""
+        import os, signal, sys, threading, time, numpy as np
+        from opmill import ops
+        has_begun = threading.Event()
+
+        def dawdle(event, arguments):
+            if event == "import" and arguments[0].endswith({loading!r}) and not has_begun.is_set():
+                has_begun.set()
+                time.sleep(0.3)
+
+        sys.addaudithook(dawdle)
+        threading.Thread(target=ops.norm2, args=[np.ones(4)]).start()
+        assert has_begun.wait(60)
+        if os.fork() == 0:
+            signal.alarm(20)
+            os._exit(int(ops.norm2(np.ones(9)) != 3))
+        print(os.wait()[1])
+    """
+    assert run_python(code) == "0"
+
+
 @needs_openmp
 @pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_omp_num_threads_sets_how_many_threads_run():
