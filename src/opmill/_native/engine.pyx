@@ -3,6 +3,7 @@
 
 cimport cython
 cimport numpy as cnp
+from cpython.contextvars cimport PyContext_Copy, PyContext_Enter, PyContext_Exit
 from cpython.float cimport PyFloat_AS_DOUBLE
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.pycapsule cimport PyCapsule_GetName, PyCapsule_GetPointer
@@ -17,6 +18,7 @@ from libc.string cimport memcpy, memset
 
 from plan cimport *
 
+import contextvars
 import functools
 import inspect
 import math

@@ -3,7 +3,12 @@
 cdef enum:
     LARGE_RESULT_BYTES = 32768
 
-cdef object RESULT_MEMORY = result_memory_handler()
+# NumPy keeps its allocator in a context variable. Setting and resetting that for each result would
+# take several times as long as entering a context in which it is set already.
+cdef object RESULT_CONTEXT = contextvars.Context()
+PyContext_Enter(RESULT_CONTEXT)
+PyDataMem_SetHandler(result_memory_handler())
+PyContext_Exit(RESULT_CONTEXT)
 
 
 cdef cnp.ndarray layout_model(tuple inputs, cnp.npy_intp* sizes, int rank):
@@ -21,14 +26,16 @@ cdef cnp.ndarray layout_model(tuple inputs, cnp.npy_intp* sizes, int rank):
     return None
 
 
-cdef object use_result_memory(tuple inputs):
-    """Make NumPy allocate to suit the largest input, and return its former allocator."""
+cdef object enter_result_context(tuple inputs):
+    """In it, NumPy allocates to suit the largest input. A copy cannot be in use already."""
     global leading_input
+    context = PyContext_Copy(RESULT_CONTEXT)
     cdef Py_ssize_t largest = 0
     for value in inputs:
         if cnp.PyArray_Check(value) and cnp.PyArray_SIZE(value) > largest:
             largest, leading_input = cnp.PyArray_SIZE(value), <size_t>cnp.PyArray_DATA(value)
-    return PyDataMem_SetHandler(RESULT_MEMORY)
+    PyContext_Enter(context)
+    return context
 
 
 cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
@@ -40,15 +47,15 @@ cpdef cnp.ndarray empty_result(tuple shape, cnp.dtype dtype, tuple inputs):
         sizes[axis] = shape[axis]
         size *= sizes[axis]
     cdef cnp.ndarray model = layout_model(inputs, sizes, rank) if rank > 1 else None
-    usual_memory = use_result_memory(inputs) if size >= LARGE_RESULT_BYTES else None
+    context = enter_result_context(inputs) if size >= LARGE_RESULT_BYTES else None
     try:
         Py_INCREF(dtype)  # both constructors steal a reference
         if model is None:
             return PyArray_Empty(rank, sizes, dtype, False)
         return PyArray_NewLikeArray(model, NPY_KEEPORDER, dtype, False)
     finally:
-        if usual_memory is not None:
-            PyDataMem_SetHandler(usual_memory)
+        if context is not None:
+            PyContext_Exit(context)
 
 
 cpdef list empty_results(int count, tuple shape, cnp.dtype dtype, tuple inputs):
