@@ -1,11 +1,13 @@
 from collections.abc import Callable, Mapping
 from types import ModuleType
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from opmill._plan import Plan
+
+_F = TypeVar("_F", bound=Callable[..., Any])
 
 HAS_OPENMP: bool
 
@@ -25,9 +27,7 @@ def write_result(
     forward: Forward, inputs: tuple[object, ...], attrs: tuple[float, ...], out: NDArray[Any]
 ) -> int: ...
 def scale_of(upstream: float, divisor: float | np.longdouble) -> float | NDArray[np.longdouble]: ...
-def quick_vjp(
-    function: object, args: tuple[Any, ...], kwargs: dict[str, Any], wrt: object, /
-) -> tuple[Any, Callable[[Any], Any]] | None: ...
+def with_quick_pullbacks(general: _F) -> _F: ...
 
 class CheckFailed(Exception): ...
 class Memo: ...

@@ -12,7 +12,7 @@ from typing import Any
 
 from opmill import _single
 from opmill._autodiff.wrt import Choice
-from opmill._engine import GradientAndHessian, ValueAndGradient, quick_vjp
+from opmill._engine import GradientAndHessian, ValueAndGradient, with_quick_pullbacks
 from opmill._op import op_behind
 from opmill._single import Selection, Wrt
 
@@ -40,6 +40,7 @@ def grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..., Any]:
     return partial(_gradient_only, value_and_grad(function, wrt))
 
 
+@with_quick_pullbacks
 def vjp(
     function: Callable[..., Any], /, *args: Any, wrt: Wrt = None, **kwargs: Any
 ) -> tuple[Any, Callable[[Any], Any]]:
@@ -47,8 +48,6 @@ def vjp(
 
     The pullback borrows the arguments: do not change them before calling it.
     """
-    if quick := quick_vjp(function, args, kwargs, wrt):
-        return quick
     op = op_behind(function)
     if op is None:
         from opmill._autodiff import functions

@@ -45,7 +45,7 @@ def test_a_wrong_kernel_is_found(monkeypatch, spoil, function):
         return spoil(lambda dout: gradient(call, index, dout), upstream)
 
     monkeypatch.setattr(Call, "gradient", spoilt)
-    monkeypatch.setattr("opmill._transforms.quick_vjp", lambda *_: None)  # it would not ask a Call
+    monkeypatch.setattr("opmill._check_grad.vjp", opmill.vjp.__wrapped__)  # this asks a Call
     with pytest.raises(AssertionError, match="the gradient of x is wrong: at index"):
         check_grad(function, X)
 

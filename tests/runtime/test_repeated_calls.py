@@ -1,5 +1,6 @@
 """A call that has been planned stays in C, and does just what the first one did."""
 
+import inspect
 import pickle
 import sys
 
@@ -35,6 +36,7 @@ CALLS = {
     "gradient of a norm": lambda: norm_and_slope(SCORES),
     "gradient of a loss": lambda: hinge_and_slope(LABELS, SCORES),
     "reduced pullback": lambda: pulled_back(ops.hinge_loss, LABELS, SCORES, LABELS),
+    "named pullback": lambda: pulled_back(ops.multiply, SCORES, wrt="y", y=LABELS),
     "unreduced pullback": lambda: pulled_back(ops.sparse_softmax_cross_entropy, SCORES, CLASSES),
 }
 
@@ -52,7 +54,7 @@ def functions_entered(call):
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_no_python_runs_and_the_results_stay(call):
     first = [np.copy(result) for result in call()]
-    assert functions_entered(call) <= {"vjp"}
+    assert not functions_entered(call)
     for again, expected in zip(call(), first, strict=True):
         np.testing.assert_array_equal(again, expected, strict=True)
 
@@ -97,6 +99,15 @@ def test_a_pullback_names_a_label_that_was_spoilt_since(reduction):
 @pytest.mark.parametrize("derivatives", [tanh_derivatives, norm_and_slope])
 def test_derivatives_pickle(derivatives):
     np.testing.assert_equal(pickle.loads(pickle.dumps(derivatives))(SCORES), derivatives(SCORES))
+
+
+def test_vjp_passes_for_the_function_that_it_was_written_as():
+    assert inspect.isroutine(opmill.vjp)
+    assert list(inspect.signature(opmill.vjp).parameters) == ["function", "args", "wrt", "kwargs"]
+    assert "pullback" in opmill.vjp.__doc__
+    assert pickle.loads(pickle.dumps(opmill.vjp)) is opmill.vjp
+    with pytest.raises(TypeError, match="'function'"):
+        opmill.vjp(wrt="x")
 
 
 def test_derivatives_of_single_numbers_are_scalars():

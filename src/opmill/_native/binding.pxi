@@ -15,6 +15,7 @@ cdef struct Given:
     bint names_attr
 
 cdef object REQUIRED = object()
+cdef str WRT = sys.intern("wrt")
 
 
 cdef inline tuple tuple_of(PyObject** values, Py_ssize_t count):
@@ -79,22 +80,21 @@ cdef class Binder:
                 return False
         return True
 
-    cdef inline bint take_vector(
-        self, Given* given, PyObject** args, size_t flagged_count, PyObject* keywords
+    cdef inline bint take(
+        self, Given* given, PyObject** args, Py_ssize_t count, PyObject* keywords,
+        PyObject** wrt=NULL,
     ) noexcept:
-        cdef Py_ssize_t count = PyVectorcall_NARGS(flagged_count)
+        """The values of the `keywords` follow `count` positional ones. If there is a place for
+        `wrt`, it may be among them.
+        """
+        cdef PyObject* name
         if not self.take_positional(given, args, count):
             return False
         for k in range(0 if keywords == NULL else len(<tuple>keywords)):
-            if not self.take_keyword(given, <PyObject*>(<tuple>keywords)[k], args[count + k]):
-                return False
-        return self.is_complete(given)
-
-    cdef inline bint take_packed(self, Given* given, tuple args, dict kwargs) except -1:
-        if not self.take_positional(given, PySequence_Fast_ITEMS(args), len(args)):
-            return False
-        for name, value in kwargs.items():
-            if not self.take_keyword(given, <PyObject*>name, <PyObject*>value):
+            name = <PyObject*>(<tuple>keywords)[k]
+            if wrt != NULL and name == <PyObject*>WRT:
+                wrt[0] = args[count + k]
+            elif not self.take_keyword(given, name, args[count + k]):
                 return False
         return self.is_complete(given)
 

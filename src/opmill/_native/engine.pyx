@@ -107,6 +107,7 @@ include "dispatch.pxi"
 include "binding.pxi"
 include "function.pxi"
 include "gradients.pxi"
+include "pullbacks.pxi"
 include "shortcuts.pxi"
 
 

@@ -9,25 +9,20 @@ cdef extern from "Python.h":
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
 
-cdef class Function:
-    """Stands in for a generated function, and leaves to it any call that it cannot bind."""
+cdef class Routine:
+    """Stands in for a Python function, and leaves to it any call that its `entry` cannot take."""
 
     cdef dict __dict__
     cdef object __weakref__
     cdef void* entry
-    cdef Dispatcher dispatcher
-    cdef object generated
-    cdef Binder known_binder
+    cdef object general
 
-    def __cinit__(self):
-        self.entry = <void*>enter
-
-    def __init__(self, Dispatcher dispatcher not None, generated):
-        self.dispatcher, self.generated = dispatcher, generated
-        functools.update_wrapper(self, generated)
+    def __init__(self, general):
+        self.general = general
+        functools.update_wrapper(self, general)
 
     def __call__(self, /, *args, **kwargs):
-        return self.generated(*args, **kwargs)
+        return self.general(*args, **kwargs)
 
     def __get__(self, instance, owner):
         # With this, `inspect` and `help` take it for a routine.
@@ -35,6 +30,20 @@ cdef class Function:
 
     def __reduce__(self):
         return self.__name__
+
+
+cdef class Function(Routine):
+    """An op's generated function."""
+
+    cdef Dispatcher dispatcher
+    cdef Binder known_binder
+
+    def __cinit__(self):
+        self.entry = <void*>enter
+
+    def __init__(self, Dispatcher dispatcher not None, generated):
+        super().__init__(generated)
+        self.dispatcher = dispatcher
 
     def __repr__(self):
         return f"<opmill op {self.__name__}>"
@@ -48,8 +57,8 @@ cdef class Function:
 cdef object enter(Function function, PyObject** args, size_t count, PyObject* keywords):
     cdef Binder binder = function.binder()
     cdef Given given
-    if not binder.take_vector(&given, args, count, keywords):
-        return PyObject_Vectorcall(function.generated, args, count, keywords)
+    if not binder.take(&given, args, PyVectorcall_NARGS(count), keywords):
+        return PyObject_Vectorcall(function.general, args, count, keywords)
     return function.dispatcher.compute(
         binder.inputs(&given), binder.attrs(&given), binder.options(&given)
     )

@@ -61,7 +61,8 @@ cdef object enter_shortcut(Shortcut shortcut, PyObject** args, size_t count, PyO
     cdef Given given
     if (
         (keywords == NULL or shortcut.accepts(<tuple>keywords))
-        and binder.take_vector(&given, args, count, keywords) and not binder.has_out(&given)
+        and binder.take(&given, args, PyVectorcall_NARGS(count), keywords)
+        and not binder.has_out(&given)
     ):
         inputs, attrs = binder.inputs(&given), binder.attrs(&given)
         plan = dispatcher.plain_plan(inputs, attrs, binder.options(&given))
