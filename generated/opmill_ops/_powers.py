@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="8ffcd27d30121c84")
+_library = _rt.Library(__name__, __file__, abi=4, digest="744e82af43f4e328")
 
 
 _square_op = _rt.Op(
@@ -149,6 +149,7 @@ def power(
         divides = 0 < abs(x) < inf and (abs(y) < 0.5 or abs(y) > 1e7)
         slope = weigh(x ** where(divides, y, y - 1), y / where(divides, x, 1))
         is_flat_in_x = y == 0 and not divides
+        is_undefined = (isnan(x) and y != 0) or (-inf < x < 0 and floor(y) < y)
         is_flat_in_y = (x == 0 and y >= 0) or (x == inf and y < 0)
         out = x ** y
 

@@ -16,6 +16,7 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
+    vec floor "om_floor"(vec)
     vec log "om_log"(vec)
     vec power "om_power"(vec, vec)
     vec sqrt "om_sqrt"(vec)
@@ -212,20 +213,21 @@ cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read_once(step, 1)
     cdef vec y = read_once(step, 2)
-    cdef vec out = power(x, y)
+    cdef mask holds = logical_and(less(number(-INFINITY), x), less(x, number(0.0)))
+    cdef mask is_undefined = logical_or(logical_and(isnan(x), not_equal(y, number(0.0))), logical_and(holds, less(floor(y), y)))
     cdef vec term = abs(x)
-    cdef mask holds = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
+    cdef mask holds_2 = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
     cdef vec term_2 = abs(y)
-    cdef mask holds_2 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
-    cdef mask divides = logical_and(holds, holds_2)
+    cdef mask holds_3 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
+    cdef mask divides = logical_and(holds_2, holds_3)
     cdef mask is_flat_in_x = logical_and(equal(y, number(0.0)), logical_not(divides))
     cdef vec slope = weigh(power(x, where(divides, y, y - number(1.0))), y / where(divides, x, number(1.0)))
-    cdef vec term_3 = where(isnan(out), out, where(is_flat_in_x, number(0.0), slope))
+    cdef vec term_3 = where(is_undefined, number(NAN), where(is_flat_in_x, number(0.0), slope))
     write(step, 0, weigh(dout, term_3))
 
 cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
     run(tile, power_grad_x_map_formula,
-        ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
+        ways=2, constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -253,18 +255,19 @@ cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
 cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 0)
     cdef vec y = read_once(step, 1)
-    cdef vec out = power(x, y)
-    cdef mask holds = equal(y, number(0.0))
+    cdef mask holds = logical_and(less(number(-INFINITY), x), less(x, number(0.0)))
+    cdef mask is_undefined = logical_or(logical_and(isnan(x), not_equal(y, number(0.0))), logical_and(holds, less(floor(y), y)))
+    cdef mask holds_2 = equal(y, number(0.0))
     cdef vec term = abs(x)
-    cdef mask holds_2 = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
+    cdef mask holds_3 = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
     cdef vec term_2 = abs(y)
-    cdef mask holds_3 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
-    cdef mask divides = logical_and(holds_2, holds_3)
-    cdef mask is_flat_in_x = logical_and(holds, logical_not(divides))
+    cdef mask holds_4 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
+    cdef mask divides = logical_and(holds_3, holds_4)
+    cdef mask is_flat_in_x = logical_and(holds_2, logical_not(divides))
     cdef vec term_3 = y - number(1.0)
     cdef vec slope = weigh(power(x, where(divides, y, term_3)), y / where(divides, x, number(1.0)))
-    cdef vec term_4 = where(isnan(out), out, where(is_flat_in_x, number(0.0), slope))
-    cdef vec term_5 = where(logical_or(holds, equal(y, number(1.0))), number(0.0), weigh(power(x, y - number(2.0)), y * term_3))
+    cdef vec term_4 = where(is_undefined, number(NAN), where(is_flat_in_x, number(0.0), slope))
+    cdef vec term_5 = where(logical_or(holds_2, equal(y, number(1.0))), number(0.0), weigh(power(x, y - number(2.0)), y * term_3))
     write(step, 0, term_4)
     write(step, 1, term_5)
 
@@ -293,7 +296,7 @@ cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "8ffcd27d30121c84"
+DIGEST = "744e82af43f4e328"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -317,9 +320,9 @@ LAYOUTS = br"""{
   },
   "power": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "power_value_map", "over": "rows", "ways": 2, "reads": [0, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 185], "stages": [{"function": "power_grad_x_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 125], "stages": [{"function": "power_grad_x_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 117], "stages": [{"function": "power_grad_y_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 261], "stages": [{"function": "power_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]},
+    "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 201], "stages": [{"function": "power_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]},
     "hess:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 118], "stages": [{"function": "power_hess_y_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   }
 }"""

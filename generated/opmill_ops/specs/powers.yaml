@@ -51,10 +51,12 @@ power:
     divides: 0 < abs(x) < inf and (abs(y) < 0.5 or abs(y) > 1e7)
     slope: weigh(x ** where(divides, y, y - 1), y / where(divides, x, 1))
     is_flat_in_x: y == 0 and not divides
+    # isnan(out) would cost the gradient a second power. The slope shows a NaN in y by itself.
+    is_undefined: (isnan(x) and y != 0) or (-inf < x < 0 and floor(y) < y)
     is_flat_in_y: (x == 0 and y >= 0) or (x == inf and y < 0)
   forward: x ** y
   grad:
-    x: dout * where(isnan(out), out, where(is_flat_in_x, 0, slope))
+    x: dout * where(is_undefined, nan, where(is_flat_in_x, 0, slope))
     y: dout * where(is_flat_in_y, 0, out * log(x))
   hess:
     x: where(y == 0 or y == 1, 0, weigh(x ** (y - 2), y * (y - 1)))
