@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="f50d4c1a0c65b168")
+_library = _rt.Library(__name__, __file__, abi=4, digest="2817e88d48e250ff")
 
 
 _log_loss_op = _rt.Op(

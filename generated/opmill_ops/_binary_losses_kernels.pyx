@@ -173,6 +173,30 @@ cdef api void log_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# log_loss: the gradient of predictions
+# It also runs log_loss_value_preparation.
+
+cdef inline void log_loss_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec epsilon = constant(step, 0)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec labels = read(step, 2)
+    cdef vec predictions = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec miss = number(1.0) - predictions + epsilon
+    cdef vec hit = predictions + epsilon
+    cdef vec term = weigh(number(1.0) - labels, number(1.0) / miss) - weigh(labels, number(1.0) / hit)
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term, number(0.0))
+    write(step, 0, term_2)
+    fold_count(step, 0, counts)
+
+cdef api void log_loss_lone_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, log_loss_lone_grad_predictions_map_formula,
+        ways=4, constants=1, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # log_loss: the gradient of the weights
 
 cdef inline void log_loss_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -363,6 +387,32 @@ cdef api void sigmoid_cross_entropy_grad_logits_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# sigmoid_cross_entropy: the gradient of logits
+# It also runs sigmoid_cross_entropy_value_preparation.
+
+cdef inline void sigmoid_cross_entropy_lone_grad_logits_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec term_2 = constant(step, 3)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef mask holds = less(logits, number(0.0))
+    cdef vec odds = exp_nonpositive(-abs(logits))
+    cdef vec unlikely = odds / (number(1.0) + odds)
+    cdef vec share = where(holds, labels, number(1.0) - labels) * term + term_2
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * where(holds, unlikely - share, share - unlikely), number(0.0))
+    write(step, 0, term_3)
+    fold_count(step, 0, counts)
+
+cdef api void sigmoid_cross_entropy_lone_grad_logits_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_cross_entropy_lone_grad_logits_map_formula,
+        ways=4, constants=4, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # sigmoid_cross_entropy: the gradient of the weights
 
 cdef inline void sigmoid_cross_entropy_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -538,6 +588,30 @@ cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step
 cdef api void weighted_cross_entropy_with_logits_grad_logits_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_logits_map_formula,
         ways=2, constants=0, reads=5, row_reads=0, writes=1, folds="+#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# weighted_cross_entropy_with_logits: the gradient of logits
+
+cdef inline void weighted_cross_entropy_with_logits_lone_grad_logits_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec targets = read(step, 3)
+    cdef vec pos_weight = read(step, 4)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec negative_ = number(1.0) - targets
+    cdef vec odds = exp_nonpositive(-abs(logits))
+    cdef vec positive = pos_weight * targets
+    cdef vec pull = where(less(logits, number(0.0)), negative_ * odds - positive, negative_ - positive * odds)
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * (pull / (number(1.0) + odds)), number(0.0))
+    write(step, 0, term)
+    fold_count(step, 0, counts)
+
+cdef api void weighted_cross_entropy_with_logits_lone_grad_logits_map(Tile* tile) noexcept nogil:
+    run(tile, weighted_cross_entropy_with_logits_lone_grad_logits_map_formula,
+        ways=4, constants=0, reads=5, row_reads=0, writes=1, folds="#",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -900,7 +974,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f50d4c1a0c65b168"
+DIGEST = "2817e88d48e250ff"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
@@ -908,6 +982,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 2, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 102], "fragile": [3], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 2, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 97], "stages": [{"function": "log_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 130], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "lone_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 47], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 113], "stages": [{"function": "log_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
@@ -917,6 +992,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 68], "fragile": [3], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 26], "preparation": {"function": "sigmoid_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "sigmoid_cross_entropy_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 89], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_logits_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "lone_grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 59], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_lone_grad_logits_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "preparation": {"function": "sigmoid_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -926,6 +1002,7 @@ LAYOUTS = br"""{
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 70], "fragile": [4], "stages": [{"function": "weighted_cross_entropy_with_logits_total_map", "over": "rows", "ways": 2, "reads": [3, 1, 2, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:targets": {"operands": 6, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 75], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_targets_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1], "writes": [5]}]},
     "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 93], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
+    "lone_grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 59], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_lone_grad_logits_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6], "kinds": "+"}]},
     "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 1, 2, 0, 5], "writes": [6]}]},
     "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 63], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="b7d2d629a5450c52")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d83c95afb0c95929")
 
 
 _log_poisson_op = _rt.Op(

@@ -275,6 +275,28 @@ cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# log_poisson_full: the gradient of predictions
+
+cdef inline void log_poisson_full_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec rate = exp(predictions)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
+    write(step, 0, term_3)
+    fold_count(step, 0, counts)
+
+cdef api void log_poisson_full_lone_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, log_poisson_full_lone_grad_predictions_map_formula,
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # log_poisson_full: the gradient of the weights
 
 cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -689,7 +711,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b7d2d629a5450c52"
+DIGEST = "d83c95afb0c95929"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -706,6 +728,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 96], "fragile": [3], "stages": [{"function": "log_poisson_full_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 60], "stages": [{"function": "log_poisson_full_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 138], "fragile": [5], "stages": [{"function": "log_poisson_full_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "lone_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 70], "fragile": [5], "stages": [{"function": "log_poisson_full_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 105], "stages": [{"function": "log_poisson_full_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },

@@ -597,6 +597,30 @@ cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# gaussian_nll: the gradient of predictions
+
+cdef inline void gaussian_nll_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef vec variance = read(step, 4)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec error = predictions - labels
+    cdef vec slope = error / variance
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
+    cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
+    require(step, 1, holds)
+    write(step, 0, term)
+    fold_count(step, 0, counts)
+
+cdef api void gaussian_nll_lone_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, gaussian_nll_lone_grad_predictions_map_formula,
+        ways=4, constants=0, reads=5, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # gaussian_nll: the gradient of variance
 
 cdef inline void gaussian_nll_grad_variance_map_formula(Step* step) noexcept nogil:
@@ -662,7 +686,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "29a60f8c99522799"
+DIGEST = "46ead1a2fd1187fb"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -692,6 +716,7 @@ LAYOUTS = br"""{
     "total": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "total", "total", "total"], "cost": [0, 56], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_total_map", "over": "rows", "ways": 2, "reads": [3, 2, 1, 0], "folds": [4, 5, 6], "kinds": "+++"}]},
     "grad:labels": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 34], "stages": [{"function": "gaussian_nll_grad_labels_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0, 2], "writes": [5]}]},
     "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 67], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
+    "lone_grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 38], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6], "kinds": "+"}]},
     "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 63], "stages": [{"function": "gaussian_nll_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 1, 0, 5], "writes": [6]}]},
     "hess:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 40], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_hess_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}

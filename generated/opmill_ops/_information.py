@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="4bf74d4beecc4bd7")
+_library = _rt.Library(__name__, __file__, abi=4, digest="e70913cb94b09d29")
 
 
 _entropy_op = _rt.Op(

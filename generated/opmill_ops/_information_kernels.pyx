@@ -322,6 +322,77 @@ cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
+# kl_divergence: the gradient of logits
+# It also runs kl_divergence_grad_logits_rows_0.
+# It also runs kl_divergence_value_rows_1.
+
+cdef inline void kl_divergence_lone_grad_logits_sweep_1_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    fold(step, 0, MAX, logits)
+
+cdef api void kl_divergence_lone_grad_logits_sweep_1(Tile* tile) noexcept nogil:
+    run(tile, kl_divergence_lone_grad_logits_sweep_1_formula,
+        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
+        totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void kl_divergence_lone_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec top = read_row(step, 1)
+    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
+    cdef vec shifted = where(holds, number(0.0), logits - top)
+    cdef vec odds = exp_nonpositive(shifted)
+    cdef mask holds_2 = less(shifted, number(0.0))
+    write(step, 0, odds)
+    fold(step, 0, SUM, odds)
+    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
+    fold(step, 2, SUM, labels)
+    fold(step, 3, SUM, where(holds_2, labels, number(0.0)))
+
+cdef api void kl_divergence_lone_grad_logits_sweep_2(Tile* tile) noexcept nogil:
+    run(tile, kl_divergence_lone_grad_logits_sweep_2_formula,
+        ways=4, constants=0, reads=2, row_reads=2, writes=1,
+        folds="++++", totals=False, prefetches=3, spaced=True,
+        hoists=False)
+
+cdef inline void kl_divergence_lone_grad_logits_rows_2_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec total = read_once(step, 1)
+    cdef vec term = read(step, 2)
+    cdef vec mass = read(step, 3)
+    cdef vec term_2 = read(step, 4)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
+    cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
+    cdef vec mass_per_odds = mass * scale
+    cdef vec at_leader = mass_per_odds * term_3 - term_2
+    write(step, 0, number(2.0) * term_3)
+    write(step, 1, at_leader)
+    write(step, 2, mass_per_odds)
+    fold_count(step, 0, counts)
+
+cdef api void kl_divergence_lone_grad_logits_rows_2(Tile* tile) noexcept nogil:
+    run(tile, kl_divergence_lone_grad_logits_rows_2_formula,
+        ways=1, constants=0, reads=5, row_reads=0, writes=3, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void kl_divergence_lone_grad_logits_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec odds = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec at_leader = read_row(step, 2)
+    cdef vec mass_per_odds = read_row(step, 3)
+    cdef vec term_3 = where(greater(odds, term_2), at_leader, labels - mass_per_odds * odds)
+    write(step, 0, weigh(term, term_3))
+
+cdef api void kl_divergence_lone_grad_logits_sweep_3(Tile* tile) noexcept nogil:
+    run(tile, kl_divergence_lone_grad_logits_sweep_3_formula,
+        ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
+        totals=False, prefetches=0, spaced=True, hoists=True)
+
+
 # kl_divergence: the gradient of the weights
 # It also runs kl_divergence_grad_labels_sweep_1.
 # It also runs kl_divergence_value_rows_1.
@@ -367,7 +438,9 @@ cdef api void kl_divergence_grad_weights_rows_2(Tile* tile) noexcept nogil:
 
 
 # kl_divergence: the gradient and the Hessian of logits
+# It also runs kl_divergence_lone_grad_logits_sweep_1.
 # It also runs kl_divergence_value_rows_1.
+# It also runs kl_divergence_lone_grad_logits_sweep_2.
 
 cdef inline void kl_divergence_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
@@ -378,36 +451,6 @@ cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_hess_logits_rows_0_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
-
-cdef inline void kl_divergence_hess_logits_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    fold(step, 0, MAX, logits)
-
-cdef api void kl_divergence_hess_logits_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_sweep_1_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
-        totals=False, prefetches=1, spaced=True, hoists=False)
-
-cdef inline void kl_divergence_hess_logits_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec logits = read(step, 0)
-    cdef vec labels = read(step, 1)
-    cdef vec term = read_row(step, 0)
-    cdef vec top = read_row(step, 1)
-    cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
-    cdef vec shifted = where(holds, number(0.0), logits - top)
-    cdef vec odds = exp_nonpositive(shifted)
-    cdef mask holds_2 = less(shifted, number(0.0))
-    write(step, 0, odds)
-    fold(step, 0, SUM, odds)
-    fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
-    fold(step, 2, SUM, labels)
-    fold(step, 3, SUM, where(holds_2, labels, number(0.0)))
-
-cdef api void kl_divergence_hess_logits_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, kl_divergence_hess_logits_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=2, writes=1,
-        folds="++++", totals=False, prefetches=3, spaced=True,
-        hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec total = read_once(step, 0)
@@ -453,7 +496,7 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "4bf74d4beecc4bd7"
+DIGEST = "e70913cb94b09d29"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -465,7 +508,8 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 171], "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [0, 1, 5, 6, 7, 10], "writes": [4]}]},
     "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [84, 258], "fragile": [5, 10], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "lone_grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [57, 229], "fragile": [5, 9], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [6]}, {"function": "kl_divergence_lone_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_lone_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_lone_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 11, 12], "writes": [14, 15, 16], "folds": [5], "kinds": "+"}, {"function": "kl_divergence_lone_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 6, 14, 15, 16], "writes": [4], "replays": [3]}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 180], "stages": [{"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 8, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [73, 219], "fragile": [9], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_hess_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [73, 219], "fragile": [9], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_lone_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_lone_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}]}
   }
 }"""

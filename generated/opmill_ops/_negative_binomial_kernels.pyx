@@ -362,6 +362,45 @@ cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept n
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# negative_binomial_loss: the gradient of predictions
+
+cdef inline void negative_binomial_loss_lone_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec dispersion = constant(step, 0)
+    cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
+    require(step, 1, holds)
+
+cdef api void negative_binomial_loss_lone_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, negative_binomial_loss_lone_grad_predictions_preparation_formula,
+        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void negative_binomial_loss_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec dispersion = constant(step, 0)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec term = abs(predictions)
+    cdef vec term_2 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef mask holds = less(predictions, number(0.0))
+    cdef vec root_odds = exp_nonpositive(number(-0.5) * term)
+    cdef vec odds = root_odds * root_odds
+    cdef vec down = where(holds, number(1.0), odds)
+    cdef vec up = where(holds, odds, number(1.0))
+    cdef vec surplus = where(less(term, number(0.5)), (term_2 + (number(1.0) - labels)) * down, up - labels * down)
+    cdef vec spread = down + dispersion * up
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
+    write(step, 0, term_3)
+    fold_count(step, 0, counts)
+
+cdef api void negative_binomial_loss_lone_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, negative_binomial_loss_lone_grad_predictions_map_formula,
+        ways=2, constants=1, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # negative_binomial_loss: the gradient of the weights
 
 cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -447,16 +486,7 @@ cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil
 
 
 # negative_binomial_loss: the gradient and the Hessian of predictions
-
-cdef inline void negative_binomial_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), dispersion), less(dispersion, number(INFINITY)))
-    require(step, 1, holds)
-
-cdef api void negative_binomial_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=0, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs negative_binomial_loss_lone_grad_predictions_preparation.
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -484,7 +514,7 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "868a75e515f84a34"
+DIGEST = "271c0bccfba1aa8d"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
@@ -492,7 +522,8 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 505], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 410], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 577], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "lone_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 87], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_lone_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 518], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_hess_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }
 }"""

@@ -319,6 +319,26 @@ cdef api void log_cosh_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# log_cosh_loss: the gradient of predictions
+
+cdef inline void log_cosh_loss_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec error = predictions - labels
+    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * tanh(error), number(0.0))
+    write(step, 0, term)
+    fold_count(step, 0, counts)
+
+cdef api void log_cosh_loss_lone_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, log_cosh_loss_lone_grad_predictions_map_formula,
+        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # log_cosh_loss: the gradient of the weights
 
 cdef inline void log_cosh_loss_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -500,6 +520,41 @@ cdef api void cauchy_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# cauchy_loss: the gradient of predictions
+
+cdef inline void cauchy_loss_lone_grad_predictions_preparation_formula(Step* step) noexcept nogil:
+    cdef vec scale = constant(step, 0)
+    cdef mask holds = logical_and(less(number(0.0), scale), less(scale, number(INFINITY)))
+    require(step, 1, holds)
+    write(step, 0, number(1.0) / scale)
+
+cdef api void cauchy_loss_lone_grad_predictions_preparation(Tile* tile) noexcept nogil:
+    run(tile, cauchy_loss_lone_grad_predictions_preparation_formula,
+        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void cauchy_loss_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec term = constant(step, 2)
+    cdef vec weights = read(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef vec dout = weights * upstream
+    cdef vec error = predictions - labels
+    cdef vec term_2 = error * term
+    cdef vec excess = term_2 * term_2
+    cdef vec trust = number(1.0) / (number(1.0) + excess)
+    cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * weigh(trust, error), number(0.0))
+    write(step, 0, term_3)
+    fold_count(step, 0, counts)
+
+cdef api void cauchy_loss_lone_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, cauchy_loss_lone_grad_predictions_map_formula,
+        ways=4, constants=3, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # cauchy_loss: the gradient of the weights
 
 cdef inline void cauchy_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -537,17 +592,7 @@ cdef api void cauchy_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 
 # cauchy_loss: the gradient and the Hessian of predictions
-
-cdef inline void cauchy_loss_hess_predictions_preparation_formula(Step* step) noexcept nogil:
-    cdef vec scale = constant(step, 0)
-    cdef mask holds = logical_and(less(number(0.0), scale), less(scale, number(INFINITY)))
-    require(step, 1, holds)
-    write(step, 0, number(1.0) / scale)
-
-cdef api void cauchy_loss_hess_predictions_preparation(Tile* tile) noexcept nogil:
-    run(tile, cauchy_loss_hess_predictions_preparation_formula,
-        ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+# It also runs cauchy_loss_lone_grad_predictions_preparation.
 
 cdef inline void cauchy_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
@@ -568,7 +613,7 @@ cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "43ccab0d1a977267"
+DIGEST = "d9a3f3ac4f9285b0"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -585,6 +630,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 73], "fragile": [3], "stages": [{"function": "log_cosh_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 51], "stages": [{"function": "log_cosh_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 109], "fragile": [5], "stages": [{"function": "log_cosh_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "lone_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 51], "fragile": [5], "stages": [{"function": "log_cosh_loss_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "stages": [{"function": "log_cosh_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 71], "stages": [{"function": "log_cosh_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -594,7 +640,8 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 51], "fragile": [3], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "preparation": {"function": "cauchy_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 71], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "lone_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 65], "preparation": {"function": "cauchy_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "preparation": {"function": "cauchy_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "preparation": {"function": "cauchy_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }
 }"""

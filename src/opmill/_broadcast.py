@@ -36,7 +36,7 @@ def planned_backward(plan: Plan, name: str, shape: Shape) -> Backward | None:
         return SummedBackward(plan.kernels[summed], *sum_domain(full, shape, plan.dtype), shape)
     if not full or plan.dtype.itemsize < 4:
         return None
-    kernel = plan.kernels[f"grad:{name}"]
+    kernel = plan.kernels[f"{plan.gradient_kind(name)}:{name}"]
     terms = Forward(kernel, plan.domain, full, None)
     if shape == full:
         return TermwiseBackward(terms, None)

@@ -74,7 +74,8 @@ class Call:
             if plan.divisor == "weight" and self._is_weights(index):
                 offset = self._mean()
         extras = self._with_offset(index, upstream, offset)
-        self._explained(self._run, "grad", index, extras, (gradient,))
+        kind = plan.gradient_kind(plan.signature.inputs[index].name)
+        self._explained(self._run, kind, index, extras, (gradient,))
         return gradient
 
     def joint(self, indices: tuple[int, ...]) -> JointBackward | None:
@@ -219,7 +220,7 @@ class Call:
         if not self._is_broadcast(index):
             kernel.run(plan.domain, given + outputs, self.attrs)
             return
-        if kind == "grad" and kernel.sum_over_rows(
+        if kind != "hess" and kernel.sum_over_rows(
             plan.domain, given + outputs, self.attrs, 1 << len(given), self.memo
         ):
             return

@@ -149,6 +149,7 @@ class Fused:
         self,
         kernel: Kernel,
         scaled: Kernel | None,
+        lone: Kernel,
         domain: Domain,
         index: int,
         shape: tuple[int, ...],
@@ -167,9 +168,10 @@ class Function:
 
 class Shortcut:
     def __init__(self, function: Function, index: int, general: Callable[..., Any]) -> None: ...
-    def __call__(self, *args: Any, **kwargs: Any) -> tuple[Any, Any]: ...
+    def __call__(self, *args: Any, **kwargs: Any) -> Any: ...
 
 class ValueAndGradient(Shortcut): ...
+class Gradient(Shortcut): ...
 class GradientAndHessian(Shortcut): ...
 
 class Dispatcher:

@@ -19,7 +19,7 @@ class Foresight:
     """
 
     def __init__(self, call: Call, index: int) -> None:
-        self._guess = call.plan.last_upstream
+        self._index, self._guess = index, call.plan.last_upstream
         self.value, gradient = call.value_and_gradient(index, self._guess)
         self._unclaimed = {index: gradient}
 
@@ -30,6 +30,8 @@ class Foresight:
         del gradient  # its memory can then serve the right one
         if 1 / _ORDINARY <= abs(float(upstream)) <= _ORDINARY:
             call.plan.last_upstream = float(upstream)
+        if index == self._index:  # another kernel could differ in the last bit
+            return call.value_and_gradient(index, float(upstream))[1]
         return call.gradient(index, upstream)
 
 

@@ -95,11 +95,18 @@ class Plan:
             return "value"
         return "total" if self.is_weighted else "unweighted_total"
 
-    def fused_kernels(self, index: int) -> tuple[Kernel, Kernel | None]:
-        """The general one, and any quicker one for an upstream gradient that is one number."""
-        name = f"grad:{self.signature.inputs[index].name}"
-        scaled = f"scaled_{name}" if self.is_weighted else f"scaled_unweighted_{name}"
-        return self.kernels[name], self.kernels[scaled] if self.kernels.offers(scaled) else None
+    def gradient_kind(self, name: str) -> str:
+        """Of that input's quickest kernel, if no loss need come with its gradient."""
+        return "lone_grad" if self.kernels.offers(f"lone_grad:{name}") else "grad"
+
+    def fused_kernels(self, index: int) -> tuple[Kernel, Kernel | None, Kernel]:
+        """The general one, any quicker one for an upstream gradient that is one number, and the
+        one for a call that drops the loss.
+        """
+        name, kernels = self.signature.inputs[index].name, self.kernels
+        scaled = f"scaled_grad:{name}" if self.is_weighted else f"scaled_unweighted_grad:{name}"
+        quicker = kernels[scaled] if kernels.offers(scaled) else None
+        return kernels[f"grad:{name}"], quicker, kernels[f"{self.gradient_kind(name)}:{name}"]
 
     @once
     def forward(self) -> Forward:

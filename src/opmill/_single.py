@@ -64,10 +64,23 @@ def not_a_scalar(name: str, fact: str) -> ValueError:
     )
 
 
-def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:
+def _scalar_call(selection: Selection, arguments: Arguments) -> Call:
     call = selection.prepare(arguments)
     if call.plan.shape:
         raise not_a_scalar(call.plan.signature.name, f"has shape {call.plan.shape}")
+    return call
+
+
+def grad(selection: Selection, arguments: Arguments) -> Any:
+    """Of one input. If its gradient can come with the value, it also runs the value's checks."""
+    call, (index,) = _scalar_call(selection, arguments), selection.indices
+    if not call.is_fused(index):
+        call.value_before_gradient()
+    return unwrapped(call.gradient(index, 1.0))
+
+
+def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:
+    call = _scalar_call(selection, arguments)
     if not selection.indices:
         return call.value(), ()
     if call.joint(selection.indices):

@@ -12,7 +12,7 @@ from typing import Any
 
 from opmill import _single
 from opmill._autodiff.wrt import Choice
-from opmill._engine import GradientAndHessian, ValueAndGradient, with_quick_pullbacks
+from opmill._engine import Gradient, GradientAndHessian, ValueAndGradient, with_quick_pullbacks
 from opmill._op import op_behind
 from opmill._single import Selection, Wrt
 
@@ -37,7 +37,11 @@ def value_and_grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..
 
 def grad(function: Callable[..., Any], wrt: Wrt = None) -> Callable[..., Any]:
     """A function that returns the gradient of `function`'s scalar result."""
-    return partial(_gradient_only, value_and_grad(function, wrt))
+    op = op_behind(function)
+    if op is None or isinstance(wrt, tuple):
+        return partial(_gradient_only, value_and_grad(function, wrt))
+    selection = Selection(op, wrt)
+    return Gradient(op.function, selection.indices[0], partial(_op_grad, selection))
 
 
 @with_quick_pullbacks
@@ -75,6 +79,10 @@ def _packed_call(target: Callable[..., Any], choice: Choice, /, *args: Any, **kw
 
 def _op_value_and_grad(selection: Selection, /, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
     return _single.value_and_grad(selection, selection.op.bind(*args, **kwargs))
+
+
+def _op_grad(selection: Selection, /, *args: Any, **kwargs: Any) -> Any:
+    return _single.grad(selection, selection.op.bind(*args, **kwargs))
 
 
 def _gradient_only(both: Callable[..., tuple[Any, Any]], /, *args: Any, **kwargs: Any) -> Any:

@@ -49,6 +49,15 @@ def test_gradients_get_a_kernel_together_only_if_they_share_an_array():
     assert "joint_grad" not in kernel_names("sum(x * y)")
 
 
+@pytest.mark.parametrize(
+    ("forward", "is_parted"),
+    [("sum(log(1 + x * x))", True), ("sum(x * x)", False), ("sum(exp(x))", False)],
+)
+def test_a_gradient_gets_a_kernel_without_its_loss_only_if_that_is_dear(forward, is_parted):
+    op = load_op(forward, "axis: -1", "loss: true")
+    assert ("lone_grad:x" in [layout.kernel.name for layout in layouts_of(op)]) == is_parted
+
+
 def test_a_spec_is_not_refused_for_what_only_its_gradients_together_would_need():
     x, y = (" + ".join(f"max(x * y + {first + k})" for k in range(110)) for first in (1, 200))
     names = kernel_names("sum(x * y)", "grad:", f"  x: dout * y * ({x})", f"  y: dout * x * ({y})")

@@ -19,6 +19,7 @@ hinge_derivatives = opmill.grad_and_hess(ops.squared_hinge_loss)
 tanh_derivatives = opmill.grad_and_hess(ops.tanh)
 norm_and_slope = opmill.value_and_grad(ops.norm2)
 hinge_and_slope = opmill.value_and_grad(ops.hinge_loss)
+hinge_slope, norm_slope = opmill.grad(ops.hinge_loss), opmill.grad(ops.norm2)
 
 
 def pulled_back(op, *inputs, **options):
@@ -35,6 +36,7 @@ CALLS = {
     "Hessian of a map": lambda: tanh_derivatives(SCORES),
     "gradient of a norm": lambda: norm_and_slope(SCORES),
     "gradient of a loss": lambda: hinge_and_slope(LABELS, SCORES),
+    "gradients alone": lambda: (hinge_slope(LABELS, SCORES), norm_slope(SCORES)),
     "reduced pullback": lambda: pulled_back(ops.hinge_loss, LABELS, SCORES, LABELS),
     "named pullback": lambda: pulled_back(ops.multiply, SCORES, wrt="y", y=LABELS),
     "unreduced pullback": lambda: pulled_back(ops.sparse_softmax_cross_entropy, SCORES, CLASSES),
@@ -65,7 +67,7 @@ def test_a_numpy_scalar_sways_the_dtype_as_an_array_would():
         assert ops.multiply(SCORES, 2.0).dtype == np.float32
 
 
-@pytest.mark.parametrize("derivatives", [hinge_derivatives, hinge_and_slope])
+@pytest.mark.parametrize("derivatives", [hinge_derivatives, hinge_and_slope, hinge_slope])
 def test_refusals_stay(derivatives):
     derivatives(LABELS, SCORES)
     with pytest.raises(ValueError, match=r"labels is 2.0 at \[0, 0\]"):
@@ -82,8 +84,9 @@ def test_a_hessian_refuses_the_default_reduction_by_name():
 
 def test_a_gradient_needs_a_scalar_even_after_a_pullback():
     pulled_back(ops.norm2, SCORES, axis=1)
-    with pytest.raises(ValueError, match="needs a scalar"):
-        norm_and_slope(SCORES, axis=1)
+    for derivative in (norm_and_slope, norm_slope):
+        with pytest.raises(ValueError, match="needs a scalar"):
+            derivative(SCORES, axis=1)
 
 
 @pytest.mark.parametrize("reduction", ["none", "sum"])
@@ -96,7 +99,7 @@ def test_a_pullback_names_a_label_that_was_spoilt_since(reduction):
             pullback(1.0)
 
 
-@pytest.mark.parametrize("derivatives", [tanh_derivatives, norm_and_slope])
+@pytest.mark.parametrize("derivatives", [tanh_derivatives, norm_and_slope, norm_slope])
 def test_derivatives_pickle(derivatives):
     np.testing.assert_equal(pickle.loads(pickle.dumps(derivatives))(SCORES), derivatives(SCORES))
 
@@ -113,5 +116,5 @@ def test_vjp_passes_for_the_function_that_it_was_written_as():
 def test_derivatives_of_single_numbers_are_scalars():
     for _ in range(2):
         results = *tanh_derivatives(0.5), *hinge_and_slope(1.0, 0.5), *norm_and_slope(0.5)
-        results += pulled_back(ops.hinge_loss, 1.0, 0.5)
+        results += (*pulled_back(ops.hinge_loss, 1.0, 0.5), hinge_slope(1.0, 0.5), norm_slope(0.5))
         assert set(map(type, results)) == {np.float64}

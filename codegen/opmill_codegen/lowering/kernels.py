@@ -29,6 +29,7 @@ ZERO, ONE = constant(0), constant(1)
 
 _CHEAP_LOSS = 32
 _CHEAP_GRADIENT = 48
+_DEAR_VALUE = 22  # the cost of a logarithm
 _MOST_JOINT_GRADIENTS = 4
 _MOST_JOINT_INPUTS = 16  # the runtime has few operands to spare for an op with very many
 
@@ -202,6 +203,15 @@ def _cost_of_all(roots: list[Node]) -> int:
     return sum(map(cost_of, walk(roots)))
 
 
+def _is_worth_parting(fused: Kernel, gradient: Kernel) -> bool:
+    """Whether a call that drops the loss would spend much of its time on that."""
+    whole, part = (
+        sum(cost_of(node) for node in walk(kernel.roots()) if node.level is Level.ELEMENT)
+        for kernel in (fused, gradient)
+    )
+    return whole - part >= max(_DEAR_VALUE, whole / 4)
+
+
 def _split_factor(node: Node) -> tuple[float, Node]:
     """Only a factor below 1: a larger one might be what keeps a term from underflowing."""
     for factor, term in both_orders(node, "multiply"):
@@ -247,7 +257,9 @@ class _LossKernels:
             summary="the sum of the weighted losses, and the divisors",
             totals=(*self._total_and_count(), self._total(self.weights)),
         )
-        yield from (self._input_gradient(spec) for spec in op.inputs if spec.name in op.gradients)
+        for spec in op.inputs:
+            if spec.name in op.gradients:
+                yield from self._input_gradients(spec)
         if op.axis is None:
             yield from self._scaled_gradients(unweighted)
         yield self._weights_gradient()
@@ -296,13 +308,18 @@ class _LossKernels:
         summary = f"{gradient.summary}, fused with the sum of the weighted losses"
         return replace(gradient, summary=summary, totals=self._total_and_count())
 
-    def _input_gradient(self, spec: Input) -> Kernel:
+    def _input_gradients(self, spec: Input) -> Iterator[Kernel]:
         matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
         base = replace(self.base, operands=(*self.base.operands, self.upstream))
         kernel = self._weighted_gradient(base, spec, self.upstream, matters)
-        if spec.name in self.op.scores:
-            return self._fused(kernel)
-        return replace(kernel, checks=(), is_hot=False)
+        if spec.name not in self.op.scores:
+            yield replace(kernel, checks=(), is_hot=False)
+            return
+        fused = self._fused(kernel)
+        yield fused
+        if _is_worth_parting(fused, kernel):
+            count = fused.totals[1:]  # a mean's divisor is guessed, and then confirmed by this
+            yield replace(kernel, name=f"lone_{kernel.name}", totals=count, is_optional=True)
 
     def _scaled_gradients(self, total: Kernel) -> Iterator[Kernel]:
         """For an upstream gradient that is one number other than 0, with weights and without.

@@ -178,8 +178,10 @@ class Tester:
                 expected = _vjp_reference(self.spec, name, upstream)
                 yield f"the gradient of {name}{together}", gradient, expected
         for name in set(self.spec.scores) & set(self.spec.gradients) if not value.ndim else ():
-            fused = opmill.value_and_grad(self.function, name)(**case.keywords)[0]
+            fused, gradient = opmill.value_and_grad(self.function, name)(**case.keywords)
             yield "the value that comes with the gradient", fused, _value_reference
+            expected = _vjp_reference(self.spec, name, np.ones((), dtype))
+            yield f"the gradient of {name} that comes with the value", gradient, expected
         for name in inputs_with_hessians(self.spec):
             if self._has_hessian(name, case):
                 gradient, hessian = self._gradient_and_hessian(name, case)

@@ -75,7 +75,8 @@ class LazyCall(Call):
         return upstream if isinstance(upstream, da.Array) else plain
 
     def gradient(self, index: int, upstream: Any) -> da.Array:
-        return self._as_gradient(index, self._gradient(index, upstream).outputs[0])
+        kind = self.plan.gradient_kind(self.op.signature.inputs[index].name)
+        return self._as_gradient(index, self._gradient(kind, index, upstream).outputs[0])
 
     def joint(self, indices: tuple[int, ...]) -> None:
         return None
@@ -83,7 +84,7 @@ class LazyCall(Call):
     def value_and_gradient(self, index: int, upstream: float = 1.0) -> tuple[da.Array, da.Array]:
         if not self.is_fused(index):
             return self.value(), self.gradient(index, upstream)
-        (gradient,), totals = self._gradient(index, upstream)
+        (gradient,), totals = self._gradient("grad", index, upstream)
         value = self.grid.map("divide", (), tasks.quotient, totals, self._lazy_divisor())
         return self._as_value(value), self._as_gradient(index, gradient)
 
@@ -112,9 +113,9 @@ class LazyCall(Call):
             return results.outputs[0]
         return self.grid.map("divide", (), tasks.quotient, results.totals, plan.divisor)
 
-    def _gradient(self, index: int, upstream: Any) -> Results:
+    def _gradient(self, kind: str, index: int, upstream: Any) -> Results:
         plan, grid = self.plan, self.grid
-        job = self._derivative_job("grad", index, outputs=1)
+        job = self._derivative_job(kind, index, outputs=1)
         # Most gradients' kernels leave the checks to the value's.
         is_unchecked = plan.kernels["value"].checks_values and not job.kernel.checks_values
         gates = [self._value()] if is_unchecked else []

@@ -103,10 +103,11 @@ cdef class WeightTotal:
 cdef class Fused:
     """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one
     pass. Its divisor is what `weights` measures, or else `examples`. A `scaled` kernel is quicker,
-    but takes only an upstream gradient that is a float other than 0.
+    but takes only an upstream gradient that is a float other than 0. The `lone` one may leave
+    out the loss. Each kernel's last total is the count of the weights that are not 0.
     """
 
-    cdef Kernel kernel, scaled
+    cdef Kernel kernel, scaled, lone
     cdef Domain domain
     cdef int index
     cdef tuple shape
@@ -116,22 +117,23 @@ cdef class Fused:
     cdef bint is_steady
 
     def __init__(
-        self, Kernel kernel not None, Kernel scaled, Domain domain not None, int index,
-        tuple shape, cnp.dtype dtype, double examples, WeightTotal weights,
+        self, Kernel kernel not None, Kernel scaled, Kernel lone not None, Domain domain not None,
+        int index, tuple shape, cnp.dtype dtype, double examples, WeightTotal weights,
     ):
-        self.kernel, self.scaled, self.domain, self.index = kernel, scaled, domain, index
+        self.kernel, self.scaled, self.lone = kernel, scaled, lone
+        self.domain, self.index = domain, index
         self.shape, self.dtype, self.weights = shape, dtype, weights
         self.last_divisor, self.is_steady = examples, True
 
-    cpdef tuple run(self, tuple inputs, tuple attrs, double upstream):
+    cpdef tuple run(self, tuple inputs, tuple attrs, double upstream, bint wants_loss=True):
         """Measuring the divisor costs a pass over the weights.
 
         To spare that, guess that a count which did not change last time has not changed now.
         The kernel counts as it goes, and after a wrong guess it runs again.
         """
         cdef Outcome outcome
-        cdef Kernel kernel
-        cdef long double divisor = self.last_divisor
+        cdef Kernel kernel, general = self.kernel if wants_loss else self.lone
+        cdef long double count, divisor = self.last_divisor
         cdef bint counts = self.weights is not None and self.weights.divisor == BY_NONZERO_COUNT
         if self.weights is not None and not (counts and self.is_steady):
             divisor = self.weights.measure(inputs[len(inputs) - 1])
@@ -141,12 +143,15 @@ cdef class Fused:
             if self.scaled is not None and type(scale) is float and <double>scale != 0:
                 kernel, operands, options = self.scaled, inputs, attrs + (scale,)
             else:
-                kernel, operands, options = self.kernel, inputs + (scale,), attrs
+                kernel, operands, options = general, inputs + (scale,), attrs
             kernel.execute(self.domain, operands, gradient, options, None, &outcome)
-            if not counts or divisor == outcome.totals[1]:
+            count = outcome.totals[kernel.program.total_count - 1]
+            if not counts or divisor == count:
                 break
-            divisor = outcome.totals[1]
+            divisor = count
         if counts:
             self.is_steady, self.last_divisor = divisor == self.last_divisor, divisor
+        if not wants_loss:
+            return None, gradient
         outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
         return scalar_of(&outcome.totals[0], self.domain.dtype), gradient

@@ -63,7 +63,7 @@ cdef class SummedBackward(Backward):
 
 @cython.final
 cdef class FusedBackward(Backward):
-    """Computes the gradient of a reduced loss's scores, and drops the loss that comes with it."""
+    """Computes the gradient of a reduced loss's scores."""
 
     cdef Fused fused
 
@@ -71,7 +71,7 @@ cdef class FusedBackward(Backward):
         self.fused = fused
 
     cpdef object run(self, tuple inputs, tuple attrs, upstream, Memo memo):
-        return self.fused.run(inputs, attrs, upstream)[1]
+        return self.fused.run(inputs, attrs, upstream, False)[1]
 
 
 @cython.final

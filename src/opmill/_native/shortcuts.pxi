@@ -1,4 +1,4 @@
-# What `value_and_grad` and `grad_and_hess` make of an op. A call that has been planned stays in C.
+# What `grad`, `value_and_grad` and `grad_and_hess` make of an op. A planned call stays in C.
 
 
 cdef class Shortcut:
@@ -25,23 +25,36 @@ cdef class Shortcut:
     cdef bint accepts(self, tuple keywords) except -1:
         return True
 
-    cdef tuple take(self, plan, tuple inputs, tuple attrs):
+    cdef object take(self, plan, tuple inputs, tuple attrs):
         """The results of the plan that was just found, or None."""
         return None
 
 
+cdef inline tuple value_and_gradient(
+    Shortcut shortcut, plan, tuple inputs, tuple attrs, bint wants_value
+):
+    cdef Forward forward = shortcut.function.dispatcher.last_forward
+    cdef Fused fused = shortcut.function.dispatcher.fused_of(plan, shortcut.index)
+    if fused is not None:
+        return fused.run(inputs, attrs, 1.0, wants_value) if fused.shape else None
+    cdef Backward backward = (<dict>plan.backwards).get(shortcut.index)
+    if backward is None or forward.shape:
+        return None
+    cdef Memo memo = forward.new_memo()
+    return forward.run(inputs, attrs, memo), backward.run(inputs, attrs, 1.0, memo)
+
+
 @cython.final
 cdef class ValueAndGradient(Shortcut):
-    cdef tuple take(self, plan, tuple inputs, tuple attrs):
-        cdef Forward forward = self.function.dispatcher.last_forward
-        cdef Fused fused = self.function.dispatcher.fused_of(plan, self.index)
-        if fused is not None:
-            return fused.run(inputs, attrs, 1.0) if fused.shape else None
-        cdef Backward backward = (<dict>plan.backwards).get(self.index)
-        if backward is None or forward.shape:
-            return None
-        cdef Memo memo = forward.new_memo()
-        return forward.run(inputs, attrs, memo), backward.run(inputs, attrs, 1.0, memo)
+    cdef object take(self, plan, tuple inputs, tuple attrs):
+        return value_and_gradient(self, plan, inputs, attrs, True)
+
+
+@cython.final
+cdef class Gradient(Shortcut):
+    cdef object take(self, plan, tuple inputs, tuple attrs):
+        both = value_and_gradient(self, plan, inputs, attrs, False)
+        return None if both is None else both[1]
 
 
 @cython.final
@@ -50,7 +63,7 @@ cdef class GradientAndHessian(Shortcut):
         """Naming the default reduction is an error, though it would find the same plan."""
         return "reduction" not in keywords
 
-    cdef tuple take(self, plan, tuple inputs, tuple attrs):
+    cdef object take(self, plan, tuple inputs, tuple attrs):
         cdef Curvature curvature = (<dict>plan.curvatures).get(self.index)
         return None if curvature is None else curvature.run(inputs, attrs)
 
@@ -81,4 +94,5 @@ cdef void offer_vectorcall_to(object kind):
 
 
 offer_vectorcall_to(ValueAndGradient)
+offer_vectorcall_to(Gradient)
 offer_vectorcall_to(GradientAndHessian)
