@@ -104,7 +104,7 @@ cdef class Fused:
     """Computes a reduced loss and the gradient of its scores, which are not broadcast, in one
     pass. Its divisor is what `weights` measures, or else `examples`. A `scaled` kernel is quicker,
     but takes only an upstream gradient that is a float other than 0. The `lone` one may leave
-    out the loss. Each kernel's last total is the count of the weights that are not 0.
+    out the loss. With weights, each kernel's last total counts those that are not 0.
     """
 
     cdef Kernel kernel, scaled, lone
