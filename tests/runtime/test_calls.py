@@ -167,7 +167,7 @@ def test_a_small_call_is_planned_again_when_its_layout_changes():
 
 def test_help_shows_the_signature_and_the_formula():
     text = pydoc.render_doc(ops.huber_loss, renderer=pydoc.plaintext)
-    assert "huber_loss(labels" in text
+    assert "huber_loss(labels" in "".join(text.split())  # Python 3.13 wraps a long signature
     assert "error = predictions - labels" in text
 
 
