@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import yaml
 
+import opmill
 from opmill._call import Call
 from opmill_codegen.checking import reference
 from opmill_codegen.spec.loader import load_specs
@@ -93,6 +94,7 @@ def test_a_fixed_tolerance_would_have_rejected_one(load_text):
 
 def plant(monkeypatch, method, fault):
     """Spoil what one of the runtime's methods returns."""
+    monkeypatch.setattr(opmill, "vjp", opmill.vjp.__wrapped__)  # a repeated call would stay in C
     sound = getattr(Call, method)
     monkeypatch.setattr(Call, method, lambda *args: fault(sound(*args)))
 
