@@ -9,7 +9,8 @@ cdef extern from "Python.h":
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)
 
 
-cdef class Routine:
+@cython.auto_pickle(False)
+cdef class StandIn:
     """Stands in for a Python function, and leaves to it any call that its `entry` cannot take."""
 
     cdef dict __dict__
@@ -17,12 +18,16 @@ cdef class Routine:
     cdef void* entry
     cdef object general
 
+    def __call__(self, /, *args, **kwargs):
+        return self.general(*args, **kwargs)
+
+
+cdef class Routine(StandIn):
+    """One that has the function's name, and pickles by that."""
+
     def __init__(self, general):
         self.general = general
         functools.update_wrapper(self, general)
-
-    def __call__(self, /, *args, **kwargs):
-        return self.general(*args, **kwargs)
 
     def __get__(self, instance, owner):
         # With this, `inspect` and `help` take it for a routine.
@@ -64,12 +69,12 @@ cdef object enter(Function function, PyObject** args, size_t count, PyObject* ke
     )
 
 
-cdef void offer_vectorcall(object sample, void** entry) noexcept:
+cdef void offer_vectorcall(StandIn sample) noexcept:
     """Cython has no syntax for this protocol, which passes arguments without packing them."""
     cdef CallableType* kind = type_of_object(sample)
-    kind.tp_vectorcall_offset = <char*>entry - <char*><PyObject*>sample
+    kind.tp_vectorcall_offset = <char*>&sample.entry - <char*><PyObject*>sample
     kind.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL
 
 
 cdef Function blank_function = Function.__new__(Function)
-offer_vectorcall(blank_function, &blank_function.entry)
+offer_vectorcall(blank_function)

@@ -89,5 +89,5 @@ cdef object enter_vjp(Vjp vjp, PyObject** args, size_t count, PyObject* keywords
 
 def with_quick_pullbacks(general):
     cdef Vjp vjp = Vjp(general)
-    offer_vectorcall(vjp, &vjp.entry)
+    offer_vectorcall(vjp)
     return vjp

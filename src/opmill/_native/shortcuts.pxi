@@ -1,23 +1,16 @@
 # What `grad`, `value_and_grad` and `grad_and_hess` make of an op. A planned call stays in C.
 
 
-cdef class Shortcut:
-    """Derivatives with respect to one input. It leaves any other call to `general`."""
+cdef class Shortcut(StandIn):
+    """Derivatives with respect to one input."""
 
-    cdef dict __dict__
-    cdef object __weakref__
-    cdef void* entry
     cdef Function function
     cdef int index
-    cdef object general
 
     def __cinit__(self, Function function not None, int index, general):
         self.entry = <void*>enter_shortcut
         self.function, self.index, self.general = function, index, general
         self.__wrapped__ = general  # where `inspect` finds a signature
-
-    def __call__(self, /, *args, **kwargs):
-        return self.general(*args, **kwargs)
 
     def __reduce__(self):
         return type(self), (self.function, self.index, self.general), vars(self)
@@ -88,11 +81,6 @@ cdef object enter_shortcut(Shortcut shortcut, PyObject** args, size_t count, PyO
     return PyObject_Vectorcall(shortcut.general, args, count, keywords)
 
 
-cdef void offer_vectorcall_to(object kind):
-    cdef Shortcut sample = kind(blank_function, 0, None)
-    offer_vectorcall(sample, &sample.entry)
-
-
-offer_vectorcall_to(ValueAndGradient)
-offer_vectorcall_to(Gradient)
-offer_vectorcall_to(GradientAndHessian)
+offer_vectorcall(ValueAndGradient(blank_function, 0, None))
+offer_vectorcall(Gradient(blank_function, 0, None))
+offer_vectorcall(GradientAndHessian(blank_function, 0, None))
