@@ -16,7 +16,7 @@ from opmill_codegen.algebra.graph import (
     symbol,
     walk,
 )
-from opmill_codegen.algebra.primitives import cost_of
+from opmill_codegen.algebra.primitives import PRIMITIVES, cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.lowering.gates import without_idle_gates
@@ -29,7 +29,7 @@ ZERO, ONE = constant(0), constant(1)
 
 _CHEAP_LOSS = 32
 _CHEAP_GRADIENT = 48
-_DEAR_VALUE = 22  # the cost of a logarithm
+_DEAR_VALUE = PRIMITIVES["log"].cost
 _MOST_JOINT_GRADIENTS = 4
 _MOST_JOINT_INPUTS = 16  # the runtime has few operands to spare for an op with very many
 
