@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from weakref import WeakKeyDictionary
 
 from opmill_codegen.algebra.calls import Call
@@ -28,8 +28,18 @@ class Adjoint:
     node: Node
     switched: bool = False
     """Whether it may be 0 because the result ignores that node, which could then hold anything."""
+    late: Node = ONE
+    """A factor that `node` still lacks."""
+
+    def settled(self) -> Adjoint:
+        return self if self.late is ONE else replace(self, late=ONE).times(self.late)
 
     def __add__(self, other: Adjoint) -> Adjoint:
+        if self.late is other.late:
+            return replace(self._plus(other), late=self.late)
+        return self.settled()._plus(other.settled())
+
+    def _plus(self, other: Adjoint) -> Adjoint:
         total = plus(self.node, other.node)
         if not (_select_alike(self.node, other.node) and total.kind == "where"):
             # The result ignores a node only if each of its uses does.
@@ -50,21 +60,21 @@ class Adjoint:
         return self.switched or _is_selection(self.node)
 
     def summed(self) -> Adjoint:
-        coefficient, rest = as_multiple(self.node)
+        coefficient, rest = as_multiple(self.settled().node)
         return Adjoint(_join(coefficient, fold("sum", rest)), self._can_be_off)
 
     def times(self, partial: Node, *, switches: bool = False) -> Adjoint:
         """`switches` says that where `partial` is 0, so is the product."""
         if _is_indicator(partial):
             branches = (_join(arg.value, self.node) for arg in partial.args[1:])
-            return Adjoint(fold("where", partial.args[0], *branches), self._can_be_off)
+            return Adjoint(fold("where", partial.args[0], *branches), self._can_be_off, self.late)
         if _is_selection(self.node):
             # The selection moves outwards, where it guards every later factor at no cost.
             branches = (self._product(arg, partial, switches) for arg in self.node.args[1:])
             product = fold("where", self.node.args[0], *branches)
         else:
             product = self._product(self.node, partial, switches)
-        return Adjoint(product, switches or self.switched)
+        return Adjoint(product, switches or self.switched, self.late)
 
     def _product(self, adjoint: Node, partial: Node, switches: bool) -> Node:
         left_coefficient, left = as_multiple(adjoint)

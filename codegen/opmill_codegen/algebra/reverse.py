@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from opmill_codegen.algebra.calls import Call, Function, check_size, dependents, substitute
 from opmill_codegen.algebra.chain import Adjoint
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.masking import mask_products
 from opmill_codegen.algebra.partials import partial, switches
+from opmill_codegen.algebra.quotients import quotient_slope
 from opmill_codegen.algebra.shifts import idle_shifts
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_condition, is_zero
 
@@ -42,7 +44,7 @@ def propagate(
                 spreads = sums and arg.level < _argument_level(node, position)
                 flow = _flow(node, position, adjoints[node])
                 _accumulate(unsummed if spreads else adjoints, arg, flow)
-    return adjoints
+    return {node: adjoint.settled() for node, adjoint in adjoints.items()}
 
 
 def _accumulate(adjoints: dict[Node, Adjoint], node: Node, flow: Adjoint) -> None:
@@ -58,13 +60,16 @@ def _argument_level(node: Node, position: int) -> Level:
 
 
 def _flow(node: Node, position: int, adjoint: Adjoint) -> Adjoint:
+    if slope := quotient_slope(node, position):
+        return replace(adjoint.settled().times(slope.early), late=slope.late)
     if not isinstance(node, Call):
         return adjoint.times(partial(node, position), switches=switches(node, position))
     function = node.function
     local = pullback(function, function.parameters[position])
     bindings = function.bind(node.args)
     if function.mixes_elements:
-        return Adjoint(substitute(local, {**bindings, function.dout: adjoint.node}), switched=True)
+        bindings[function.dout] = adjoint.settled().node
+        return Adjoint(substitute(local, bindings), switched=True)
     selects = _can_ignore_arguments(function)
     return adjoint.times(substitute(local, bindings), switches=selects)
 

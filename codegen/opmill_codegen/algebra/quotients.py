@@ -1,0 +1,65 @@
+"""A quotient's derivatives, in forms that hold when its divisor is huge.
+
+The plain slope by the divisor, `-out / divisor`, underflows once that passes the root of the
+type's range, though the divisor's own slope may be just as huge: `1 / (1 + exp(-x))` at -50.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, element_nodes, walk
+from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_constant
+
+
+class Slope(NamedTuple):
+    """The product of the two. `late` is best left until the chain's other factors are in."""
+
+    early: Node
+    late: Node = ONE
+
+
+def quotient_slope(node: Node, position: int) -> Slope | None:
+    """What flows into one argument, if the node is a quotient that gains by a form of its own."""
+    if node.kind != "divide" or node.args[1].level is not Level.ELEMENT:
+        return None
+    top, bottom = node.args
+    reciprocal = fold("divide", ONE, bottom)
+    if rest := _rest_beside(top, bottom):
+        # The flows into the two arguments would cancel, so the first carries their difference.
+        return Slope(ZERO) if position else Slope(fold("weigh", reciprocal, rest), reciprocal)
+    if position and _is_never_tiny(bottom) and any(map(_is_exponential, element_nodes([bottom]))):
+        return Slope(fold("negative", node), reciprocal)
+    return None
+
+
+def _rest_beside(part: Node, whole: Node) -> Node | None:
+    """The `c` of `part / (c + part)` or `part / (c + abs(part))`, if the whole call shares it."""
+    for rest, term in both_orders(whole, "add"):
+        if rest.level <= Level.CALL and term in (part, apply("abs", part)):
+            return rest
+    return None
+
+
+def _is_exponential(node: Node) -> bool:
+    if node.kind == "power":
+        return node.args[1].level is Level.ELEMENT
+    return node.kind in ("exp", "expm1", "sinh", "cosh")
+
+
+def _is_never_tiny(divisor: Node) -> bool:
+    """Leaving a tiny divisor for later could let the other factors underflow."""
+    factors = walk([divisor], lambda node: not _is_product(node))
+    return all(_is_product(node) or _has_floor(node) for node in factors)
+
+
+def _is_product(node: Node) -> bool:
+    if node.kind == "power":
+        return is_constant(node.args[1]) and node.args[1].value > 0
+    return node.kind in ("multiply", "sqrt")
+
+
+def _has_floor(node: Node) -> bool:
+    if node.kind in ("add", "subtract"):
+        return any(arg.level <= Level.CALL for arg in node.args)
+    return node.kind == "cosh" or node.level <= Level.CALL
