@@ -18,7 +18,7 @@ def logistic(x):
 
 
 FUNCTIONS = {
-    **{name: getattr(mp, name) for name in ("exp", "log", "log1p")},
+    **{name: getattr(mp, name) for name in ("exp", "log", "log1p", "cosh")},
     **dict.fromkeys(("sigmoid", "expit", "_named"), logistic),
     "_steep": lambda x: logistic(2 * x),
 }
@@ -44,6 +44,8 @@ def count(kind, *roots):
         "log(1 - _steep(x))",
         "log(_named(x))",
         "-0.25 * log(sigmoid(x)) - 0.75 * log(1 - sigmoid(x))",
+        "log(exp(x) + exp(-2 * x))",
+        "log(cosh(x))",
     ],
 )
 def test_both_tails_are_accurate_with_one_exponential(forward):
@@ -65,6 +67,31 @@ def test_the_limits_hold_and_nan_is_passed_on():
     op, x = load_op("log(1 + exp(x))"), np.array([-np.inf, np.inf, np.nan])
     np.testing.assert_array_equal(value_at(op, op.forward, x=x), [0, np.inf, np.nan])
     np.testing.assert_array_equal(value_at(op, op.gradients["x"].formula, x=x), [0, 1, np.nan])
+
+
+def test_a_sum_of_exponentials_has_its_limits():
+    op = load_op("log(exp(x) + exp(y))", inputs="{x: float, y: float}")
+    at = {
+        "x": np.array([-np.inf, -np.inf, np.inf, np.inf, 1e5, np.nan]),
+        "y": np.array([-np.inf, 2, 2, np.inf, 1e5, np.inf]),
+    }
+    values = [-np.inf, 2, np.inf, np.inf, 1e5 + np.log(2), np.nan]
+    np.testing.assert_array_equal(value_at(op, op.forward, **at), values)
+    for name, shares in (("x", [0.5, 0, 1]), ("y", [0.5, 1, 0])):
+        found = value_at(op, op.gradients[name].formula, **at)
+        np.testing.assert_array_equal(found, [*shares, 0.5, 0.5, np.nan])
+
+
+def test_a_huge_residual_keeps_its_slope():
+    op, x = load_op("log(cosh(x))"), np.array([-np.inf, -1e5, 1e5, np.nan])
+    line = np.abs(x) - np.log(2)
+    np.testing.assert_allclose(value_at(op, op.forward, x=x), line, rtol=1e-15)
+    np.testing.assert_array_equal(value_at(op, op.gradients["x"].formula, x=x), np.sign(x))
+
+
+@pytest.mark.parametrize("forward", ["log(cosh(x)) / cosh(x)", "exp(x) * log(exp(x) + exp(-x))"])
+def test_a_logarithm_stays_if_its_terms_have_another_use(forward):
+    assert count("log", load_op(forward).forward) == 1
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,15 @@
 """Logarithms and complements of the logistic function, in forms that hold in both tails.
 
-`log(1 + exp(a))` overflows, and one less a logistic function cancels. They are replaced before they
-are differentiated, so that the derivatives share one exponential and need no further quotient.
+Its integral `log(1 + exp(a))` overflows, as do `log(exp(a) + exp(b))` and `log(cosh(a))`, and one
+less a logistic function cancels. They are replaced before they are differentiated, so that the
+derivatives share one exponential and need no further quotient.
 A bare `1 / (1 + exp(-a))` stays: its overflow widens the tile, which saves a formula that divides
 by it or takes its root.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from functools import cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
@@ -24,6 +25,20 @@ _LOGISTIC = formula("(odds if a < 0 else 1) / (1 + odds)", a=_ARGUMENT, odds=_OD
 _SLOPE = formula("odds / (1 + odds) ** 2", odds=_ODDS)
 _CURVATURE = formula("-slope * tanh(a / 2)", a=_ARGUMENT, slope=_SLOPE)
 _INTEGRAL = formula("maximum(a, 0) + log1p(odds)", a=_ARGUMENT, odds=_ODDS)
+
+_OTHER = symbol("b", Level.ELEMENT)
+# Equal infinities are 0 apart.
+_LEAD = formula("0 if a == b and isinf(a) else a - b", a=_ARGUMENT, b=_OTHER)
+_LOG_OF_SUM = formula("maximum(a, b) + log1p(exp(-abs(lead)))", a=_ARGUMENT, b=_OTHER, lead=_LEAD)
+
+# Beyond 20 it is a straight line, to the last bit of a float64.
+_CURVED = formula("minimum(abs(a), 20)", a=_ARGUMENT)
+_LOG_COSH = formula(
+    "log1p(0.5 * rise * (rise / (1 + rise))) + (abs(a) - curved)",
+    a=_ARGUMENT,
+    curved=_CURVED,
+    rise=formula("expm1(curved)", curved=_CURVED),
+)
 
 # The stable forms are longer, and must not take a spec past the limit on operations.
 _LARGEST_BODY = 500
@@ -58,6 +73,11 @@ class _Rewriter:
         self._integral = Function(
             (_ARGUMENT,), _INTEGRAL, written_gradients={_ARGUMENT: self._logistic(_ARGUMENT)}
         )
+        shares = {_ARGUMENT: self._logistic(_LEAD), _OTHER: self._logistic(_negated(_LEAD))}
+        self._log_of_sum = Function((_ARGUMENT, _OTHER), _LOG_OF_SUM, written_gradients=shares)
+        self._log_cosh = Function(
+            (_ARGUMENT,), _LOG_COSH, written_gradients={_ARGUMENT: fold("tanh", _ARGUMENT)}
+        )
 
     @cached_property
     def _at_most_one(self) -> set[Node]:
@@ -85,6 +105,10 @@ class _Rewriter:
                 return self._log_of_one_plus(growth)
             case "log1p", (growth,) if growth.kind == "exp":
                 return self._log_of_one_plus(growth)
+            case "log", (value,) if value.kind == "cosh" and self._spares(value):
+                return self._log_cosh(*value.args)
+            case "log", (value,) if value.kind == "add" and self._spares_exponentials(value.args):
+                return self._log_of_sum(*(term.args[0] for term in value.args))
         return None
 
     def _log_of_one_plus(self, growth: Node) -> Node:
@@ -95,6 +119,9 @@ class _Rewriter:
     def _spares(self, node: Node) -> bool:
         self.spared.add(node)
         return node not in self._kept
+
+    def _spares_exponentials(self, terms: Sequence[Node]) -> bool:
+        return all(term.kind == "exp" for term in terms) and all(map(self._spares, terms))
 
     def _logit_of(self, node: Node) -> Node | None:
         """The argument, if the node is a logistic function of one."""
