@@ -93,12 +93,12 @@ cdef inline void ready_tile(
         start_sums(&work.block_sums, stage, batch.groups * lanes)
 
 
-cdef inline bint reads_in_streams(
-    const Work* work, const Stage* stage, const Batch* batch
+cdef inline bint suits_streams(
+    const Plan* plan, const Stage* stage, Py_ssize_t whole_steps
 ) noexcept nogil:
     return (
-        work.plan.reads_in_streams and work.tile.ways_share_row and stage.spaced
-        and not stage.write_count and batch.whole_steps > SHORT_BLOCK
+        plan.reads_in_streams and stage.spaced and not stage.write_count
+        and whole_steps > SHORT_BLOCK
     )
 
 
@@ -170,7 +170,7 @@ cdef void run_along(
     tile.ways_share_row = tile.ways_fold_together = ways.share_line
     tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
     ready_tile(work, stage, &batch, LANES, results)
-    if reads_in_streams(work, stage, &batch):
+    if ways.share_line and suits_streams(work.plan, stage, whole):
         run_streams(work, stage, &batch)
     else:
         run_steps(work, stage, &batch, 0, batch.steps)

@@ -2,6 +2,21 @@
 # scratch memory and no views, and setting those up would be a third of a small call's time.
 
 
+cdef inline void run_plain_streams(const Stage* stage, Tile* tile, Stream* reads) noexcept nogil:
+    """As `run_streams` does."""
+    for k in range(stage.read_count):
+        reads[k].step, reads[k].way = LANES, tile.whole_steps * LANES
+    tile.stop = tile.whole_steps
+    (<StageFunction>stage.run[PRECISION])(tile)
+    if tile.stop == tile.steps:
+        return
+    for k in range(stage.read_count):
+        reads[k].step, reads[k].way = ways_of(stage.ways) * LANES, LANES
+        reads[k].at += tile.whole_steps * reads[k].step
+    tile.start, tile.stop = tile.whole_steps, tile.steps
+    (<StageFunction>stage.run[PRECISION])(tile)
+
+
 cdef bint run_plain_map(
     const Plan* plan, Py_ssize_t start, Py_ssize_t stop, Outcome* outcome
 ) noexcept nogil:
@@ -33,7 +48,10 @@ cdef bint run_plain_map(
     tile.bypasses_cache = tile.failed = 0
     if whole > SHORT_BLOCK:
         start_sums(&sums, stage, LANES)
-    (<StageFunction>stage.run[PRECISION])(&tile)
+    if suits_streams(plan, stage, whole):
+        run_plain_streams(stage, &tile, &streams[0])
+    else:
+        (<StageFunction>stage.run[PRECISION])(&tile)
     # The flags were not cleared first: one left by other code merely costs the second run.
     cdef bint is_suspect = stage.fold_count > 0 and is_suspect_total(totals[0])
     if take_flags(FE_OVERFLOW | (FE_UNDERFLOW if is_suspect else 0)):

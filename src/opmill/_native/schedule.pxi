@@ -144,7 +144,6 @@ cdef bint is_plain_map(const Plan* plan) noexcept:
     return (
         plan.maps_without_copies and program.stage_count == 1 and not plan.bypasses_cache
         and plan.task_rows <= plan.tile_rows
-        and not (plan.reads_in_streams and program.stages[0].spaced)
     )
 
 
