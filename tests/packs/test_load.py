@@ -11,6 +11,7 @@ import pytest
 import opmill
 from command_line import CUBE, NO_COMPILER, SQUARE, output_of, python
 from opmill import _load
+from spec_helpers import op_text
 
 LOSS = """\
 gap:
@@ -72,10 +73,9 @@ def test_how_a_spec_is_saved_and_named_does_not_matter(pack, tmp_path):
 def test_several_files_make_one_pack(tmp_path, monkeypatch):
     monkeypatch.setenv("OPMILL_CACHE", str(tmp_path / "cache"))
     (tmp_path / "a.yaml").write_text(SQUARE)
-    (tmp_path / "compiled.yml").write_text(
-        "plus:\n  inputs: {x: float}\n  forward: square_it(x) + 1"
-    )
-    pack = opmill.load(tmp_path / "a.yaml", tmp_path / "compiled.yml")
+    (tmp_path / "compiled.yml").write_text(op_text("_next(square_it(x))", name="plus"))
+    (tmp_path / "A.yml").write_text(op_text("x + 1", name="_next"))
+    pack = opmill.load(*tmp_path.glob("*.y*ml"))
     shutil.rmtree(tmp_path / "cache")
     assert (pack.square_it(3.0), pack.plus(3.0)) == (9, 10)
 

@@ -31,20 +31,26 @@ def check_package_name(name: str) -> None:
         raise UsageError(f"{name!r} cannot name a pack: opmill or Python uses that name already.")
 
 
-def module_stems(files: Sequence[SpecFile]) -> dict[str, SpecFile]:
+def _stems(files: Sequence[SpecFile]) -> dict[str, SpecFile]:
+    """A file of private ops gets no module, so it must not take a name from one that does."""
     namer = Namer(reserved=[BINARIES.lstrip("_")])
-    return {namer.claim(PurePosixPath(file.name).stem.lower()): file for file in files if file.ops}
+    in_turn = sorted(files, key=lambda file: not file.ops)
+    return {namer.claim(PurePosixPath(file.name).stem.lower()): file for file in in_turn}
+
+
+def module_stems(files: Sequence[SpecFile]) -> dict[str, SpecFile]:
+    return {stem: file for stem, file in _stems(files).items() if file.ops}
 
 
 def package_files(files: Sequence[SpecFile]) -> dict[str, str]:
     """The text of each file, by its path within the package."""
     stems = module_stems(files)
     texts = {"py.typed": ""}
+    texts |= {f"specs/{stem}.yaml": file.text for stem, file in _stems(files).items()}
     for stem, file in stems.items():
         kernels = KernelModule(file)
         texts[f"_{stem}_kernels.pyx"] = kernels.text
         texts[f"_{stem}.py"] = wrapper_module(file, kernels.digest)
-        texts[f"specs/{stem}.yaml"] = file.text
     modules = {stem: [op.name for op in file.ops] for stem, file in stems.items()}
     names = sorted(name for ops in modules.values() for name in ops)
     texts["__init__.py"] = render("init.py", modules=modules, names=names)
