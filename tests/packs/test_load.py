@@ -72,9 +72,9 @@ def test_how_a_spec_is_saved_and_named_does_not_matter(pack, tmp_path):
 
 def test_several_files_make_one_pack(tmp_path, monkeypatch):
     monkeypatch.setenv("OPMILL_CACHE", str(tmp_path / "cache"))
-    (tmp_path / "a.yaml").write_text(SQUARE)
+    (tmp_path / "encoding=onehot.yaml").write_text(SQUARE)
     (tmp_path / "compiled.yml").write_text(op_text("_next(square_it(x))", name="plus"))
-    (tmp_path / "A.yml").write_text(op_text("x + 1", name="_next"))
+    (tmp_path / "Compiled.yaml").write_text(op_text("x + 1", name="_next"))
     pack = opmill.load(*tmp_path.glob("*.y*ml"))
     shutil.rmtree(tmp_path / "cache")
     assert (pack.square_it(3.0), pack.plus(3.0)) == (9, 10)
