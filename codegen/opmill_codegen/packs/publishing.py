@@ -71,8 +71,8 @@ class Destination:
 
 def _in_the_way(path: Path) -> UsageError:
     return UsageError(
-        f"{path} is in the way, and opmill did not write it: move it, or choose another "
-        "--package or --out."
+        f"{path} is in the way, and opmill did not write it for this package: move it, or "
+        "choose another --package or --out."
     )
 
 
