@@ -77,6 +77,15 @@ def test_a_callees_checks_run_unless_they_always_hold():
     assert [(check.text, check.subjects) for check in op.checks] == [("k > 0 (in g)", ("a",))]
 
 
+def test_a_check_can_be_an_op_that_is_a_condition():
+    caller = op_text("log(x)", inputs="{x: {dtype: float, check: _valid(x)}}")
+    op = load_text(op_text("x > 0", name="_valid") + caller)["f"]
+    (check,) = op.checks
+    assert value_at(op, check.condition, x=np.array([-1.0, 2])).tolist() == [0, 1]
+    with pytest.raises(SpecError, match="a check is a condition"):
+        load_text(op_text("x + 1", name="_valid") + caller)
+
+
 def test_an_input_inherits_the_rank_that_a_callee_wants():
     callee = op_text("x", inputs="{x: {dtype: float, rank: 2}}", name="g")
     assert load_text(callee + op_text("g(x)"))["f"].inputs[0].rank == 2

@@ -5,11 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from opmill_codegen.algebra.calls import Function, dependents
+from opmill_codegen.algebra.calls import Call, Function, dependents
 from opmill_codegen.algebra.graph import Node
 from opmill_codegen.algebra.logistic import with_stable_logistics
 from opmill_codegen.algebra.parsing import parse
-from opmill_codegen.algebra.simplify import ZERO, as_condition, as_number, is_condition
+from opmill_codegen.algebra.simplify import (
+    ZERO,
+    as_condition,
+    as_number,
+    is_condition,
+    is_indicator,
+)
 from opmill_codegen.algebra.syntax import FormulaError, read_syntax
 from opmill_codegen.spec.declaration import Declaration
 from opmill_codegen.spec.scope import NeedsResult, OpScope
@@ -81,13 +87,16 @@ class FormulaReader:
         for text in self._op.checks:
             with self._problems.collect(), blaming(text):
                 condition = self._parse(text)
-                if not is_condition(condition) and condition not in self._flags():
+                if not self._is_true_or_false(condition):
                     raise FormulaError("a check is a condition, such as `x > 0`")
                 checks.append((as_condition(condition), one_line(text)))
         return checks
 
-    def _flags(self) -> list[Node]:
-        return [entry.node for entry in self._op.inputs if entry.dtype == "bool"]
+    def _is_true_or_false(self, node: Node) -> bool:
+        if isinstance(node, Call):
+            return is_indicator(node.function.inlined()[0])
+        flags = [entry.node for entry in self._op.inputs if entry.dtype == "bool"]
+        return is_condition(node) or node in flags
 
     def _read_forward(self) -> Function:
         op = self._op
