@@ -12,7 +12,7 @@ import opmill
 from opmill_codegen import compiler
 from opmill_codegen.errors import UsageError
 from opmill_codegen.model import OpSpec, SpecFile
-from opmill_codegen.packs.checks import check_specs
+from opmill_codegen.packs.checks import check_private_examples, check_specs
 from opmill_codegen.packs.scaffold import start_project
 from opmill_codegen.project import SCHEMA, Project
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE, check_package_name
@@ -28,6 +28,7 @@ def _counted(count: int, noun: str) -> str:
 def check(specs: list[Path]) -> None:
     files = load_specs(specs)
     check_specs(files, print)
+    check_private_examples(files)
     print(f"No problems in {_counted(sum(len(file.ops) for file in files), 'op')}.")
 
 

@@ -123,6 +123,7 @@ class SpecFile:
     text: str
     """Decoded, with Unix line ends."""
     ops: tuple[OpSpec, ...]
+    private_ops: tuple[OpSpec, ...]
 
 
 def score_inputs(inputs: tuple[Input, ...], loss: bool) -> tuple[str, ...]:

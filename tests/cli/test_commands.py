@@ -8,6 +8,7 @@ import pytest
 from command_line import NO_COMPILER, OPMILL, SQUARE, complaint_of, opmill, output_of
 from opmill import __version__, ops
 from opmill_codegen import cli, commands
+from spec_helpers import op_text
 
 
 @pytest.fixture
@@ -26,6 +27,25 @@ def test_check_reports_an_op_that_is_too_large_for_a_kernel(here, capsys):
     (here / "wide.yaml").write_text(f"wide: {{inputs: {{{inputs}}}, forward: x0}}")
     assert cli.main(["check", "wide.yaml"]) == 1
     assert "needs 57 inputs, and the limit is 56" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [("grad: {x: dout * x}", "_h: the gradient"), ("examples: [{x: 2, out: 5}]", "example")],
+)
+def test_check_finds_a_private_op_s_mistake(here, capsys, line, complaint):
+    (here / "helper.yaml").write_text(op_text("x * x", line, name="_h"))
+    (here / "caller.yaml").write_text(op_text("_h(x) + 1"))
+    assert cli.main(["check", "."]) == 1
+    first_line = capsys.readouterr().err.splitlines()[0]
+    assert "helper.yaml" in first_line
+    assert complaint in first_line
+
+
+def test_a_private_gradient_need_hold_only_where_it_is_used(here):
+    helper = op_text("abs(x)", "grad: {x: dout}", name="_size")
+    (here / "ops.yaml").write_text(helper + op_text("_size(exp(x))"))
+    assert cli.main(["check", "ops.yaml"]) == 0
 
 
 def test_check_explains_a_wrong_gradient(here):

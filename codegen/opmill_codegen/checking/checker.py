@@ -35,8 +35,11 @@ def check_op(spec: OpSpec) -> list[str]:
     except NoSampleError as error:
         return [f"{_at(spec.location)}: {error}"]
     problems = [_check_input(spec, entry, frames, rng) for entry in spec.inputs]
-    problems += [_check_example(spec, example) for example in spec.examples]
-    return [problem for problem in problems if problem]
+    return [problem for problem in problems if problem] + check_examples(spec)
+
+
+def check_examples(spec: OpSpec) -> list[str]:
+    return [problem for example in spec.examples if (problem := _check_example(spec, example))]
 
 
 def _at(location: Location) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from opmill._errors import SpecError
-from opmill_codegen.checking import check_op
+from opmill_codegen.checking import check_examples, check_op
 from opmill_codegen.compiler import Progress
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.model import OpSpec, SpecFile
@@ -18,7 +18,25 @@ def check_specs(files: Sequence[SpecFile], progress: Progress) -> None:
         progress(f"[check] {op.name}: {'failed' if found else 'ok'}")
         problems += found
     if problems:
+        raise SpecError("\n".join(_problems_of_private_ops(files) + problems))
+
+
+def check_private_examples(files: Sequence[SpecFile]) -> None:
+    """Builds leave this out: such an example is no part of a pack, and must not stop one."""
+    problems = [text for file in files for op in file.private_ops for text in check_examples(op)]
+    if problems:
         raise SpecError("\n".join(problems))
+
+
+def _problems_of_private_ops(files: Sequence[SpecFile]) -> list[str]:
+    """They may explain a caller's. Alone they prove nothing: its arguments may avoid them."""
+    return [
+        problem
+        for file in files
+        for op in file.private_ops
+        if op.definition.written_gradients or op.definition.written_hessians
+        for problem in check_op(op)
+    ]
 
 
 def _exceeded_limits(op: OpSpec) -> list[str]:

@@ -33,11 +33,13 @@ def load_sources(sources: Sequence[Source], *, catalogue: bool = True) -> tuple[
             with problems.collect():
                 ops.append(pack.spec(name))
         public = tuple(op for op in ops if not is_private(op.name))
-        files.append(SpecFile(source.path.name, source.text, public))
+        private = tuple(op for op in ops if is_private(op.name))
+        files.append(SpecFile(source.path.name, source.text, public, private))
     problems.raise_any()
     if not any(file.ops for file in files):
         paths = ", ".join(str(source.path) for source in sources)
-        raise SpecError(f"no op is defined in {paths or 'an empty list'}")
+        but = ", but for private ones" if any(file.private_ops for file in files) else ""
+        raise SpecError(f"no op is defined in {paths or 'an empty list'}{but}")
     return tuple(files)
 
 
