@@ -8,7 +8,7 @@ from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
 from spec_helpers import load_op, load_text, op_text, value_at
 
-FUNCTIONS = {name: getattr(mp, name) for name in ("exp", "expm1", "cosh", "sqrt", "sin")}
+FUNCTIONS = {name: getattr(mp, name) for name in ("exp", "expm1", "cosh", "sqrt", "log")}
 STEEP = [
     "1 / (1 + exp(-x))",
     "x / (1 + exp(-x))",
@@ -46,6 +46,14 @@ def test_an_exponential_divisor_leaves_both_tails(forward):
 @pytest.mark.parametrize("forward", SHARES)
 def test_a_share_of_a_sum_does_not_cancel(forward):
     assert_slopes_are_exact(forward, [-1e60, -1e17, -1e9, -3, 1e-30, 0.5, 1e9, 1e17, 1e60])
+
+
+def test_the_other_share_does_not_cancel_either():
+    assert_slopes_are_exact("log(1 - exp(x) / (k + exp(x)))", [-3, 20.0, 40, 300])
+    op, x = op_of("1 - x / (x + k)"), np.array(1e30)
+    assert value_at(op, op.forward, x=x) == pytest.approx(2.5e-30, 1e-15, 0)
+    found = value_at(op, op.forward, x=np.array([2, np.nan]), k=np.inf)
+    np.testing.assert_array_equal(found, [1, np.nan])
 
 
 def test_a_divisor_that_can_be_tiny_is_not_left_for_later():

@@ -16,6 +16,7 @@ from opmill_codegen.algebra.bounds import bounds_under
 from opmill_codegen.algebra.calls import Call, Function, Inliner, images_under, rebuild, substitute
 from opmill_codegen.algebra.graph import Level, Node, both_orders, rewrite, symbol, walk
 from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.quotients import other_share
 from opmill_codegen.algebra.reverse import pullback
 from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold
 
@@ -97,6 +98,8 @@ class _Rewriter:
                 return self._logistic(tested) if node is formula("expit(a)", a=tested) else None
             case "subtract", (whole, part) if whole is ONE and (logit := self._logit_of(part)):
                 return self._logistic(_negated(logit))
+            case "subtract", (whole, part) if whole is ONE:
+                return other_share(part)
             case "log", (value,) if logit := self._logit_of(value):
                 return _negated(self._integral(_negated(logit)))
             case "log1p", (value,) if logit := self._logit_of(_negated(value)):

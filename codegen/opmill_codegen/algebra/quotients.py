@@ -1,4 +1,4 @@
-"""A quotient's derivatives, in forms that hold when its divisor is huge.
+"""A quotient's derivatives and complement, in forms that hold when its divisor is huge.
 
 The plain slope by the divisor, `-out / divisor`, underflows once that passes the root of the
 type's range, though the divisor's own slope may be just as huge: `1 / (1 + exp(-x))` at -50.
@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, element_nodes, walk
+from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_constant
 
 
@@ -30,6 +31,19 @@ def quotient_slope(node: Node, position: int) -> Slope | None:
         return Slope(ZERO) if position else Slope(fold("weigh", reciprocal, rest), reciprocal)
     if position and _is_never_tiny(bottom) and any(map(_is_exponential, element_nodes([bottom]))):
         return Slope(fold("negative", node), reciprocal)
+    return None
+
+
+def other_share(node: Node) -> Node | None:
+    """`1 - a / (c + a)` as `c / (c + a)`, which does not cancel, given that quotient."""
+    if node.kind != "divide":
+        return None
+    top, bottom = node.args
+    for rest, term in both_orders(bottom, "add"):
+        if term is top and rest.level <= Level.CALL < top.level:
+            # An infinite `c` has the whole share, yet must pass on a NaN.
+            own = formula("1 if isinf(c) else c", c=rest)
+            return formula("own / (own + (0 if isinf(c) else 1) * a)", own=own, c=rest, a=top)
     return None
 
 
