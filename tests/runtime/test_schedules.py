@@ -69,6 +69,24 @@ def test_gradients_of_short_rows_beyond_the_cache(dtype, length):
     assert np.allclose(pullback(norms), x, rtol=2 * np.finfo(dtype).eps, atol=0)
 
 
+@pytest.mark.parametrize("rows", [64, 65, 67, 130])
+@pytest.mark.parametrize("length", [2100, 4099, 8000, 16001])
+def test_long_rows_that_share_their_inputs(dtype, rows, length):
+    x, (scale, bias) = integers((rows, length), dtype), integers((2, length), dtype)
+    assert np.array_equal(ops.vecdot(x, scale), x @ scale)
+    x[-2] *= np.finfo(dtype).max ** 0.75  # its tile is widened
+    wide = x.astype(np.longdouble)
+    standard = (wide - wide.mean(1, keepdims=True)) / wide.std(1, keepdims=True)
+    got = ops.layer_norm(x, scale, bias, epsilon=0)
+    assert np.allclose(got, standard * scale + bias, 0, 64 * np.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("length", [8192, 16384, 16385, 24031, 70001])
+def test_a_loss_of_one_long_array(dtype, length):
+    x = integers(length, dtype)
+    assert ops.l2_loss(x) == x @ x / 2
+
+
 @pytest.mark.parametrize("rows", [2, 19, 150])
 @pytest.mark.parametrize("edge", [128, 256, 512, 1024, 2048, 4096, 6144])
 def test_rows_that_end_near_a_block(dtype, rows, edge):

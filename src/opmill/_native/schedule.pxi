@@ -177,7 +177,7 @@ cdef void schedule(Plan* plan) noexcept:
     plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
         row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
     )
-    plan.turn, plan.slice_rows = SHORT_BLOCK, 0
+    plan.turn, plan.slice_rows, plan.keeper = SHORT_BLOCK, 0, NO_SLOT
     plan.ways_across_rows = plan.folds_across_rows = plan.runs_sums = False
     cdef bint by_runs = not plan.lanes_across_rows and suits_runs(plan, sizes)
     sizes.direct = by_runs or needs_no_copies(plan, not plan.lanes_across_rows, sizes.item, False)

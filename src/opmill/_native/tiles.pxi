@@ -18,6 +18,7 @@ cdef enum:
     MOST_ROWS = 4096
     MOST_FOLDED_ROWS = 16384  # for a lone fold, which needs little scratch memory for each
     PAGE_BYTES = 4096
+    NEAREST_CACHE_BYTES = 32768
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     WIDE_STEP_BYTES = 256  # a lone sweep of whole lines, in such steps, does best with half as many
 
@@ -61,6 +62,27 @@ cdef bint gains_by_folding_distant_rows(
         PREFERS_PLAIN_ACCESS and sizes.direct and sizes.length >= sizes.width
         and footprint_of(plan, sizes) > CORE_CACHE_BYTES
         and tile_rows >= (4 if waits_on_memory(plan, sizes) else FEWEST_INTERLEAVED_ROWS)
+    )
+
+
+cdef bint gains_by_reading_shared_rows_together(
+    const Plan* plan, Sizes sizes, Py_ssize_t tile_rows
+) noexcept:
+    """A long scale or bias leaves the nearest cache between one row and the next. Ways with rows of
+    their own fetch it once for them all, but part each output into several streams.
+    """
+    cdef int shared = 0, outputs = count_outputs(plan), streams = outputs
+    cdef const Operand* operand
+    for slot in range(plan.program.operand_count):
+        operand = &plan.operands[slot]
+        if plan.program.slots[slot].role == ELEMENT_INPUT and operand.along.flat:
+            streams += 1
+            shared += operand.across.flat == 0
+    return (
+        PREFERS_PLAIN_ACCESS and sizes.direct and shared > outputs
+        and streams * sizes.length * sizes.item > NEAREST_CACHE_BYTES
+        and tile_rows >= 4 and sizes.rows >= MANY_ROWS // 2
+        and not should_bypass_cache(plan, sizes, footprint_of(plan, sizes))
     )
 
 
@@ -120,8 +142,11 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef bint are_few_and_long = (
         sizes.rows < MANY_ROWS and sizes.length * sizes.item >= STREAM_BYTES
     )
-    plan.ways_across_rows = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
+    cdef bint suits_interleaving = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
         is_read_once or sizes.length <= interleaved_steps(plan, sizes) * sizes.width
+    )
+    plan.ways_across_rows = (
+        suits_interleaving or gains_by_reading_shared_rows_together(plan, sizes, rows)
     ) and not (plan.runs_sums or would_write_too_many_streams(plan, sizes))
     plan.folds_across_rows = plan.ways_across_rows or (
         not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
