@@ -70,7 +70,7 @@ def test_gradients_of_short_rows_beyond_the_cache(dtype, length):
 
 
 @pytest.mark.parametrize("rows", [64, 65, 67, 130])
-@pytest.mark.parametrize("length", [2100, 4099, 8000, 16001])
+@pytest.mark.parametrize("length", [390, 1024, 4099, 16001])
 def test_long_rows_that_share_their_inputs(dtype, rows, length):
     x, (scale, bias) = integers((rows, length), dtype), integers((2, length), dtype)
     assert np.array_equal(ops.vecdot(x, scale), x @ scale)

@@ -18,7 +18,6 @@ cdef enum:
     MOST_ROWS = 4096
     MOST_FOLDED_ROWS = 16384  # for a lone fold, which needs little scratch memory for each
     PAGE_BYTES = 4096
-    NEAREST_CACHE_BYTES = 32768
     STRIDED_TURN = 8  # as many far-apart streams as prefetchers follow well
     WIDE_STEP_BYTES = 256  # a lone sweep of whole lines, in such steps, does best with half as many
 
@@ -68,19 +67,17 @@ cdef bint gains_by_folding_distant_rows(
 cdef bint gains_by_reading_shared_rows_together(
     const Plan* plan, Sizes sizes, Py_ssize_t tile_rows
 ) noexcept:
-    """A long scale or bias leaves the nearest cache between one row and the next. Ways with rows of
+    """A scale or bias may leave the nearest cache between one row and the next. Ways with rows of
     their own fetch it once for them all, but part each output into several streams.
     """
-    cdef int shared = 0, outputs = count_outputs(plan), streams = outputs
+    cdef int shared = 0
     cdef const Operand* operand
     for slot in range(plan.program.operand_count):
         operand = &plan.operands[slot]
         if plan.program.slots[slot].role == ELEMENT_INPUT and operand.along.flat:
-            streams += 1
             shared += operand.across.flat == 0
     return (
-        PREFERS_PLAIN_ACCESS and sizes.direct and shared > outputs
-        and streams * sizes.length * sizes.item > NEAREST_CACHE_BYTES
+        PREFERS_PLAIN_ACCESS and sizes.direct and shared > count_outputs(plan)
         and tile_rows >= 4 and sizes.rows >= MANY_ROWS // 2
         and not should_bypass_cache(plan, sizes, footprint_of(plan, sizes))
     )
