@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
 
 from opmill_codegen.algebra.calls import Call
-from opmill_codegen.algebra.graph import Level, Node, constant, walk
+from opmill_codegen.algebra.graph import Level, Node, constant, remembered
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import (
@@ -126,28 +125,19 @@ def _join(coefficient: float, rest: Node) -> Node:
     return fold("multiply", constant(coefficient), rest)
 
 
-_tame: WeakKeyDictionary[Node, bool] = WeakKeyDictionary()
-
-
-def is_tame(root: Node) -> bool:
+@remembered
+def is_tame(node: Node, args_are_tame: list[bool]) -> bool:
     """Whether inputs of ordinary size always give a finite value."""
-    for node in walk([root], _tame.__contains__):
-        if node not in _tame:
-            _tame[node] = _stays_finite(node)
-    return _tame[root]
-
-
-def _stays_finite(node: Node) -> bool:
     if is_condition(node) or node.level <= Level.CALL:
         return not is_constant(node) or is_finite_constant(node)
     if isinstance(node, Call):
-        return is_tame(node.function.inlined()[0]) and all(_tame[arg] for arg in node.args)
+        return is_tame(node.function.inlined()[0]) and all(args_are_tame)
     primitive = PRIMITIVES.get(node.kind)
     if primitive and primitive.bounded:
         return True
     if primitive and primitive.explosive and not _is_harmless(node):
         return False
-    return all(_tame[arg] for arg in node.args)
+    return all(args_are_tame)
 
 
 def _is_harmless(node: Node) -> bool:

@@ -84,6 +84,19 @@ def walk(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda node: Fals
     return list(done)
 
 
+def remembered(rule: Callable[[Node, list[bool]], bool]) -> Callable[[Node], bool]:
+    """A test that is worked out once for each node. `rule` also gets its arguments' answers."""
+    answers: weakref.WeakKeyDictionary[Node, bool] = weakref.WeakKeyDictionary()
+
+    def test(root: Node) -> bool:
+        for node in walk([root], answers.__contains__):
+            if node not in answers:
+                answers[node] = rule(node, [answers[arg] for arg in node.args])
+        return answers[root]
+
+    return test
+
+
 def element_nodes(roots: Iterable[Node]) -> list[Node]:
     """The nodes under `roots` that vary along a row, without looking into reductions."""
     nodes = walk(roots, lambda node: node.level < Level.ELEMENT)

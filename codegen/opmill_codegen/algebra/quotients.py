@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, element_nodes, walk
+from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, remembered
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_constant
 
@@ -29,7 +29,7 @@ def quotient_slope(node: Node, position: int) -> Slope | None:
     if rest := _rest_beside(top, bottom):
         # The flows into the two arguments would cancel, so the first carries their difference.
         return Slope(ZERO) if position else Slope(fold("weigh", reciprocal, rest), reciprocal)
-    if position and _is_never_tiny(bottom) and any(map(_is_exponential, element_nodes([bottom]))):
+    if position and _is_never_tiny(bottom) and _holds_exponential(bottom):
         return Slope(fold("negative", node), reciprocal)
     return None
 
@@ -55,25 +55,22 @@ def _rest_beside(part: Node, whole: Node) -> Node | None:
     return None
 
 
-def _is_exponential(node: Node) -> bool:
-    if node.kind == "power":
-        return node.args[1].level is Level.ELEMENT
-    return node.kind in ("exp", "expm1", "sinh", "cosh")
+@remembered
+def _holds_exponential(node: Node, args_hold_one: list[bool]) -> bool:
+    """Among the values that vary along a row."""
+    if node.level < Level.ELEMENT:
+        return False
+    if node.kind == "power" and node.args[1].level is Level.ELEMENT:
+        return True
+    return node.kind in ("exp", "expm1", "sinh", "cosh") or any(args_hold_one)
 
 
-def _is_never_tiny(divisor: Node) -> bool:
+@remembered
+def _is_never_tiny(node: Node, args_are_never_tiny: list[bool]) -> bool:
     """Leaving a tiny divisor for later could let the other factors underflow."""
-    factors = walk([divisor], lambda node: not _is_product(node))
-    return all(_is_product(node) or _has_floor(node) for node in factors)
-
-
-def _is_product(node: Node) -> bool:
-    if node.kind == "power":
-        return is_constant(node.args[1]) and node.args[1].value > 0
-    return node.kind in ("multiply", "sqrt")
-
-
-def _has_floor(node: Node) -> bool:
+    is_rising_power = node.kind == "power" and is_constant(node.args[1]) and node.args[1].value > 0
+    if is_rising_power or node.kind in ("multiply", "sqrt"):
+        return all(args_are_never_tiny)
     if node.kind in ("add", "subtract"):
         return any(arg.level <= Level.CALL for arg in node.args)
     return node.kind == "cosh" or node.level <= Level.CALL
