@@ -26,7 +26,7 @@ def quotient_slope(node: Node, position: int) -> Slope | None:
         return None
     top, bottom = node.args
     reciprocal = fold("divide", ONE, bottom)
-    if rest := _rest_beside(top, bottom):
+    if rest := _rest_beside(top, bottom) or _rest_beside(apply("abs", top), bottom):
         # The flows into the two arguments would cancel, so the first carries their difference.
         return Slope(ZERO) if position else Slope(fold("weigh", reciprocal, rest), reciprocal)
     if position and _is_never_tiny(bottom) and _holds_exponential(bottom):
@@ -36,21 +36,20 @@ def quotient_slope(node: Node, position: int) -> Slope | None:
 
 def other_share(node: Node) -> Node | None:
     """`1 - a / (c + a)` as `c / (c + a)`, which does not cancel, given that quotient."""
-    if node.kind != "divide":
+    if node.kind != "divide" or node.level <= Level.CALL:
         return None
     top, bottom = node.args
-    for rest, term in both_orders(bottom, "add"):
-        if term is top and rest.level <= Level.CALL < top.level:
-            # An infinite `c` has the whole share, yet must pass on a NaN.
-            own = formula("1 if isinf(c) else c", c=rest)
-            return formula("own / (own + (0 if isinf(c) else 1) * a)", own=own, c=rest, a=top)
-    return None
+    if not (rest := _rest_beside(top, bottom)):
+        return None
+    # An infinite `c` has the whole share, yet must pass on a NaN.
+    own = formula("1 if isinf(c) else c", c=rest)
+    return formula("own / (own + (0 if isinf(c) else 1) * a)", own=own, c=rest, a=top)
 
 
 def _rest_beside(part: Node, whole: Node) -> Node | None:
-    """The `c` of `part / (c + part)` or `part / (c + abs(part))`, if the whole call shares it."""
+    """The `c` for which `whole` is `c + part`, if the whole call shares it."""
     for rest, term in both_orders(whole, "add"):
-        if rest.level <= Level.CALL and term in (part, apply("abs", part)):
+        if term is part and rest.level <= Level.CALL:
             return rest
     return None
 
