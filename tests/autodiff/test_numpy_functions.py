@@ -21,6 +21,7 @@ SPELLINGS = """
     x[0, 0] @ M; x[0] @ B; x[:1] @ B; x[0, 0] @ B; x[:, None] @ x.mT; np.matmul(x, M)
     np.dot(x, M); np.dot(x, V); np.dot(x, B); np.dot(V, x.mT); np.dot(2.0, x); x.dot(x.mT)
     np.outer(x[0], x[1, 0]); np.vecdot(x, V); np.vecdot(x, x, axis=1)
+    np.vecdot(x, V[:2], axis=0); np.vecdot(M.T[:2, :2], x[:, :2, :2], axis=1, keepdims=True)
     np.exp(x); np.expm1(x); np.log(x); np.log1p(x); np.sqrt(x); np.square(x); np.reciprocal(x)
     np.sin(x) * np.cos(x); np.tanh(x); np.sign(x - 1) * x; np.maximum(x, 1); np.minimum(V, x)
     np.logaddexp(x, V); special.expit(x); special.erf(x); special.gammaln(x); special.digamma(x)
@@ -96,6 +97,12 @@ def test_a_graph_infers_any_index_as_numpy_does(seed):
                 node[key]
         else:
             assert node[key].shape == expected, key
+
+
+@pytest.mark.parametrize("other", [np.ones((2, 3, 1)), np.ones(3), 2.0])
+def test_vecdot_does_not_broadcast_along_its_axis(other):
+    with pytest.raises(ValueError, match="vecdot"):
+        opmill.vjp(lambda x: np.vecdot(x, other), X)
 
 
 def test_a_traced_value_describes_itself_as_an_array_does():

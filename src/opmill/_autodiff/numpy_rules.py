@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from opmill import ops
 from opmill._autodiff import movement_rules  # noqa: F401  (fills its part of the table)
@@ -24,10 +25,11 @@ from opmill._autodiff.rules import (
     of_one_array,
     stands_for,
 )
+from opmill._autodiff.sizes import agree
 
 _SAME_NAME = (
     "add subtract multiply divide power maximum minimum logaddexp negative sign square sqrt "
-    "reciprocal exp expm1 log log1p sin cos tanh vecdot erf erfc log_ndtr xlogy"
+    "reciprocal exp expm1 log log1p sin cos tanh erf erfc log_ndtr xlogy"
 )
 _OP_OF_UFUNC = {name: name for name in _SAME_NAME.split()} | {
     "absolute": "abs",
@@ -42,8 +44,23 @@ _PREDICATES = (
     "less less_equal greater greater_equal equal not_equal isnan isinf isfinite signbit "
     "logical_and logical_or logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert"
 )
+
+
+def _vecdot(x: Any, y: Any, axis: int = -1, keepdims: bool = False) -> Any:
+    """NumPy counts `axis` in each operand, and does not broadcast along it as the op would."""
+    x, y = as_array(x), as_array(y)
+    axes = [normalize_axis_index(axis, each.ndim, "vecdot") - each.ndim for each in (x, y)]
+    if not agree([x.shape[axis], y.shape[axis]]):
+        raise ValueError(f"vecdot: shapes {x.shape} and {y.shape} differ along axis {axis}")
+    if axes[0] == axes[1]:
+        return ops.vecdot(x, y, axis=axes[0], keepdims=keepdims)
+    dots = ops.vecdot(np.moveaxis(x, axis, -1), np.moveaxis(y, axis, -1))
+    return np.expand_dims(dots, axis) if keepdims else dots
+
+
 _UFUNCS: dict[str, Rule] = {
     "matmul": matmul,
+    "vecdot": _vecdot,
     **{name: getattr(ops, op) for name, op in _OP_OF_UFUNC.items()},
     **{name: Pointwise(name, getattr(np, name)) for name in _PREDICATES.split()},
 }
