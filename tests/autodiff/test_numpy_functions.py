@@ -44,6 +44,11 @@ SPELLINGS = """
     np.split(x, 2, axis=2)[1]; np.split(x, [1, 2], axis=1)[2]; np.tile(x, (2, 1)); x.repeat(2, 0)
     np.roll(x, 1, 2); np.flip(x); np.diag(x[0]); np.diag(x[0, 0]); x.diagonal(); np.triu(x)
     np.pad(x, 1); np.pad(x, 2, mode="wrap"); x + np.ones_like(x); x * np.isfinite(x).all()
+    np.roll(x, 5); np.roll(x, np.uint8([1, 2]), axis=(0, -1)); np.flip(x, (0, 2)); np.tril(x, -1)
+    np.triu(x[0, 0], k=1); np.diag(x[0, 0], -2); np.diag(x[0], k=1); np.pad(x, (1, 2))
+    np.pad(x, ((0, 1), (2, 0), (1, 3))); np.pad(x, [[1], [0], [2]]); np.pad(x[0], ((1, 2),))
+    np.tile(x, (2, 1, 3, 2)); np.tile(x.sum(), 3); np.tile(x, 1); np.repeat(x, 3); x.repeat([2], -2)
+    x.repeat([1, 0, 2, 1], 2); np.repeat(x.sum(), 2); np.flip(x.sum()); np.roll(x[0, 0], 0)
     np.atleast_2d(x[0, 0]); np.column_stack([x[0, 0], x[1].T]); x * np.isclose(x, 1, atol=0.3)
 """
 CASES = [each.strip() for line in SPELLINGS.strip().splitlines() for each in line.split(";")]
@@ -103,6 +108,12 @@ def test_a_graph_infers_any_index_as_numpy_does(seed):
 def test_vecdot_does_not_broadcast_along_its_axis(other):
     with pytest.raises(ValueError, match="vecdot"):
         opmill.vjp(lambda x: np.vecdot(x, other), X)
+
+
+@pytest.mark.parametrize("code", ["np.tile(x, 0)", "x.repeat(0, 1)", "np.tile(x[:0], 2)"])
+def test_an_empty_rearrangement_has_a_gradient_of_zeros(code):
+    gradient = opmill.grad(lambda x: function_of(code)(x).sum())(X)
+    np.testing.assert_array_equal(gradient, np.zeros_like(X), strict=True)
 
 
 def test_a_traced_value_describes_itself_as_an_array_does():

@@ -145,6 +145,8 @@ class Rearrange(Primitive):
 
     name: str
     function: Callable[[Array], Array]
+    adjoint: Callable[[Array, Shape], Array | None] | None = None
+    """A quicker way to the gradient, from the result's and the input's shape."""
 
     def compute(self, *arrays: Array) -> Any:
         return self.function(arrays[0])
@@ -156,6 +158,9 @@ class Rearrange(Primitive):
         shape, dtype, size = arrays[0].shape, arrays[0].dtype, arrays[0].size
 
         def gradient(_: int, upstream: Array) -> Array:
+            adjoint = self.adjoint if shape and size and upstream.size else None
+            if adjoint and (direct := adjoint(upstream, shape)) is not None:
+                return direct.astype(dtype, copy=False)
             # Moving the elements' numbers shows where each went. They start at 1: 0 is filling.
             sources = self.function(np.arange(1, size + 1).reshape(shape))
             sums = np.bincount(sources.ravel(), upstream.ravel(), size + 1)

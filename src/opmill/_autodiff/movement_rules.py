@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from opmill._autodiff import movement
+from opmill._autodiff import adjoints, movement
 from opmill._autodiff.indexing import TakeAlongAxis, index
 from opmill._autodiff.rules import (
     FUNCTIONS,
@@ -27,9 +27,11 @@ FUNCTIONS |= {
     np.matrix_transpose: lambda x: _swapaxes(x, -1, -2),
     np.atleast_1d: lambda a: _with_rank(a, 1),
     np.atleast_2d: lambda a: _with_rank(a, 2),
+    np.diagonal: of_one_array(movement.Rearrange, np.diagonal),
 }
-for _name in ("tile", "repeat", "roll", "flip", "diag", "diagonal", "triu", "tril"):
-    FUNCTIONS[getattr(np, _name)] = of_one_array(movement.Rearrange, getattr(np, _name))
+for _name in ("tile", "repeat", "roll", "flip", "diag", "triu", "tril"):
+    _function = getattr(np, _name)
+    FUNCTIONS[_function] = of_one_array(movement.Rearrange, _function, getattr(adjoints, _name))
 
 
 def _shape(shape: Any) -> Shape:
@@ -95,7 +97,7 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
 def _pad(array: Any, pad_width: Any, mode: str = "constant") -> Any:
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise no_rule(f"numpy.pad with mode={mode!r}")
-    return of_one_array(movement.Rearrange, np.pad)(array, pad_width, mode)
+    return of_one_array(movement.Rearrange, np.pad, adjoints.pad)(array, pad_width, mode)
 
 
 @stands_for(np.concatenate)

@@ -42,15 +42,18 @@ def as_array(value: Any) -> Any:
     return value if isinstance(value, Symbolic) else np.asanyarray(value)
 
 
-def of_one_array(kind: Callable[[str, Rule], Rule], function: Rule) -> Rule:
+def of_one_array(kind: Callable[..., Rule], function: Rule, *companions: Rule) -> Rule:
+    """The primitive gets the function and its companions, all bound to the call's options."""
+
     def rule(a: Any, /, *args: Any, **kwargs: Any) -> Any:
         if any(isinstance(each, Symbolic) for each in (*args, *kwargs.values())):
             raise no_rule(f"numpy.{function.__name__}, beyond its first argument,")
         options = copy.deepcopy((args, kwargs))
-        return kind(function.__name__, partial(_with_options, function, *options))(a)
+        bound = (partial(_with_options, each, *options) for each in (function, *companions))
+        return kind(function.__name__, *bound)(a)
 
     return rule
 
 
-def _with_options(function: Rule, args: Sequence[Any], kwargs: dict[str, Any], a: Any) -> Any:
-    return function(a, *args, **kwargs)
+def _with_options(function: Rule, args: Sequence[Any], kwargs: dict[str, Any], *first: Any) -> Any:
+    return function(*first, *args, **kwargs)
