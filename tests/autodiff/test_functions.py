@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import pickle
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -237,3 +238,9 @@ def test_flatten_goes_there_and_back():
     assert grad(lambda p: opmill.flatten(p)[0][-1])(params)["rest"][0] == 1
     with pytest.raises(ValueError, match=r"\(4,\).*\(5,\)"):
         unflatten(vector[1:])
+
+
+def test_unflatten_can_be_sent_to_another_process():
+    vector, unflatten = opmill.flatten({"w": np.float32([[1, 2]]), "b": 3.0})
+    again = pickle.loads(pickle.dumps(unflatten))(vector)
+    assert (again["w"].tolist(), again["w"].dtype, again["b"]) == ([[1, 2]], np.float32, 3)

@@ -5,11 +5,12 @@ from __future__ import annotations
 import copy
 import itertools
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from opmill._autodiff.primitive import Symbolic
+from opmill._autodiff.primitive import Form, Symbolic
 from opmill._intake import is_lazy, plain_array
 from opmill._signature import Array
 
@@ -73,21 +74,22 @@ def flatten(params: Any) -> tuple[Any, Callable[[Any], Any]]:
         return len(arrays) - 1
 
     numbered = map_tree(collect, params, "params")
-    forms = [(array.shape, array.dtype) for array in arrays]
+    forms = [Form(array.shape, array.dtype) for array in arrays]
     ends = list(itertools.accumulate((array.size for array in arrays), initial=0))
+    vector = np.concatenate([np.empty(0), *(array.ravel() for array in arrays)])
+    return vector, partial(_unflatten, numbered, forms, ends)
 
-    def unflatten(vector: Any) -> Any:
-        whole: Any = vector if isinstance(vector, Symbolic) else np.asarray(vector)
-        if whole.shape != (ends[-1],):
-            raise ValueError(
-                f"unflatten: the vector has shape {whole.shape}; it must have shape {(ends[-1],)}"
-            )
 
-        def restore(number: int, _: str) -> Any:
-            shape, dtype = forms[number]
-            array = whole[ends[number] : ends[number + 1]].reshape(shape).astype(dtype)
-            return array if shape else array[()]
+def _unflatten(numbered: Any, forms: list[Form], ends: list[int], vector: Any) -> Any:
+    whole: Any = vector if isinstance(vector, Symbolic) else np.asarray(vector)
+    if whole.shape != (ends[-1],):
+        raise ValueError(
+            f"unflatten: the vector has shape {whole.shape}; it must have shape {(ends[-1],)}"
+        )
 
-        return map_tree(restore, numbered)
+    def restore(number: int, _: str) -> Any:
+        shape, dtype = forms[number]
+        array = whole[ends[number] : ends[number + 1]].reshape(shape).astype(dtype)
+        return array if shape else array[()]
 
-    return np.concatenate([np.empty(0), *(array.ravel() for array in arrays)]), unflatten
+    return map_tree(restore, numbered)
