@@ -17,6 +17,7 @@ ORDER = random.integers(4, size=(2, 3, 6))
 SPELLINGS = """
     -x + (+x) * abs(x - 1) / (3 - x) + 2 / x; x**2 + x**3 + 2**x + x**x + (-x)**2.0 + (-x)**3
     V + x; V - x; V * x; V / x; abs(V)**x; np.float64(2) * x; [1, 2, 3, 4] * x; x * True
+    x**0.5; x**-1; x**-1.0; x**-0.5; x.flatten("C")
     x @ M; x @ V; M.T @ x.mT; V @ x.mT; x @ B; B @ x; x @ x.mT; x[0] @ x[1].T; x[0, 0] @ x[1, 1]
     x[0, 0] @ M; x[0] @ B; x[:1] @ B; x[0, 0] @ B; x[:, None] @ x.mT; np.matmul(x, M)
     np.dot(x, M); np.dot(x, V); np.dot(x, B); np.dot(V, x.mT); np.dot(2.0, x); x.dot(x.mT)

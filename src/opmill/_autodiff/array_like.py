@@ -52,6 +52,10 @@ def _unpacked(arguments: Sequence[Any]) -> Any:
     return arguments[0] if len(arguments) == 1 else arguments
 
 
+# NumPy's own `**` on an array stands for these functions too.
+_POWERS = {2: _operator(np.square), 0.5: _operator(np.sqrt), -1: _operator(np.reciprocal)}
+
+
 class ArrayLike(Symbolic):
     __slots__ = ()
 
@@ -87,7 +91,6 @@ class ArrayLike(Symbolic):
     __or__, __ror__ = _operators(np.bitwise_or)
     __xor__, __rxor__ = _operators(np.bitwise_xor)
     __neg__, __pos__ = _operator(np.negative), _operator(np.positive)
-    _square = _operator(np.square)
     __abs__, __invert__ = _operator(np.absolute), _operator(np.invert)
     __lt__, __le__ = _operator(np.less), _operator(np.less_equal)
     __gt__, __ge__ = _operator(np.greater), _operator(np.greater_equal)
@@ -110,8 +113,8 @@ class ArrayLike(Symbolic):
     tolist = _refusal("a list")
 
     def __pow__(self, other: Any) -> Any:
-        is_square = type(other) in (int, float) and other == 2
-        return self._square() if is_square else self._power(other)
+        shortcut = _POWERS.get(other) if self.shape and type(other) in (int, float) else None
+        return shortcut(self) if shortcut else self._power(other)
 
     def __matmul__(self, other: Any) -> Any:
         return self._record(matmul, (self, other))
@@ -161,5 +164,5 @@ class ArrayLike(Symbolic):
     def copy(self) -> Any:
         return self.astype(self.dtype)
 
-    def flatten(self) -> Any:
-        return self.ravel().copy()
+    def flatten(self, order: str = "C") -> Any:
+        return self.ravel(order).copy()
