@@ -8,7 +8,7 @@ from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
 from spec_helpers import load_op, load_text, op_text, value_at
 
-FUNCTIONS = {"erf": mp.erf, "tanh": mp.tanh, "sqrt": mp.sqrt}
+FUNCTIONS = {"erf": mp.erf, "tanh": mp.tanh, "sqrt": mp.sqrt, "erfc": mp.erfc, "ndtr": mp.ncdf}
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,11 @@ FUNCTIONS = {"erf": mp.erf, "tanh": mp.tanh, "sqrt": mp.sqrt}
         ("0.5 - erf(x * (1 / sqrt(2))) / 2", "ndtr"),
         ("3 * erf(-x / 2 ** 0.5) + 3", "ndtr"),
         ("1 + erf(0.7071 * x)", "erfc"),
+        ("1 - ndtr(x)", "ndtr"),
+        ("2 * ndtr(-x) - 2", "ndtr"),
+        ("1 - 0.5 * (1 + erf(x / sqrt(2)))", "ndtr"),
+        ("1 - (1 + erf(x)) / 2", "erfc"),
+        ("1 + ndtr(x)", "ndtr"),
         ("1 + tanh(x)", "exp"),
         ("0.5 * tanh(3 * x) - 0.5", "exp"),
         ("1 - 2 * erf(x)", "erf"),

@@ -10,7 +10,9 @@ from opmill_codegen.algebra.simplify import ONE, as_multiple, fold, is_finite_co
 
 
 def without_cancellation(node: Node) -> Node:
-    """If the node is c ± c * erf(a) or c ± c * tanh(a), a form that is accurate in both tails."""
+    """If the node is a multiple of 1 ± erf(a), 1 ± tanh(a), 1 - ndtr(a) or 2 - erfc(a), a form
+    that is accurate in both tails.
+    """
     if node.kind not in ("add", "subtract"):
         return node
     first = as_multiple(node.args[0])
@@ -20,6 +22,9 @@ def without_cancellation(node: Node) -> Node:
             argument = curve.args[0] if offset == height else fold("negative", curve.args[0])
             factor, rest = as_multiple(_ONE_PLUS[curve.kind](argument))
             return fold("multiply", constant(offset * factor), rest)
+        if unit is ONE and curve.kind in _CEILINGS and offset == -height * _CEILINGS[curve.kind]:
+            mirrored = fold(curve.kind, fold("negative", curve.args[0]))
+            return fold("multiply", constant(-height), mirrored)
     return node
 
 
@@ -38,4 +43,5 @@ def _one_plus_tanh(argument: Node) -> Node:
     return formula("2 * ((odds if a < 0 else 1) / (1 + odds))", a=argument, odds=odds)
 
 
+_CEILINGS = {"ndtr": 1, "erfc": 2}
 _ONE_PLUS = {"erf": _one_plus_erf, "tanh": _one_plus_tanh}
