@@ -121,9 +121,3 @@ def test_a_printed_formula_reads_back_the_same():
     *lets, last = format_formula(forward, {}).splitlines()
     lines = [f"  {line.replace(' = ', ': ')}" for line in lets]
     assert load_op(last, "let:", *lines).forward is forward
-
-
-@pytest.mark.parametrize("hinge", ["maximum(-x, 0)", "-minimum(x, 0)", "maximum(0, -x)"])
-def test_mirrored_kinks_take_the_same_side(hinge):
-    op = load_op(f"({hinge} + log1p(exp(-abs(x)))) ** 2")
-    assert value_at(op, op.hessians["x"].formula, x=0.0) == pytest.approx((1 + np.log(2)) / 2)

@@ -46,6 +46,7 @@ def count(kind, *roots):
         "-0.25 * log(sigmoid(x)) - 0.75 * log(1 - sigmoid(x))",
         "log(exp(x) + exp(-2 * x))",
         "log(cosh(x))",
+        "log(1 - (sigmoid(x) if 1 < abs(x) < 100 else 1 - sigmoid(x)))",
     ],
 )
 def test_both_tails_are_accurate_with_one_exponential(forward):
@@ -61,6 +62,37 @@ def test_both_tails_are_accurate_with_one_exponential(forward):
         found = value_at(op, formula, x=POINTS)
         np.testing.assert_allclose(found, exact, rtol=1e-13, atol=1e-305)
     assert check_op(op) == []
+
+
+@pytest.mark.parametrize("label", [0, 1])
+@pytest.mark.parametrize(
+    ("p", "hit"),
+    [
+        ("1 / (1 + exp(-x))", "p if y > 0.5 else 1 - p"),
+        ("sigmoid(x)", "1 - p if y == 0 else p"),
+        ("sigmoid(x)", "y * p + (1 - y) * (1 - p)"),
+        ("expit(x)", "(1 - p) * (1 - y) + p * y"),
+    ],
+)
+def test_a_focal_loss_is_accurate_through_the_chance_of_a_hit(p, hit, label):
+    lets = f"let: {{p: {p}, hit: {hit}}}"
+    text = op_text("(1 - hit) ** 0.5 * (1 - log(hit))", lets, inputs="{x: float, y: float}")
+    op = load_text(text, catalogue=True)["f"]
+    formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
+    assert count("exp", *formulas) == 1
+
+    def loss(x):
+        chance = logistic(x if label else -x)
+        return mp.sqrt(1 - chance) * (1 - mp.log(chance))
+
+    x = np.array([-80, -40, -3, 0, 0.5, 40, 80])
+    for order, formula in enumerate(formulas):
+        with mp.workdps(200):
+            exact = np.array([float(mp.diff(loss, mp.mpf(at), order)) for at in x])
+        found = value_at(op, formula, x=x, y=float(label))
+        # For a miss, the Hessian is what is left of two terms near 1.
+        floor = 1e-14 * (order == 2) * ((x < 0) == label)
+        assert np.all(np.abs(found - exact) <= 1e-13 * np.abs(exact) + floor)
 
 
 def test_the_limits_hold_and_nan_is_passed_on():

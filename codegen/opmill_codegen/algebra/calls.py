@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from opmill_codegen.algebra.complements import without_cancellation
 from opmill_codegen.algebra.graph import Level, Node, rewrite, symbol, walk
-from opmill_codegen.algebra.simplify import build, fold
+from opmill_codegen.algebra.simplify import build, fold, unsigned
 from opmill_codegen.algebra.syntax import FormulaError
 
 MAX_NODES = 20_000
@@ -121,6 +121,8 @@ def open_calls(root: Node, chosen: Callable[[Call], bool]) -> Node:
 
 
 def _final_form(kind: str, *args: Node) -> Node:
+    if kind == "abs":
+        return build(kind, unsigned(*args))
     return without_cancellation(build(kind, *args))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from opmill_codegen.algebra.calls import Function, Inliner, open_calls
 from opmill_codegen.algebra.chain import plus
-from opmill_codegen.algebra.graph import Level, Node, constant, rewrite, walk
+from opmill_codegen.algebra.graph import Level, Node
+from opmill_codegen.algebra.kinks import one_sided
 from opmill_codegen.algebra.masking import mask_whole
 from opmill_codegen.algebra.reverse import (
     UNIT,
@@ -16,9 +17,7 @@ from opmill_codegen.algebra.reverse import (
 )
 from opmill_codegen.algebra.row_sums import with_factored_sums
 from opmill_codegen.algebra.shifts import idle_shifts
-from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_zero
-
-_HALF = constant(0.5)
+from opmill_codegen.algebra.simplify import ZERO, build, fold, is_zero
 
 
 def final_gradient(function: Function, parameter: Node, inliner: Inliner) -> Node:
@@ -42,7 +41,7 @@ def final_hessian(function: Function, parameter: Node, inliner: Inliner) -> Node
     if written is not None:
         return inliner.inline(summed_for(parameter, fold("weigh", function.dout, written)))
     diagonal = _own_derivative(pullback(function, parameter), parameter)
-    return _times_dout(function, _one_sided(inliner.inline(diagonal), inliner))
+    return _times_dout(function, one_sided(inliner.inline(diagonal), parameter, inliner))
 
 
 def _times_dout(function: Function, derivative: Node) -> Node:
@@ -67,37 +66,3 @@ def _own_derivative(root: Node, target: Node) -> Node:
         if is_source(node):
             total = plus(total, adjoint.times(gradient(node, target, shifts)).node)
     return total
-
-
-def _one_sided(hessian: Node, inliner: Inliner) -> Node:
-    """Moves every kink to one side of its tie.
-
-    A smooth function is often built from kinks, as softplus is from `abs` and `maximum`.
-    Their values at a tie average to the right slope, but their squares lose the curvature.
-    """
-    nodes = walk([hessian])
-    leaning_left = {
-        node.args[0]
-        for node in nodes
-        if node.kind in ("greater", "less_equal") and is_zero(node.args[1])
-    }
-    images = rewrite([hessian], {}, lambda kind, *args: _sided(kind, args, leaning_left))
-    for node in nodes:
-        if node in inliner.names:
-            inliner.names.setdefault(images[node], inliner.names[node])
-    return images[hessian]
-
-
-def _leans_left(node: Node, leaning_left: set[Node]) -> bool:
-    """The right side of x is the left side of -x."""
-    if node.kind == "negative" or (node.kind == "subtract" and is_zero(node.args[0])):
-        return node in leaning_left or not _leans_left(node.args[-1], leaning_left)
-    return node in leaning_left
-
-
-def _sided(kind: str, args: tuple[Node, ...], leaning_left: set[Node]) -> Node:
-    is_tie = kind == "sign" or (kind == "heaviside" and args[1] is _HALF)
-    if not is_tie:
-        return build(kind, *args)
-    step = build("heaviside", args[0], ZERO if _leans_left(args[0], leaning_left) else ONE)
-    return build("subtract", build("add", step, step), ONE) if kind == "sign" else step

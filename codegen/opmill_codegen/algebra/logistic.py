@@ -9,12 +9,14 @@ by it or takes its root.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Container, Sequence
 from functools import cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
 from opmill_codegen.algebra.calls import Call, Function, Inliner, images_under, rebuild, substitute
 from opmill_codegen.algebra.graph import Level, Node, both_orders, rewrite, symbol, walk
+from opmill_codegen.algebra.kinks import with_even_ramps
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.quotients import other_share
 from opmill_codegen.algebra.reverse import pullback
@@ -89,17 +91,16 @@ class _Rewriter:
 
     def _image(self, node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
-        return self._stable_form(image) or image
+        image = self._stable_form(image) or image
+        return with_even_ramps(image) if image.kind in ("add", "subtract") else image
 
     def _stable_form(self, node: Node) -> Node | None:
         match node.kind, node.args:
             case "divide", (top, _) if top.kind == "where":
                 tested = top.args[0].args[0]
                 return self._logistic(tested) if node is formula("expit(a)", a=tested) else None
-            case "subtract", (whole, part) if whole is ONE and (logit := self._logit_of(part)):
-                return self._logistic(_negated(logit))
             case "subtract", (whole, part) if whole is ONE:
-                return other_share(part)
+                return self._complement(part) or self._complement_of_mix(part) or other_share(part)
             case "log", (value,) if logit := self._logit_of(value):
                 return _negated(self._integral(_negated(logit)))
             case "log1p", (value,) if logit := self._logit_of(_negated(value)):
@@ -112,6 +113,22 @@ class _Rewriter:
                 return self._log_cosh(*value.args)
             case "log", (value,) if value.kind == "add" and self._spares_exponentials(value.args):
                 return self._log_of_sum(*(term.args[0] for term in value.args))
+        return None
+
+    def _complement(self, node: Node) -> Node | None:
+        logit = self._logit_of(node)
+        return logit and self._logistic(_negated(logit))
+
+    def _complement_of_mix(self, node: Node) -> Node | None:
+        """That of `y * p + (1 - y) * q`, if `p` and `q` are logistic functions."""
+        for first, second in both_orders(node, "add"):
+            for (share, p), (rest, q) in itertools.product(
+                both_orders(first, "multiply"), both_orders(second, "multiply")
+            ):
+                if rest is not fold("subtract", ONE, share):
+                    continue
+                if (not_p := self._complement(p)) and (not_q := self._complement(q)):
+                    return formula("y * p + (1 - y) * q", y=share, p=not_p, q=not_q)
         return None
 
     def _log_of_one_plus(self, growth: Node) -> Node:
@@ -130,6 +147,10 @@ class _Rewriter:
         """The argument, if the node is a logistic function of one."""
         if isinstance(node, Call):
             return self._logit_of_call(node)
+        if node.kind == "where":
+            condition, *branches = node.args
+            chosen, other = map(self._logit_of, branches)
+            return chosen and other and fold("where", condition, chosen, other)
         if node.kind != "divide":
             return None
         top, growth = node.args[0], _less_one(node.args[1])

@@ -63,6 +63,14 @@ def as_multiple(node: Node) -> tuple[float, Node]:
             return coefficient, node
 
 
+def unsigned(node: Node) -> Node:
+    """The `a` of `a if c else -a`, which has the same size."""
+    if node.kind == "negative":
+        return unsigned(node.args[0])
+    is_signed = node.kind == "where" and node.args[1] is fold("negative", node.args[2])
+    return node.args[1] if is_signed and node.args[1].level is node.level else node
+
+
 def _is_moderate(node: Node) -> bool:
     # An extreme factor is there to keep something in range, so it stays where it was put.
     return is_constant(node) and 1e-6 < abs(node.value) < 1e6

@@ -1,0 +1,96 @@
+"""Making a formula's kinks agree at a tie, where each has a rule of its own."""
+
+from __future__ import annotations
+
+from opmill_codegen.algebra.calls import Call, Inliner, dependents, images_under
+from opmill_codegen.algebra.graph import Node, apply, constant, rewrite, walk
+from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.reverse import pullback
+from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_indicator, is_zero
+
+_HALF = constant(0.5)
+_SUM_KINDS = ("add", "subtract", "negative")
+_RAMPS = (
+    *("0 if a <= 0 else a", "0 if a < 0 else a", "a if a > 0 else 0", "a if a >= 0 else 0"),
+    *("a * (a > 0)", "a * (a >= 0)", "(a > 0) * a", "(a >= 0) * a"),
+    "clip(a, 0, inf)",
+)
+
+
+def with_even_ramps(total: Node) -> Node:
+    """`relu(a) + log1p(exp(-abs(a)))` is smooth, but its slope at 0 is right only if the ramp
+    shares that tie evenly, as `abs` and `maximum` do.
+    """
+    nodes = walk([total], lambda node: node.kind not in _SUM_KINDS)
+    terms = {node: node for node in nodes if node.kind not in _SUM_KINDS}
+    if not any(term.kind == "log1p" for term in terms):
+        return total
+    for term in terms:
+        if (a := _ramp_argument(term)) and formula("log1p(exp(-abs(a)))", a=a) in terms:
+            terms[term] = fold("maximum", a, ZERO)
+    return rewrite([total], terms, fold)[total]
+
+
+def _ramp_argument(node: Node) -> Node | None:
+    if not isinstance(node, Call):
+        spelled = (a for a in node.args for ramp in _RAMPS if node is formula(ramp, a=a))
+        return next(spelled, None) if node.kind in ("where", "multiply", "clip") else None
+    function, parameter = node.function, node.function.parameters[0]
+    if function.has_rows or _ramp_argument(function.inlined()[0]) is not parameter:
+        return None
+    slope = Inliner({}).inline(pullback(function, parameter))
+    is_step = is_indicator(slope) or slope is apply("heaviside", parameter, ZERO)
+    return node.args[0] if is_step else None
+
+
+def one_sided(hessian: Node, parameter: Node, inliner: Inliner) -> Node:
+    """Moves every kink in `parameter` to one side of its tie.
+
+    A smooth function is often built from kinks, as softplus is from `abs` and `maximum`.
+    Their values at a tie average to the right slope, but their squares lose the curvature.
+    """
+    nodes, moving = walk([hessian]), dependents(hessian, parameter)
+    leans_left = {
+        node.args[0]: True
+        for node in nodes
+        if node.kind in ("greater", "less_equal") and is_zero(node.args[1])
+    }
+    steps = {node: _own_side(node) for node in nodes if node in moving and _is_step(node)}
+    # A step that has a side keeps it, unless that of its mirror image was settled first.
+    for step in sorted(steps, key=lambda step: steps[step] is None):
+        _settle(step.args[0], steps[step], leans_left)
+
+    def sided(node: Node, args: list[Node]) -> Node:
+        if node not in steps:
+            return build(node.kind, *args) if args else node
+        step = build("heaviside", args[0], ZERO if leans_left[node.args[0]] else ONE)
+        return build("subtract", build("add", step, step), ONE) if node.kind == "sign" else step
+
+    images = images_under(hessian, sided)
+    for node in nodes:
+        if node in inliner.names:
+            inliner.names.setdefault(images[node], inliner.names[node])
+    return images[hessian]
+
+
+def _is_step(node: Node) -> bool:
+    return node.kind == "sign" or (node.kind == "heaviside" and node.args[1] in (ZERO, _HALF, ONE))
+
+
+def _own_side(step: Node) -> bool | None:
+    """Whether it has its left side's value at the tie. None: it has neither's."""
+    return {ZERO: True, ONE: False}.get(step.args[1]) if step.kind == "heaviside" else None
+
+
+def _settle(node: Node, preferred: bool | None, leans_left: dict[Node, bool]) -> bool:
+    """The right side of x is the left side of -x."""
+    if node in leans_left:
+        return leans_left[node]
+    if node.kind == "negative" or (node.kind == "subtract" and is_zero(node.args[0])):
+        opposite = None if preferred is None else not preferred
+        leans_left[node] = not _settle(node.args[-1], opposite, leans_left)
+    elif node.kind == "subtract" and (mirror := fold("subtract", *node.args[::-1])) in leans_left:
+        leans_left[node] = not leans_left[mirror]
+    else:
+        leans_left[node] = bool(preferred)
+    return leans_left[node]
