@@ -160,6 +160,14 @@ def test_a_sum_of_many_terms_keeps_its_hessian():
     assert "x" in op.hessians
 
 
+def test_choices_that_share_their_branches_are_followed_once():
+    lets = ["a0: expit(x)", "b0: expit(-x)"]
+    for n in range(40):
+        lets += [f"a{n + 1}: a{n} if x < {n} else b{n}", f"b{n + 1}: b{n} if x < -{n} else a{n}"]
+    op = load_op("log(a40)", f"let: {{{', '.join(lets)}}}")
+    assert value_at(op, op.forward, x=np.array(-800.0)) == -800
+
+
 @pytest.mark.parametrize("forward", ["1 / (1 + exp(-x))", "sigmoid(x)"])
 def test_a_helper_without_a_gradient_still_has_none(forward):
     text = op_text("x + log(_frozen(x))") + op_text(forward, "grad: {x: null}", name="_frozen")

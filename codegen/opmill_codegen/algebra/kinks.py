@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from opmill_codegen.algebra.calls import Call, Inliner, dependents, images_under
 from opmill_codegen.algebra.graph import Node, apply, constant, rewrite, walk
 from opmill_codegen.algebra.parsing import formula
@@ -26,11 +28,18 @@ def with_even_ramps(total: Node) -> Node:
     if not any(term.kind == "log1p" for term in terms):
         return total
     for term in terms:
-        if (a := _ramp_argument(term)) and formula("log1p(exp(-abs(a)))", a=a) in terms:
+        if (a := _ramp_argument(term)) and _cusp(a) in terms:
             terms[term] = fold("maximum", a, ZERO)
     return rewrite([total], terms, fold)[total]
 
 
+# Every partial sum of a long one asks about the same terms.
+@lru_cache(maxsize=512)
+def _cusp(a: Node) -> Node:
+    return formula("log1p(exp(-abs(a)))", a=a)
+
+
+@lru_cache(maxsize=512)
 def _ramp_argument(node: Node) -> Node | None:
     if not isinstance(node, Call):
         spelled = (a for a in node.args for ramp in _RAMPS if node is formula(ramp, a=a))

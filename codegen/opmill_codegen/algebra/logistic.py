@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Container, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
 from opmill_codegen.algebra.calls import Call, Function, Inliner, images_under, rebuild, substitute
@@ -54,19 +54,23 @@ def with_stable_logistics(body: Node, names: dict[Node, str]) -> Node:
     """
     if len(walk([body])) > _LARGEST_BODY:
         return body
-    trial = _Rewriter(body)
+    trial = _Rewriter(body, {})
     images = trial.images()
     if kept := trial.spared.intersection(walk([images[body]])):
-        images = _Rewriter(body, kept).images()
+        images = _Rewriter(body, {}, kept).images()
     for node in [node for node in names if node in images]:
         names.setdefault(images[node], names[node])
     return images[body]
 
 
 class _Rewriter:
-    def __init__(self, body: Node, kept: Container[Node] = ()) -> None:
+    def __init__(
+        self, body: Node, callees: dict[Function, Node | None], kept: Container[Node] = ()
+    ) -> None:
+        """`callees` holds the logits of called ops, which many choices may lead to."""
         self.spared: set[Node] = set()
-        self._body, self._kept = body, kept
+        self._body, self._callees, self._kept = body, callees, kept
+        self._logit_of = cache(self._find_logit)
         self._logistic = Function(
             (_ARGUMENT,),
             _LOGISTIC,
@@ -143,7 +147,7 @@ class _Rewriter:
     def _spares_exponentials(self, terms: Sequence[Node]) -> bool:
         return all(term.kind == "exp" for term in terms) and all(map(self._spares, terms))
 
-    def _logit_of(self, node: Node) -> Node | None:
+    def _find_logit(self, node: Node) -> Node | None:
         """The argument, if the node is a logistic function of one."""
         if isinstance(node, Call):
             return self._logit_of_call(node)
@@ -167,7 +171,10 @@ class _Rewriter:
         has_null_gradient = ZERO in function.pullbacks.values()
         if has_null_gradient or function.written_gradients or function.written_hessians:
             return None
-        logit = _Rewriter(function.body)._logit_of(function.body)
+        if function not in self._callees:
+            callee = _Rewriter(function.body, self._callees)
+            self._callees[function] = callee._logit_of(function.body)
+        logit = self._callees[function]
         if logit is None or not self._spares(call):
             return None
         return substitute(logit, function.bind(call.args))
