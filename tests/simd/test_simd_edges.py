@@ -4,8 +4,10 @@ from functools import partial
 
 import numpy as np
 import pytest
+from mpmath import mp
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import special
+from tools.vector_maths.sample import Sample
 
 FROM_NUMPY = [
     *("exp", "expm1", "log", "log1p", "tanh", "floor", "ceil", "sin", "cos", "tan", "sinh", "cosh"),
@@ -77,13 +79,29 @@ def test_power_follows_numpy_in_every_special_case(om):
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
 
 
-@pytest.mark.parametrize("exponent", [2, 1, 0, -0.0, -1, 3, 0.5, np.inf, np.nan])
+@pytest.mark.parametrize(
+    "exponent", [2, 1, 0, -0.0, -1, 3, 0.5, -0.5, 1.5, -3, 4, -8, 8.25, 8.5, 1e30, np.inf, np.nan]
+)
 def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
     x = np.tile(awkward_values(om.dtype), 16)  # whole vectors: padding would have another exponent
     y = np.full_like(x, exponent)
     found, overflowed, _ = om.run("power_by_steady", x, y)
     assert_same(found, np.power(x, y), "power")
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
+
+
+@pytest.mark.parametrize("exponent", [-8, -5.5, -3, -2, -0.5, 1.5, 2.5, 3, 4, 7, 7.5])
+def test_a_short_exponent_is_accurate_for_bases_of_every_size(vector, exponent):
+    info, rng = np.finfo(vector.dtype), np.random.default_rng(0)
+    widest = min((info.maxexp - 3) / abs(exponent), info.maxexp - 3)
+    x = (2 ** np.sort(rng.uniform(-widest, widest, 1024))).astype(vector.dtype)
+    y = np.full_like(x, exponent)
+    found = vector("power_by_steady", x, y)
+    errors = Sample.of(mp.power, x, y).errors(found)
+    assert errors.max() < 0.8
+    assert errors[(x > 1 / 16) & (x < 16)].max(initial=0) < 0.501
+    order = rng.permutation(x.size)
+    assert_array_equal(vector("power_by_steady", x[order], y), found[order])
 
 
 @pytest.mark.parametrize("exponent", [2, 1, 0, -1, 3, -4, 0.5, -0.5, 1.25, -2.75, np.nan])
@@ -109,9 +127,9 @@ def test_a_power_from_the_one_above_is_accurate_where_that_is_out_of_range(vecto
 def test_the_commonest_exponents_round_correctly_among_others(vector):
     random = np.random.default_rng(0)
     x = random.uniform(0, 100, 4096).astype(vector.dtype)
-    y = np.concatenate([random.choice([2, 1, 0.5, 2.5], 1024), np.repeat([2, 1, 0.5], 1024)])
+    y = np.concatenate([random.choice([2, 1, 0.5, -1, 2.5], 2048), np.repeat([2, 1, 0.5, -1], 512)])
     found = vector("power", x, y)
-    for exponent, exact in ((2, x * x), (1, x), (0.5, np.sqrt(x))):
+    for exponent, exact in ((2, x * x), (1, x), (0.5, np.sqrt(x)), (-1, 1 / x)):
         assert_array_equal(found[y == exponent], exact[y == exponent])
 
 

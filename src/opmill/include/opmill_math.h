@@ -71,6 +71,7 @@ OM_LANE_BY_LANE(digamma, om_scalar_digamma)
 OM_LANE_BY_LANE(trigamma, om_scalar_trigamma)
 OM_INLINE vec om_ndtr(vec x) { return erfcl(-x * sqrtl(0.5L)) / 2; }
 OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
+OM_INLINE vec om_shared_power(vec x, vec y) { return powl(x, y); }
 #else
 OM_LANE_BY_LANE(reflected_lgamma, om_scalar_lgamma)
 OM_LANE_BY_LANE(reflected_digamma, om_scalar_digamma)
@@ -82,6 +83,7 @@ OM_LANE_BY_LANE(reflected_trigamma, om_scalar_trigamma)
 #include "opmill_hyperbolic.h"
 #include "opmill_log.h"
 #include "opmill_power.h"
+#include "opmill_short_power.h"
 #endif
 
 /* x ** y from x ** (y + 1), unless that is out of range or a root is more exact. */
@@ -89,7 +91,7 @@ OM_INLINE vec om_power_as_quotient(vec x, vec y, vec above) {
     const mask is_normal = om_logical_and(om_greater_equal(om_abs(above), om_splat(OM_TINY)), om_isfinite(above));
     const mask serves = om_logical_and(is_normal, om_not_equal(y, om_splat(0.5)));
     const vec quotient = above / x;
-    return om_any(om_logical_not(serves)) ? om_where(serves, quotient, om_power(x, y)) : quotient;
+    return om_any(om_logical_not(serves)) ? om_where(serves, quotient, om_shared_power(x, y)) : quotient;
 }
 
 /* For an exponent that is the same in every lane and step. Such an option is most often 1 or 2, and
@@ -101,7 +103,7 @@ OM_INLINE vec om_steady_power(vec x, vec y, const vec *above) {
     if (om_any(om_equal(y, om_splat(1)))) return x;
     if (om_any(om_equal(y, om_splat(0)))) return om_splat(1);
     if (om_any(inverts)) return om_splat(1) / om_where(inverts, x, om_splat(1));
-    return above ? om_power_as_quotient(x, y, *above) : om_power(x, y);
+    return above ? om_power_as_quotient(x, y, *above) : om_shared_power(x, y);
 }
 
 OM_INLINE vec om_power_by_steady(vec x, vec y) { return om_steady_power(x, y, 0); }

@@ -89,15 +89,19 @@ OM_INLINE mask om_is_root(vec x, vec y) {
 /* The commonest exponents take one correctly rounded operation, whatever the other lanes hold. */
 OM_OUTLINE vec om_mixed_power(vec x, vec y) {
     const mask squares = om_equal(y, om_splat(2)), is_small = squares | om_equal(y, om_splat(1));
-    const mask is_root = om_is_root(x, y), is_other = ~(is_small | is_root);
-    vec result = om_splat(0);
+    const mask is_root = om_is_root(x, y), inverts = om_equal(y, om_splat(-1));
+    const mask is_other = ~(is_small | is_root | inverts | om_equal(y, om_splat(0)));
+    vec result = om_splat(1);
     if (om_any(is_other)) result = om_any_power(x, om_keep(is_other, y));
     if (om_any(is_small)) result = om_where(is_small, om_small_power(x, squares), result);
+    if (om_any(inverts)) result = om_where(inverts, om_splat(1) / om_where(inverts, x, om_splat(1)), result);
     return om_any(is_root) ? om_where(is_root, om_sqrt(om_abs(x)), result) : result;
 }
 
-/* One test for 2, 1 and 0.5. It also holds for 0, inf and the other powers of two. */
-OM_INLINE mask om_may_be_common(vec y) { return om_equal(y, (vec)((om_bits)y & om_bits_of(INFINITY))); }
+/* The first test serves for 2, 1, 0.5 and 0. It also holds for inf and the other powers of two. */
+OM_INLINE mask om_may_be_common(vec y) {
+    return om_equal(y, (vec)((om_bits)y & om_bits_of(INFINITY))) | om_equal(y, om_splat(-1));
+}
 
 /* Most vectors hold no special case but a base of 0, and are spared sorting them out. */
 OM_OUTLINE vec om_general_power(vec x, vec y) {
