@@ -51,6 +51,13 @@ def test_a_step_in_another_input_keeps_its_value_at_0(step, at_0):
         "where(x < 0, 0, x) - x * y + log1p(exp(-abs(x)))",
         "x * (x > 0) - x * y + log1p(exp(-abs(x)))",
         "_ramp(x) - x * y + log1p(exp(-abs(x)))",
+        "where(0 < x, x, 0) - x * y + log1p(exp(-abs(x)))",
+        "(1 - y) * x - where(x < 0, x, 0) + log1p(exp(-abs(x)))",
+        "(1 - y) * x - clip(x, -inf, 0) + log1p(exp(-abs(x)))",
+        "relu(x) - x * y + softplus(-abs(x))",
+        "relu(x - (y - 0.25)) - x * y + log1p(exp(-abs((y - 0.25) - x)))",
+        "relu(2 * x) / 2 - x * y + log1p(exp(abs(4 * x) / -4))",
+        "y * relu(-x) + (1 - y) * relu(x) + log1p(exp(-abs(x)))",
     ],
 )
 def test_cross_entropy_is_smooth_with_any_ramp(softplus):
@@ -62,11 +69,16 @@ def test_cross_entropy_is_smooth_with_any_ramp(softplus):
     np.testing.assert_allclose([value_at(op, each, x=x, y=0.25) for each in formulas], exact)
 
 
+def test_a_written_hessian_leaves_the_derived_slope_true():
+    op = load_op("x * (x > 0) + log(1 + exp(-abs(x)))", "hess: {x: expit(x) * expit(-x)}")
+    assert value_at(op, op.gradients["x"].formula, x=0.0) == 0.5
+
+
 @pytest.mark.parametrize(
     ("forward", "slope"),
     [
         ("relu(x) + log1p(exp(-abs(y)))", 0),
-        ("relu(x) * log1p(exp(-abs(x))) + y", 0),
+        ("relu(x) + y * (softplus(x) + expit(x))", 0),
         ("_straight_through(x) + log1p(exp(-abs(x))) + y", 1),
     ],
 )

@@ -93,6 +93,13 @@ def images_under(root: Node, step: Callable[[Node, list[Node]], Node]) -> dict[N
     return images
 
 
+def carry_names(images: Mapping[Node, Node], names: dict[Node, str]) -> None:
+    """`names` gains the values that replace named ones."""
+    for node, image in images.items():
+        if node in names:
+            names.setdefault(image, names[node])
+
+
 def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
     return transform(root, lambda node, args: replacements.get(node) or rebuild(node, args))
 

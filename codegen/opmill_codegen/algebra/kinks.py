@@ -1,55 +1,12 @@
-"""Making a formula's kinks agree at a tie, where each has a rule of its own."""
+"""Making a Hessian's kinks agree at a tie, where each has a rule of its own."""
 
 from __future__ import annotations
 
-from functools import lru_cache
-
-from opmill_codegen.algebra.calls import Call, Inliner, dependents, images_under
-from opmill_codegen.algebra.graph import Node, apply, constant, rewrite, walk
-from opmill_codegen.algebra.parsing import formula
-from opmill_codegen.algebra.reverse import pullback
-from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_indicator, is_zero
+from opmill_codegen.algebra.calls import Inliner, carry_names, dependents, images_under
+from opmill_codegen.algebra.graph import Node, constant, walk
+from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_zero
 
 _HALF = constant(0.5)
-_SUM_KINDS = ("add", "subtract", "negative")
-_RAMPS = (
-    *("0 if a <= 0 else a", "0 if a < 0 else a", "a if a > 0 else 0", "a if a >= 0 else 0"),
-    *("a * (a > 0)", "a * (a >= 0)", "(a > 0) * a", "(a >= 0) * a"),
-    "clip(a, 0, inf)",
-)
-
-
-def with_even_ramps(total: Node) -> Node:
-    """`relu(a) + log1p(exp(-abs(a)))` is smooth, but its slope at 0 is right only if the ramp
-    shares that tie evenly, as `abs` and `maximum` do.
-    """
-    nodes = walk([total], lambda node: node.kind not in _SUM_KINDS)
-    terms = {node: node for node in nodes if node.kind not in _SUM_KINDS}
-    if not any(term.kind == "log1p" for term in terms):
-        return total
-    for term in terms:
-        if (a := _ramp_argument(term)) and _cusp(a) in terms:
-            terms[term] = fold("maximum", a, ZERO)
-    return rewrite([total], terms, fold)[total]
-
-
-# Every partial sum of a long one asks about the same terms.
-@lru_cache(maxsize=512)
-def _cusp(a: Node) -> Node:
-    return formula("log1p(exp(-abs(a)))", a=a)
-
-
-@lru_cache(maxsize=512)
-def _ramp_argument(node: Node) -> Node | None:
-    if not isinstance(node, Call):
-        spelled = (a for a in node.args for ramp in _RAMPS if node is formula(ramp, a=a))
-        return next(spelled, None) if node.kind in ("where", "multiply", "clip") else None
-    function, parameter = node.function, node.function.parameters[0]
-    if function.has_rows or _ramp_argument(function.inlined()[0]) is not parameter:
-        return None
-    slope = Inliner({}).inline(pullback(function, parameter))
-    is_step = is_indicator(slope) or slope is apply("heaviside", parameter, ZERO)
-    return node.args[0] if is_step else None
 
 
 def one_sided(hessian: Node, parameter: Node, inliner: Inliner) -> Node:
@@ -76,9 +33,7 @@ def one_sided(hessian: Node, parameter: Node, inliner: Inliner) -> Node:
         return build("subtract", build("add", step, step), ONE) if node.kind == "sign" else step
 
     images = images_under(hessian, sided)
-    for node in nodes:
-        if node in inliner.names:
-            inliner.names.setdefault(images[node], inliner.names[node])
+    carry_names(images, inliner.names)
     return images[hessian]
 
 

@@ -14,9 +14,16 @@ from collections.abc import Container, Sequence
 from functools import cache, cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
-from opmill_codegen.algebra.calls import Call, Function, Inliner, images_under, rebuild, substitute
+from opmill_codegen.algebra.calls import (
+    Call,
+    Function,
+    Inliner,
+    carry_names,
+    images_under,
+    rebuild,
+    substitute,
+)
 from opmill_codegen.algebra.graph import Level, Node, both_orders, rewrite, symbol, walk
-from opmill_codegen.algebra.kinks import with_even_ramps
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.quotients import other_share
 from opmill_codegen.algebra.reverse import pullback
@@ -58,8 +65,7 @@ def with_stable_logistics(body: Node, names: dict[Node, str]) -> Node:
     images = trial.images()
     if kept := trial.spared.intersection(walk([images[body]])):
         images = _Rewriter(body, {}, kept).images()
-    for node in [node for node in names if node in images]:
-        names.setdefault(images[node], names[node])
+    carry_names(images, names)
     return images[body]
 
 
@@ -95,8 +101,7 @@ class _Rewriter:
 
     def _image(self, node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
-        image = self._stable_form(image) or image
-        return with_even_ramps(image) if image.kind in ("add", "subtract") else image
+        return self._stable_form(image) or image
 
     def _stable_form(self, node: Node) -> Node | None:
         match node.kind, node.args:

@@ -9,6 +9,7 @@ from opmill_codegen.algebra.calls import Call, Function, dependents
 from opmill_codegen.algebra.graph import Node
 from opmill_codegen.algebra.logistic import with_stable_logistics
 from opmill_codegen.algebra.parsing import parse
+from opmill_codegen.algebra.ramps import with_even_ramps
 from opmill_codegen.algebra.simplify import (
     ZERO,
     as_condition,
@@ -104,6 +105,7 @@ class FormulaReader:
         if op.forward is not None:
             with self._problems.collect(), blaming(op.forward):
                 body = as_number(self._parse(op.forward))
+                body = with_even_ramps(body, self._names)
                 # Written derivatives may share the terms of `forward`, just as it is written.
                 if not any([*op.gradients.values(), *op.hessians.values()]):
                     body = with_stable_logistics(body, self._names)
