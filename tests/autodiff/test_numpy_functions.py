@@ -50,6 +50,7 @@ SPELLINGS = """
     np.pad(x, ((0, 1), (2, 0), (1, 3))); np.pad(x, [[1], [0], [2]]); np.pad(x[0], ((1, 2),))
     np.tile(x, (2, 1, 3, 2)); np.tile(x.sum(), 3); np.tile(x, 1); np.repeat(x, 3); x.repeat([2], -2)
     x.repeat([1, 0, 2, 1], 2); np.repeat(x.sum(), 2); np.flip(x.sum()); np.roll(x[0, 0], 0)
+    np.roll(x, np.uint8(1)); np.roll(x, [np.uint64(1), np.uint64(2)], (1, 2))
     np.atleast_2d(x[0, 0]); np.column_stack([x[0, 0], x[1].T]); x * np.isclose(x, 1, atol=0.3)
 """
 CASES = [each.strip() for line in SPELLINGS.strip().splitlines() for each in line.split(";")]

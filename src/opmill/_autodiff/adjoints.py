@@ -20,7 +20,7 @@ def flip(upstream: Array, shape: Shape, axis: Any = None) -> Array:
 
 
 def roll(upstream: Array, shape: Shape, shift: Any, axis: Any = None) -> Array:
-    return np.roll(upstream, np.negative(np.asarray(shift, object)), axis)
+    return np.roll(upstream, np.negative(np.asarray(shift).astype(object)), axis)
 
 
 def triu(upstream: Array, shape: Shape, k: int = 0) -> Array | None:
