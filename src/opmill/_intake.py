@@ -66,6 +66,13 @@ def plain_array(op: str, name: str, value: Any) -> Array:
         return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{op}: {name} cannot be read as an array: {error}") from None
+    except RuntimeError as error:
+        if "requires grad" in str(error):
+            error.add_note(
+                f"{op}: to keep the gradient of {name}, give opmill.torch.wrap({op}) one tensor; "
+                "torch.stack joins a list"
+            )
+        raise
 
 
 def is_lazy(value: object) -> bool:

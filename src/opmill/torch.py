@@ -12,7 +12,7 @@ import torch
 
 from opmill._call import Call
 from opmill._foresight import Foresight, foresee
-from opmill._intake import is_lazy
+from opmill._intake import is_lazy, plain_array
 from opmill._op import Op, op_behind
 from opmill._signature import Arguments, Array
 
@@ -64,13 +64,30 @@ class _Wrapped:
         if arguments.out is not None:
             raise TypeError(f"{name}: out= cannot be used with tensors")
         given = zip(op.signature.inputs, arguments.inputs, strict=True)
-        tensors = [_checked_tensor(f"{name}: {spec.name}", value) for spec, value in given]
+        tensors = [_checked_tensor(name, spec.name, value) for spec, value in given]
         others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
-        return _apply_value(_Rest(op, arguments._replace(inputs=others), tensors), *tensors)
+        run = _apply_value if _is_watched(tensors) else _Value.forward
+        return run(_Rest(op, arguments._replace(inputs=others), tensors), *tensors)
 
 
-def _checked_tensor(subject: str, value: object) -> torch.Tensor | None:
+def _is_watched(tensors: _Tensors) -> bool:
+    """Whether PyTorch must see a call on these. Telling it takes longer than a small op."""
+    if torch.compiler.is_compiling() or _is_tracing() or _is_transforming():
+        return True
+    records = torch.is_grad_enabled()
+    return any(
+        (records and tensor.requires_grad) or _unpack_dual(tensor).tangent is not None
+        for tensor in tensors
+        if tensor is not None
+    )
+
+
+def _checked_tensor(op: str, name: str, value: object) -> torch.Tensor | None:
     """None for an input that is not a tensor."""
+    subject = f"{op}: {name}"
+    if isinstance(value, list | tuple):
+        # Later, with autograd off, its tensors would give up their gradients without a word.
+        plain_array(op, name, value)
     if is_lazy(value):
         raise TypeError(f"{subject} is a Dask array, and a tensor cannot be lazy; compute it first")
     if not isinstance(value, torch.Tensor):
@@ -134,7 +151,9 @@ class _Value(torch.autograd.Function):
     def backward(ctx: Any, upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         wanted = ctx.needs_input_grad[1:]
         indices = tuple(index for index, is_wanted in enumerate(wanted) if is_wanted)
-        gradients = iter(_apply_gradient(ctx.rest, indices, upstream, *ctx.saved_tensors))
+        tensors = (upstream, *ctx.saved_tensors)
+        run = _apply_gradient if _is_watched(tensors) else _Gradient.forward
+        gradients = iter(run(ctx.rest, indices, *tensors))
         return None, *(next(gradients) if is_wanted else None for is_wanted in wanted)
 
 
@@ -165,5 +184,8 @@ for _forward in (_Value.forward, _Gradient.forward):
     vars(_forward)["__signature__"] = inspect.signature(_forward)
 
 _uncompiled: Callable[..., Any] = torch.compiler.disable
+_unpack_dual: Callable[..., Any] = torch.autograd.forward_ad.unpack_dual
+_is_tracing: Callable[[], bool] = torch.jit.is_tracing  # type: ignore[attr-defined]
+_is_transforming = torch._C._are_functorch_transforms_active
 _apply_value: Callable[..., Any] = _Value.apply
 _apply_gradient: Callable[..., Any] = _Gradient.apply

@@ -135,6 +135,31 @@ def test_func_grad_and_checkpoints():
     assert torch.func.grad(norm)(x).tolist() == x.grad.tolist() == pytest.approx([0.6, 0.8])
 
 
+def test_func_transforms_take_calls_without_a_gradient_too():
+    norm, x = wrap(ops.norm2), leaf(3, 4)
+    constant = x.detach()
+    assert torch.func.grad(lambda x: (x * norm(constant)).sum())(x).tolist() == [5, 5]
+    value, pullback = torch.func.vjp(norm, constant)
+    with torch.no_grad():
+        assert pullback(value)[0].tolist() == pytest.approx([3, 4])
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script:DeprecationWarning")
+def test_a_tangent_is_not_dropped_silently():
+    with torch.autograd.forward_ad.dual_level():
+        dual = torch.autograd.forward_ad.make_dual(torch.ones(2), torch.ones(2))
+        with pytest.raises(NotImplementedError, match="jvp"):
+            wrap(ops.exp)(dual)
+
+
+@pytest.mark.parametrize("norm", [wrap(ops.norm2), ops.norm2])
+def test_a_list_of_tensors_does_not_lose_its_gradients_silently(norm):
+    with pytest.raises(RuntimeError, match=r"opmill.torch.wrap\(norm2\).*torch.stack"):
+        norm([leaf(3), leaf(4)])
+    with torch.no_grad():
+        assert norm([leaf(3), leaf(4)]) == 5
+
+
 def test_inside_a_compiled_function():
     x = leaf(0.25, 2)
     torch.compile(lambda x: 4 * huber(torch.zeros(2), 2 * x), backend="eager")(x).backward()
