@@ -10,6 +10,7 @@ import numpy as np
 from opmill._signature import Input, Operand, Signature
 
 _KINDS = {"float": "f", "numeric": "fiub", "integer": "iu", "bool": "b"}
+_OBJECT_HINT = " (a table of mixed types needs .to_numpy(float), and a sparse matrix .toarray())"
 _WANTED = {
     "float": "float16, float32 or float64",
     "numeric": "booleans, integers, or floats of up to 64 bits",
@@ -42,7 +43,9 @@ def check_dtype(op: str, spec: Input, value: Operand) -> None:
         given = f"is {value!r}"
     else:
         return
-    raise TypeError(f"{op}: {spec.name} {given}; it must be {_WANTED[spec.dtype]}")
+    is_object = isinstance(value, np.ndarray) and value.dtype == object
+    hint = _OBJECT_HINT if is_object else ""
+    raise TypeError(f"{op}: {spec.name} {given}; it must be {_WANTED[spec.dtype]}{hint}")
 
 
 def gradient_dtype(op: str, spec: Input, value: Operand, result: np.dtype[Any]) -> np.dtype[Any]:

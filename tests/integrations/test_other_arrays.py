@@ -41,6 +41,19 @@ def test_a_loss_and_its_gradient_from_columns():
     assert (loss, gradient.tolist()) == (1, [2, 0])
 
 
+def test_a_column_or_a_table_may_stand_left_of_a_traced_value():
+    table, y = pd.DataFrame({"a": [1.0, 2], "b": [0.0, 5]}), pd.Series([1.0, 3], index=[7, 2])
+    gradient = opmill.grad(lambda w: ((y - w) ** 2).sum() + (table * w).sum())(np.zeros(2))
+    assert gradient.tolist() == [1, -1]
+
+
+def test_a_table_of_mixed_types_is_told_how_to_convert():
+    table = pd.DataFrame({"a": [True], "b": [2.0]})
+    with pytest.raises(TypeError, match=r"to_numpy\(float\)"):
+        ops.sum(table)
+    assert ops.sum(table.to_numpy(float)) == 3
+
+
 @pytest.mark.parametrize("dtype", ["Int64", "Float64"])
 def test_a_missing_number_is_nan(dtype):
     labels = pd.Series([3, None], dtype=dtype)

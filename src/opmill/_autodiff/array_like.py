@@ -58,6 +58,7 @@ _POWERS = {2: _operator(np.square), 0.5: _operator(np.sqrt), -1: _operator(np.re
 
 class ArrayLike(Symbolic):
     __slots__ = ()
+    __pandas_priority__ = 5000  # above a DataFrame's, whose operators then leave the work to these
 
     def _operate(self, ufunc: np.ufunc, rule: Method, inputs: tuple[Any, ...]) -> Any:
         return rule(*inputs)

@@ -78,7 +78,8 @@ class TracedArray(ArrayLike):
     def _refuse(self, attempt: str) -> NoReturn:
         raise EscapeError(
             f"a traced value cannot become {attempt}, as that would drop its gradient; compute "
-            "with opmill.ops or NumPy's functions, join a list of traced values with np.stack, or "
+            "with opmill.ops or NumPy's functions, join a list of traced values with np.stack, "
+            "give @ an array rather than a table or a sparse matrix, or "
             "drop the gradient on purpose with opmill.stop_gradient(x)"
         )
 
