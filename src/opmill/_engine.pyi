@@ -41,11 +41,12 @@ class Domain:
     ) -> None: ...
 
 class Part:
+    used_long_double: bool
     def __init__(
         self,
         whole_shape: tuple[int, ...],
         corner: tuple[int, ...],
-        reductions: NDArray[np.longdouble],
+        reductions: NDArray[np.floating[Any]],
         known: int,
         pauses: bool,
     ) -> None: ...

@@ -176,6 +176,13 @@ def test_empty_and_scalar_arrays(name, op, shape):
     assert_same_with_gradients(op, ("x",), inputs, lazily(inputs))
 
 
+@pytest.mark.parametrize("extreme", [1e200, 1e-200])
+def test_shares_that_fit_a_float_may_merge_to_more(extreme):
+    factors = da.from_array(np.repeat([extreme, 1 / extreme], 10), chunks=1)
+    assert ops.prod(factors).compute() == pytest.approx(1)
+    assert ops.mean(da.full(20, 1.5e308, chunks=1)).compute() == pytest.approx(1.5e308)
+
+
 def test_long_rows_in_many_chunks():
     x = np.random.default_rng(0).normal(1e3, 1, (2, 300_000)).astype(np.float32)
     lazy = da.from_array(x, (1, 4001))

@@ -69,12 +69,19 @@ def whole_rows(job: Job, region: Region, operands: list[Any], gates: object) -> 
 def sweep(
     job: Job, region: Region, operands: list[Any], known: list[Array], gates: object
 ) -> Array:
-    """This chunk's share of the reductions in the first sweep that is not `known`."""
-    reductions = _reductions(job, region, known)
-    part = Part(job.extent.shape, _corner(region), reductions, len(known), True)
-    _run(job, region, _plain(job, operands), [_SPARE.copy()] * job.outputs.number, part)
+    """This chunk's share of the reductions in the first sweep that is not `known`.
+
+    A thin chunk's share is as large as the chunk, so it is long double only if it has to be.
+    """
+    for narrowest in (np.float64, np.longdouble):
+        reductions = _reductions(job, region, known, narrowest)
+        part = Part(job.extent.shape, _corner(region), reductions, len(known), True)
+        _run(job, region, _plain(job, operands), [_SPARE.copy()] * job.outputs.number, part)
+        if reductions.dtype == np.longdouble or not part.used_long_double:
+            break
     start = sum(map(len, known))
-    return reductions[start : start + len(job.kernel.sweeps[len(known)])].copy()
+    share = reductions[start : start + len(job.kernel.sweeps[len(known)])]
+    return share if len(share) == len(reductions) else share.copy()
 
 
 def finish_rows(
@@ -108,8 +115,11 @@ def _rows(job: Job, region: Region) -> Shape:
     return Extent(_shape(region), job.extent.axes).rows(True)
 
 
-def _reductions(job: Job, region: Region, known: list[Array]) -> Array:
-    reductions = np.zeros((len("".join(job.kernel.sweeps)), *_rows(job, region)), np.longdouble)
+def _reductions(
+    job: Job, region: Region, known: list[Array], narrowest: type = np.float64
+) -> Array:
+    shape = (len("".join(job.kernel.sweeps)), *_rows(job, region))
+    reductions = np.zeros(shape, np.result_type(narrowest, *known))
     for ordinal, values in enumerate(values for each in known for values in each):
         reductions[ordinal] = values
     return reductions
@@ -164,10 +174,19 @@ def _run(
 
 def merge(partials: list[Array], kinds: str) -> Array:
     """Each partial result holds one array for each kind of fold."""
-    merged = np.empty_like(partials[0])
-    with np.errstate(all="ignore"):
-        for ordinal, kind in enumerate(kinds):
-            merged[ordinal] = functools.reduce(_FOLDS[kind], [each[ordinal] for each in partials])
+    try:
+        with np.errstate(all="ignore", over="raise", under="raise"):
+            return _merged(partials, kinds, np.result_type(*partials))
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            return _merged(partials, kinds, np.dtype(np.longdouble))
+
+
+def _merged(partials: list[Array], kinds: str, dtype: np.dtype[Any]) -> Array:
+    merged = partials[0].astype(dtype)
+    for partial in partials[1:]:
+        for total, kind, values in zip(merged, kinds, partial, strict=True):
+            _FOLDS[kind](total, values, out=total)
     return merged
 
 

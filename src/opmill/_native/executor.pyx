@@ -158,6 +158,8 @@ cdef void run_rows(
     if not open_work(&work, plan):
         outcome.out_of_memory = True
         return
+    if PRECISION + 1 == PRECISIONS:
+        outcome.used_long_double = True
     if plan.summed:
         work.output_sums = <real*>plan.output_sums + 2 * outcome.task * plan.summed_lanes
         fill(work.output_sums, 2 * plan.summed_lanes, splat(0))

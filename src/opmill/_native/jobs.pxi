@@ -23,5 +23,6 @@ cdef inline void add_outcome(Outcome* whole, const Outcome* part) noexcept nogil
     whole.raised |= part.raised
     whole.rounded |= part.rounded
     whole.out_of_memory |= part.out_of_memory
+    whole.used_long_double |= part.used_long_double
     for k in range(MAX_TOTALS):
         whole.totals[k] += part.totals[k]

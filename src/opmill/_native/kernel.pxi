@@ -12,7 +12,7 @@ class CheckFailed(Exception):
 cdef class Part:
     """Where a call's domain lies in rows that span several calls, and what is known of them.
 
-    `reductions` has one long double array of the rows' shape for each of the kernel's reductions.
+    `reductions` has one array of the rows' shape for each of the kernel's reductions.
     Those of the first `known` sweeps are read. If `pauses`, the next sweep's are written, for this
     part alone, and the run ends there.
     """
@@ -21,6 +21,7 @@ cdef class Part:
     cdef cnp.ndarray reductions
     cdef int known
     cdef bint pauses
+    cdef readonly bint used_long_double
 
     def __init__(
         self, tuple whole_shape, tuple corner, cnp.ndarray reductions not None,
@@ -86,6 +87,7 @@ cdef class Kernel:
             self.execute(domain, operands, None, attrs, None, &outcome)
         else:
             self.execute_afresh(domain, operands, None, attrs, False, part, None, &outcome)
+            part.used_long_double = outcome.used_long_double
         return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
 
     cpdef bint sum_over_rows(

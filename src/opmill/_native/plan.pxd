@@ -77,7 +77,7 @@ cdef struct Outcome:
     long double totals[MAX_TOTALS]
     int task, failed
     int raised  # the flags that a chunk leaves to its tile, as it does `rounded`
-    char rounded, out_of_memory  # as `bint`s they would outgrow a cache line
+    char rounded, out_of_memory, used_long_double  # as `bint`s they would outgrow a cache line
 
 ctypedef void (*Task)(const void* context, Outcome* outcome) noexcept nogil
 
