@@ -77,6 +77,13 @@ def test_a_steady_divisor_is_as_exact_at_the_ends_of_the_range(vector, division)
     assert np.max(np.abs(errors) / np.spacing(x / y)) <= 0.501
 
 
+@each_division
+@pytest.mark.parametrize("divisor", [np.nan, 0, np.inf])
+def test_a_steady_divisor_without_a_size_raises_no_overflow(vector, division, divisor):
+    x = np.geomspace(1e-30, 1e30, 64)
+    assert not vector.run(division, x, np.full_like(x, divisor)).overflowed.any()
+
+
 def test_a_subnormal_has_a_sign(om):
     least = np.finfo(om.dtype).smallest_subnormal
     assert om("sign", np.array([least, -least])).tolist() == [1, -1]

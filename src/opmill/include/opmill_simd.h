@@ -215,7 +215,8 @@ OM_INLINE vec om_maximum_of_sizes(vec a, vec b) {
 OM_INLINE vec om_divide_by_reciprocal(vec x, vec divisor) {
 #if defined(OM_X86_DIFFERS) && OM_FUSED
     const vec headroom = om_splat(8 / OM_EPSILON), one = om_splat(1);
-    const vec size = om_larger(om_abs(divisor), headroom * OM_TINY);
+    const mask needs_scale = om_greater(om_abs(divisor), om_splat(0)); /* not 0, nor NaN */
+    const vec size = om_where(needs_scale, om_larger(om_abs(divisor), headroom * OM_TINY), headroom);
     const om_ints exponent = (om_ints)size & (om_ints)om_splat(INFINITY);
     const vec scale = (vec)((om_ints)one - exponent + (om_ints)headroom);
     x *= scale, divisor *= scale;
