@@ -93,13 +93,15 @@ def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
 @pytest.mark.parametrize("exponent", [-8, -5.5, -3, -2, -0.5, 1.5, 2.5, 3, 4, 7, 7.5])
 def test_a_short_exponent_is_accurate_for_bases_of_every_size(vector, exponent):
     info, rng = np.finfo(vector.dtype), np.random.default_rng(0)
-    widest = min((info.maxexp - 3) / abs(exponent), info.maxexp - 3)
+    widest = min(1.3 * info.maxexp / abs(exponent), info.maxexp - 0.1)
     x = (2 ** np.sort(rng.uniform(-widest, widest, 1024))).astype(vector.dtype)
     y = np.full_like(x, exponent)
-    found = vector("power_by_steady", x, y)
-    errors = Sample.of(mp.power, x, y).errors(found)
-    assert errors.max() < 0.8
-    assert errors[(x > 1 / 16) & (x < 16)].max(initial=0) < 0.501
+    found, overflowed, _ = vector.run("power_by_steady", x, y)
+    sample = Sample.of(mp.power, x, y)
+    assert_array_equal(overflowed, np.isinf(sample.rounded))
+    errors = sample.errors(found)
+    assert errors.max() < 0.76
+    assert errors[(found >= info.tiny) & (x >= info.tiny)].max() < 0.501
     order = rng.permutation(x.size)
     assert_array_equal(vector("power_by_steady", x[order], y), found[order])
 

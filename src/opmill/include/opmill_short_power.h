@@ -7,9 +7,6 @@
 
 #define OM_LARGEST_SHORT 8
 
-/* Up to this many octaves from 1, a pair's rounding errors are normal numbers. */
-#define OM_PAIR_OCTAVES (OM_BIAS - 2 * OM_FRACTION_BITS - 8)
-
 OM_INLINE om_pair om_pair_product(om_pair a, om_pair b) {
     om_pair product = om_pair_times(a, b.high);
     product.low = om_muladd(a.high, b.low, product.low);
@@ -19,7 +16,7 @@ OM_INLINE om_pair om_pair_product(om_pair a, om_pair b) {
 OM_INLINE om_pair om_root_pair(vec x) {
     const vec root = om_sqrt(x);
     const om_pair back = om_exact_product(root, root);
-    return (om_pair){root, ((x - back.high) - back.low) / om_at_least(root + root, OM_TINY)};
+    return (om_pair){root, ((x - back.high) - back.low) / (root + root)};
 }
 
 OM_INLINE vec om_reciprocal_of_pair(om_pair x) {
@@ -35,15 +32,30 @@ OM_INLINE om_pair om_multiplied_power(vec size, int halves) {
     return power;
 }
 
+/* x * 2 ** n, for a whole n and an x near 1. Two factors reach overflow and underflow alike. */
+OM_INLINE vec om_shifted_by_octaves(vec x, vec n) {
+    const vec rounder = om_splat(1.5 * OM_WHOLE + OM_BIAS);
+    n = om_within(n, -1.5 * (OM_BIAS + 1), 1.5 * (OM_BIAS + 1));
+    const vec first = om_muladd(n, om_splat(0.5), rounder), second = (n - (first - rounder)) + rounder;
+    return x * (vec)((om_bits)first << OM_FRACTION_BITS) * (vec)((om_bits)second << OM_FRACTION_BITS);
+}
+
 OM_OUTLINE vec om_short_power(vec x, vec y, int halves) {
     const int inverts = y[0] < 0;
-    /* A negative base has no root, and its sign bit puts it out of reach. */
-    const vec octaves = om_abs(om_factor_normal(halves % 2 ? x : om_abs(x)).n) + om_splat(1);
-    mask serves = om_less(octaves * om_splat(halves + 1), om_splat(2 * OM_PAIR_OCTAVES));
-    if (!inverts) serves |= om_equal(x, om_splat(0));
+    const vec size = om_abs(x), zero = om_splat(0);
+    const mask is_normal = om_greater_equal(halves % 2 ? x : size, om_splat(OM_TINY)) & om_isfinite(x);
 
-    const om_pair power = om_multiplied_power(om_where(serves, om_abs(x), om_splat(1)), halves);
-    vec result = inverts ? om_reciprocal_of_pair(power) : power.high + power.low;
+    /* size = m * 2 ** n, where n is even and m is from 1/2 to 2. */
+    const om_bits even = (om_bits)size >> (OM_FRACTION_BITS + 1) << 1;
+    const vec n = (vec)(even | om_bits_of(OM_WHOLE)) - om_splat(OM_WHOLE + OM_BIAS - 1);
+    const vec m = (vec)((om_bits)size - (even << OM_FRACTION_BITS) + om_bits_of(0.5));
+    const om_pair power = om_multiplied_power(m, halves);
+    const vec of_m = inverts ? om_reciprocal_of_pair(power) : power.high + power.low;
+    vec result = om_shifted_by_octaves(of_m, om_keep(is_normal, n * y));
+
+    mask serves = is_normal | om_isnan(x);
+    if (!inverts) serves |= om_equal(x, zero);
+    result = om_where(is_normal, result, size);
     if (halves % 4 == 2) result = om_or_bits(result, om_sign_bit(x));
     return om_any(~serves) ? om_where(serves, result, om_general_power(x, y)) : result;
 }
