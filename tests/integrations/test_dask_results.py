@@ -183,6 +183,13 @@ def test_shares_that_fit_a_float_may_merge_to_more(extreme):
     assert ops.mean(da.full(20, 1.5e308, chunks=1)).compute() == pytest.approx(1.5e308)
 
 
+@pytest.mark.parametrize("chunks", [1, 2])
+def test_a_broadcast_gradient_may_pass_through_overflow(chunks):
+    upstream = da.from_array(np.array([1, 1, -1, -0.5]) * 1.5e308, chunks=chunks)
+    pullback = opmill.vjp(ops.add, da.zeros(4, chunks=chunks), np.zeros(1), wrt=1)[1]
+    assert pullback(upstream).compute() == pytest.approx([0.75e308])
+
+
 def test_long_rows_in_many_chunks():
     x = np.random.default_rng(0).normal(1e3, 1, (2, 300_000)).astype(np.float32)
     lazy = da.from_array(x, (1, 4001))

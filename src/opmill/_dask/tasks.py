@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -147,10 +147,9 @@ def _results(job: Job, region: Region, operands: list[Any], part: Part | None) -
 
 @_one_thread()
 def _sum(terms: Array, axes: tuple[int, ...]) -> Array:
-    wide = np.float64 if terms.dtype == np.float32 else np.longdouble
-    sums = np.empty(Extent(terms.shape, axes).rows(True), wide)
-    _support.add_up(terms, sums)
-    return sums
+    shape = Extent(terms.shape, axes).rows(True)
+    sums = _support.sum_to(terms, shape, np.dtype(np.float64))
+    return _support.sum_to(terms, shape, np.dtype(np.longdouble)) if np.isinf(sums).any() else sums
 
 
 @_one_thread()
@@ -172,18 +171,13 @@ def _run(
     raise ValueError(f"{refusal(plan, inputs, job.attrs, index)} of the chunk [{chunk}]")
 
 
-def merge(partials: list[Array], kinds: str) -> Array:
+def merge(partials: list[Array], kinds: str) -> Any:
     """Each partial result holds one array for each kind of fold."""
-    try:
-        with np.errstate(all="ignore", over="raise", under="raise"):
-            return _merged(partials, kinds, np.result_type(*partials))
-    except FloatingPointError:
-        with np.errstate(all="ignore"):
-            return _merged(partials, kinds, np.dtype(np.longdouble))
+    return _within_range(functools.partial(_merged, kinds), partials)
 
 
-def _merged(partials: list[Array], kinds: str, dtype: np.dtype[Any]) -> Array:
-    merged = partials[0].astype(dtype)
+def _merged(kinds: str, partials: Sequence[Array]) -> Array:
+    merged = partials[0].astype(np.result_type(*partials))
     for partial in partials[1:]:
         for total, kind, values in zip(merged, kinds, partial, strict=True):
             _FOLDS[kind](total, values, out=total)
@@ -191,8 +185,16 @@ def _merged(partials: list[Array], kinds: str, dtype: np.dtype[Any]) -> Array:
 
 
 def add(terms: Sequence[Array]) -> Any:
-    with np.errstate(all="ignore"):
-        return functools.reduce(np.add, terms)
+    return _within_range(functools.partial(functools.reduce, np.add), terms)
+
+
+def _within_range(combine: Callable[[Sequence[Array]], Any], shares: Sequence[Array]) -> Any:
+    try:
+        with np.errstate(all="ignore", over="raise", under="raise"):
+            return combine(shares)
+    except FloatingPointError:
+        with np.errstate(all="ignore"):
+            return combine([np.asarray(share, np.longdouble) for share in shares])
 
 
 @_one_thread()
