@@ -12,7 +12,7 @@ import torch
 
 from opmill._call import Call
 from opmill._foresight import Foresight, foresee
-from opmill._intake import is_lazy, plain_array
+from opmill._intake import is_lazy, plain_input
 from opmill._op import Op, op_behind
 from opmill._signature import Arguments, Array
 
@@ -63,9 +63,13 @@ class _Wrapped:
         arguments, name = op.bind(*args, **kwargs), op.signature.name
         if arguments.out is not None:
             raise TypeError(f"{name}: out= cannot be used with tensors")
-        given = zip(op.signature.inputs, arguments.inputs, strict=True)
-        tensors = [_checked_tensor(name, spec.name, value) for spec, value in given]
-        others = tuple(None if torch.is_tensor(value) else value for value in arguments.inputs)
+        given = list(zip(op.signature.inputs, arguments.inputs, strict=True))
+        tensors = [_checked_tensor(f"{name}: {spec.name}", value) for spec, value in given]
+        # Later, with autograd off, the tensors in a list would give up their gradients silently.
+        others = tuple(
+            None if torch.is_tensor(value) else plain_input(name, spec, value)
+            for spec, value in given
+        )
         run = _apply_value if _is_watched(tensors) else _Value.forward
         return run(_Rest(op, arguments._replace(inputs=others), tensors), *tensors)
 
@@ -82,12 +86,8 @@ def _is_watched(tensors: _Tensors) -> bool:
     )
 
 
-def _checked_tensor(op: str, name: str, value: object) -> torch.Tensor | None:
+def _checked_tensor(subject: str, value: object) -> torch.Tensor | None:
     """None for an input that is not a tensor."""
-    subject = f"{op}: {name}"
-    if isinstance(value, list | tuple):
-        # Later, with autograd off, its tensors would give up their gradients without a word.
-        plain_array(op, name, value)
     if is_lazy(value):
         raise TypeError(f"{subject} is a Dask array, and a tensor cannot be lazy; compute it first")
     if not isinstance(value, torch.Tensor):
