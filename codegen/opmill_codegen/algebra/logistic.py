@@ -114,7 +114,7 @@ class _Rewriter:
                 return _negated(self._integral(_negated(logit)))
             case "log1p", (value,) if logit := self._logit_of(_negated(value)):
                 return _negated(self._integral(logit))
-            case "log", (value,) if (growth := _less_one(value)) and growth.kind == "exp":
+            case "log", (value,) if (growth := less_one(value)) and growth.kind == "exp":
                 return self._log_of_one_plus(growth)
             case "log1p", (growth,) if growth.kind == "exp":
                 return self._log_of_one_plus(growth)
@@ -162,7 +162,7 @@ class _Rewriter:
             return chosen and other and fold("where", condition, chosen, other)
         if node.kind != "divide":
             return None
-        top, growth = node.args[0], _less_one(node.args[1])
+        top, growth = node.args[0], less_one(node.args[1])
         if growth and growth.kind == "exp" and top in (ONE, growth) and self._spares(growth):
             return _negated(growth.args[0]) if top is ONE else growth.args[0]
         return None
@@ -189,8 +189,14 @@ def _negated(node: Node) -> Node:
     return fold("negative", node)
 
 
-def _less_one(node: Node) -> Node | None:
+def less_one(node: Node) -> Node | None:
     return next((term for unit, term in both_orders(node, "add") if unit is ONE), None)
+
+
+def is_stable_integral(function: Function) -> bool:
+    """Whether its value is the stable form of `log(1 + exp(a))`, for its first parameter."""
+    own = rewrite([_INTEGRAL], {_ARGUMENT: function.parameters[0]}, build)
+    return function.inlined()[0] is own[_INTEGRAL]
 
 
 def _is_stable_logistic(function: Function) -> bool:

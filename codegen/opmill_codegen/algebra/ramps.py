@@ -7,10 +7,11 @@ tie evenly, as `abs` and `maximum` do.
 from __future__ import annotations
 
 from opmill_codegen.algebra.calls import Call, Inliner, carry_names, images_under, rebuild
-from opmill_codegen.algebra.graph import Level, Node, apply, both_orders
+from opmill_codegen.algebra.graph import Level, Node, apply
+from opmill_codegen.algebra.logistic import is_stable_integral, less_one
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.reverse import pullback
-from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_indicator
+from opmill_codegen.algebra.simplify import ZERO, fold, is_indicator
 
 _RIGHT = ("a > 0", "a >= 0", "0 < a", "0 <= a")
 _LEFT = ("a < 0", "a <= 0", "0 > a", "0 >= a")
@@ -61,12 +62,11 @@ def _without_scale(node: Node, args: list[Node]) -> Node:
 def _softplus_argument(node: Node) -> Node | None:
     """The `a` of `log(1 + exp(a))`, however that is spelled."""
     if isinstance(node, Call):
-        softplus = formula("maximum(a, 0) + log1p(exp(-abs(a)))", a=node.function.parameters[0])
-        return node.args[0] if node.function.inlined()[0] is softplus else None
-    growths = list(node.args) if node.kind == "log1p" else []
-    if node.kind == "log":
-        growths = [term for unit, term in both_orders(node.args[0], "add") if unit is ONE]
-    return next((growth.args[0] for growth in growths if growth.kind == "exp"), None)
+        return node.args[0] if is_stable_integral(node.function) else None
+    if node.kind not in ("log", "log1p"):
+        return None
+    growth = less_one(node.args[0]) if node.kind == "log" else node.args[0]
+    return growth.args[0] if growth and growth.kind == "exp" else None
 
 
 def _tie(node: Node) -> frozenset[Node]:

@@ -7,12 +7,6 @@
 
 #define OM_LARGEST_SHORT 8
 
-OM_INLINE om_pair om_pair_product(om_pair a, om_pair b) {
-    om_pair product = om_pair_times(a, b.high);
-    product.low = om_muladd(a.high, b.low, product.low);
-    return product;
-}
-
 OM_INLINE om_pair om_root_pair(vec x) {
     const vec root = om_sqrt(x);
     const om_pair back = om_exact_product(root, root);
