@@ -56,15 +56,23 @@ log_ndtr:
     scaled_tail: 0.5 * erfcx(size * sqrt(0.5))
     tail: scaled_tail * exp(exponent)
     slope: where(x < 0, 1, exp(exponent)) / (sqrt(2 * pi) * where(x < 0, scaled_tail, 1 - tail))
-    # Far to the left, x + slope cancels. Its continued fraction is 1 / fraction.
-    deepest: size + 10 / (size + 11 / (size + 12 / (size + 13 / (size + 14 / (size + 1.5)))))
-    deep: size + 6 / (size + 7 / (size + 8 / (size + 9 / deepest)))
-    fraction: size + 2 / (size + 3 / (size + 4 / (size + 5 / deep)))
+    # Below -2, x + slope would cancel. It is excess / size, and excess is a rational function of v:
+    # a minimax fit for 0 <= v <= 1 / 4, by Remez's exchange.
+    v: 1 / maximum(x * x, 4)
+    top: >
+      1 + v * (79.4122912494344 + v * (2383.77603100558 + v * (34588.485288892065 +
+      v * (257931.34412415323 + v * (973213.7401040486 + v * (1712861.1560096864 +
+      v * (1171485.3224017033 + v * 198637.17797440288)))))))
+    bottom: >
+      1 + v * (81.41229124943402 + v * (2536.600613504937 + v * (38921.56360316411 +
+      v * (315726.97481221193 + v * (1353845.410845484 + v * (2906716.248331339 +
+      v * (2754926.629969819 + v * (874026.0257132193 + v * 39068.38402817644))))))))
+    excess: top / bottom
   forward: where(x < 0, log(scaled_tail) + exponent, log1p(-tail))
   grad:
     x: dout * slope
   hess:
-    x: -where(x < -7, where(x == -inf, 1, slope / fraction), weigh(slope, x + slope))
+    x: -where(x < -2, excess * (1 + v * excess), weigh(slope, x + slope))
   examples:
     - {x: [0, -40], out: [-0.6931471805599453, -804.6084420137538]}
 

@@ -20,6 +20,7 @@ cdef extern from "opmill_math.h" nogil:
     vec lgamma "om_lgamma"(vec)
     vec log "om_log"(vec)
     vec log1p "om_log1p"(vec)
+    vec maximum "om_maximum"(vec, vec)
     vec sin "om_sin"(vec)
     vec tetragamma "om_tetragamma"(vec)
     vec trigamma "om_trigamma"(vec)
@@ -232,24 +233,29 @@ cdef api void log_ndtr_grad_x_map(Tile* tile) noexcept nogil:
 cdef inline void log_ndtr_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 0)
     cdef mask holds = less(x, number(0.0))
-    cdef vec exponent = number(-0.5) * (x * x)
-    cdef vec term = exp_nonpositive(exponent)
+    cdef vec term = x * x
+    cdef vec exponent = number(-0.5) * term
+    cdef vec term_2 = exp_nonpositive(exponent)
     cdef vec size = abs(x)
     cdef vec scaled_tail = number(0.5) * erfcx_of_size(number(0.7071067811865476) * size)
-    cdef vec tail = scaled_tail * term
-    cdef vec term_2 = number(2.5066282746310002) * where(holds, scaled_tail, number(1.0) - tail)
-    cdef vec slope = where(holds, number(1.0), term) / term_2
-    cdef vec term_3 = number(13.0) / (size + number(14.0) / (size + number(1.5)))
-    cdef vec term_4 = size + number(11.0) / (size + number(12.0) / (size + term_3))
-    cdef vec deepest = size + number(10.0) / term_4
-    cdef vec term_5 = number(7.0) / (size + number(8.0) / (size + number(9.0) / deepest))
-    cdef vec deep = size + number(6.0) / (size + term_5)
-    cdef vec term_6 = number(3.0) / (size + number(4.0) / (size + number(5.0) / deep))
-    cdef vec fraction = size + number(2.0) / (size + term_6)
-    cdef vec term_7 = where(equal(x, number(-INFINITY)), number(1.0), slope / fraction)
-    cdef vec term_8 = where(less(x, number(-7.0)), term_7, weigh(slope, x + slope))
+    cdef vec tail = scaled_tail * term_2
+    cdef vec term_3 = number(2.5066282746310002) * where(holds, scaled_tail, number(1.0) - tail)
+    cdef vec slope = where(holds, number(1.0), term_2) / term_3
+    cdef vec v = number(1.0) / maximum(term, number(4.0))
+    cdef vec term_4 = number(1171485.3224017033) + number(198637.17797440288) * v
+    cdef vec term_5 = number(973213.7401040486) + v * (number(1712861.1560096864) + v * term_4)
+    cdef vec term_6 = number(34588.485288892065) + v * (number(257931.34412415323) + v * term_5)
+    cdef vec term_7 = number(79.4122912494344) + v * (number(2383.77603100558) + v * term_6)
+    cdef vec top = number(1.0) + v * term_7
+    cdef vec term_8 = number(874026.0257132193) + number(39068.38402817644) * v
+    cdef vec term_9 = number(2906716.248331339) + v * (number(2754926.629969819) + v * term_8)
+    cdef vec term_10 = number(315726.97481221193) + v * (number(1353845.410845484) + v * term_9)
+    cdef vec term_11 = number(2536.600613504937) + v * (number(38921.56360316411) + v * term_10)
+    cdef vec bottom = number(1.0) + v * (number(81.41229124943402) + v * term_11)
+    cdef vec excess = top / bottom
+    cdef vec term_12 = where(less(x, number(-2.0)), excess * (number(1.0) + v * excess), weigh(slope, x + slope))
     write(step, 0, slope)
-    write(step, 1, -term_8)
+    write(step, 1, -term_12)
 
 cdef api void log_ndtr_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_ndtr_hess_x_map_formula,
@@ -335,7 +341,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "a65039ac59008039"
+DIGEST = "cdbfc7137b382ab1"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -360,7 +366,7 @@ LAYOUTS = br"""{
   "log_ndtr": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 110], "stages": [{"function": "log_ndtr_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "log_ndtr_grad_x_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 171], "stages": [{"function": "log_ndtr_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 134], "stages": [{"function": "log_ndtr_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "lgamma": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 84], "stages": [{"function": "lgamma_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},

@@ -46,12 +46,6 @@ SHORTFALLS = [
         "y - 1 rounds to an even number, so the infinite gradient has the wrong sign",
     ),
     Region(
-        "log_ndtr",
-        "hessian",
-        lambda x: -7 <= x < -2,
-        "x + slope cancels, which costs about x ** 2 ULP",
-    ),
-    Region(
         "weighted_cross_entropy_with_logits",
         "value targets logits hessian",
         lambda targets, logits, pos_weight: isinf(pos_weight),
