@@ -27,8 +27,8 @@ def op_text(forward, *lines, inputs="{x: float}", name="f"):
     return "\n  ".join([f"{name}:", f"inputs: {inputs}", f"forward: {forward}", *lines]) + "\n"
 
 
-def load_op(forward, *lines, **options):
-    return load_text(op_text(forward, *lines, **options))["f"]
+def load_op(forward, *lines, catalogue=False, **options):
+    return load_text(op_text(forward, *lines, **options), catalogue=catalogue)["f"]
 
 
 def value_at(op, node, dout=1.0, **arguments):

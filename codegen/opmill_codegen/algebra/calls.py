@@ -11,6 +11,8 @@ from opmill_codegen.algebra.simplify import build, fold, unsigned
 from opmill_codegen.algebra.syntax import FormulaError
 
 MAX_NODES = 20_000
+LARGEST_REWRITTEN_BODY = 500
+"""Stable forms are longer than what they replace, and must not take a spec past the limit."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

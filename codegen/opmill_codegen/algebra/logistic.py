@@ -15,6 +15,7 @@ from functools import cache, cached_property
 
 from opmill_codegen.algebra.bounds import bounds_under
 from opmill_codegen.algebra.calls import (
+    LARGEST_REWRITTEN_BODY,
     Call,
     Function,
     Inliner,
@@ -50,16 +51,13 @@ _LOG_COSH = formula(
     rise=formula("expm1(curved)", curved=_CURVED),
 )
 
-# The stable forms are longer, and must not take a spec past the limit on operations.
-_LARGEST_BODY = 500
-
 
 def with_stable_logistics(body: Node, names: dict[Node, str]) -> Node:
     """`names` gains the values that replace named ones.
 
     An exponential that the formula would need anyway is left in all its uses.
     """
-    if len(walk([body])) > _LARGEST_BODY:
+    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
         return body
     trial = _Rewriter(body, {})
     images = trial.images()

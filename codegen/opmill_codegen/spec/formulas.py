@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from opmill_codegen.algebra.calls import Call, Function, dependents
 from opmill_codegen.algebra.graph import Node
+from opmill_codegen.algebra.logarithms import LogarithmFinder, with_direct_logarithms
 from opmill_codegen.algebra.logistic import with_stable_logistics
 from opmill_codegen.algebra.parsing import parse
 from opmill_codegen.algebra.ramps import with_even_ramps
@@ -43,9 +44,12 @@ def one_line(text: Scalar) -> str:
 
 
 class FormulaReader:
-    def __init__(self, op: Declaration, scope: OpScope, problems: Problems) -> None:
+    def __init__(
+        self, op: Declaration, scope: OpScope, logarithm_of: LogarithmFinder, problems: Problems
+    ) -> None:
         self._op = op
         self._scope = scope
+        self._logarithm_of = logarithm_of
         self._problems = problems
         self._names: dict[Node, str] = {}
 
@@ -109,6 +113,7 @@ class FormulaReader:
                 # Written derivatives may share the terms of `forward`, just as it is written.
                 if not any([*op.gradients.values(), *op.hessians.values()]):
                     body = with_stable_logistics(body, self._names)
+                    body = with_direct_logarithms(body, self._names, self._logarithm_of)
         parameters = [entry.node for entry in op.inputs] + [entry.node for entry in op.attrs]
         # Without inputs the op has a problem already, but `out` must still stand for something.
         return Function(tuple(parameters) or (ZERO,), body, "axis" in op.entries, names=self._names)

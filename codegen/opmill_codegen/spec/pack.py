@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
+from opmill_codegen.algebra.calls import Call, Function
+from opmill_codegen.algebra.graph import Node
 from opmill_codegen.algebra.parsing import BUILTIN_ARITIES
 from opmill_codegen.algebra.syntax import FormulaError, read_syntax
 from opmill_codegen.model import OpSpec
@@ -102,7 +104,7 @@ class Pack:
         if nesting > MAX_CALL_NESTING:
             raise _too_deep(op.key.place)
         scope = OpScope(op, callees, self._all_names)
-        function, checks = FormulaReader(op, scope, self._problems).read()
+        function, checks = FormulaReader(op, scope, self._logarithm_of, self._problems).read()
         if op.forward is not None:
             with blaming(op.forward):
                 function.inlined()
@@ -129,6 +131,15 @@ class Pack:
             return None
         catalogue = self._catalogue()
         return catalogue if name in catalogue._items else None
+
+    def _logarithm_of(self, node: Node) -> Function | None:
+        """In the catalogue, `log_f` is the logarithm of its op `f`, or of that primitive."""
+        if self._catalogue is None:
+            return None
+        catalogue = self._catalogue()
+        names = {op[1].function: name for name, op in catalogue._defined.items() if op}
+        name = f"log_{names.get(node.function, '') if isinstance(node, Call) else node.kind}"
+        return catalogue._define(name)[1].function if name in catalogue._items else None
 
     def _wrap_each_other(self, name: str, caller: str) -> bool:
         """Two ops that are named after primitives, and name each other, mean the primitives."""

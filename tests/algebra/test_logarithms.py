@@ -1,0 +1,77 @@
+"""The logarithm of a probability holds where the probability underflows or rounds to 1."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+
+from opmill_codegen.algebra.graph import walk
+from opmill_codegen.algebra.parsing import BUILTIN_ARITIES
+from opmill_codegen.checking import check_op
+from opmill_codegen.spec.loader import load_specs
+from spec_helpers import CATALOGUE, load_op, load_text, op_text, value_at
+
+FUNCTIONS = {"ndtr": mp.ncdf, "log": mp.log, "log1p": mp.log1p, "erf": mp.erf, "sqrt": mp.sqrt}
+ROW_LOSS = {"inputs": "{labels: numeric, logits: float}", "catalogue": True}
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "log(ndtr(x))",
+        "log(1 - ndtr(x))",
+        "log1p(-ndtr(x / 2))",
+        "log((1 + erf(x / sqrt(2))) / 2)",
+        "log(1 - 0.5 * (1 + erf(x / sqrt(2))))",
+        "log(ndtr(x) if abs(x) > 10 else 1 - ndtr(x))",
+        "0.25 * log(ndtr(x)) + 0.75 * log(1 - ndtr(x))",
+    ],
+)
+def test_a_normal_probability_holds_in_both_tails(forward):
+    op = load_op(forward, catalogue=True)
+    points = np.array([-45, -12, -6.5, -2.5, 0, 1, 3, 9, 45])
+    formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
+    for order, formula in enumerate(formulas):
+        with mp.workdps(500):
+            exact = [
+                float(mp.diff(lambda x: eval(forward, {**FUNCTIONS, "x": x}), mp.mpf(at), order))
+                for at in points
+            ]
+        np.testing.assert_allclose(value_at(op, formula, x=points), exact, rtol=1e-13, atol=1e-305)
+    assert check_op(op) == []
+
+
+def test_a_textbook_cross_entropy_survives_masked_and_confident_logits():
+    lines = ("loss: true", "axis: -1", "let: {chance: softmax(logits)}")
+    op = load_op("-sum(labels * (1 - chance) ** 2 * log(chance))", *lines, **ROW_LOSS)
+    row = {"labels": np.array([1.0, 0, 0]), "logits": np.array([0, 900, -1e9])}
+    assert (value_at(op, op.forward, **row) == 900).all()
+    assert value_at(op, op.gradients["logits"].formula, **row).tolist() == [-1, 1, 0]
+    assert np.isfinite(value_at(op, op.hessians["logits"].formula, **row)).all()
+    assert check_op(op) == []
+
+
+@pytest.mark.parametrize("forward", ["log(2 * ndtr(x))", "log1p(ndtr(x))", "log(ndtr(x) + 1e-7)"])
+def test_other_logarithms_stay_as_written(forward):
+    assert "ndtr" in {node.kind for node in walk([load_op(forward, catalogue=True).forward])}
+
+
+def test_a_packs_own_ops_of_those_names_play_no_part():
+    text = op_text("log(softmax(x)) + log(ndtr(x))")
+    text += op_text("x * x", name="softmax") + op_text("x", name="log_ndtr")
+    op = load_text(text, catalogue=True)["f"]
+    assert value_at(op, op.forward, x=np.array(2.0)) == pytest.approx(np.log(4 * float(mp.ncdf(2))))
+
+
+def test_each_logarithm_in_the_catalogue_is_that_of_its_namesake():
+    ops = {op.name: op for file in load_specs([CATALOGUE], catalogue=False) for op in file.ops}
+    names = [name for name in (*ops, *BUILTIN_ARITIES) if f"log_{name}" in ops]
+    assert {"softmax", "ndtr"} <= set(names)
+    x = np.array([-1.5, 0.25, 2])
+    for name in names:
+        direct = ops[f"log_{name}"]
+        plain = ops.get(name) or load_op(f"{name}(x)")
+        assert direct.definition.parameters == plain.definition.parameters
+        assert not direct.checks
+        np.testing.assert_allclose(
+            value_at(direct, direct.forward, x=x), np.log(value_at(plain, plain.forward, x=x))
+        )
