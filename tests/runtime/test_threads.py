@@ -228,6 +228,22 @@ def test_threadpoolctl_limits_the_threads():
 
 
 @needs_openmp
+def test_openmps_count_raises_the_default_but_not_a_count_that_was_set():
+    printed = run_python(
+        """
+        import opmill.ops, threadpoolctl
+        with threadpoolctl.threadpool_limits(4):
+            print(opmill.get_num_threads())
+        opmill.set_num_threads(1)
+        with threadpoolctl.threadpool_limits(4):
+            print(opmill.get_num_threads())
+        """,
+        OMP_NUM_THREADS="2",
+    )
+    assert printed.split() == ["4", "1"]
+
+
+@needs_openmp
 def test_the_count_holds_in_other_python_threads():
     opmill.set_num_threads(3)
     with ThreadPoolExecutor(1) as pool:

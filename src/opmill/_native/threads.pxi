@@ -3,23 +3,28 @@
 cdef int limit_at_import = thread_limit()
 cdef int limit_when_chosen = limit_at_import
 cdef int chosen_threads = limit_at_import
-cdef bint has_lost_threads = False
+cdef bint has_chosen = False, has_lost_threads = False
 
 HAS_OPENMP = bool(OM_OPENMP)
 
 
 cpdef int thread_count() noexcept nogil:
-    """The chosen count, unless something such as threadpoolctl has changed OpenMP's since."""
+    """The chosen count, unless something such as threadpoolctl has changed OpenMP's since.
+
+    That cannot raise a count that was set, or a quota: PyTorch changes OpenMP's unasked.
+    """
     if works_alone or has_lost_threads:
         return 1
     cdef int limit = thread_limit()
-    return chosen_threads if limit == limit_at_import or limit == limit_when_chosen else limit
+    if limit == limit_at_import or limit == limit_when_chosen:
+        return chosen_threads
+    return min(limit, chosen_threads) if has_chosen else limit
 
 
 def choose_thread_count(int count):
-    global chosen_threads, limit_when_chosen
+    global chosen_threads, has_chosen, limit_when_chosen
     chosen_threads = count if OM_OPENMP else 1
-    limit_when_chosen = thread_limit()
+    has_chosen, limit_when_chosen = True, thread_limit()
     clear_accounts()
 
 
