@@ -1,7 +1,9 @@
 """What grad, value_and_grad and vjp take and give, for a plain function."""
 
 import collections
+import contextlib
 import gc
+import itertools
 import pickle
 import sys
 import threading
@@ -244,3 +246,24 @@ def test_unflatten_can_be_sent_to_another_process():
     vector, unflatten = opmill.flatten({"w": np.float32([[1, 2]]), "b": 3.0})
     again = pickle.loads(pickle.dumps(unflatten))(vector)
     assert (again["w"].tolist(), again["w"].dtype, again["b"]) == ([[1, 2]], np.float32, 3)
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+def test_an_interrupt_at_the_start_of_any_function_spoils_no_later_gradient():
+    gradient, x = grad(lambda w: ops.sum(w * w)), np.ones(2)
+
+    def interrupt(frame, event, argument):
+        if event == "call" and next(calls) == chosen:
+            raise KeyboardInterrupt
+
+    gradient(x)
+    for chosen in itertools.count():
+        calls = itertools.count()
+        with np.errstate(), contextlib.suppress(KeyboardInterrupt):
+            sys.setprofile(interrupt)
+            gradient(x)
+            sys.setprofile(None)
+        assert gradient(x).tolist() == [2, 2]
+        if next(calls) <= chosen:
+            break
+    assert chosen > 10

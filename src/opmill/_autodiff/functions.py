@@ -30,12 +30,15 @@ class Trace:
         self.steps: Steps = {}
         self.leaves: list[Array] = []
         self.positions: list[int | None] = []
-        self.given = given = Given(choice, args, kwargs)
-        with Tape(self.steps, Snapshots() if guard else None) as self.tape:
-            traced = [map_tree(self._trace, tree, path) for path, tree in given.chosen.items()]
-            self.result = map_tree(self._read, self._run(traced), "the result")
+        self.given = Given(choice, args, kwargs)
+        self.tape = Tape(self.steps, Snapshots() if guard else None)
+        self.result = self.tape.record(self._run)
 
-    def _run(self, traced: list[Any]) -> Any:
+    def _run(self) -> Any:
+        traced = [map_tree(self._trace, tree, path) for path, tree in self.given.chosen.items()]
+        return map_tree(self._read, self._call(traced), "the result")
+
+    def _call(self, traced: list[Any]) -> Any:
         try:
             return self.given.call(traced)
         except ValueError as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ _this_thread = _ThisThread()
 
 
 class Tape:
-    """Records inside a `with` block, and leaves the steps to whoever holds them."""
+    """Records one run, and leaves the steps to whoever holds them."""
 
     __slots__ = ("is_open", "positions", "snapshots", "steps")
 
@@ -45,17 +45,19 @@ class Tape:
         self.steps, self.snapshots, self.is_open = steps, snapshots, False
         self.positions = itertools.count()
 
-    def __enter__(self) -> Tape:
+    def record(self, run: Callable[[], Any]) -> Any:
+        """Not a context manager: Ctrl-C can land as `__exit__` starts, and leave a tape open."""
         if _this_thread.is_tracing:
             raise nested_gradient()
-        _this_thread.is_tracing = self.is_open = True
-        return self
-
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
-        _this_thread.is_tracing = self.is_open = False
-        snapshots, self.snapshots, self.steps = self.snapshots, None, {}
-        if snapshots and not error:
+        try:
+            _this_thread.is_tracing = self.is_open = True
+            result = run()
+        finally:
+            _this_thread.is_tracing = self.is_open = False
+            snapshots, self.snapshots, self.steps = self.snapshots, None, {}
+        if snapshots:
             snapshots.verify()
+        return result
 
     def add(self, pullback: Pullback | AllAtOnce, sources: Sources) -> int:
         position = next(self.positions)
