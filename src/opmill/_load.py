@@ -30,6 +30,15 @@ Texts = tuple[tuple[Path, str], ...]
 _loading = threading.RLock()
 
 
+def _forget_loading() -> None:
+    """The thread that held the lock is not in a forked child."""
+    global _loading
+    _loading = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_loading)
+
+
 class Pack(ModuleType):
     """A module of ops that pickles as its specs."""
 

@@ -144,3 +144,30 @@ op, pack = pickle.loads(pathlib.Path("ops.pickle").read_bytes())
 print(op is pack.square_it, opmill.grad(op)(3.0))
 """
     assert output_of(python(code, tmp_path, OPMILL_CACHE="empty")) == "True 6.0\n"
+
+
+def test_a_child_forked_while_another_thread_builds_can_load(tmp_path):
+    (tmp_path / "ops.yaml").write_text(SQUARE)
+    code = """if True:
+        import os, signal, threading, opmill
+        from opmill_codegen import compiler
+
+        has_begun, has_forked = threading.Event(), threading.Event()
+        translate = compiler._translate
+
+        def dawdle(*arguments):
+            has_begun.set()
+            has_forked.wait()
+            return translate(*arguments)
+
+        compiler._translate = dawdle
+        threading.Thread(target=opmill.load, args=["ops.yaml"]).start()
+        has_begun.wait()
+        child = os.fork()
+        has_forked.set()
+        if child == 0:
+            signal.alarm(100)
+            os._exit(int(opmill.load("ops.yaml").square_it(3.0)))
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    """
+    assert output_of(python(code, tmp_path, OPMILL_CACHE=tmp_path / "cache")) == "9\n"
