@@ -20,6 +20,13 @@ class Selection:
         self.op, self.several = op, isinstance(wrt, tuple)
         self.indices = tuple(map(op.input_index, wrt if isinstance(wrt, tuple) else [wrt]))
 
+    def __repr__(self) -> str:
+        """Caches such as joblib's tell derivatives apart by this, and an address can be reused."""
+        signature = self.op.signature
+        names = tuple(signature.inputs[index].name for index in self.indices)
+        wrt = names if self.several else names[0]
+        return f"{self.op.function.__module__}.{signature.name}, wrt={wrt!r}"
+
     def prepare(self, arguments: Arguments) -> Call:
         if arguments.out is not None:
             raise TypeError(f"{self.op.signature.name}: out= cannot be used while differentiating")

@@ -226,6 +226,17 @@ def test_derivatives_pickle(transform, function, expected):
     assert pickle.loads(pickle.dumps(transform(function)))(3.0) == expected
 
 
+def test_derivatives_that_come_and_go_have_reprs_of_their_own():
+    choices = [
+        (transform, function, wrt)
+        for transform in (opmill.grad, opmill.value_and_grad)
+        for function in (ops.huber_loss, ops.mean_squared_error, sum_of_squares)
+        for wrt in (0, 1, (0,), (0, 1))
+    ]
+    assert len({repr(transform(*rest)) for transform, *rest in choices}) == len(choices)
+    assert "huber_loss, wrt='predictions'" in repr(opmill.grad_and_hess(ops.huber_loss))
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_tiny_share_of_an_infinite_gradient_is_infinite(dtype):
     tiny = np.finfo(dtype).tiny

@@ -24,6 +24,9 @@ class Choice:
         self._positional = [p.name for p in self._parameters.values() if p.kind in _POSITIONAL]
         self.picks = [self._locate(each) for each in (wrt if isinstance(wrt, tuple) else [wrt])]
 
+    def __repr__(self) -> str:
+        return f"{self.function!r}, wrt={self.wrt!r}"
+
     def _locate(self, pick: Any) -> tuple[int | None, str]:
         """Its position, if it has one, and its name."""
         if pick is None or (isinstance(pick, numbers.Integral) and int(pick) >= 0):

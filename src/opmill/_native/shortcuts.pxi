@@ -15,6 +15,9 @@ cdef class Shortcut(StandIn):
     def __reduce__(self):
         return type(self), (self.function, self.index, self.general), vars(self)
 
+    def __repr__(self):
+        return f"<opmill {type(self).__name__} of {self.general.args[0]!r}>"
+
     cdef bint accepts(self, tuple keywords) except -1:
         return True
 
