@@ -49,6 +49,10 @@ distortion:
   inputs: {y: float, f: float}
   axis: -1
   forward: log(sum((f - sum(y * f) / sum(y * y) * y) ** 2))
+density:
+  loss: true
+  inputs: {y: numeric, f: float, s: {dtype: float, check: s > 0}}
+  forward: -log(exp(-(y - f) ** 2 / (2 * s ** 2)) / s)
 censored:
   loss: true
   inputs: {y: numeric, f: float}

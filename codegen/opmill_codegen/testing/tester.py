@@ -20,13 +20,14 @@ from opmill._differences import Mismatch, worst_mismatch
 from opmill_codegen.checking import reference, reference_vjp
 from opmill_codegen.checking.checker import matches_example
 from opmill_codegen.checking.frame import Array
+from opmill_codegen.checking.noise import MEAN_ERROR
 from opmill_codegen.model import Derivative, OpSpec
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE
 from opmill_codegen.rendering.planned_tests import differentiable_inputs, inputs_with_hessians
 from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.testing import layouts
 from opmill_codegen.testing.cases import Case, Cases
-from opmill_codegen.testing.rounding import MEAN_ERROR, Reference, Rounding
+from opmill_codegen.testing.rounding import Reference, Rounding
 
 _WRONG_DTYPES = {"float": np.int64, "numeric": complex, "integer": float, "bool": float}
 _BY_COUNT = "mean_by_nonzero_weight_count"
