@@ -16,6 +16,7 @@ MAX_ELEMENTS = 512
 _RELATIVE_TOLERANCE = 1e-5
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _NEGLIGIBLE = 1e-10
+_MOST_BLUR = 0.02
 
 
 @dataclass(frozen=True)
@@ -34,25 +35,39 @@ class Mismatch:
 
 
 def worst_mismatch(
-    function: Callable[[Array], ArrayLike], x: ArrayLike, upstream: ArrayLike, gradient: ArrayLike
+    function: Callable[[Array], ArrayLike],
+    x: ArrayLike,
+    upstream: ArrayLike,
+    gradient: ArrayLike,
+    noise: Callable[[], Array] | None = None,
 ) -> Mismatch | None:
     """The element where `gradient` is furthest from that of sum(upstream * function(x)).
 
     Elements at a kink, a jump or a domain's edge are skipped, but it is a mismatch if all are.
     Of a large array, a sample of `MAX_ELEMENTS` is compared.
+    `noise` is asked only after a mismatch, for how far rounding inside the function can move each
+    result. That widens the tolerance, and elements that it swamps are skipped too.
     """
     point = np.array(x, dtype=np.float64)
     analytic = np.broadcast_to(np.asarray(gradient, dtype=np.float64), point.shape)
     if not point.size:
         return None
     probe = _Probe(function, point, np.asarray(upstream, dtype=np.float64))
+    mismatch = _worst(probe, point, analytic)
+    if mismatch is None or noise is None:
+        return mismatch
+    probe.noise = noise()
+    return _worst(probe, point, analytic)
+
+
+def _worst(probe: _Probe, point: Array, analytic: Array) -> Mismatch | None:
     floor = _NEGLIGIBLE * np.abs(analytic[np.isfinite(analytic)]).max(initial=0)
     verdicts = []
     for position in _positions(analytic):
         index = tuple(map(int, np.unravel_index(position, point.shape)))
         claimed = float(analytic[index])
         with np.errstate(all="ignore"):
-            numerical, excess = _judge(claimed, probe.estimates(index), floor)
+            numerical, excess = _judge(claimed, probe.estimates(index, claimed), floor)
         verdicts.append((excess, Mismatch(index, float(point[index]), claimed, numerical)))
     excess, worst = max(verdicts, key=lambda verdict: verdict[0])
     return worst if excess > 1 or excess < 0 else None
@@ -95,8 +110,9 @@ class _Probe:
         self._centre = np.array(function(point.copy()), dtype=np.float64)
         self._upstream = np.broadcast_to(upstream, self._centre.shape)
         self._negligible = _NEGLIGIBLE * float(np.abs(upstream).max(initial=0))
+        self.noise: Array = np.zeros(())
 
-    def estimates(self, index: tuple[int, ...]) -> Iterator[tuple[float, float]]:
+    def estimates(self, index: tuple[int, ...], claimed: float) -> Iterator[tuple[float, float]]:
         """A slope and its tolerance, for each step size over which the function is smooth."""
         size = abs(float(self._point[index]))
         if not math.isfinite(size):
@@ -105,13 +121,15 @@ class _Probe:
         for rough in (1e-4 * scale, 3e-6 * scale, 1e-7 * scale, 1e-4 * (min(size, 1) or 1e-5)):
             step = math.ldexp(1, math.frexp(rough)[1])
             try:
-                estimate = self._estimate(index, step)
+                estimate = self._estimate(index, step, claimed)
             except ValueError:
                 continue
             if estimate is not None:
                 yield estimate
 
-    def _estimate(self, index: tuple[int, ...], step: float) -> tuple[float, float] | None:
+    def _estimate(
+        self, index: tuple[int, ...], step: float, claimed: float
+    ) -> tuple[float, float] | None:
         values = np.stack([self._moved(index, count * step) for count in (-2, -1, 1, 2)])
         same = (values == self._centre) | (np.isnan(values) & np.isnan(self._centre))
         weighted = self._upstream * (values - self._centre)
@@ -125,8 +143,11 @@ class _Probe:
         if not changes.any() and np.isnan(sizes[self._upstream.ravel() != 0]).any():
             return None  # the element may feed only a NaN, which has no slope
         counted = changes.any(axis=0) if changes.any() else np.isfinite(sizes)
-        noise = _ROUNDING * float(sizes[counted].sum()) / step
-        tolerance = _RELATIVE_TOLERANCE * abs(slope) + noise
+        blur = float(np.abs(self._upstream * self.noise).ravel()[counted].sum()) / step
+        if not blur <= _MOST_BLUR * max(abs(slope), abs(claimed)) + self._negligible:
+            return None
+        rounding = _ROUNDING * float(sizes[counted].sum()) / step
+        tolerance = _RELATIVE_TOLERANCE * abs(slope) + rounding + blur
         if not math.isfinite(slope) or roughness > 4 * tolerance + self._negligible:
             return None
         return slope, tolerance + 4 * roughness + self._negligible / 100

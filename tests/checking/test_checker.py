@@ -42,6 +42,20 @@ def test_a_right_gradient_with_kinks_is_accepted():
     assert check_op(load_op("abs(x) + floor(9 * x)", "grad: {x: dout * sign(x)}")) == []
 
 
+@pytest.mark.parametrize(
+    ("forward", "slope"),
+    [
+        ("lgamma(x + 1e6) - lgamma(1e6)", "digamma(x + 1e6)"),
+        ("log(1 - (1 - exp(-exp(x + 2))))", "-exp(x + 2)"),
+    ],
+)
+def test_cancellation_inside_a_formula_neither_condemns_nor_excuses_a_gradient(forward, slope):
+    assert check_op(load_op(forward)) == []
+    assert check_op(load_op(forward, f"grad: {{x: dout * {slope}}}")) == []
+    (problem,) = check_op(load_op(forward, f"grad: {{x: dout * 1.001 * {slope}}}"))
+    assert "is wrong" in problem
+
+
 def test_differences_step_around_kinks_but_never_pass_vacuously():
     assert worst_mismatch(np.abs, [0, 1e-6, -1], 1, [0.3, 1, -1]) is None
     assert worst_mismatch(np.abs, [0.0], 1, [0]) is not None

@@ -58,6 +58,11 @@ censored:
   inputs: {y: numeric, f: float}
   attrs: {s: 1.0}
   forward: -log(ndtr((y + 1 - f) / s) - ndtr((y - f) / s))
+narrow:
+  loss: true
+  inputs: {low: numeric, y: {dtype: numeric, check: y > low}, f: float}
+  attrs: {s: 0.4}
+  forward: -log(ndtr((y - f) / s) - ndtr((low - f) / s))
 """
 
 
@@ -66,7 +71,7 @@ def test_a_correct_kernel_of_a_delicate_formula_passes(load_text, name):
     Tester(load_text(DELICATE).__name__, name).kernels()
 
 
-@pytest.mark.parametrize("name", ["angle", "distortion", "censored"])
+@pytest.mark.parametrize("name", ["angle", "distortion", "censored", "narrow"])
 def test_a_case_that_rounding_swamps_hides_no_wrong_gradient(load_text, monkeypatch, name):
     tester = Tester(load_text(DELICATE).__name__, name)
     tester.gradient("y")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import textwrap
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -13,6 +14,7 @@ from opmill_codegen.algebra.graph import Level
 from opmill_codegen.algebra.printing import format_formula
 from opmill_codegen.algebra.syntax import FormulaError
 from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
+from opmill_codegen.checking.noise import noise_in
 from opmill_codegen.checking.references import reference
 from opmill_codegen.checking.sampling import (
     NoSampleError,
@@ -82,7 +84,8 @@ def _gradient_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | N
         return frame.having({entry.name: x}).evaluate(spec.forward, spec.result_level)
 
     gradient = frame.evaluate(spec.gradients[entry.name].formula, entry.node.level)
-    return worst_mismatch(forward, frame.values[entry.name], frame.values["dout"], gradient)
+    noise = partial(noise_in, spec.forward, frame, spec.result_level)
+    return worst_mismatch(forward, frame.values[entry.name], frame.values["dout"], gradient, noise)
 
 
 def _hessian_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | None:
@@ -96,7 +99,9 @@ def _hessian_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | No
     formula = spec.gradients[entry.name].formula
     gradient = frame.evaluate(formula, level)
     hessian = frame.evaluate(spec.hessians[entry.name].formula, level)
-    return worst_mismatch(moved_gradient, point, 1.0, hessian)
+    return worst_mismatch(
+        moved_gradient, point, 1.0, hessian, partial(noise_in, formula, frame, level)
+    )
 
 
 def _describe(spec: OpSpec, entry: Input, frame: Frame, mismatch: Mismatch, what: str) -> str:

@@ -33,6 +33,7 @@ _TRIALS = 48
 _EXACT = frozenset(
     "negative abs sign copysign heaviside minimum maximum clip where floor ceil max min".split()  # noqa: SIM905
 )
+_STEPPED = frozenset(["sign", "heaviside", "floor", "ceil"])
 _KEEPS_INTEGERS = _EXACT | {"add", "subtract", "multiply", "sum"}
 _ARITHMETIC = frozenset(["add", "subtract", "multiply", "divide", "weigh"])
 _MAY_UNDERFLOW = frozenset(["multiply", "divide", "power", "exp", "erfc", "ndtr", "prod"])
@@ -45,12 +46,14 @@ _CLOSE = symbol("<close>", Level.CALL)
 class NoisyGraph:
     """Formulas rewritten with a symbol for each rounding error."""
 
-    def __init__(self, roots: list[Node]) -> None:
+    def __init__(self, roots: list[Node], *, jumps: bool) -> None:
+        """Without `jumps`, errors flip no condition. Differences see a jump for themselves."""
         self.errors: list[Node] = []
         self.images: dict[Node, Node] = {}
         self._integers: set[Node] = {ROW_INDEX, ROW_SIZE}
         for node in walk(roots):
-            self.images[node] = self._image(node)
+            is_fixed = not jumps and (is_condition(node) or node.kind in _STEPPED)
+            self.images[node] = node if is_fixed else self._image(node)
         # Weighting and adding up come after a formula, and round too.
         self.results = {node: self._rounded(self.images[node]) for node in roots}
 
@@ -131,7 +134,7 @@ def unit_of(frame: Frame, dtype: Any) -> float:
 @np.errstate(all="ignore")
 def noise_in(node: Node, frame: Frame, level: Level) -> Array:
     """How far float64's rounding can move each element of the node's value."""
-    graph, exact = NoisyGraph([node]), frame.evaluate(node, level)
+    graph, exact = NoisyGraph([node], jumps=False), frame.evaluate(node, level)
     trials = graph.trials(frame, np.float64, np.random.default_rng(0))
     noisy = [frame.having(errors).evaluate(graph.results[node], level) for errors in trials]
-    return np.asarray(np.abs(noisy - exact).max(axis=0))
+    return np.asarray(np.abs(np.subtract(noisy, exact)).max(axis=0))

@@ -26,8 +26,8 @@ _STEADY = 1e-9
 
 
 class Rounding:
-    def __init__(self, op: OpSpec, rng: Generator) -> None:
-        self._op, self._rng = op, rng
+    def __init__(self, op: OpSpec, rng: Generator, *, jumps: bool = True) -> None:
+        self._op, self._rng, self._jumps = op, rng, jumps
 
     def problem(self, actual: Array, reference: Reference, case: Case, dtype: Any) -> str | None:
         """In words, the largest difference from the reference that rounding does not explain."""
@@ -54,11 +54,15 @@ class Rounding:
         place = list(map(int, index))
         return f"is {actual[index]:.9g} at {place}, but NumPy gives {expected[index]:.9g}"
 
+    @np.errstate(all="ignore")
+    def noise(self, reference: Reference, case: Case) -> Array:
+        """How far float64's rounding alone can move each element of the result."""
+        noisy = [reference(self._noisy_op, trial) for trial in self._trials(case, np.float64)]
+        return np.asarray(np.abs(np.subtract(noisy, reference(self._op, case))).max(axis=0))
+
     def is_singular(self, value: Reference, case: Case) -> bool:
-        """Whether float64's rounding alone moves the value so far that it has no slope to find."""
-        exact = value(self._op, case)
-        noisy = (value(self._noisy_op, trial) for trial in self._trials(case, np.float64))
-        return not all(np.allclose(each, exact, _STEADY, _STEADY) for each in noisy)
+        """Whether that moves the value so far that it has no slope to find."""
+        return not np.all(self.noise(value, case) <= _STEADY * (1 + np.abs(value(self._op, case))))
 
     def may_fail_a_check(self, case: Case, dtype: Any) -> bool:
         op = self._noisy_op
@@ -72,7 +76,8 @@ class Rounding:
     def _graph(self) -> NoisyGraph:
         op = self._op
         derivatives = [each.formula for each in (*op.gradients.values(), *op.hessians.values())]
-        return NoisyGraph([op.forward, *derivatives, *(check.condition for check in op.checks)])
+        conditions = [check.condition for check in op.checks]
+        return NoisyGraph([op.forward, *derivatives, *conditions], jumps=self._jumps)
 
     @cached_property
     def _noisy_op(self) -> OpSpec:

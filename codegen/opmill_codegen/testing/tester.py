@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 from unittest import SkipTest
@@ -87,7 +87,8 @@ class Tester:
 
             value, pullback = opmill.vjp(self.function, wrt=name, **case.keywords)
             upstream = rng.normal(size=np.shape(value))
-            return worst_mismatch(moved, case.keywords[name], upstream, pullback(upstream))
+            noise = partial(self._noise, _value_reference, case)
+            return worst_mismatch(moved, case.keywords[name], upstream, pullback(upstream), noise)
 
         cases = [case for case in self._tiny_cases(rounds=3) if self._can_vary(name, case)]
         self._confirm(f"the gradient of {name}", self.spec.gradients.get(name), cases, mismatch)
@@ -101,7 +102,8 @@ class Tester:
                 return np.where(point == case.keywords[name], gradient, moved)
 
             gradient, hessian = self._gradient_and_hessian(name, case)
-            return worst_mismatch(moved_elements, case.keywords[name], 1.0, hessian)
+            noise = partial(self._noise, _sum_reference(name), case)
+            return worst_mismatch(moved_elements, case.keywords[name], 1.0, hessian, noise)
 
         cases = [case for case in self._tiny_cases() if self._has_hessian(name, case)]
         if not cases:
@@ -223,6 +225,9 @@ class Tester:
                 raise self._failure(f"{what} is wrong: {mismatch}", case)
         if not confirmed:
             raise self._failure(f"{what} cannot be confirmed: no point was smooth and finite")
+
+    def _noise(self, result: Reference, case: Case) -> Array:
+        return Rounding(self.spec, _seeded(), jumps=False).noise(result, case)
 
     def _is_excused(self, derivative: Derivative | None, case: Case) -> bool:
         """Whether rounding swamps the differences. An exact comparison can seem so too, so a
