@@ -12,7 +12,7 @@ import opmill
 from opmill_codegen import compiler
 from opmill_codegen.errors import UsageError
 from opmill_codegen.model import OpSpec, SpecFile
-from opmill_codegen.packs.checks import check_private_examples, check_specs
+from opmill_codegen.packs.checks import check_further, check_specs
 from opmill_codegen.packs.scaffold import start_project
 from opmill_codegen.project import SCHEMA, Project
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE, check_package_name
@@ -28,7 +28,7 @@ def _counted(count: int, noun: str) -> str:
 def check(specs: list[Path]) -> None:
     files = load_specs(specs)
     check_specs(files, print)
-    check_private_examples(files)
+    check_further(files)
     print(f"No problems in {_counted(sum(len(file.ops) for file in files), 'op')}.")
 
 
@@ -43,7 +43,7 @@ def build(specs: list[Path], package: str, out: Path) -> None:
 def new(folder: Path) -> None:
     project = start_project(folder)
     print(f"Started {project.root}. Edit specs/ops.yaml there, then:")
-    print("  opmill generate\n  pip install .\n  pytest")
+    print("  opmill check specs\n  opmill generate\n  pip install .\n  pytest")
 
 
 def generate(check: bool) -> None:

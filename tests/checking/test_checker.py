@@ -4,14 +4,16 @@ from numpy.testing import assert_allclose
 
 from opmill._differences import worst_mismatch
 from opmill_codegen.checking import (
+    check_branches,
     check_op,
     reference,
     reference_vjp,
     sample_arguments,
     violating_arguments,
 )
+from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.spec.schema import LOSS_REDUCTIONS
-from spec_helpers import load_op
+from spec_helpers import CATALOGUE, load_op
 
 
 @pytest.mark.parametrize(
@@ -54,6 +56,38 @@ def test_cancellation_inside_a_formula_neither_condemns_nor_excuses_a_gradient(f
     assert check_op(load_op(forward, f"grad: {{x: dout * {slope}}}")) == []
     (problem,) = check_op(load_op(forward, f"grad: {{x: dout * 1.001 * {slope}}}"))
     assert "is wrong" in problem
+
+
+@pytest.mark.parametrize(
+    ("forward", "line", "right", "wrong"),
+    [
+        ("where(y == 0, x, x * x)", "grad: {x: dout * (%s)}", "1 if y == 0 else 2 * x", "2 * x"),
+        ("x if y > 0 else -x", "grad: {x: dout * (%s)}", "1 if y > 0 else -1", "1"),
+        ("minimum(x, k) * y", "grad: {x: dout * (%s)}", "y * (x < k)", "y"),
+        ("x ** (3 if y == 1 else 2)", "hess: {x: %s}", "6 * x if y == 1 else 2", "2"),
+    ],
+)
+@pytest.mark.parametrize("rows", [False, True])
+def test_a_mistake_on_a_branch_that_plain_draws_miss(forward, line, right, wrong, rows):
+    inputs = "{x: float, y: {dtype: numeric, check: y >= 0}}"
+    lines = (f"sum({forward})", "axis: -1") if rows else (forward,)
+    sound, flawed = (
+        load_op(*lines, "attrs: {k: 50}", line % formula, inputs=inputs)
+        for formula in (right, wrong)
+    )
+    assert check_op(sound) == check_branches(sound) == check_op(flawed) == []
+    (problem,) = check_branches(flawed)
+    assert "of `x` is wrong" in problem
+
+
+def test_a_branch_beyond_the_sample_is_left_alone():
+    inputs = "{x: {dtype: float, sample: [0, 9]}}"
+    assert check_branches(load_op("minimum(x, 10)", "grad: {x: dout}", inputs=inputs)) == []
+
+
+def test_the_catalogue_is_right_on_its_far_branches():
+    ops = [op for file in load_specs([CATALOGUE], catalogue=False) for op in file.ops]
+    assert [problem for op in ops for problem in check_branches(op)] == []
 
 
 def test_differences_step_around_kinks_but_never_pass_vacuously():

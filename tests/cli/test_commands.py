@@ -48,6 +48,14 @@ def test_a_private_gradient_need_hold_only_where_it_is_used(here):
     assert cli.main(["check", "ops.yaml"]) == 0
 
 
+def test_a_mistake_on_a_far_branch_fails_check_but_still_builds(here):
+    (here / "far.yaml").write_text(op_text("minimum(x, 10)", "grad: {x: dout}"))
+    assert "the gradient of `x` is wrong" in complaint_of(opmill("check", "far.yaml", cwd=here))
+    built = opmill("build", "far.yaml", "--package", "far", cwd=here)
+    assert "Built" in output_of(built)
+    assert "the gradient of `x` is wrong" in built.stderr
+
+
 def test_check_explains_a_wrong_gradient(here):
     (here / "bad.yaml").write_text(SQUARE + "  grad: {x: dout * x}\n")
     message = complaint_of(opmill("check", "bad.yaml", cwd=here))

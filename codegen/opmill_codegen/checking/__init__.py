@@ -1,6 +1,6 @@
 """Checks specs with NumPy alone, and gives tests their points and expected values."""
 
-from opmill_codegen.checking.checker import check_examples, check_op
+from opmill_codegen.checking.checker import check_branches, check_examples, check_op
 from opmill_codegen.checking.references import reference, reference_vjp
 from opmill_codegen.checking.sampling import (
     NoSampleError,
@@ -11,6 +11,7 @@ from opmill_codegen.checking.sampling import (
 
 __all__ = [
     "NoSampleError",
+    "check_branches",
     "check_examples",
     "check_op",
     "reference",

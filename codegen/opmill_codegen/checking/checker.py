@@ -13,6 +13,7 @@ from opmill._differences import Mismatch, worst_mismatch
 from opmill_codegen.algebra.graph import Level
 from opmill_codegen.algebra.printing import format_formula
 from opmill_codegen.algebra.syntax import FormulaError
+from opmill_codegen.checking.branches import across_branches
 from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
 from opmill_codegen.checking.noise import noise_in
 from opmill_codegen.checking.references import reference
@@ -25,6 +26,7 @@ from opmill_codegen.checking.sampling import (
 from opmill_codegen.model import Example, Input, Location, OpSpec, derived_gradient
 
 _POINTS = 3
+_ROWS_FOR_BRANCHES = 24
 _OPTIONS = ("keepdims", "weights", "reduction")
 _EXAMPLE_TOLERANCE = 1e-5
 
@@ -40,6 +42,29 @@ def check_op(spec: OpSpec) -> list[str]:
     return [problem for problem in problems if problem] + check_examples(spec)
 
 
+def check_branches(spec: OpSpec) -> list[str]:
+    """The problems of a sound op's written derivatives on the branches that `check_op` misses."""
+    rng = np.random.default_rng(0)
+    try:
+        valid = _frames(spec, rng, _ROWS_FOR_BRANCHES)[0]
+    except NoSampleError:
+        return []  # valid points are too rare to find so many
+    valid = valid.having({"dout": rng.normal(size=valid.shape_at(spec.result_level))})
+    problems = []
+    for entry in spec.inputs:
+        for what, derivative, mismatch_at in (
+            ("gradient", spec.gradients.get(entry.name), _gradient_mismatch),
+            ("Hessian", spec.hessians.get(entry.name), _hessian_mismatch),
+        ):
+            if derivative is None or not derivative.written:
+                continue
+            frame = across_branches(spec, entry, derivative.formula, valid, rng)
+            mismatch = frame and mismatch_at(spec, entry, frame)
+            if frame and mismatch and not math.isnan(mismatch.numerical):
+                problems.append(_describe(spec, entry, frame, mismatch, what))
+    return problems
+
+
 def check_examples(spec: OpSpec) -> list[str]:
     return [problem for example in spec.examples if (problem := _check_example(spec, example))]
 
@@ -48,7 +73,7 @@ def _at(location: Location) -> str:
     return f"{location.file}:{location.line}:{location.column}"
 
 
-def _frames(spec: OpSpec, rng: Generator) -> list[Frame]:
+def _frames(spec: OpSpec, rng: Generator, rows: int = 3) -> list[Frame]:
     """Valid points: the first with the default attrs, which can hide a missing factor."""
     frames: list[Frame] = []
     failures = []
@@ -56,7 +81,7 @@ def _frames(spec: OpSpec, rng: Generator) -> list[Frame]:
     for length in row_lengths(spec):
         try:
             attrs = sample_attrs(spec, rng, defaults=not frames, row_size=length)
-            arguments = sample_arguments(spec, (3, length), axes, rng, attrs)
+            arguments = sample_arguments(spec, (rows, length), axes, rng, attrs)
             frames.append(frame_of(spec, arguments, axes))
         except NoSampleError as error:
             failures.append(error)
@@ -73,7 +98,7 @@ def _check_input(spec: OpSpec, entry: Input, frames: list[Frame], rng: Generator
     for point in frames:
         frame = point.having({"dout": rng.normal(size=point.shape_at(spec.result_level))})
         if mismatch := _gradient_mismatch(spec, entry, frame):
-            return _describe(spec, entry, frame, mismatch, "gradient") + _derived(spec, entry)
+            return _describe(spec, entry, frame, mismatch, "gradient")
         if entry.name in spec.hessians and (mismatch := _hessian_mismatch(spec, entry, frame)):
             return _describe(spec, entry, frame, mismatch, "Hessian")
     return None
@@ -122,6 +147,7 @@ def _describe(spec: OpSpec, entry: Input, frame: Frame, mismatch: Mismatch, what
         f"    at {point}{element}\n"
         f"    {source} gives {mismatch.analytic:.9g}\n"
         f"    the numerical value is {mismatch.numerical:.9g}"
+        f"{_derived(spec, entry) if what == 'gradient' else ''}"
     )
 
 

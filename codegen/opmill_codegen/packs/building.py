@@ -19,7 +19,7 @@ from opmill._manifest import is_intact, seal
 from opmill_codegen import compiler
 from opmill_codegen.compiler import BuildError, Progress
 from opmill_codegen.model import SpecFile
-from opmill_codegen.packs.checks import check_specs
+from opmill_codegen.packs.checks import check_for_building
 from opmill_codegen.packs.publishing import Destination, swap_in
 from opmill_codegen.project import HEADERS, write_files
 from opmill_codegen.rendering.package import package_files
@@ -35,7 +35,7 @@ def build_package(specs: Sequence[Path], package: Path, progress: Progress) -> N
     files = load_specs(specs)
     destination = Destination(package, pytest_files(package.name, files, beside=True))
     destination.check()
-    check_specs(files, progress)
+    check_for_building(files, progress)
     with _staging(package) as staged:
         _make(files, staged, compiler.instruction_sets(), progress)
         seal(staged)
@@ -44,7 +44,7 @@ def build_package(specs: Sequence[Path], package: Path, progress: Progress) -> N
 
 def build_cache_entry(texts: Sequence[tuple[Path, str]], entry: Path, instruction_set: str) -> None:
     files = load_sources([Source(path, text) for path, text in texts])
-    check_specs(files, _silence)
+    check_for_building(files, _silence)
     with _staging(entry) as staged:
         if is_intact(entry):
             return

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 
 from opmill._errors import SpecError
-from opmill_codegen.checking import check_examples, check_op
+from opmill_codegen.checking import check_branches, check_examples, check_op
 from opmill_codegen.compiler import Progress
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.model import OpSpec, SpecFile
@@ -21,11 +22,22 @@ def check_specs(files: Sequence[SpecFile], progress: Progress) -> None:
         raise SpecError("\n".join(_problems_of_private_ops(files) + problems))
 
 
-def check_private_examples(files: Sequence[SpecFile]) -> None:
-    """Builds leave this out: such an example is no part of a pack, and must not stop one."""
+def check_further(files: Sequence[SpecFile]) -> None:
+    """What does not stop a build. A private op's example is no part of a pack."""
     problems = [text for file in files for op in file.private_ops for text in check_examples(op)]
-    if problems:
+    if problems := problems + _problems_on_branches(files):
         raise SpecError("\n".join(problems))
+
+
+def check_for_building(files: Sequence[SpecFile], progress: Progress) -> None:
+    """A derivative that is wrong only on a far branch gets a warning: stored specs must load."""
+    check_specs(files, progress)
+    for problem in _problems_on_branches(files):
+        warnings.warn(problem, stacklevel=1)
+
+
+def _problems_on_branches(files: Sequence[SpecFile]) -> list[str]:
+    return [problem for file in files for op in file.ops for problem in check_branches(op)]
 
 
 def _problems_of_private_ops(files: Sequence[SpecFile]) -> list[str]:
