@@ -12,10 +12,10 @@ from opmill_codegen.algebra.simplify import as_condition, as_number, is_constant
 from opmill_codegen.algebra.syntax import FormulaError
 from opmill_codegen.model import Attr, Input
 from opmill_codegen.spec.declaration import Declaration
+from opmill_codegen.spec.hints import function_hint
 from opmill_codegen.spec.source import AlreadyReported, quote, suggest
 
 ROW_CALLS = (*REDUCTIONS, "mean")
-_OTHER_SPELLINGS = {"ln": "log", "clamp": "clip", "amax": "max", "amin": "min"}
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,7 @@ class OpScope(Scope):
             return FormulaError(f"`{name}` calls itself, and an op cannot be recursive")
         if name in self._op.value_keys:
             return FormulaError(f"`{name}` is a value, not a function; a product needs its `*`")
-        known = [*BUILTIN_ARITIES, *self._op_names()]
-        hint = suggest(_OTHER_SPELLINGS.get(name, name), known)
+        hint = function_hint(name, [*BUILTIN_ARITIES, *self._op_names()])
         return FormulaError(f"unknown function {quote(name)}{hint}")
 
     def _need_rows(self, name: str) -> None:
