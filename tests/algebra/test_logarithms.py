@@ -7,6 +7,7 @@ import pytest
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.algebra.parsing import BUILTIN_ARITIES
 from opmill_codegen.checking import check_op
+from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.spec.loader import load_specs
 from spec_helpers import CATALOGUE, load_op, load_text, op_text, value_at
 
@@ -53,6 +54,12 @@ def test_a_textbook_cross_entropy_survives_masked_and_confident_logits():
 @pytest.mark.parametrize("forward", ["log(2 * ndtr(x))", "log1p(ndtr(x))", "log(ndtr(x) + 1e-7)"])
 def test_other_logarithms_stay_as_written(forward):
     assert "ndtr" in {node.kind for node in walk([load_op(forward, catalogue=True).forward])}
+
+
+def test_a_spec_that_fits_the_limits_only_as_written_still_does():
+    entropies = [f"sum(softmax({k} * logits) * log(softmax({k} * logits)))" for k in range(2, 7)]
+    op = load_op(" + ".join(entropies), "loss: true", "axis: -1", **ROW_LOSS)
+    assert "hess:logits" in [layout.kernel.name for layout in layouts_of(op)]
 
 
 def test_a_packs_own_ops_of_those_names_play_no_part():

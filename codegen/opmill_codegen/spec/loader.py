@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from opmill._errors import SpecError
 from opmill._spec_files import spec_paths, specs_in
+from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.model import SpecFile
 from opmill_codegen.spec.pack import Pack, is_private
 from opmill_codegen.spec.source import Problems, Source, read_source
@@ -23,8 +25,22 @@ def load_specs(paths: Sequence[Path], *, catalogue: bool = True) -> tuple[SpecFi
 
 
 def load_sources(sources: Sequence[Source], *, catalogue: bool = True) -> tuple[SpecFile, ...]:
+    """Logarithms stay as written in a pack that their direct forms would take past a limit."""
+    if catalogue:
+        with suppress(SpecError):
+            files = _load(sources, catalogue, direct_logarithms=True)
+            for op in (op for file in files for op in file.ops):
+                layouts_of(op)
+            return files
+    return _load(sources, catalogue, direct_logarithms=False)
+
+
+def _load(
+    sources: Sequence[Source], catalogue: bool, *, direct_logarithms: bool
+) -> tuple[SpecFile, ...]:
     problems = Problems()
-    pack = Pack(problems, cache(lambda: _read_catalogue(problems)) if catalogue else None)
+    read_catalogue = cache(lambda: _read_catalogue(problems)) if catalogue else None
+    pack = Pack(problems, read_catalogue, direct_logarithms=direct_logarithms)
     contents = [(source, pack.add(source)) for source in sources]
     files = []
     for source, names in contents:

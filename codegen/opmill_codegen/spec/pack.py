@@ -39,9 +39,16 @@ def is_private(name: str) -> bool:
 
 
 class Pack:
-    def __init__(self, problems: Problems, catalogue: Callable[[], Pack] | None = None) -> None:
+    def __init__(
+        self,
+        problems: Problems,
+        catalogue: Callable[[], Pack] | None = None,
+        *,
+        direct_logarithms: bool = False,
+    ) -> None:
         self._problems = problems
         self._catalogue = catalogue
+        self._direct_logarithms = direct_logarithms
         self._items: dict[str, tuple[Scalar, Item]] = {}
         self._defined: dict[str, tuple[Declaration, Callee] | None] = {}
         self._in_progress: list[str] = []
@@ -134,7 +141,7 @@ class Pack:
 
     def _logarithm_of(self, node: Node) -> Function | None:
         """In the catalogue, `log_f` is the logarithm of its op `f`, or of that primitive."""
-        if self._catalogue is None:
+        if self._catalogue is None or not self._direct_logarithms:
             return None
         catalogue = self._catalogue()
         names = {op[1].function: name for name, op in catalogue._defined.items() if op}
