@@ -15,6 +15,8 @@ from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.spec.schema import LOSS_REDUCTIONS
 from spec_helpers import CATALOGUE, load_op
 
+ARCSINE_INSIDE = "1 + 1 / sqrt(1 - x * x) if abs(x) < 1 else 0"
+
 
 @pytest.mark.parametrize(
     "wrong", ["2 * x", "dout * x", "dout * 2.002 * x", "dout * 2 * abs(x)", "dout * sqrt(-1)"]
@@ -31,6 +33,9 @@ def test_planted_gradients_are_rejected(wrong):
         (["x * x", "hess: {x: 2.01}"], "the Hessian of `x` is wrong"),
         (["x * x", "hess: {x: 3}"], "`3` times dout gives"),
         (["k * x", "attrs: {k: 1}", "grad: {x: dout}"], "is wrong"),
+        (["x ** k", "attrs: {k: 2}", "grad: {x: dout * k * abs(x) ** (k - 1)}"], "is wrong"),
+        (["x + arcsin(clip(x, -1, 1))", f"grad: {{x: dout * ({ARCSINE_INSIDE})}}"], "is wrong"),
+        (["minimum(x * x, k)", "attrs: {k: inf}", "grad: {x: dout * x}"], "is wrong"),
         (["x * x", "examples: [{x: 3, out: 8}]"], "expects 8.0, but the formula gives 9.0"),
         (["log(-1 - x * x)"], "give the inputs a `sample"),
     ],
@@ -78,6 +83,23 @@ def test_a_mistake_on_a_branch_that_plain_draws_miss(forward, line, right, wrong
     assert check_op(sound) == check_branches(sound) == check_op(flawed) == []
     (problem,) = check_branches(flawed)
     assert "of `x` is wrong" in problem
+
+
+@pytest.mark.parametrize("k", [1e-12, 1e-8, 1e-4, 0.01, 1, 1000, 1e12, 1e308])
+@pytest.mark.parametrize(
+    ("forward", "slope"),
+    [
+        ("0 if abs(x) < k else x", "abs(x) >= k"),
+        (
+            "1 - x * x / 6 if abs(x) < k else sin(x) / x",
+            "-x / 3 if abs(x) < k else (x * cos(x) - sin(x)) / (x * x)",
+        ),
+        ("minimum(x + sin(x) ** 2, k)", "(1 + sin(2 * x)) * (out < k)"),
+    ],
+)
+def test_a_right_gradient_passes_with_a_threshold_of_any_size(forward, slope, k):
+    op = load_op(forward, f"attrs: {{k: {k}}}", f"grad: {{x: dout * ({slope})}}")
+    assert check_branches(op) == []
 
 
 def test_a_branch_beyond_the_sample_is_left_alone():

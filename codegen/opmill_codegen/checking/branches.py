@@ -12,6 +12,8 @@ from opmill_codegen.model import Input, OpSpec
 
 _CLAMPS = ("maximum", "minimum", "clip")
 _REACH = 3
+_MARK_SIZES = (0.01, 1000)
+"""A step of the differences would span a branch that is narrower, or a wave that is further out."""
 
 
 def across_branches(
@@ -25,7 +27,8 @@ def across_branches(
     thresholds = _thresholds([spec.forward, derivative], valid)
     if not thresholds:
         return None
-    marks = sorted({0.0, 1.0, *thresholds})
+    least, greatest = _MARK_SIZES
+    marks = sorted({0.0, 1.0, *(each for each in thresholds if least <= abs(each) <= greatest)})
     movable = [entry for entry in spec.inputs if entry.dtype != "bool"]
     tried = {entry: _scattered(entry, valid.values[entry.name], marks, rng) for entry in movable}
     np.copyto(tried[varied], valid.values[varied.name], where=np.isin(tried[varied], marks))
@@ -47,8 +50,7 @@ def across_branches(
 def _thresholds(roots: list[Node], frame: Frame) -> list[float]:
     choices = [node for node in walk(roots) if is_condition(node) or node.kind in _CLAMPS]
     fixed = {arg for node in choices for arg in node.args if arg.level <= Level.CALL < node.level}
-    values = [float(frame.evaluate(node, Level.CALL)) for node in fixed]
-    return [value for value in values if np.isfinite(value)]
+    return [float(frame.evaluate(node, Level.CALL)) for node in fixed]
 
 
 def _scattered(entry: Input, values: Array, marks: list[float], rng: Generator) -> Array:

@@ -27,6 +27,7 @@ from opmill_codegen.model import Example, Input, Location, OpSpec, derived_gradi
 
 _POINTS = 3
 _ROWS_FOR_BRANCHES = 24
+_GROSS = 1e-3
 _OPTIONS = ("keepdims", "weights", "reduction")
 _EXAMPLE_TOLERANCE = 1e-5
 
@@ -59,10 +60,14 @@ def check_branches(spec: OpSpec) -> list[str]:
             if derivative is None or not derivative.written:
                 continue
             frame = across_branches(spec, entry, derivative.formula, valid, rng)
-            mismatch = frame and mismatch_at(spec, entry, frame)
-            if frame and mismatch and not math.isnan(mismatch.numerical):
+            if frame and (mismatch := mismatch_at(spec, entry, frame)) and _is_gross(mismatch):
                 problems.append(_describe(spec, entry, frame, mismatch, what))
     return problems
+
+
+def _is_gross(mismatch: Mismatch) -> bool:
+    """Near a threshold, a sound formula may well cancel, or be a short series."""
+    return abs(mismatch.analytic - mismatch.numerical) > _GROSS * (1e-3 + abs(mismatch.numerical))
 
 
 def check_examples(spec: OpSpec) -> list[str]:

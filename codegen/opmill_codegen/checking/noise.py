@@ -132,9 +132,15 @@ def unit_of(frame: Frame, dtype: Any) -> float:
 
 
 @np.errstate(all="ignore")
+def spread_of(noisy: list[Array], exact: Array) -> Array:
+    """A trial that left the formula's domain, as a whole exponent's error can, says nothing."""
+    distances = np.abs(np.subtract(noisy, exact))
+    return np.asarray(distances.max(axis=0, where=np.isfinite(distances), initial=0))
+
+
 def noise_in(node: Node, frame: Frame, level: Level) -> Array:
     """How far float64's rounding can move each element of the node's value."""
     graph, exact = NoisyGraph([node], jumps=False), frame.evaluate(node, level)
     trials = graph.trials(frame, np.float64, np.random.default_rng(0))
     noisy = [frame.having(errors).evaluate(graph.results[node], level) for errors in trials]
-    return np.asarray(np.abs(np.subtract(noisy, exact)).max(axis=0))
+    return spread_of(noisy, exact)

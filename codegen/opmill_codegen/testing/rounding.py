@@ -16,7 +16,7 @@ import numpy as np
 from numpy.random import Generator
 
 from opmill_codegen.checking.frame import Array
-from opmill_codegen.checking.noise import MARGIN, ROUNDINGS, NoisyGraph, unit_of
+from opmill_codegen.checking.noise import MARGIN, ROUNDINGS, NoisyGraph, spread_of, unit_of
 from opmill_codegen.model import Attr, OpSpec
 from opmill_codegen.testing.cases import Case, passes_checks
 
@@ -54,15 +54,16 @@ class Rounding:
         place = list(map(int, index))
         return f"is {actual[index]:.9g} at {place}, but NumPy gives {expected[index]:.9g}"
 
-    @np.errstate(all="ignore")
     def noise(self, reference: Reference, case: Case) -> Array:
         """How far float64's rounding alone can move each element of the result."""
         noisy = [reference(self._noisy_op, trial) for trial in self._trials(case, np.float64)]
-        return np.asarray(np.abs(np.subtract(noisy, reference(self._op, case))).max(axis=0))
+        return spread_of(noisy, reference(self._op, case))
 
     def is_singular(self, value: Reference, case: Case) -> bool:
-        """Whether that moves the value so far that it has no slope to find."""
-        return not np.all(self.noise(value, case) <= _STEADY * (1 + np.abs(value(self._op, case))))
+        """Whether float64's rounding alone moves the value so far that it has no slope to find."""
+        exact = value(self._op, case)
+        noisy = (value(self._noisy_op, trial) for trial in self._trials(case, np.float64))
+        return not all(np.allclose(each, exact, _STEADY, _STEADY) for each in noisy)
 
     def may_fail_a_check(self, case: Case, dtype: Any) -> bool:
         op = self._noisy_op
