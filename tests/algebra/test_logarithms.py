@@ -41,6 +41,16 @@ def test_a_normal_probability_holds_in_both_tails(forward):
     assert check_op(op) == []
 
 
+@pytest.mark.parametrize(
+    "forward",
+    ["maximum(log(ndtr(x)), -100)", "clip(log(ndtr(x)), -100, 0)", "maximum(log_ndtr(x), -100)"],
+)
+def test_an_infinite_slope_under_a_floor_adds_nothing(forward):
+    op = load_op(forward, catalogue=True)
+    for derivative in (op.gradients["x"], op.hessians["x"]):
+        assert value_at(op, derivative.formula, x=np.array([-np.inf, np.inf])).tolist() == [0, 0]
+
+
 def test_a_textbook_cross_entropy_survives_masked_and_confident_logits():
     lines = ("loss: true", "axis: -1", "let: {chance: softmax(logits)}")
     op = load_op("-sum(labels * (1 - chance) ** 2 * log(chance))", *lines, **ROW_LOSS)

@@ -85,7 +85,8 @@ class Adjoint:
             return _join(coefficient, fold("multiply", left, right))
         if switches and not is_tame(left):
             if self.switched:
-                right = formula("0 if isnan(b) and a == 0 else b", a=left, b=right)
+                spoils = "isnan(b)" if is_tame(right) else "not isfinite(b)"
+                right = formula(f"0 if {spoils} and a == 0 else b", a=left, b=right)
             return _join(coefficient, fold("weigh", right, left))
         kind = "weigh" if self.switched or not is_tame(right) else "multiply"
         if left.level < right.level:
