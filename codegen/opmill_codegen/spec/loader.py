@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -26,32 +25,38 @@ def load_specs(paths: Sequence[Path], *, catalogue: bool = True) -> tuple[SpecFi
 
 def load_sources(sources: Sequence[Source], *, catalogue: bool = True) -> tuple[SpecFile, ...]:
     """Logarithms stay as written in a pack that their direct forms would take past a limit."""
-    if catalogue:
-        with suppress(SpecError):
-            files = _load(sources, catalogue, direct_logarithms=True)
+    pack = _empty_pack(catalogue, direct_logarithms=True)
+    try:
+        files = _load(sources, pack)
+        if pack.has_direct_logarithms:
             for op in (op for file in files for op in file.ops):
                 layouts_of(op)
-            return files
-    return _load(sources, catalogue, direct_logarithms=False)
+    except SpecError:
+        if not pack.has_direct_logarithms:
+            raise
+    else:
+        return files
+    return _load(sources, _empty_pack(catalogue, direct_logarithms=False))
 
 
-def _load(
-    sources: Sequence[Source], catalogue: bool, *, direct_logarithms: bool
-) -> tuple[SpecFile, ...]:
+def _empty_pack(catalogue: bool, *, direct_logarithms: bool) -> Pack:
     problems = Problems()
     read_catalogue = cache(lambda: _read_catalogue(problems)) if catalogue else None
-    pack = Pack(problems, read_catalogue, direct_logarithms=direct_logarithms)
+    return Pack(problems, read_catalogue, direct_logarithms=direct_logarithms)
+
+
+def _load(sources: Sequence[Source], pack: Pack) -> tuple[SpecFile, ...]:
     contents = [(source, pack.add(source)) for source in sources]
     files = []
     for source, names in contents:
         ops = []
         for name in names:
-            with problems.collect():
+            with pack.problems.collect():
                 ops.append(pack.spec(name))
         public = tuple(op for op in ops if not is_private(op.name))
         private = tuple(op for op in ops if is_private(op.name))
         files.append(SpecFile(source.path.name, source.text, public, private))
-    problems.raise_any()
+    pack.problems.raise_any()
     if not any(file.ops for file in files):
         paths = ", ".join(str(source.path) for source in sources)
         but = ", but for private ones" if any(file.private_ops for file in files) else ""

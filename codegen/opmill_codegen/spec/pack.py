@@ -46,9 +46,10 @@ class Pack:
         *,
         direct_logarithms: bool = False,
     ) -> None:
-        self._problems = problems
+        self.problems = problems
         self._catalogue = catalogue
         self._direct_logarithms = direct_logarithms
+        self.has_direct_logarithms = False
         self._items: dict[str, tuple[Scalar, Item]] = {}
         self._defined: dict[str, tuple[Declaration, Callee] | None] = {}
         self._in_progress: list[str] = []
@@ -56,8 +57,8 @@ class Pack:
     def add(self, source: Source) -> list[str]:
         """Registers a file's ops, and returns their names."""
         names = []
-        with self._problems.collect():
-            root = read_tree(source, self._problems)
+        with self.problems.collect():
+            root = read_tree(source, self.problems)
             if root is None:
                 raise Problem(Place(source, 0), "this file is empty; a spec maps op names to ops")
             table = read_table(root, "a mapping from op names to ops")
@@ -67,13 +68,13 @@ class Pack:
                 raise Problem(root.place, "start with the op's name, and indent its keys below it")
             for name, key in table.keys.items():
                 if name not in schema.FILE["properties"]:
-                    with self._problems.collect():
+                    with self.problems.collect():
                         self._register(key, table.values[name])
                         names.append(name)
         return names
 
     def spec(self, name: str) -> OpSpec:
-        return elaborate(*self._define(name), self._problems)
+        return elaborate(*self._define(name), self.problems)
 
     def _register(self, key: Scalar, item: Item) -> None:
         name = key.text
@@ -93,11 +94,11 @@ class Pack:
     def _define(self, name: str) -> tuple[Declaration, Callee]:
         if name not in self._defined:
             self._in_progress.append(name)
-            failures = self._problems.failures
+            failures = self.problems.failures
             defined = None
-            with self._problems.collect():
+            with self.problems.collect():
                 defined = self._read(name)
-            self._defined[name] = defined if self._problems.failures == failures else None
+            self._defined[name] = defined if self.problems.failures == failures else None
             self._in_progress.pop()
         defined = self._defined[name]
         if defined is None:
@@ -105,13 +106,13 @@ class Pack:
         return defined
 
     def _read(self, name: str) -> tuple[Declaration, Callee]:
-        op = read_declaration(*self._items[name], self._problems)
+        op = read_declaration(*self._items[name], self.problems)
         callees = self._callees(op)
         nesting = 1 + max((callee.nesting for callee in callees.values() if callee), default=0)
         if nesting > MAX_CALL_NESTING:
             raise _too_deep(op.key.place)
         scope = OpScope(op, callees, self._all_names)
-        function, checks = FormulaReader(op, scope, self._logarithm_of, self._problems).read()
+        function, checks = FormulaReader(op, scope, self._logarithm_of, self.problems).read()
         if op.forward is not None:
             with blaming(op.forward):
                 function.inlined()
@@ -124,7 +125,7 @@ class Pack:
             owner = None if name in callees else self._owner(name, op.name)
             if owner is not None:
                 callees[name] = None
-                with self._problems.collect():
+                with self.problems.collect():
                     owner._check_cycle(name, text, offset)
                     callees[name] = owner._define(name)[1]
         return callees
@@ -146,7 +147,10 @@ class Pack:
         catalogue = self._catalogue()
         names = {op[1].function: name for name, op in catalogue._defined.items() if op}
         name = f"log_{names.get(node.function, '') if isinstance(node, Call) else node.kind}"
-        return catalogue._define(name)[1].function if name in catalogue._items else None
+        if name not in catalogue._items:
+            return None
+        self.has_direct_logarithms = True
+        return catalogue._define(name)[1].function
 
     def _wrap_each_other(self, name: str, caller: str) -> bool:
         """Two ops that are named after primitives, and name each other, mean the primitives."""
