@@ -46,6 +46,10 @@ class Function:
         return self.has_rows and self.result_level is Level.ELEMENT
 
     @property
+    def has_written_derivatives(self) -> bool:
+        return bool(self.written_gradients or self.written_hessians)
+
+    @property
     def dout(self) -> Node:
         return symbol("dout", self.result_level)
 

@@ -172,7 +172,7 @@ class _Rewriter:
         if len(call.args) == 1 and _is_stable_logistic(function):
             return call.args[0]
         has_null_gradient = ZERO in function.pullbacks.values()
-        if has_null_gradient or function.written_gradients or function.written_hessians:
+        if has_null_gradient or function.has_written_derivatives:
             return None
         if function not in self._callees:
             callee = _Rewriter(function.body, self._callees)

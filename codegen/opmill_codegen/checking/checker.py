@@ -45,6 +45,8 @@ def check_op(spec: OpSpec) -> list[str]:
 
 def check_branches(spec: OpSpec) -> list[str]:
     """The problems of a sound op's written derivatives on the branches that `check_op` misses."""
+    if not spec.definition.has_written_derivatives:
+        return []
     rng = np.random.default_rng(0)
     try:
         valid = _frames(spec, rng, _ROWS_FOR_BRANCHES)[0]

@@ -46,7 +46,7 @@ def _problems_of_private_ops(files: Sequence[SpecFile]) -> list[str]:
         problem
         for file in files
         for op in file.private_ops
-        if op.definition.written_gradients or op.definition.written_hessians
+        if op.definition.has_written_derivatives
         for problem in check_op(op)
     ]
 
