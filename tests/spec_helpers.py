@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+import mpmath as mp
 import numpy as np
 
 from opmill_codegen.checking.frame import frame_of
@@ -34,3 +35,15 @@ def load_op(forward, *lines, catalogue=False, **options):
 def value_at(op, node, dout=1.0, **arguments):
     frame = frame_of(op, arguments, "default").having({"dout": np.asarray(dout, float)})
     return frame.evaluate(node, op.inputs[0].node.level)
+
+
+def assert_matches_mpmath(op, forward, functions, points, digits):
+    """The value, the gradient and the Hessian of an op of `x`, against the text of its formula."""
+    formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
+    for order, formula in enumerate(formulas):
+        with mp.workdps(digits):
+            exact = [
+                float(mp.diff(lambda x: eval(forward, {**functions, "x": x}), mp.mpf(at), order))
+                for at in points
+            ]
+        np.testing.assert_allclose(value_at(op, formula, x=points), exact, rtol=1e-13, atol=1e-305)

@@ -9,7 +9,7 @@ from opmill_codegen.algebra.parsing import BUILTIN_ARITIES
 from opmill_codegen.checking import check_op
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.spec.loader import load_specs
-from spec_helpers import CATALOGUE, load_op, load_text, op_text, value_at
+from spec_helpers import CATALOGUE, assert_matches_mpmath, load_op, load_text, op_text, value_at
 
 FUNCTIONS = {"ndtr": mp.ncdf, "log": mp.log, "log1p": mp.log1p, "erf": mp.erf, "sqrt": mp.sqrt}
 ROW_LOSS = {"inputs": "{labels: numeric, logits: float}", "catalogue": True}
@@ -30,14 +30,7 @@ ROW_LOSS = {"inputs": "{labels: numeric, logits: float}", "catalogue": True}
 def test_a_normal_probability_holds_in_both_tails(forward):
     op = load_op(forward, catalogue=True)
     points = np.array([-45, -12, -6.5, -2.5, 0, 1, 3, 9, 45])
-    formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
-    for order, formula in enumerate(formulas):
-        with mp.workdps(500):
-            exact = [
-                float(mp.diff(lambda x: eval(forward, {**FUNCTIONS, "x": x}), mp.mpf(at), order))
-                for at in points
-            ]
-        np.testing.assert_allclose(value_at(op, formula, x=points), exact, rtol=1e-13, atol=1e-305)
+    assert_matches_mpmath(op, forward, FUNCTIONS, points, digits=500)
     assert check_op(op) == []
 
 

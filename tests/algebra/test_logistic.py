@@ -6,7 +6,7 @@ import pytest
 
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
-from spec_helpers import load_op, load_text, op_text, value_at
+from spec_helpers import assert_matches_mpmath, load_op, load_text, op_text, value_at
 
 HELPERS = op_text("1 / (1 + exp(-k * x))", "attrs: {k: 2}", name="_steep")
 HELPERS += op_text("expit(x)", name="_named")
@@ -53,14 +53,7 @@ def test_both_tails_are_accurate_with_one_exponential(forward):
     op = load_text(op_text(forward) + HELPERS, catalogue=True)["f"]
     formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
     assert (count("exp", *formulas), count("log", *formulas)) == (1, 0)
-    for order, formula in enumerate(formulas):
-        with mp.workdps(1200):
-            exact = [
-                float(mp.diff(lambda x: eval(forward, {**FUNCTIONS, "x": x}), mp.mpf(at), order))
-                for at in POINTS
-            ]
-        found = value_at(op, formula, x=POINTS)
-        np.testing.assert_allclose(found, exact, rtol=1e-13, atol=1e-305)
+    assert_matches_mpmath(op, forward, FUNCTIONS, POINTS, digits=1200)
     assert check_op(op) == []
 
 
