@@ -44,6 +44,14 @@ def test_an_infinite_slope_under_a_floor_adds_nothing(forward):
         assert value_at(op, derivative.formula, x=np.array([-np.inf, np.inf])).tolist() == [0, 0]
 
 
+@pytest.mark.parametrize("forward", ["exp(2.5 * log(ndtr(x)))", "exp(log_ndtr(x) / 3)"])
+def test_an_infinite_slope_adds_nothing_to_a_result_that_has_vanished(forward):
+    op = load_op(forward, catalogue=True)
+    for derivative in (op.gradients["x"], op.hessians["x"]):
+        found = value_at(op, derivative.formula, x=np.array([-np.inf, np.inf, np.nan]))
+        np.testing.assert_array_equal(found, [0, 0, np.nan])
+
+
 def test_a_textbook_cross_entropy_survives_masked_and_confident_logits():
     lines = ("loss: true", "axis: -1", "let: {chance: softmax(logits)}")
     op = load_op("-sum(labels * (1 - chance) ** 2 * log(chance))", *lines, **ROW_LOSS)

@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
 
-from opmill_codegen.algebra.graph import Node, apply, constant, walk
-from opmill_codegen.algebra.simplify import ZERO, fold
+from opmill_codegen.algebra.calls import Call
+from opmill_codegen.algebra.graph import Node, apply, constant, remembered
+from opmill_codegen.algebra.simplify import ZERO, fold, is_constant
 
 Range = tuple[float, float]
 ANYTHING: Range = (-math.inf, math.inf)
 
 
-def bounds_under(roots: Iterable[Node]) -> dict[Node, Range]:
-    """For every node, arguments first."""
-    ranges: dict[Node, Range] = {}
-    for node in walk(roots):
-        ranges[node] = _range_of(node, [ranges[arg] for arg in node.args])
-    return ranges
+def is_bounded(node: Node) -> bool:
+    return all(map(math.isfinite, range_of(node)))
 
 
-def _range_of(node: Node, args: list[Range]) -> Range:
-    """Bounds on the values that are not NaN."""
+@remembered
+def range_of(node: Node, args: list[Range]) -> Range:
+    """Bounds on the values that are not NaN. None is computed, so rounding cannot pass them."""
+    if isinstance(node, Call):
+        return range_of(node.function.inlined()[0])
     match node.kind, args:
         case "constant", [] if not math.isnan(node.value):
             return node.value, node.value
         case "negative", [(low, high)]:
             return -high, -low
+        case "sqrt", [(low, _)] if low >= 1:
+            return 1, math.inf
         case (("abs" | "sqrt"), _):
             return 0, math.inf
         case "exp", [(_, high)]:
@@ -42,6 +43,16 @@ def _range_of(node: Node, args: list[Range]) -> Range:
             return pick(low, other_low), pick(high, other_high)
         case "clip", [_, (low, _), (least_high, high)]:
             return min(low, least_high), high
+        case "add", [(low, _), (other_low, _)] if min(low, other_low) >= 0:
+            return max(low, other_low), math.inf
+        case "divide", [(low, high), (least_divisor, _)] if least_divisor >= 1:
+            return min(low, 0), max(high, 0)
+        case "power", [(low, _), (least_exponent, _)] if low >= 1 and least_exponent >= 0:
+            return 1, math.inf
+        case "power", _ if is_constant(node.args[1]) and node.args[1].value % 2 == 0:
+            return 0, math.inf
+        case "multiply", [(low, _), (other_low, _)] if min(low, other_low) >= 1:
+            return 1, math.inf
         case "multiply", _ if node.args[0] is node.args[1]:
             return 0, math.inf
         case "multiply", [first, second] if _sign(first) and _sign(second):

@@ -7,6 +7,9 @@ import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import TypeVar
+
+Answer = TypeVar("Answer")
 
 REDUCTIONS = ("sum", "max", "min", "prod")
 
@@ -84,17 +87,17 @@ def walk(roots: Iterable[Node], stop: Callable[[Node], bool] = lambda node: Fals
     return list(done)
 
 
-def remembered(rule: Callable[[Node, list[bool]], bool]) -> Callable[[Node], bool]:
-    """A test that is worked out once for each node. `rule` also gets its arguments' answers."""
-    answers: weakref.WeakKeyDictionary[Node, bool] = weakref.WeakKeyDictionary()
+def remembered(rule: Callable[[Node, list[Answer]], Answer]) -> Callable[[Node], Answer]:
+    """A fact that is worked out once for each node. `rule` also gets its arguments' answers."""
+    answers: weakref.WeakKeyDictionary[Node, Answer] = weakref.WeakKeyDictionary()
 
-    def test(root: Node) -> bool:
+    def answer(root: Node) -> Answer:
         for node in walk([root], answers.__contains__):
             if node not in answers:
                 answers[node] = rule(node, [answers[arg] for arg in node.args])
         return answers[root]
 
-    return test
+    return answer
 
 
 def element_nodes(roots: Iterable[Node]) -> list[Node]:

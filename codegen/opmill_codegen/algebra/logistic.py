@@ -11,9 +11,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Container, Sequence
-from functools import cache, cached_property
+from functools import cache
 
-from opmill_codegen.algebra.bounds import bounds_under
+from opmill_codegen.algebra.bounds import range_of
 from opmill_codegen.algebra.calls import (
     LARGEST_REWRITTEN_BODY,
     Call,
@@ -90,10 +90,6 @@ class _Rewriter:
             (_ARGUMENT,), _LOG_COSH, written_gradients={_ARGUMENT: fold("tanh", _ARGUMENT)}
         )
 
-    @cached_property
-    def _at_most_one(self) -> set[Node]:
-        return {node for node, (_, high) in bounds_under([self._body]).items() if high <= 1}
-
     def images(self) -> dict[Node, Node]:
         return images_under(self._body, self._image)
 
@@ -139,7 +135,7 @@ class _Rewriter:
         return None
 
     def _log_of_one_plus(self, growth: Node) -> Node:
-        if growth not in self._at_most_one and self._spares(growth):
+        if range_of(growth)[1] > 1 and self._spares(growth):
             return self._integral(growth.args[0])
         return fold("log1p", growth)
 

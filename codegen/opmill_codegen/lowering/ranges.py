@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
-from opmill_codegen.algebra.bounds import Range, bounds_under
+from opmill_codegen.algebra.bounds import Range, range_of
 from opmill_codegen.algebra.graph import Level, Node, walk
 from opmill_codegen.algebra.simplify import is_finite_constant
 
@@ -39,13 +39,12 @@ _KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maxi
 
 def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[Node, str]:
     """The nodes whose argument provably suits a cheaper function, and that function's name."""
-    ranges = bounds_under(roots)
     variants = {}
     numbers = _checked_numbers(checks)
-    for node in ranges:
+    for node in walk(roots):
         if node.kind in NARROW_VARIANTS:
             name, (least, most) = NARROW_VARIANTS[node.kind]
-            low, high = ranges[node.args[0]]
+            low, high = range_of(node.args[0])
             if least <= low and high <= most:
                 variants[node] = name
         elif node.kind in VARIANTS_FOR_NUMBERS:
