@@ -242,9 +242,9 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
     cdef vec hit = predictions + epsilon
     cdef vec term_3 = number(1.0) / hit
     cdef vec term_4 = weigh(weights, weigh(term, term_2) - weigh(labels, term_3))
-    cdef vec term_5 = weigh(weights, weigh(labels, term_3 / hit) + weigh(term, term_2 / miss))
+    cdef vec term_5 = weigh(labels, term_3 * term_3) + weigh(term, term_2 * term_2)
     write(step, 0, term_4)
-    write(step, 1, term_5)
+    write(step, 1, weigh(weights, term_5))
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_loss_hess_predictions_map_formula,
@@ -976,7 +976,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "2817e88d48e250ff"
+DIGEST = "501145dfa97ebae6"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
@@ -986,7 +986,7 @@ LAYOUTS = br"""{
     "grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 130], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "lone_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 47], "fragile": [5], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 113], "stages": [{"function": "log_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 52], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   },
   "sigmoid_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 66], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="afe2591f5e91d71f")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d63e163cb4d3c0d0")
 
 
 _exp_op = _rt.Op(

@@ -142,7 +142,7 @@ cdef inline void log_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec term = number(1.0) / x
     write(step, 0, term)
-    write(step, 1, -(term / x))
+    write(step, 1, -(term * term))
 
 cdef api void log_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log_hess_x_map_formula,
@@ -181,10 +181,9 @@ cdef api void log1p_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void log1p_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec term = number(1.0) + x
-    cdef vec term_2 = number(1.0) / term
-    write(step, 0, term_2)
-    write(step, 1, -(term_2 / term))
+    cdef vec term = number(1.0) / (number(1.0) + x)
+    write(step, 0, term)
+    write(step, 1, -(term * term))
 
 cdef api void log1p_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, log1p_hess_x_map_formula,
@@ -446,7 +445,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "afe2591f5e91d71f"
+DIGEST = "d63e163cb4d3c0d0"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -461,12 +460,12 @@ LAYOUTS = br"""{
   "log": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 28], "stages": [{"function": "log_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 17], "stages": [{"function": "log_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 20], "stages": [{"function": "log_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 16], "stages": [{"function": "log_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "log1p": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 28], "stages": [{"function": "log1p_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "log1p_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 21], "stages": [{"function": "log1p_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 17], "stages": [{"function": "log1p_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "logaddexp": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 57], "stages": [{"function": "logaddexp_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

@@ -99,10 +99,9 @@ cdef api void sqrt_grad_x_map(Tile* tile) noexcept nogil:
 cdef inline void sqrt_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec out = sqrt(x)
-    cdef vec term = number(2.0) * out
-    cdef vec term_2 = number(1.0) / term
-    write(step, 0, term_2)
-    write(step, 1, number(-2.0) * weigh(term_2 / term, term_2))
+    cdef vec term = number(1.0) / (number(2.0) * out)
+    write(step, 0, term)
+    write(step, 1, number(-2.0) * weigh(term * term, term))
 
 cdef api void sqrt_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, sqrt_hess_x_map_formula,
@@ -143,8 +142,9 @@ cdef inline void rsqrt_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read_once(step, 0)
     cdef vec out = number(1.0) / sqrt(x)
     cdef vec term = number(-0.5) * out / x
+    cdef vec term_2 = number(1.0) / x
     write(step, 0, term)
-    write(step, 1, number(-0.5) * weigh(number(1.0) / x, term) - term / x)
+    write(step, 1, number(-0.5) * weigh(term_2, term) - term * term_2)
 
 cdef api void rsqrt_hess_x_map(Tile* tile) noexcept nogil:
     run(tile, rsqrt_hess_x_map_formula,
@@ -298,7 +298,7 @@ cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "744e82af43f4e328"
+DIGEST = "73e4470030288697"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -308,12 +308,12 @@ LAYOUTS = br"""{
   "sqrt": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 11], "stages": [{"function": "sqrt_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 23], "stages": [{"function": "sqrt_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 29], "stages": [{"function": "sqrt_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 25], "stages": [{"function": "sqrt_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "rsqrt": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 16], "stages": [{"function": "rsqrt_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 28], "stages": [{"function": "rsqrt_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
-    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 40], "stages": [{"function": "rsqrt_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
+    "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 36], "stages": [{"function": "rsqrt_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "reciprocal": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 11], "stages": [{"function": "reciprocal_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -4,8 +4,11 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from opmill_codegen.algebra.graph import walk
+from opmill_codegen.algebra.calls import substitute
+from opmill_codegen.algebra.graph import Level, symbol, walk
+from opmill_codegen.algebra.simplify import ONE
 from opmill_codegen.checking import check_op
+from opmill_codegen.lowering.kernels import kernels_of
 from spec_helpers import load_op, load_text, op_text, value_at
 
 FUNCTIONS = {name: getattr(mp, name) for name in ("exp", "expm1", "cosh", "sqrt", "log")}
@@ -64,6 +67,54 @@ def test_a_divisor_that_can_be_tiny_is_not_left_for_later():
 def test_one_division_is_enough(forward):
     formula = op_of(forward).gradients["x"].formula
     assert sum(node.kind == "divide" for node in walk([formula])) == 1
+
+
+@pytest.mark.parametrize(
+    ("forward", "divisions"),
+    [
+        ("1 / x", 1),
+        ("1 / sqrt(x)", 1),
+        ("sqrt(x * x + k)", 1),
+        ("x - y * log(x)", 1),
+        ("y * log(2 * y / x)", 1),
+        ("log(x / y) + y / x", 2),
+        ("(x - y) ** 2 / (x + y)", 2),
+    ],
+)
+def test_a_hessian_divides_by_each_divisor_at_most_twice(forward, divisions):
+    op = load_op(forward, "attrs: {k: 2.5}", "loss: true", inputs="{y: numeric, x: float}")
+    (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == "hess:x"]
+    assert sum(node.kind == "divide" for node in walk(kernel.roots())) == divisions
+    x, y = np.array([1e-60, 1e-9, 0.3, 3]), np.full(4, 1.5)
+    with mp.workdps(400):
+        exact = {**FUNCTIONS, "y": 1.5, "k": 2.5}
+        for order, output in enumerate(kernel.outputs, 1):
+            expected = [
+                float(mp.diff(lambda x: eval(forward, {**exact, "x": x}), mp.mpf(at), order))
+                for at in x
+            ]
+            node = substitute(output.node, {symbol("weights", Level.ELEMENT): ONE})
+            np.testing.assert_allclose(value_at(op, node, x=x, y=y), expected, rtol=1e-13)
+
+
+def test_a_value_keeps_its_own_quotients_in_every_kernel():
+    op = load_op("y / x / x + 1 / x", "loss: true", inputs="{y: numeric, x: float}")
+    (fused,) = [kernel for kernel in kernels_of(op) if kernel.name == "grad:x"]
+    assert op.forward in walk(fused.totals)
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "sum(log(k / sum(x * x)) * x)",
+        "sum(log(exp(row_index / 9) / (1 + mean(x) ** 2)))",
+        "sum(log(k * (2 + sin(x)) / row_size) ** 2)",
+        "sum(log(k / (row_size / (1 + x * x))))",
+        "sum(log(exp(x - max(x)) / sum(exp(x - max(x)))) ** 2)",
+    ],
+)
+def test_a_logarithm_finds_its_active_factor_in_a_row(forward):
+    assert check_op(load_op(forward, "attrs: {k: 2.5}", "axis: -1", "loss: true")) == []
 
 
 @pytest.mark.parametrize("forward", ["1 / (1 + exp(-x))", "1 / cosh(x)", "x / (1 + abs(x))"])

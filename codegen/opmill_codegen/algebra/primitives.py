@@ -111,7 +111,7 @@ _TABLE = (
     Primitive("weigh", 3, _weigh, ("b", "a"), switches=(1,)),
     Primitive("floor", 2, np.floor, ("0",)),
     Primitive("ceil", 2, np.ceil, ("0",)),
-    _function("sqrt", 5, "0.5 / out"),
+    _function("sqrt", 5, "0.5 * (1 / out)"),
     _function("exp", 14, "out"),
     _function("expm1", 18, "exp(a)"),
     _function("log", 22, "1 / a"),

@@ -6,6 +6,7 @@ type's range, though the divisor's own slope may be just as huge: `1 / (1 + exp(
 
 from __future__ import annotations
 
+from collections.abc import Callable, Container
 from typing import NamedTuple
 
 from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, remembered
@@ -32,6 +33,25 @@ def quotient_slope(node: Node, position: int) -> Slope | None:
     if position and _is_never_tiny(bottom) and _holds_exponential(bottom):
         return Slope(fold("negative", node), reciprocal)
     return None
+
+
+def logarithm_slope(
+    value: Node, active: Container[Node], stop: Callable[[Node], bool]
+) -> tuple[Node, Node]:
+    """The one active factor of `value`, and the slope of `log(value)` by it.
+
+    The other factors would only cancel. Several active ones stay together, as their slopes might.
+    """
+    numerator = ONE
+    while value.kind in ("multiply", "divide") and not stop(value):
+        left, right = value.args
+        if left in active and right in active:
+            break
+        if value.kind == "divide" and right in active:
+            numerator = fold("negative", numerator)
+        value = left if left in active else right
+    reciprocal = fold("divide", ONE, value)
+    return value, fold("multiply", numerator, reciprocal)
 
 
 def other_share(node: Node) -> Node | None:

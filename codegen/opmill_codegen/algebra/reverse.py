@@ -10,7 +10,7 @@ from opmill_codegen.algebra.chain import Adjoint
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.masking import mask_products
 from opmill_codegen.algebra.partials import partial, switches
-from opmill_codegen.algebra.quotients import quotient_slope
+from opmill_codegen.algebra.quotients import logarithm_slope, quotient_slope
 from opmill_codegen.algebra.shifts import idle_shifts
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_condition, is_zero
 
@@ -40,10 +40,15 @@ def propagate(
         if node not in adjoints or stop(node):
             continue
         for position, arg in enumerate(node.args):
-            if arg in active and not is_condition(arg):
-                spreads = sums and arg.level < _argument_level(node, position)
-                flow = _flow(node, position, adjoints[node])
-                _accumulate(unsummed if spreads else adjoints, arg, flow)
+            if arg not in active or is_condition(arg):
+                continue
+            if node.kind == "log":
+                source, slope = logarithm_slope(arg, active, stop)
+                flow = adjoints[node].times(slope)
+            else:
+                source, flow = arg, _flow(node, position, adjoints[node])
+            spreads = sums and source.level < _argument_level(node, position)
+            _accumulate(unsummed if spreads else adjoints, source, flow)
     return {node: adjoint.settled() for node, adjoint in adjoints.items()}
 
 

@@ -23,6 +23,7 @@ from opmill_codegen.lowering.gates import without_idle_gates
 from opmill_codegen.lowering.orders import with_order_tables
 from opmill_codegen.lowering.picks import images_with_picks
 from opmill_codegen.lowering.powers import images_with_shared_powers
+from opmill_codegen.lowering.reciprocals import images_with_shared_reciprocals
 from opmill_codegen.model import Input, OpSpec
 
 ZERO, ONE = constant(0), constant(1)
@@ -72,7 +73,10 @@ class Kernel:
 
 def kernels_of(op: OpSpec) -> list[Kernel]:
     kernels = _LossKernels(op).all() if op.loss else _plain_kernels(op)
-    return [_with_shared_powers(op, _with_picks(kernel)) for kernel in kernels]
+    return [
+        _with_shared_reciprocals(op, _with_shared_powers(op, _with_picks(kernel)))
+        for kernel in kernels
+    ]
 
 
 def _level_of(spec: Input) -> Level:
@@ -97,6 +101,10 @@ def _with_shared_powers(op: OpSpec, kernel: Kernel) -> Kernel:
     roots = kernel.roots()
     at_hand = element_nodes(roots) if kernel.follows_value else walk(roots)
     return _rewritten(kernel, images_with_shared_powers(roots, at_hand, op.forward), {})
+
+
+def _with_shared_reciprocals(op: OpSpec, kernel: Kernel) -> Kernel:
+    return _rewritten(kernel, images_with_shared_reciprocals(kernel.roots(), op.forward), {})
 
 
 def _rewritten(kernel: Kernel, images: Mapping[Node, Node], names: Mapping[Node, str]) -> Kernel:
