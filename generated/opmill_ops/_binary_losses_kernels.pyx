@@ -415,6 +415,31 @@ cdef api void sigmoid_cross_entropy_lone_grad_logits_map(Tile* tile) noexcept no
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# sigmoid_cross_entropy: the gradient of logits, fused with the sum of the losses, for one upstream number
+# It also runs sigmoid_cross_entropy_value_preparation.
+
+cdef inline void sigmoid_cross_entropy_scaled_unweighted_grad_logits_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec logits = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef mask holds = less(logits, number(0.0))
+    cdef vec term_3 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec unlikely = odds / (number(1.0) + odds)
+    cdef vec share = where(holds, labels, number(1.0) - labels) * term + term_2
+    cdef vec term_4 = upstream * where(holds, unlikely - share, share - unlikely)
+    cdef vec out = weigh(share, term_3) + log1p_unit(odds)
+    write(step, 0, term_4)
+    fold(step, 0, SUM, out)
+
+cdef api void sigmoid_cross_entropy_scaled_unweighted_grad_logits_map(Tile* tile) noexcept nogil:
+    run(tile, sigmoid_cross_entropy_scaled_unweighted_grad_logits_map_formula,
+        ways=4, constants=5, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # sigmoid_cross_entropy: the gradient of the weights
 
 cdef inline void sigmoid_cross_entropy_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -634,6 +659,30 @@ cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile)
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
         ways=1, constants=0, reads=4, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+
+# weighted_cross_entropy_with_logits: the gradient of logits, fused with the sum of the losses, for one upstream number
+
+cdef inline void weighted_cross_entropy_with_logits_scaled_unweighted_grad_logits_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec logits = read(step, 0)
+    cdef vec targets = read(step, 1)
+    cdef vec pos_weight = read(step, 2)
+    cdef mask holds = less(logits, number(0.0))
+    cdef vec negative_ = number(1.0) - targets
+    cdef vec term = abs(logits)
+    cdef vec odds = exp_nonpositive(-term)
+    cdef vec positive = pos_weight * targets
+    cdef vec pull = where(holds, negative_ * odds - positive, negative_ - positive * odds)
+    cdef vec share = where(holds, positive, negative_)
+    cdef vec out = weigh(share, term) + (positive + negative_) * log1p_unit(odds)
+    write(step, 0, upstream * (pull / (number(1.0) + odds)))
+    fold(step, 0, SUM, out)
+
+cdef api void weighted_cross_entropy_with_logits_scaled_unweighted_grad_logits_map(Tile* tile) noexcept nogil:
+    run(tile, weighted_cross_entropy_with_logits_scaled_unweighted_grad_logits_map_formula,
+        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # weighted_cross_entropy_with_logits: the gradient of the weights
@@ -976,7 +1025,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "501145dfa97ebae6"
+DIGEST = "192d6453d8b2eecb"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
@@ -995,6 +1044,7 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 26], "preparation": {"function": "sigmoid_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "sigmoid_cross_entropy_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 89], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_logits_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "lone_grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 59], "fragile": [5], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_lone_grad_logits_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_unweighted_grad:logits": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 72], "fragile": [4], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_cross_entropy_scaled_unweighted_grad_logits_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "preparation": {"function": "sigmoid_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 60], "checks": 1, "preparation": {"function": "sigmoid_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "sigmoid_cross_entropy_hess_logits_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -1006,6 +1056,7 @@ LAYOUTS = br"""{
     "grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 93], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_logits_map", "over": "rows", "ways": 2, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
     "lone_grad:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 59], "fragile": [6], "stages": [{"function": "weighted_cross_entropy_with_logits_lone_grad_logits_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6], "kinds": "+"}]},
     "grad:pos_weight": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "unused", "row input", "row input", "row output"], "cost": [0, 73], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_pos_weight_map", "over": "rows", "ways": 1, "reads": [3, 4, 1, 0], "writes": [5]}]},
+    "scaled_unweighted_grad:logits": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "unused", "row output", "total"], "cost": [0, 76], "fragile": [5], "stages": [{"function": "weighted_cross_entropy_with_logits_scaled_unweighted_grad_logits_map", "over": "rows", "ways": 4, "reads": [1, 0, 2], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "weighted_cross_entropy_with_logits_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 1, 2, 0, 5], "writes": [6]}]},
     "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 63], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   },

@@ -122,6 +122,25 @@ cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# log_poisson: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void log_poisson_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec predictions = read_once(step, 0)
+    cdef vec labels = read_once(step, 1)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec rate = exp(predictions)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
+    cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
+    write(step, 0, upstream * term_2)
+    fold(step, 0, SUM, out)
+
+cdef api void log_poisson_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, log_poisson_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # log_poisson: the gradient of the weights
 
 cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -431,6 +450,27 @@ cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# gamma_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void gamma_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec predictions = read_once(step, 0)
+    cdef vec labels = read_once(step, 1)
+    cdef vec half = exp(number(-0.5) * predictions)
+    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
+    cdef vec ratio = where(holds, number(0.0), labels * half * half)
+    cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * (term + (number(1.0) - labels)), number(1.0) - ratio)
+    cdef vec out = where(isinf(ratio), ratio, predictions + ratio)
+    write(step, 0, upstream * term_2)
+    fold(step, 0, SUM, out)
+
+cdef api void gamma_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, gamma_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=1, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # gamma_loss: the gradient of the weights
 
 cdef inline void gamma_loss_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -636,6 +676,32 @@ cdef api void tweedie_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# tweedie_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+# It also runs tweedie_loss_grad_predictions_preparation.
+
+cdef inline void tweedie_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec term_3 = constant(step, 5)
+    cdef vec term_4 = constant(step, 6)
+    cdef vec predictions = read_once(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec decay = exp(term * predictions)
+    cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec rising = exp(term_2 * predictions)
+    cdef vec falling = weigh(labels, decay)
+    cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * (term_5 + (number(1.0) - labels)), rising - falling)
+    cdef vec out = rising * term_3 + falling * term_4
+    write(step, 0, upstream * term_6)
+    fold(step, 0, SUM, out)
+
+cdef api void tweedie_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, tweedie_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=2, constants=7, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # tweedie_loss: the gradient of the weights
 
 cdef inline void tweedie_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -713,7 +779,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d83c95afb0c95929"
+DIGEST = "0f9efebee1c9b2af"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -721,6 +787,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 41], "fragile": [3], "stages": [{"function": "log_poisson_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 22], "stages": [{"function": "log_poisson_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 83], "fragile": [5], "stages": [{"function": "log_poisson_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 66], "fragile": [4], "stages": [{"function": "log_poisson_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 50], "stages": [{"function": "log_poisson_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 66], "stages": [{"function": "log_poisson_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -740,6 +807,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 44], "fragile": [3], "stages": [{"function": "gamma_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 38], "stages": [{"function": "gamma_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 88], "fragile": [5], "stages": [{"function": "gamma_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 71], "fragile": [4], "stages": [{"function": "gamma_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 53], "stages": [{"function": "gamma_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 76], "stages": [{"function": "gamma_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -749,6 +817,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 6, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 58], "fragile": [3], "checks": 1, "preparation": {"function": "tweedie_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 4, "slots": ["unused", "row input", "row input", "row input", "row output"], "cost": [0, 44], "preparation": {"function": "tweedie_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "tweedie_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 101], "fragile": [5], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 7, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 84], "fragile": [4], "checks": 1, "preparation": {"function": "tweedie_loss_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [3, 4, 5, 6]}, "stages": [{"function": "tweedie_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 6, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 72], "preparation": {"function": "tweedie_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4, 5]}, "stages": [{"function": "tweedie_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 92], "checks": 1, "preparation": {"function": "tweedie_loss_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "tweedie_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

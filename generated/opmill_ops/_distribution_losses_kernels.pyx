@@ -644,6 +644,25 @@ cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
+# gaussian_nll: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec variance = read_once(step, 2)
+    cdef vec error = predictions - labels
+    cdef vec slope = error / variance
+    require(step, 1, greater(variance, number(0.0)))
+    write(step, 0, upstream * slope)
+    fold(step, 0, SUM, log(variance) + error * slope)
+
+cdef api void gaussian_nll_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, gaussian_nll_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # gaussian_nll: the gradient of the weights
 
 cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -688,7 +707,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "46ead1a2fd1187fb"
+DIGEST = "9c1c165ce15748bd"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -720,6 +739,7 @@ LAYOUTS = br"""{
     "grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 67], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6, 7], "kinds": "++"}]},
     "lone_grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 38], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6], "kinds": "+"}]},
     "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
+    "scaled_unweighted_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "unused", "row output", "total"], "cost": [0, 47], "fragile": [5], "total_factor": 0.5, "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0, 2], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 63], "stages": [{"function": "gaussian_nll_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 1, 0, 5], "writes": [6]}]},
     "hess:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 40], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_hess_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   }

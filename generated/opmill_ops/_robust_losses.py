@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="d9a3f3ac4f9285b0")
+_library = _rt.Library(__name__, __file__, abi=4, digest="7f16737f5f457136")
 
 
 _pseudo_huber_loss_op = _rt.Op(

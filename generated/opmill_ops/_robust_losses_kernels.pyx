@@ -163,6 +163,30 @@ cdef api void pseudo_huber_loss_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# pseudo_huber_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+# It also runs pseudo_huber_loss_value_preparation.
+
+cdef inline void pseudo_huber_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec delta = constant(step, 0)
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef mask holds = isinf(error)
+    cdef vec term_2 = error * term
+    cdef vec root = sqrt(number(1.0) + term_2 * term_2)
+    cdef vec slope = where(holds, copysign(delta, error), error / root)
+    cdef vec out = where(holds, number(INFINITY), error * (error / (number(1.0) + root)))
+    write(step, 0, upstream * slope)
+    fold(step, 0, SUM, out)
+
+cdef api void pseudo_huber_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, pseudo_huber_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=4, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # pseudo_huber_loss: the gradient of the weights
 # It also runs pseudo_huber_loss_grad_labels_preparation.
 
@@ -338,6 +362,27 @@ cdef inline void log_cosh_loss_lone_grad_predictions_map_formula(Step* step) noe
 cdef api void log_cosh_loss_lone_grad_predictions_map(Tile* tile) noexcept nogil:
     run(tile, log_cosh_loss_lone_grad_predictions_map_formula,
         ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="#",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
+# log_cosh_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+
+cdef inline void log_cosh_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 0)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec term = abs(error)
+    cdef vec curved = minimum(term, number(20.0))
+    cdef vec growth = expm1(curved)
+    cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
+    cdef vec out = log1p(cosh_less_1) + (term - curved)
+    write(step, 0, upstream * tanh(error))
+    fold(step, 0, SUM, out)
+
+cdef api void log_cosh_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, log_cosh_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=2, constants=1, reads=2, row_reads=0, writes=1, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -557,6 +602,29 @@ cdef api void cauchy_loss_lone_grad_predictions_map(Tile* tile) noexcept nogil:
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
+# cauchy_loss: the gradient of predictions, fused with the sum of the losses, for one upstream number
+# It also runs cauchy_loss_value_preparation.
+
+cdef inline void cauchy_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
+    cdef vec upstream = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec term_2 = constant(step, 4)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec error = predictions - labels
+    cdef vec term_3 = error * term
+    cdef vec excess = term_3 * term_3
+    cdef vec trust = number(1.0) / (number(1.0) + excess)
+    cdef vec out = where(less(excess, number(1e-17)), error * (number(0.5) * error), term_2 * log1p(excess))
+    write(step, 0, upstream * weigh(trust, error))
+    fold(step, 0, SUM, out)
+
+cdef api void cauchy_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
+    run(tile, cauchy_loss_scaled_unweighted_grad_predictions_map_formula,
+        ways=4, constants=5, reads=2, row_reads=0, writes=1, folds="+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
+
+
 # cauchy_loss: the gradient of the weights
 
 cdef inline void cauchy_loss_grad_weights_preparation_formula(Step* step) noexcept nogil:
@@ -615,7 +683,7 @@ cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d9a3f3ac4f9285b0"
+DIGEST = "7f16737f5f457136"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -623,6 +691,7 @@ LAYOUTS = br"""{
     "total": {"operands": 3, "constants": 3, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 38], "fragile": [3], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 47], "preparation": {"function": "pseudo_huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 60], "fragile": [5], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 43], "fragile": [4], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "pseudo_huber_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 52], "preparation": {"function": "pseudo_huber_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 50], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -633,6 +702,7 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 51], "stages": [{"function": "log_cosh_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 109], "fragile": [5], "stages": [{"function": "log_cosh_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "lone_grad:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 51], "fragile": [5], "stages": [{"function": "log_cosh_loss_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 92], "fragile": [4], "stages": [{"function": "log_cosh_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 2, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 82], "stages": [{"function": "log_cosh_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 71], "stages": [{"function": "log_cosh_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   },
@@ -643,6 +713,7 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 38], "preparation": {"function": "cauchy_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 71], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "lone_grad:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 38], "fragile": [5], "checks": 1, "preparation": {"function": "cauchy_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "scaled_unweighted_grad:predictions": {"operands": 4, "constants": 5, "slots": ["row input", "row input", "unused", "row output", "total"], "cost": [0, 54], "fragile": [4], "checks": 1, "preparation": {"function": "cauchy_loss_value_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "cauchy_loss_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [3], "folds": [4], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 65], "preparation": {"function": "cauchy_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "cauchy_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 1, 0, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 3, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 37], "checks": 1, "preparation": {"function": "cauchy_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "cauchy_loss_hess_predictions_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3, 4]}]}
   }

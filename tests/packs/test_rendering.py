@@ -50,6 +50,19 @@ def test_gradients_get_a_kernel_together_only_if_they_share_an_array():
 
 
 @pytest.mark.parametrize(
+    ("forward", "forms"),
+    [
+        ("x * x", ["scaled_grad:x", "scaled_unweighted_grad:x"]),
+        ("log(2 + exp(x))", ["scaled_unweighted_grad:x"]),
+        ("lgamma(x)", []),
+    ],
+)
+def test_a_cheaper_loss_gets_more_kernels_for_one_upstream_number(forward, forms):
+    names = [layout.kernel.name for layout in layouts_of(load_op(forward, "loss: true"))]
+    assert [name for name in names if name.startswith("scaled_")] == forms
+
+
+@pytest.mark.parametrize(
     ("forward", "is_parted"),
     [("sum(log(1 + x * x))", True), ("sum(x * x)", False), ("sum(exp(x))", False)],
 )

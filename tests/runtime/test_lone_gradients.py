@@ -34,6 +34,17 @@ def test_the_gradient_follows_a_divisor_that_changes(loss, reduction):
         np.testing.assert_array_equal(2 * halved, found)
 
 
+@pytest.mark.parametrize("loss", [ops.sigmoid_cross_entropy, ops.cauchy_loss, ops.gamma_loss])
+def test_a_call_without_weights_has_one_gradient_however_it_is_asked_for(loss):
+    scores = SCORES.copy()
+    scores[0, :4] = np.nan, np.inf, -np.inf, -800
+    value, found = opmill.value_and_grad(loss)(LABELS, scores)
+    assert np.isnan(value)
+    np.testing.assert_array_equal(found, opmill.grad(loss)(LABELS, scores))
+    np.testing.assert_array_equal(found, opmill.value_and_grad(loss)(LABELS, scores, 1.0)[1])
+    assert not opmill.vjp(loss, LABELS, scores)[1](0.0).any()
+
+
 @pytest.mark.parametrize("shape", [(), (300,), (70, 300)])
 def test_a_gradient_alone_still_checks_the_inputs(shape):
     variance = np.full(shape, 2.0)

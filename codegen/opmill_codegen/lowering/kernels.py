@@ -29,6 +29,7 @@ from opmill_codegen.model import Input, OpSpec
 ZERO, ONE = constant(0), constant(1)
 
 _CHEAP_LOSS = 32
+_MIDDLING_LOSS = 96
 _CHEAP_GRADIENT = 48
 _DEAR_VALUE = PRIMITIVES["log"].cost
 _MOST_JOINT_GRADIENTS = 4
@@ -332,15 +333,14 @@ class _LossKernels:
     def _scaled_gradients(self, total: Kernel) -> Iterator[Kernel]:
         """For an upstream gradient that is one number other than 0, with weights and without.
 
-        Only where weighting and masking would be much of the work: for a cheap, elementwise loss.
+        Only for an elementwise loss so cheap that what a form spares is much of the work.
         """
         op, scale = self.op, symbol("<upstream>", Level.CALL)
         for spec in op.inputs:
             if spec.name not in op.scores or spec.name not in op.gradients:
                 continue
             formula = _slope(op, spec)
-            if _cost_of_all([*total.totals, formula]) > _CHEAP_LOSS:
-                continue
+            cost = _cost_of_all([*total.totals, formula])
             base = replace(self.base, options=(scale,))
             weighted = self._fused(self._weighted_gradient(base, spec, scale, self.counts))
             plain = replace(
@@ -350,9 +350,11 @@ class _LossKernels:
                 options=(scale,),
                 outputs=(Output(_unmasked(formula, op.dout) or formula, op.result_level),),
             )
-            for kernel in (weighted, _with_dout(op, plain, scale)):
+            forms = ((weighted, _CHEAP_LOSS), (_with_dout(op, plain, scale), _MIDDLING_LOSS))
+            for kernel in (kernel for kernel, most in forms if cost <= most):
                 summary = f"{kernel.summary}, for one upstream number"
-                yield replace(kernel, name=f"scaled_{kernel.name}", summary=summary)
+                name = f"scaled_{kernel.name}"
+                yield replace(kernel, name=name, summary=summary, is_optional=True)
 
     def _weights_gradient(self) -> Kernel:
         """`offset` is the loss itself when the weights' sum divides it, and otherwise 0."""

@@ -133,6 +133,7 @@ cdef class Fused:
         """
         cdef Outcome outcome
         cdef Kernel kernel, general = self.kernel if wants_loss else self.lone
+        cdef bint may_scale = self.scaled is not None and general is self.kernel
         cdef long double count, divisor = self.last_divisor
         cdef bint counts = self.weights is not None and self.weights.divisor == BY_NONZERO_COUNT
         if self.weights is not None and not (counts and self.is_steady):
@@ -140,7 +141,7 @@ cdef class Fused:
         gradient = empty_result(self.shape, self.dtype, (inputs[self.index],))
         for _ in range(2):
             scale = quotient(upstream, divisor)
-            if self.scaled is not None and type(scale) is float and <double>scale != 0:
+            if may_scale and type(scale) is float and <double>scale != 0:
                 kernel, operands, options = self.scaled, inputs, attrs + (scale,)
             else:
                 kernel, operands, options = general, inputs + (scale,), attrs
