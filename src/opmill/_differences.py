@@ -17,6 +17,7 @@ _RELATIVE_TOLERANCE = 1e-5
 _ROUNDING = 16 * float(np.finfo(np.float64).eps)
 _NEGLIGIBLE = 1e-10
 _MOST_BLUR = 0.02
+_SEARCH_STEP = 1e-7
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Mismatch:
     analytic: float
     numerical: float
     """NaN if the function was not smooth and finite around any element."""
+
+    @property
+    def is_unjudged(self) -> bool:
+        return math.isnan(self.numerical) and not math.isnan(self.analytic)
 
     def __str__(self) -> str:
         found = f"at index {self.index}, where the value is {self.point:.9g}, the gradient is"
@@ -40,11 +45,13 @@ def worst_mismatch(
     upstream: ArrayLike,
     gradient: ArrayLike,
     noise: Callable[[], Array] | None = None,
+    *,
+    searches: bool = False,
 ) -> Mismatch | None:
     """The element where `gradient` is furthest from that of sum(upstream * function(x)).
 
     Elements at a kink, a jump or a domain's edge are skipped, but it is a mismatch if all are.
-    Of a large array, a sample of `MAX_ELEMENTS` is compared.
+    Of a large array, a sample of `MAX_ELEMENTS` is compared, and with `searches` a suspect.
     `noise` is asked only after a mismatch, for how far rounding inside the function can move each
     result. That widens the tolerance, and elements that it swamps are skipped too.
     """
@@ -53,17 +60,20 @@ def worst_mismatch(
     if not point.size:
         return None
     probe = _Probe(function, point, np.asarray(upstream, dtype=np.float64))
-    mismatch = _worst(probe, point, analytic)
+    positions = _positions(analytic)
+    if searches and point.size > MAX_ELEMENTS:
+        positions.append(_suspect(probe, point, analytic))
+    mismatch = _worst(probe, point, analytic, positions)
     if mismatch is None or noise is None:
         return mismatch
     probe.noise = noise()
-    return _worst(probe, point, analytic)
+    return _worst(probe, point, analytic, positions)
 
 
-def _worst(probe: _Probe, point: Array, analytic: Array) -> Mismatch | None:
+def _worst(probe: _Probe, point: Array, analytic: Array, positions: list[int]) -> Mismatch | None:
     floor = _NEGLIGIBLE * np.abs(analytic[np.isfinite(analytic)]).max(initial=0)
     verdicts = []
-    for position in _positions(analytic):
+    for position in positions:
         index = tuple(map(int, np.unravel_index(position, point.shape)))
         claimed = float(analytic[index])
         with np.errstate(all="ignore"):
@@ -79,6 +89,30 @@ def _positions(analytic: Array) -> list[int]:
     sample = np.random.default_rng(0).choice(analytic.size, MAX_ELEMENTS - 1, replace=False)
     # argmax finds a NaN if there is one.
     return [int(np.argmax(np.abs(analytic))), *map(int, sample)]
+
+
+@np.errstate(all="ignore")
+def _suspect(probe: _Probe, point: Array, analytic: Array) -> int:
+    """Halves the array, towards the part whose joint move the gradient foretells worse.
+
+    A sample would miss a fault in a few elements, such as an embedding's rows.
+    """
+    sizes = np.where(np.isfinite(point), np.maximum(np.abs(point), 1), 0).ravel()
+    steps = _SEARCH_STEP * sizes * np.random.default_rng(0).normal(size=point.size)
+    foretold = np.nan_to_num(analytic.ravel() * steps, posinf=0, neginf=0)
+
+    def miss(part: Array) -> float:
+        move = np.zeros(point.size)
+        move[part] = steps[part]
+        try:
+            return abs(probe.change(move.reshape(point.shape)) - float(foretold[part].sum()))
+        except ValueError:
+            return 0
+
+    part = np.arange(point.size)
+    while part.size > 1:
+        part = max(np.array_split(part, 2), key=miss)
+    return int(part[0])
 
 
 def _judge(
@@ -126,6 +160,12 @@ class _Probe:
                 continue
             if estimate is not None:
                 yield estimate
+
+    def change(self, move: Array) -> float:
+        """Of the weighted results that are finite, by a central difference."""
+        ahead, behind = (np.array(self._function(self._point + step)) for step in (move, -move))
+        changes = self._upstream * (ahead - behind) / 2
+        return float(changes[np.isfinite(changes)].sum())
 
     def _estimate(
         self, index: tuple[int, ...], step: float, claimed: float

@@ -50,6 +50,31 @@ def test_a_wrong_kernel_is_found(monkeypatch, spoil, function):
         check_grad(function, X)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_fault_in_one_row_of_a_large_table_is_found(seed):
+    random = np.random.default_rng(seed)
+    table = random.normal(size=(1000, 4))
+    lost, *rows = random.choice(1000, 20, replace=False)
+
+    def function(table):
+        return (table[rows] ** 2).sum() + (stop_gradient(table[lost]) ** 2).sum()
+
+    with pytest.raises(AssertionError, match=rf"index \({lost}, "):
+        check_grad(function, table)
+
+
+def test_the_search_blames_no_kink_edge_or_infinity():
+    x = np.linspace(-3e-7, 3e-7, 601)
+    check_grad(ops.relu, np.append(x, [1, np.inf]))
+    check_grad(ops.gaussian_nll, 0 * x, 0 * x, np.append(abs(x[1:]) + 1e-9, 1), wrt="variance")
+
+
+def test_an_array_that_is_all_at_kinks_is_skipped_unless_it_is_alone():
+    check_grad(lambda p: (p["w"] ** 2).sum() + abs(p["b"]).sum(), {"w": X, "b": np.zeros(3)})
+    with pytest.raises(AssertionError, match="is unchecked"):
+        check_grad(lambda b: abs(b).sum(), np.zeros(3))
+
+
 def test_a_function_that_rounds_to_float32_cannot_be_checked():
     with pytest.raises(TypeError, match="float32"):
         check_grad(lambda x: x.astype(np.float32), X)
