@@ -123,6 +123,17 @@ def test_constants_may_be_reused_as_buffers():
     assert grad(function)(X).tolist() == [6, 7, 8]
 
 
+@pytest.mark.parametrize("dtype", [bool, np.int16, np.float32, ">f8"])
+def test_a_change_to_one_element_of_a_longer_buffer_is_seen(dtype):
+    def function(x):
+        buffer = np.zeros(200_000, dtype)[::2]
+        before = (x * buffer).sum()
+        buffer[-1] = 1
+        return before + 2 * (x * buffer).sum()
+
+    assert grad(function)(1.0) == 2
+
+
 def test_an_untaken_branch_cannot_spoil_a_gradient():
     assert grad(lambda x: np.where(x > 0, np.sqrt(x), 0).sum())(np.array([-1.0, 0, 4]))[0] == 0
     data = np.array([[1, 2], [np.nan, np.inf], [-np.inf, 1]])

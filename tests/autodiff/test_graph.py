@@ -157,6 +157,22 @@ def test_names_are_made_up_and_can_be_changed(graph):
     assert old not in graph
 
 
+def test_a_loss_whose_name_is_refused_is_said_to_stay(graph):
+    ops.l2_loss(graph["w"]).named("penalty")
+    with pytest.raises(ValueError, match=r"unique; this loss still counts, as 'l2_loss:\d+'"):
+        ops.l2_loss(graph["w"]).named("penalty")
+
+
+def test_a_plain_array_is_stored_once_until_it_changes():
+    graph, matrix = opmill.Graph(), np.eye(100)
+    state = graph.variable("state", np.ones(100))
+    for step in range(20):
+        matrix[-1, -1] = 1 if step < 17 else 2
+        state = matrix @ state
+    assert graph.run({}, state)[-2:].tolist() == [1, 8]
+    assert len(pickle.dumps(graph)) < 3 * matrix.nbytes
+
+
 def test_the_summary_lists_nodes_and_losses(graph):
     ops.huber_loss(graph["y"], graph["scores"]).named("error")
     rows = [" ".join(line.split()) for line in graph.summary().splitlines()]

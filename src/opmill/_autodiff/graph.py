@@ -106,6 +106,11 @@ class Graph:
         """A table of the nodes, and the losses."""
         return summary_of(self._nodes, list((self._marked or self._automatic).values()))
 
+    @functools.cached_property
+    def _copies(self) -> dict[int, Any]:
+        """Of the plain arrays that nodes read. An older pickle lacks it."""
+        return {}
+
     def _add(self, node: Node, name: str | None) -> Node:
         node._position = len(self._nodes)
         if name is None:
@@ -125,7 +130,11 @@ class Graph:
         if not isinstance(name, str) or not name:
             raise TypeError(f"a node's name is {name!r}; it must be a string that is not empty")
         if self._names.setdefault(name, node) is not node:
-            raise ValueError(f"the graph already has a node named {name!r}; names are unique")
+            stays = f"; this loss still counts, as {node.name!r}, unless another is marked"
+            raise ValueError(
+                f"the graph already has a node named {name!r}; names are unique"
+                + (stays if node._position in self._automatic and not self._marked else "")
+            )
         if node.name != name:
             self._names.pop(node.name, None)
             node._name = name

@@ -13,6 +13,7 @@ from opmill._autodiff.inspection import Pointwise
 from opmill._autodiff.primitive import Form, Primitive, Sizes, Symbolic
 from opmill._autodiff.rules import no_out
 from opmill._autodiff.sizes import agree, op_form
+from opmill._autodiff.snapshots import shared_copy
 from opmill._intake import plain_arguments, plain_array
 from opmill._op import Op
 from opmill._signature import Arguments, Array
@@ -166,7 +167,8 @@ class Node(ArrayLike):
 
     def _as_input(self, value: Any) -> Any:
         if not isinstance(value, Symbolic):
-            return value.copy() if isinstance(value, np.ndarray) else value
+            is_array = isinstance(value, np.ndarray)
+            return shared_copy(value, self.graph._copies) if is_array else value
         if not (isinstance(value, Node) and value.graph is self.graph):
             raise ValueError(f"{value!r} does not belong to the graph of {self.name!r}")
         return Link(value._position)

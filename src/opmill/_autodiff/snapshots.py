@@ -10,6 +10,7 @@ LARGE = 2**20
 """In bytes. Larger arrays are borrowed and watched, as copies of them would double the memory."""
 
 _COLUMNS = 4099
+_MOST_COMPARED_AS_BYTES = 2**15
 
 
 class Snapshots:
@@ -20,7 +21,7 @@ class Snapshots:
     def keep(self, array: Array) -> Array:
         """An array that holds these values at least until `verify`, or else that raises."""
         if array.nbytes <= LARGE:
-            return self._copy(array)
+            return shared_copy(array, self._copies)
         if not _is_frozen(array):
             checksum = _checksum(array)
             if self._watched.setdefault(id(array), (array, checksum))[1] != checksum:
@@ -32,16 +33,22 @@ class Snapshots:
             if _checksum(array) != checksum:
                 raise _changed(array)
 
-    def _copy(self, array: Array) -> Array:
-        """A constant that a loop uses again and again is copied once."""
-        earlier = self._copies.get(id(array))
-        if earlier is None or not _is_identical(earlier, array):
-            earlier = self._copies[id(array)] = array.copy("K")
-        return earlier
+
+def shared_copy(array: Array, copies: dict[int, Array]) -> Array:
+    """A constant that a loop uses again and again is copied once."""
+    earlier = copies.get(id(array))
+    if earlier is None or not _is_identical(earlier, array):
+        earlier = copies[id(array)] = array.copy("K")
+    return earlier
 
 
 def _is_identical(a: Array, b: Array) -> bool:
-    return a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes()
+    if a.shape != b.shape or a.dtype != b.dtype:
+        return False
+    if a.nbytes <= _MOST_COMPARED_AS_BYTES or a.dtype.kind not in "biuf" or a.itemsize > 8:
+        return a.tobytes() == b.tobytes()
+    bits = f"u{a.itemsize}"
+    return bool((a.view(bits) == b.view(bits)).all())
 
 
 def _is_frozen(array: object) -> bool:
