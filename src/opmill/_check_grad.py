@@ -10,7 +10,7 @@ import numpy as np
 
 from opmill._autodiff.trees import float_array, leaves_of, map_tree, with_leaves
 from opmill._autodiff.wrt import Choice, Given
-from opmill._differences import Mismatch, worst_mismatch
+from opmill._differences import worst_mismatch
 from opmill._op import op_behind
 from opmill._signature import Array
 from opmill._single import Selection, Wrt
@@ -41,23 +41,11 @@ def check_grad(function: Callable[..., Any], /, *args: Any, wrt: Wrt = None, **k
         return _joined(given.call(with_leaves(trees, leaves)))
 
     gradients = dict(zip(given.paths, pullback(upstream), strict=True))
-    weights = _joined(upstream)
-    verdicts = {
-        found[at][1]: worst_mismatch(partial(moved, at), points[at], weights, slope, searches=True)
-        for at, (slope, _) in enumerate(leaves_of(list(gradients.values())))
-        if points[at].size
-    }
-    _report(choice.name, verdicts)
-
-
-def _report(name: str, verdicts: dict[str, Mismatch | None]) -> None:
-    """An array that is all at kinks, as a bias of zeros can be, passes if another was judged."""
-    any_judged = not all(worst and worst.is_unjudged for worst in verdicts.values())
-    reports = [
-        f"{name}: the gradient of {path} {'is wrong' if any_judged else 'is unchecked'}: {worst}"
-        for path, worst in verdicts.items()
-        if worst and not (any_judged and worst.is_unjudged)
-    ]
+    weights, reports = _joined(upstream), []
+    for at, (slope, _) in enumerate(leaves_of(list(gradients.values()))):
+        if worst := worst_mismatch(partial(moved, at), points[at], weights, slope, searches=True):
+            verdict = "could not be checked" if np.isnan(worst.numerical) else "is wrong"
+            reports.append(f"{choice.name}: the gradient of {found[at][1]} {verdict}: {worst}")
     if reports:
         raise AssertionError("\n".join(reports))
 

@@ -28,10 +28,6 @@ class Mismatch:
     numerical: float
     """NaN if the function was not smooth and finite around any element."""
 
-    @property
-    def is_unjudged(self) -> bool:
-        return math.isnan(self.numerical) and not math.isnan(self.analytic)
-
     def __str__(self) -> str:
         found = f"at index {self.index}, where the value is {self.point:.9g}, the gradient is"
         if math.isnan(self.numerical):
@@ -106,7 +102,7 @@ def _suspect(probe: _Probe, point: Array, analytic: Array) -> int:
         move[part] = steps[part]
         try:
             return abs(probe.change(move.reshape(point.shape)) - float(foretold[part].sum()))
-        except ValueError:
+        except Exception:  # the move left the function's domain
             return 0
 
     part = np.arange(point.size)

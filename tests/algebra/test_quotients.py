@@ -123,6 +123,19 @@ def test_the_slope_is_0_at_the_limits_and_nan_is_passed_on(forward):
     np.testing.assert_array_equal(value_at(op, op.gradients["x"].formula, x=x), [0, 0, np.nan])
 
 
+@pytest.mark.parametrize(
+    ("forward", "x"),
+    [
+        ("weigh(y, 1 / (1 + exp(-x)))", np.nan),
+        ("weigh(y, x ** 2 / (1 + x ** 2))", np.nan),
+        ("y * (1 - exp(-(x - log(y)) ** 2))", 1.0),
+    ],
+)
+def test_a_label_of_0_removes_a_bounded_term_from_the_hessian(forward, x):
+    op = load_op(forward, "loss: true", inputs="{y: numeric, x: float}")
+    assert value_at(op, op.hessians["x"].formula, x=np.array(x), y=np.array(0.0)) == 0
+
+
 @pytest.mark.parametrize("quotient", ["x / (x + 1)", "1 / (exp(x + 1) - 1)"])
 @pytest.mark.parametrize("choice", ["where(x > 0, {}, x)", "minimum(abs({}), x)"])
 def test_a_pole_that_is_not_chosen_adds_nothing(quotient, choice):

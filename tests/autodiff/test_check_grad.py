@@ -69,10 +69,17 @@ def test_the_search_blames_no_kink_edge_or_infinity():
     check_grad(ops.gaussian_nll, 0 * x, 0 * x, np.append(abs(x[1:]) + 1e-9, 1), wrt="variance")
 
 
-def test_an_array_that_is_all_at_kinks_is_skipped_unless_it_is_alone():
-    check_grad(lambda p: (p["w"] ** 2).sum() + abs(p["b"]).sum(), {"w": X, "b": np.zeros(3)})
-    with pytest.raises(AssertionError, match="is unchecked"):
-        check_grad(lambda b: abs(b).sum(), np.zeros(3))
+def test_the_search_may_leave_a_functions_domain():
+    def function(x):
+        assert (x >= 0).all()
+        return (x * x).sum()
+
+    check_grad(function, np.linspace(0, 1, 5000))
+
+
+def test_an_array_that_is_all_at_kinks_is_not_called_wrong():
+    with pytest.raises(AssertionError, match=r"p\['b'\] could not be checked"):
+        check_grad(lambda p: (p["w"] ** 2).sum() + abs(p["b"]).sum(), {"w": X, "b": np.zeros(3)})
 
 
 def test_a_function_that_rounds_to_float32_cannot_be_checked():

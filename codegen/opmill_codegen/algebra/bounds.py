@@ -5,29 +5,37 @@ from __future__ import annotations
 import math
 
 from opmill_codegen.algebra.calls import Call
-from opmill_codegen.algebra.graph import Node, apply, constant, remembered
-from opmill_codegen.algebra.simplify import ZERO, fold, is_constant
+from opmill_codegen.algebra.graph import Node, apply, both_orders, constant, remembered
+from opmill_codegen.algebra.simplify import ONE, ZERO, fold
 
 Range = tuple[float, float]
 ANYTHING: Range = (-math.inf, math.inf)
 
 
 def is_bounded(node: Node) -> bool:
+    """Whether no input makes it infinite. It may still be NaN."""
+    if isinstance(node, Call):
+        node = node.function.inlined()[0]
+    if node.kind == "divide" and _is_at_least_one(node.args[1]):
+        node = node.args[0]
     return all(map(math.isfinite, range_of(node)))
 
 
 @remembered
+def _is_at_least_one(node: Node, args_are: list[bool]) -> bool:
+    if node.kind == "multiply":
+        return all(args_are)
+    return any(unit is ONE and range_of(term)[0] >= 0 for unit, term in both_orders(node, "add"))
+
+
+@remembered
 def range_of(node: Node, args: list[Range]) -> Range:
-    """Bounds on the values that are not NaN. None is computed, so rounding cannot pass them."""
-    if isinstance(node, Call):
-        return range_of(node.function.inlined()[0])
+    """Bounds on the values that are not NaN."""
     match node.kind, args:
         case "constant", [] if not math.isnan(node.value):
             return node.value, node.value
         case "negative", [(low, high)]:
             return -high, -low
-        case "sqrt", [(low, _)] if low >= 1:
-            return 1, math.inf
         case (("abs" | "sqrt"), _):
             return 0, math.inf
         case "exp", [(_, high)]:
@@ -43,16 +51,6 @@ def range_of(node: Node, args: list[Range]) -> Range:
             return pick(low, other_low), pick(high, other_high)
         case "clip", [_, (low, _), (least_high, high)]:
             return min(low, least_high), high
-        case "add", [(low, _), (other_low, _)] if min(low, other_low) >= 0:
-            return max(low, other_low), math.inf
-        case "divide", [(low, high), (least_divisor, _)] if least_divisor >= 1:
-            return min(low, 0), max(high, 0)
-        case "power", [(low, _), (least_exponent, _)] if low >= 1 and least_exponent >= 0:
-            return 1, math.inf
-        case "power", _ if is_constant(node.args[1]) and node.args[1].value % 2 == 0:
-            return 0, math.inf
-        case "multiply", [(low, _), (other_low, _)] if min(low, other_low) >= 1:
-            return 1, math.inf
         case "multiply", _ if node.args[0] is node.args[1]:
             return 0, math.inf
         case "multiply", [first, second] if _sign(first) and _sign(second):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from opmill_codegen.algebra.bounds import is_bounded
 from opmill_codegen.algebra.calls import Call
 from opmill_codegen.algebra.graph import Level, Node, constant, remembered
 from opmill_codegen.algebra.parsing import formula
@@ -84,13 +83,12 @@ class Adjoint:
             return ZERO
         if ONE in (left, right):
             return _join(coefficient, fold("multiply", left, right))
-        needs_guard = self.switched or _can_blow_up(right)
-        if switches and _can_blow_up(left):
-            if needs_guard:
-                spoils = "not isfinite(b)" if _can_blow_up(right) else "isnan(b)"
+        if switches and not is_tame(left):
+            if self.switched:
+                spoils = "isnan(b)" if is_tame(right) else "not isfinite(b)"
                 right = formula(f"0 if {spoils} and a == 0 else b", a=left, b=right)
             return _join(coefficient, fold("weigh", right, left))
-        kind = "weigh" if needs_guard else "multiply"
+        kind = "weigh" if self.switched or not is_tame(right) else "multiply"
         if left.level < right.level:
             return fold(kind, _join(coefficient, left), right)
         return _join(coefficient, fold(kind, left, right))
@@ -128,17 +126,13 @@ def _join(coefficient: float, rest: Node) -> Node:
     return fold("multiply", constant(coefficient), rest)
 
 
-def _can_blow_up(node: Node) -> bool:
-    return not (_is_tame(node) or is_bounded(node))
-
-
 @remembered
-def _is_tame(node: Node, args_are_tame: list[bool]) -> bool:
+def is_tame(node: Node, args_are_tame: list[bool]) -> bool:
     """Whether inputs of ordinary size always give a finite value."""
     if is_condition(node) or node.level <= Level.CALL:
         return not is_constant(node) or is_finite_constant(node)
     if isinstance(node, Call):
-        return _is_tame(node.function.inlined()[0]) and all(args_are_tame)
+        return is_tame(node.function.inlined()[0]) and all(args_are_tame)
     primitive = PRIMITIVES.get(node.kind)
     if primitive and primitive.bounded:
         return True

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from opmill_codegen.algebra.bounds import is_bounded
 from opmill_codegen.algebra.calls import Call, Function, check_size, dependents, substitute
-from opmill_codegen.algebra.chain import Adjoint
+from opmill_codegen.algebra.chain import Adjoint, is_tame
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.masking import mask_products
 from opmill_codegen.algebra.partials import partial, switches
@@ -75,8 +76,11 @@ def _flow(node: Node, position: int, adjoint: Adjoint) -> Adjoint:
     if function.mixes_elements:
         bindings[function.dout] = adjoint.settled().node
         return Adjoint(substitute(local, bindings), switched=True)
-    selects = _can_ignore_arguments(function)
-    return adjoint.times(substitute(local, bindings), switches=selects)
+    selects, local = _can_ignore_arguments(function), substitute(local, bindings)
+    if selects and not (is_tame(local) or is_bounded(local)):
+        # Either factor can then be infinite where the other is 0.
+        adjoint = replace(adjoint, switched=True)
+    return adjoint.times(local, switches=selects)
 
 
 def _can_ignore_arguments(function: Function) -> bool:

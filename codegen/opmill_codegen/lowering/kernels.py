@@ -341,6 +341,8 @@ class _LossKernels:
                 continue
             formula = _slope(op, spec)
             cost = _cost_of_all([*total.totals, formula])
+            if cost > _MIDDLING_LOSS:
+                continue
             base = replace(self.base, options=(scale,))
             weighted = self._fused(self._weighted_gradient(base, spec, scale, self.counts))
             plain = replace(
@@ -350,8 +352,8 @@ class _LossKernels:
                 options=(scale,),
                 outputs=(Output(_unmasked(formula, op.dout) or formula, op.result_level),),
             )
-            forms = ((weighted, _CHEAP_LOSS), (_with_dout(op, plain, scale), _MIDDLING_LOSS))
-            for kernel in (kernel for kernel, most in forms if cost <= most):
+            unweighted = _with_dout(op, plain, scale)
+            for kernel in (weighted, unweighted) if cost <= _CHEAP_LOSS else (unweighted,):
                 summary = f"{kernel.summary}, for one upstream number"
                 name = f"scaled_{kernel.name}"
                 yield replace(kernel, name=name, summary=summary, is_optional=True)
