@@ -108,7 +108,7 @@ def test_a_value_keeps_its_own_quotients_in_every_kernel():
     [
         "sum(log(k / sum(x * x)) * x)",
         "sum(log(exp(row_index / 9) / (1 + mean(x) ** 2)))",
-        "sum(log(k * (2 + sin(x)) / row_size) ** 2)",
+        "sum(log(k * (2 + sin(x)) / row_size) * mean(x))",
         "sum(log(k / (row_size / (1 + x * x))))",
         "sum(log(exp(x - max(x)) / sum(exp(x - max(x)))) ** 2)",
     ],
@@ -129,6 +129,7 @@ def test_the_slope_is_0_at_the_limits_and_nan_is_passed_on(forward):
         ("weigh(y, 1 / (1 + exp(-x)))", np.nan),
         ("weigh(y, x ** 2 / (1 + x ** 2))", np.nan),
         ("y * (1 - exp(-(x - log(y)) ** 2))", 1.0),
+        ("1 / (1 + log(y / x) ** 2)", 1.0),
     ],
 )
 def test_a_label_of_0_removes_a_bounded_term_from_the_hessian(forward, x):

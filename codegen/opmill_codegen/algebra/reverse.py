@@ -8,7 +8,7 @@ from dataclasses import replace
 from opmill_codegen.algebra.bounds import is_bounded
 from opmill_codegen.algebra.calls import Call, Function, check_size, dependents, substitute
 from opmill_codegen.algebra.chain import Adjoint, is_tame
-from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, remembered, walk
 from opmill_codegen.algebra.masking import mask_products
 from opmill_codegen.algebra.partials import partial, switches
 from opmill_codegen.algebra.quotients import logarithm_slope, quotient_slope
@@ -43,7 +43,7 @@ def propagate(
         for position, arg in enumerate(node.args):
             if arg not in active or is_condition(arg):
                 continue
-            if node.kind == "log":
+            if node.kind == "log" and _is_linear_in_logarithms(adjoints[node]):
                 source, slope = logarithm_slope(arg, active, stop)
                 flow = adjoints[node].times(slope)
             else:
@@ -51,6 +51,16 @@ def propagate(
             spreads = sums and source.level < _argument_level(node, position)
             _accumulate(unsummed if spreads else adjoints, source, flow)
     return {node: adjoint.settled() for node, adjoint in adjoints.items()}
+
+
+def _is_linear_in_logarithms(adjoint: Adjoint) -> bool:
+    """Under a function that levels off, an idle factor of 0 is what keeps the Hessian finite."""
+    return not (_holds_logarithm(adjoint.node) or _holds_logarithm(adjoint.late))
+
+
+@remembered
+def _holds_logarithm(node: Node, args_hold_one: list[bool]) -> bool:
+    return (node.kind == "log" and node.level > Level.CALL) or any(args_hold_one)
 
 
 def _accumulate(adjoints: dict[Node, Adjoint], node: Node, flow: Adjoint) -> None:
