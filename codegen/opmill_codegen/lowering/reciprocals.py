@@ -11,17 +11,23 @@ from opmill_codegen.algebra.simplify import ONE
 def images_with_shared_reciprocals(roots: Sequence[Node], value: Node) -> dict[Node, Node]:
     """What the nodes become. The op's value stays as it is, to be the same in every kernel."""
     at_hand = set(walk(roots))
+    spared = {n for n in at_hand if _divides_again(n) and _reciprocal(n.args[1]) in at_hand}
+    if not spared:
+        return {}
     images = {node: node for node in walk([value])}
     for node in walk(roots, images.__contains__):
         if node in images:
             continue
         args = [images[arg] for arg in node.args]
-        if _divides_again(node) and (reciprocal := apply("divide", ONE, node.args[1])) in at_hand:
-            shared = images.get(reciprocal) or apply("divide", ONE, args[1])
-            images[node] = apply("multiply", args[0], shared)
+        if node in spared:
+            images[node] = apply("multiply", args[0], _reciprocal(args[1]))
         else:
             images[node] = apply(node.kind, *args) if args else node
     return images
+
+
+def _reciprocal(node: Node) -> Node:
+    return apply("divide", ONE, node)
 
 
 def _divides_again(node: Node) -> bool:
