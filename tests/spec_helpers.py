@@ -37,13 +37,18 @@ def value_at(op, node, dout=1.0, **arguments):
     return frame.evaluate(node, op.inputs[0].node.level)
 
 
+def exact_derivatives(forward, names, points, order, digits):
+    """By `x`, from the text of a formula."""
+    with mp.workdps(digits):
+        return [
+            float(mp.diff(lambda x: eval(forward, {**names, "x": x}), mp.mpf(at), order))
+            for at in points
+        ]
+
+
 def assert_matches_mpmath(op, forward, functions, points, digits):
     """The value, the gradient and the Hessian of an op of `x`, against the text of its formula."""
     formulas = (op.forward, op.gradients["x"].formula, op.hessians["x"].formula)
     for order, formula in enumerate(formulas):
-        with mp.workdps(digits):
-            exact = [
-                float(mp.diff(lambda x: eval(forward, {**functions, "x": x}), mp.mpf(at), order))
-                for at in points
-            ]
+        exact = exact_derivatives(forward, functions, points, order, digits)
         np.testing.assert_allclose(value_at(op, formula, x=points), exact, rtol=1e-13, atol=1e-305)

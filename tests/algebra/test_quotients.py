@@ -9,7 +9,7 @@ from opmill_codegen.algebra.graph import Level, symbol, walk
 from opmill_codegen.algebra.simplify import ONE
 from opmill_codegen.checking import check_op
 from opmill_codegen.lowering.kernels import kernels_of
-from spec_helpers import load_op, load_text, op_text, value_at
+from spec_helpers import exact_derivatives, load_op, load_text, op_text, value_at
 
 FUNCTIONS = {name: getattr(mp, name) for name in ("exp", "expm1", "cosh", "sqrt", "log")}
 STEEP = [
@@ -31,11 +31,7 @@ def op_of(forward):
 
 def assert_slopes_are_exact(forward, points):
     op = op_of(forward)
-    with mp.workdps(800):
-        exact = [
-            float(mp.diff(lambda x: eval(forward, {**FUNCTIONS, "x": x, "k": 2.5}), mp.mpf(at)))
-            for at in points
-        ]
+    exact = exact_derivatives(forward, {**FUNCTIONS, "k": 2.5}, points, order=1, digits=800)
     found = value_at(op, op.gradients["x"].formula, x=np.array(points))
     np.testing.assert_allclose(found, exact, rtol=1e-13)
     assert check_op(op) == []
@@ -86,15 +82,10 @@ def test_a_hessian_divides_by_each_divisor_at_most_twice(forward, divisions):
     (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == "hess:x"]
     assert sum(node.kind == "divide" for node in walk(kernel.roots())) == divisions
     x, y = np.array([1e-60, 1e-9, 0.3, 3]), np.full(4, 1.5)
-    with mp.workdps(400):
-        exact = {**FUNCTIONS, "y": 1.5, "k": 2.5}
-        for order, output in enumerate(kernel.outputs, 1):
-            expected = [
-                float(mp.diff(lambda x: eval(forward, {**exact, "x": x}), mp.mpf(at), order))
-                for at in x
-            ]
-            node = substitute(output.node, {symbol("weights", Level.ELEMENT): ONE})
-            np.testing.assert_allclose(value_at(op, node, x=x, y=y), expected, rtol=1e-13)
+    for order, output in enumerate(kernel.outputs, 1):
+        exact = exact_derivatives(forward, {**FUNCTIONS, "y": 1.5, "k": 2.5}, x, order, digits=400)
+        node = substitute(output.node, {symbol("weights", Level.ELEMENT): ONE})
+        np.testing.assert_allclose(value_at(op, node, x=x, y=y), exact, rtol=1e-13)
 
 
 def test_a_value_keeps_its_own_quotients_in_every_kernel():
