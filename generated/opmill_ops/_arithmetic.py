@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="b824f4aa977a0e30")
+_library = _rt.Library(__name__, __file__, abi=4, digest="cddaf054c133faac")
 
 
 _add_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="192d6453d8b2eecb")
+_library = _rt.Library(__name__, __file__, abi=4, digest="74a1790ee187401e")
 
 
 _log_loss_op = _rt.Op(

@@ -241,13 +241,13 @@ cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogi
     cdef vec term_2 = number(1.0) / miss
     cdef vec hit = predictions + epsilon
     cdef vec term_3 = number(1.0) / hit
-    cdef vec term_4 = weigh(weights, weigh(term, term_2) - weigh(labels, term_3))
-    cdef vec term_5 = weigh(labels, term_3 * term_3) + weigh(term, term_2 * term_2)
-    write(step, 0, term_4)
+    cdef vec term_4 = guarded(step, term, term_2) - guarded(step, labels, term_3)
+    cdef vec term_5 = guarded(step, labels, term_3 * term_3) + guarded(step, term, term_2 * term_2)
+    write(step, 0, weigh(weights, term_4))
     write(step, 1, weigh(weights, term_5))
 
 cdef api void log_loss_hess_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, log_loss_hess_predictions_map_formula,
+    run_hastily(tile, log_loss_hess_predictions_map_formula,
         ways=4, constants=1, reads=3, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
@@ -1025,7 +1025,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "192d6453d8b2eecb"
+DIGEST = "74a1790ee187401e"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

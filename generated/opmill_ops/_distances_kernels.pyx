@@ -581,7 +581,7 @@ cdef api void manhattan_distance_joint_grad_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=True)
 
 
-DIGEST = "57816612af553459"
+DIGEST = "c126207f14216644"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="d63e163cb4d3c0d0")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d662a2860530350f")
 
 
 _exp_op = _rt.Op(

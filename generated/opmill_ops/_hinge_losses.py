@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="ef0c53e303806be6")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d6238a9ccac90328")
 
 
 _hinge_loss_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="c7c9d2aeb82c469c")
+_library = _rt.Library(__name__, __file__, abi=4, digest="073ba03776a4b754")
 
 
 _normalize_op = _rt.Op(

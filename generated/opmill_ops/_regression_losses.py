@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="f57b44c24523de9b")
+_library = _rt.Library(__name__, __file__, abi=4, digest="9e9143b9fbc2503e")
 
 
 _absolute_difference_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="4b3edde2f469b848")
+_library = _rt.Library(__name__, __file__, abi=4, digest="d604227319a9c317")
 
 
 _softmax_op = _rt.Op(

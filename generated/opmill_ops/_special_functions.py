@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="cdbfc7137b382ab1")
+_library = _rt.Library(__name__, __file__, abi=4, digest="8312aa12d461677f")
 
 
 _sin_op = _rt.Op(

@@ -341,7 +341,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "cdbfc7137b382ab1"
+DIGEST = "8312aa12d461677f"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

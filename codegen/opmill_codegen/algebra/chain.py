@@ -84,14 +84,17 @@ class Adjoint:
         if ONE in (left, right):
             return _join(coefficient, fold("multiply", left, right))
         if switches and not is_tame(left):
-            if self.switched:
-                spoils = "isnan(b)" if is_tame(right) else "not isfinite(b)"
-                right = formula(f"0 if {spoils} and a == 0 else b", a=left, b=right)
-            return _join(coefficient, fold("weigh", right, left))
+            weight = harmless(right, left) if self.switched else right
+            return _join(coefficient, fold("weigh", weight, left))
         kind = "weigh" if self.switched or not is_tame(right) else "multiply"
         if left.level < right.level:
             return fold(kind, _join(coefficient, left), right)
         return _join(coefficient, fold(kind, left, right))
+
+
+def harmless(factor: Node, other: Node) -> Node:
+    """`factor`, but 0 where it would spoil its product with an `other` of 0."""
+    return formula("0 if not isfinite(b) and a == 0 else b", a=other, b=factor)
 
 
 def plus(left: Node, right: Node) -> Node:

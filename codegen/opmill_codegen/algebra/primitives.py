@@ -109,6 +109,7 @@ _TABLE = (
     Primitive("maximum", 3, np.maximum, (_share("a", "b"), _share("b", "a")), switches=(0, 1)),
     Primitive("clip", 6, _clip, _CLIP_PARTIALS, switches=(0, 1, 2)),
     Primitive("weigh", 3, _weigh, ("b", "a"), switches=(1,)),
+    Primitive("weigh_both", 5, lambda a, b: np.where(b == 0, 0.0, _weigh(a, b)), (None, None)),
     Primitive("floor", 2, np.floor, ("0",)),
     Primitive("ceil", 2, np.ceil, ("0",)),
     _function("sqrt", 5, "0.5 * (1 / out)"),
@@ -142,7 +143,7 @@ _TABLE = (
 PRIMITIVES: Mapping[str, Primitive] = {primitive.name: primitive for primitive in _TABLE}
 
 UNCALLABLE_KINDS = frozenset(
-    {"add", "subtract", "multiply", "divide", "negative", "power", "power_below"}
+    {"add", "subtract", "multiply", "divide", "negative", "power", "power_below", "weigh_both"}
 )
 """Formulas spell these as operators, or only lowering makes them. Their names are left to ops."""
 

@@ -93,7 +93,16 @@ def build(kind: str, *args: Node) -> Node:
         return _multiplied_power(node.args[0], node.args[1].value) or node
     if node.kind == "sum" and node.args[0].level < Level.ELEMENT:
         return fold("weigh", ROW_SIZE, node.args[0])
+    if node.kind == "tanh" and (size := _without_minus(node.args[0])):
+        # The Hessians of a logistic function and of its complement then share one.
+        return fold("negative", fold("tanh", size))
     return node
+
+
+def _without_minus(node: Node) -> Node | None:
+    if node.kind == "multiply" and is_constant(node.args[0]) and node.args[0].value < 0:
+        return fold("multiply", constant(-node.args[0].value), node.args[1])
+    return _negative(node)
 
 
 def _computed(kind: str, args: tuple[Node, ...]) -> Node:

@@ -20,6 +20,7 @@ from opmill_codegen.algebra.primitives import PRIMITIVES, cost_of
 from opmill_codegen.algebra.simplify import build
 from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.lowering.gates import without_idle_gates
+from opmill_codegen.lowering.guards import images_with_lean_guards
 from opmill_codegen.lowering.orders import with_order_tables
 from opmill_codegen.lowering.picks import images_with_picks
 from opmill_codegen.lowering.powers import images_with_shared_powers
@@ -74,10 +75,7 @@ class Kernel:
 
 def kernels_of(op: OpSpec) -> list[Kernel]:
     kernels = _LossKernels(op).all() if op.loss else _plain_kernels(op)
-    return [
-        _with_shared_reciprocals(op, _with_shared_powers(op, _with_picks(kernel)))
-        for kernel in kernels
-    ]
+    return [_finished(op, kernel) for kernel in kernels]
 
 
 def _level_of(spec: Input) -> Level:
@@ -93,8 +91,11 @@ def _with_dout(op: OpSpec, kernel: Kernel, dout: Node) -> Kernel:
     return _rewritten(kernel, images, {dout: "dout"})
 
 
-def _with_picks(kernel: Kernel) -> Kernel:
-    return _rewritten(kernel, images_with_picks(kernel.roots()), {})
+def _finished(op: OpSpec, kernel: Kernel) -> Kernel:
+    kernel = _with_shared_powers(op, _rewritten(kernel, images_with_picks(kernel.roots()), {}))
+    for images_of in (images_with_shared_reciprocals, images_with_lean_guards):
+        kernel = _rewritten(kernel, images_of(kernel.roots(), op.forward), {})
+    return kernel
 
 
 def _with_shared_powers(op: OpSpec, kernel: Kernel) -> Kernel:
@@ -102,10 +103,6 @@ def _with_shared_powers(op: OpSpec, kernel: Kernel) -> Kernel:
     roots = kernel.roots()
     at_hand = element_nodes(roots) if kernel.follows_value else walk(roots)
     return _rewritten(kernel, images_with_shared_powers(roots, at_hand, op.forward), {})
-
-
-def _with_shared_reciprocals(op: OpSpec, kernel: Kernel) -> Kernel:
-    return _rewritten(kernel, images_with_shared_reciprocals(kernel.roots(), op.forward), {})
 
 
 def _rewritten(kernel: Kernel, images: Mapping[Node, Node], names: Mapping[Node, str]) -> Kernel:

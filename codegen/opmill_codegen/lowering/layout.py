@@ -8,6 +8,7 @@ from typing import Any
 from opmill._errors import SpecError
 from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
 from opmill_codegen.algebra.primitives import cost_of
+from opmill_codegen.lowering.haste import hasty_products
 from opmill_codegen.lowering.kernels import Kernel, kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.ranges import fragile_reductions
@@ -132,6 +133,11 @@ class Layout:
         limits = _MOST_COST_FOR_WAYS[innermost]
         ways = next((ways for ways, most in limits.items() if cost <= most), 1)
         return min(ways, 2) if ways * len(stage.totals) > _MOST_RUNNING_TOTALS else ways
+
+    def hasty_products(self, stage: Stage) -> set[Node]:
+        """Only a map's outputs follow at once from all that it computes."""
+        is_hot_map = self.kernel.is_hot and not self.has_rows and stage.level is Level.ROW
+        return hasty_products(stage, self.op) if is_hot_map else set()
 
     def row_reads(self, stage: Stage) -> list[Node]:
         """The values that a sweep reads once per row."""

@@ -34,7 +34,17 @@ VARIANT_NAMES = (
 
 ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
 _MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
-_KEEPS_SMALL = ("multiply", "divide", "weigh", "negative", "abs", "where", "maximum", "minimum")
+_KEEPS_SMALL = (
+    "multiply",
+    "divide",
+    "weigh",
+    "weigh_both",
+    "negative",
+    "abs",
+    "where",
+    "maximum",
+    "minimum",
+)
 
 
 def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[Node, str]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node
 from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
+from opmill_codegen.lowering.haste import GUARDED_VARIANTS
 from opmill_codegen.lowering.layout import Layout
 from opmill_codegen.lowering.ranges import STEADY_DIVISION, VARIANT_NAMES, narrow_variants
 from opmill_codegen.lowering.stages import Stage, is_literal
@@ -16,7 +17,8 @@ from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
     "step tile number constant read read_once read_row write fold fold_product fold_count "
-    "fold_max_abs muladd divide_by_turns end_way require widen_if run vec mask real Step Tile"
+    "fold_max_abs muladd divide_by_turns end_way require widen_if run run_hastily vec mask real "
+    "Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -26,6 +28,7 @@ RESERVED = frozenset(
         *("INFINITY", "NAN", "HANDLES_RARE"),
         *PRIMITIVES,
         *VARIANT_NAMES,
+        *GUARDED_VARIANTS.values(),
     ]
 )
 
@@ -64,6 +67,7 @@ class Formula:
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
         self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
+        self._hasty = layout.hasty_products(stage)
         self._waits_on_divider = layout.waits_on_divider(stage)
         self._uses = Counter([*(arg for n in stage.computes for arg in n.args), *stage.roots()])
         self._take(layout, stage)
@@ -99,6 +103,8 @@ class Formula:
         if node.kind == "constant":
             return _Text(_number(node.value))
         args = [self._texts[arg] for arg in node.args]
+        if node in self._hasty:
+            return _Text(f"{GUARDED_VARIANTS[node.kind]}(step, {args[0].code}, {args[1].code})")
         if node.kind in ("add", "subtract") and self._fuses_into_sum(node.args[1]):
             factor, term = node.args[1].args
             signed = _number(factor.value if node.kind == "add" else -factor.value)

@@ -20,6 +20,7 @@ class _Function(NamedTuple):
     name: str
     formula: str
     lines: list[str]
+    run: str
     loop: list[str]
 
 
@@ -69,8 +70,9 @@ class KernelModule:
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
         self._names_by_text[text] = name
         self._declarations |= formula.declarations
+        run = "run_hastily" if layout.hasty_products(stage) else "run"
         section.functions.append(
-            _Function(name, self._namer.claim(f"{name} formula"), formula.lines, loop)
+            _Function(name, self._namer.claim(f"{name} formula"), formula.lines, run, loop)
         )
         return name
 

@@ -1,6 +1,6 @@
 /* The loop around a generated formula. Only opmill_stage.h includes this.
  *
- * Every stage expands all of `om_run`, so the macros hold only what calls the formula. The rest is
+ * Every stage expands all of `OM_RUN`, so the macros hold only what calls the formula. The rest is
  * in functions, whose calls the compiler drops unread where a literal count rules them out.
  * The arrays of folds, results and row values hold `count` vectors for each way in turn.
  */
@@ -22,6 +22,26 @@
     OM_MOVE_STREAMS(om_go_to_next) \
     if (PREFETCHES && prefetching) om_go_to_next(ahead, t->ahead, PREFETCHES);
 
+/* Infinities of both signs are a false alarm, and a sum may overflow. Both cost only time. */
+OM_INLINE int om_holds_nan(const vec *values, int count) {
+    vec total = values[0];
+    OM_EACH(k, count - 1) total += values[k + 1];
+    return om_any(om_isnan(total));
+}
+
+/* A hasty step of a map again, with its guards. Only its NaNs are replaced, so that no lane depends
+ * on another. The empty asm keeps the compiler from saving the first try's terms for this one. */
+#define OM_GUARDED_STEP(formula, spacing) {                                                        \
+    vec guarded[WAYS * WRITES + 1], unused_folds[FOLDS + 1] = {0};                                 \
+    __asm__ volatile("" ::: "memory");                                                             \
+    _Pragma("GCC unroll 1") for (int way = 0; way < WAYS; way++) {                                 \
+        om_step s = {constants, reads, NULL, way,                                                  \
+                     spacing, guarded + way * WRITES, unused_folds, &failed, 0};                   \
+        formula(&s);                                                                               \
+    }                                                                                              \
+    OM_EACH(k, WAYS * WRITES) results[k] = om_where(om_isnan(results[k]), guarded[k], results[k]); \
+}
+
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
  * A first sweep, which reads no row's value, prefetches what it will itself need shortly. Only
  * Zen 5 wants that, and it has AVX-512, so with AVX2 the sweep is spared the test.
@@ -31,9 +51,11 @@
     if ((int)spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
     OM_EACH(way, WAYS) {                                                                              \
         om_step s = {constants, reads, row_values + (shared_row ? 0 : way * ROW_READS), way,          \
-                     spacing, results + way * WRITES, folds + way * FOLDS, &failed};                  \
+                     spacing, results + way * WRITES, folds + way * FOLDS, &failed, IS_HASTY};        \
         formula(&s);                                                                                  \
     }                                                                                                 \
+    if (IS_HASTY && __builtin_expect(om_holds_nan(results, WAYS * WRITES), 0))                        \
+        OM_GUARDED_STEP(formula, spacing)                                                             \
     if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {                  \
         om_store_results(writes, results, WRITES, WAYS, spacing, OM_PAST_CACHE);                      \
     } else if (WRITES) {                                                                              \
@@ -154,12 +176,13 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
 
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
-#define om_run(tile_, formula, ways_, constant_count, read_count, row_read_count,                  \
+#define OM_RUN(hasty, tile_, formula, ways_, constant_count, read_count, row_read_count,           \
                write_count, kinds, totals, prefetches, spaced, hoists)                             \
     do {                                                                                           \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                           \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };          \
         enum { ROW_READS = (row_read_count), IS_FIRST = FOLDS && !ROW_READS };                     \
+        enum { IS_HASTY = (hasty) };                                                               \
         enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
         enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
         enum { STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) ? OM_FETCHING : OM_PLAINLY }; \
@@ -187,5 +210,9 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         else OM_ANY_TILE(formula, kinds, totals, hoists)                                           \
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                         \
     } while (0)
+
+/* The fallback builds keep their guards, and so compile the formula only once. */
+#define om_run(...) OM_RUN(0, __VA_ARGS__)
+#define om_run_hastily(...) OM_RUN(OM_MOST_WAYS > 1, __VA_ARGS__)
 
 #endif

@@ -238,6 +238,10 @@ OM_INLINE vec om_weigh(vec weight, vec x) {
     return om_keep(om_not_equal(weight, om_splat(0)), weight * x);
 }
 
+OM_INLINE vec om_weigh_both(vec a, vec b) {
+    return om_keep(om_not_equal(b, om_splat(0)), om_weigh(a, b));
+}
+
 OM_INLINE vec om_sign(vec x) {
 #ifdef OM_BY_CLASS
     return OM_BY_CLASS(x, x, X, MINUS_ONE, ZERO, ONE, ONE);

@@ -73,6 +73,7 @@ typedef struct {
     const vec *row_values;
     int way, spacing;
     vec *results, *folds, *failed;
+    int is_hasty;
 } om_step;
 
 /* A store that neither reads nor keeps its cache line. The address must be aligned. */
@@ -148,6 +149,15 @@ OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) { om_fold(s, index,
 OM_INLINE vec om_divide_by_turns(const om_step *s, vec x, vec divisor) {
     if (OM_IS_AVX2 && OPMILL_BITS == 64 && s->way % 2) return om_divide_by_reciprocal(x, divisor);
     return om_divide_by_steady(x, divisor);
+}
+
+/* A hasty step goes without these guards. If it then gives a NaN, it is taken again with them. */
+OM_INLINE vec om_guarded(const om_step *s, vec weight, vec x) {
+    return s->is_hasty ? weight * x : om_weigh(weight, x);
+}
+
+OM_INLINE vec om_doubly_guarded(const om_step *s, vec a, vec b) {
+    return s->is_hasty ? a * b : om_weigh_both(a, b);
 }
 
 /* GCC moves no instruction across this. */

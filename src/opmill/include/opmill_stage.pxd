@@ -42,6 +42,8 @@ cdef extern from "opmill_stage.h" nogil:
     vec number "om_splat"(double)
     vec muladd "om_muladd"(vec, vec, vec)
     vec divide_by_turns "om_divide_by_turns"(Step*, vec, vec)
+    vec guarded "om_guarded"(Step*, vec, vec)
+    vec doubly_guarded "om_doubly_guarded"(Step*, vec, vec)
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
     vec read_once "om_read_once"(Step*, int)
@@ -54,6 +56,11 @@ cdef extern from "opmill_stage.h" nogil:
     void end_way "om_end_way"()
     void require "om_require"(Step*, int, mask)
     void run "om_run"(
+        Tile*, void (*formula)(Step*) noexcept nogil,
+        int ways, int constants, int reads, int row_reads, int writes, const char* folds,
+        bint totals, int prefetches, bint spaced, bint hoists,
+    )
+    void run_hastily "om_run_hastily"(
         Tile*, void (*formula)(Step*) noexcept nogil,
         int ways, int constants, int reads, int row_reads, int writes, const char* folds,
         bint totals, int prefetches, bint spaced, bint hoists,
