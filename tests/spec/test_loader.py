@@ -20,6 +20,7 @@ MISTAKES = {
     "did you mean `float`?": op_text("x", inputs="{x: flaot}"),
     "ops.yaml:3:14: `^` is not a power": op_text("x ^ 2"),
     "ops.yaml:5:7: unknown name `y`": op_text(">\n    x\n    + y"),
+    "ops.yaml:5:7: unknown name `z`": op_text(">\n    x  # z\n    + z"),
     "did you mean `sqrt`?": op_text("sqtr(x)"),
     "write `expit(a)`": op_text("logistic(x)"),
     "no function that computes it": op_text("ndtri(x)"),
@@ -67,6 +68,23 @@ def test_a_spec_saved_on_windows_means_the_same():
     clean, saved = (load_text(it)["f"] for it in (text, "\ufeff" + text.replace("\n", "\r\n")))
     assert saved.forward is clean.forward
     assert saved.doc == 'Größe {a} \\ "'
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "|\n    x * 2  # größe\n    + x ** 2  # square",
+        ">\n    x * 2  # größe\n    + x ** 2  # square",
+        ">-\n    # both terms\n    x * 2 +  # line\n    # and then\n    x ** 2",
+        ">\n    (x * 2  # line\n\n    + x ** 2  # square\n    )",
+        ">\n    x * 2 + x ** 2  # a comment that an editor\n    has wrapped",
+        "'x * 2  # line\n    + x ** 2'",
+        '"x * 2  # line\n    + x ** 2"',
+        r'"x * 2  # line\n+ x ** 2  # square"',
+    ],
+)
+def test_a_comment_hides_no_later_line_of_a_formula(forward):
+    assert load_op(forward).forward is load_op("x * 2 + x ** 2").forward
 
 
 def test_a_formula_at_the_depth_limit_loads():

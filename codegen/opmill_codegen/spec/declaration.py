@@ -65,7 +65,7 @@ def read_declaration(key: Scalar, item: Item, problems: Problems) -> Declaration
 
 
 def _read_formula(item: Item) -> Scalar:
-    return read_scalar(item, "a formula")
+    return read_scalar(item, "a formula").unfolded()
 
 
 def _read_axis(item: Item) -> Axis:
@@ -197,7 +197,7 @@ class _Reader:
             item = entries["check"]
             for condition in item.items if isinstance(item, Series) else [item]:
                 with self._problems.collect():
-                    yield read_scalar(condition, "a condition")
+                    yield read_scalar(condition, "a condition").unfolded()
 
     def _read_let(self, key: Scalar, item: Item) -> None:
         name = self._declare(key)
