@@ -133,7 +133,7 @@ class Call:
         if not plan.kernels.offers(f"hess:{spec.name}"):
             raise ValueError(
                 f"{plan.signature.name}: there is no Hessian for {spec.name}; only the scores of "
-                "losses and of elementwise ops have one, and inputs that the spec gives a `hess`"
+                "losses and of elementwise ops have one, unless the spec's `hess` says otherwise"
             )
         shape = plan.input_shapes[index]
         aligned = (1,) * (len(plan.extent.shape) - len(shape)) + shape

@@ -37,6 +37,7 @@ def test_planted_gradients_are_rejected(wrong):
         (["x + arcsin(clip(x, -1, 1))", f"grad: {{x: dout * ({ARCSINE_INSIDE})}}"], "is wrong"),
         (["minimum(x * x, k)", "attrs: {k: inf}", "grad: {x: dout * x}"], "is wrong"),
         (["x * x", "examples: [{x: 3, out: 8}]"], "expects 8.0, but the formula gives 9.0"),
+        (["x * x", "examples: [{x: [3], out: 9}]"], "the shape (), but the result has (1,)"),
         (["log(-1 - x * x)"], "give the inputs a `sample"),
     ],
 )

@@ -5,6 +5,7 @@ import yaml
 from scipy import special
 
 from opmill._errors import SpecError
+from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.spec.schema import json_schema
 from spec_helpers import CATALOGUE, load_op, load_text, op_text, value_at
 
@@ -23,6 +24,9 @@ MISTAKES = {
     "ops.yaml:5:7: unknown name `z`": op_text(">\n    x  # z\n    + z"),
     "did you mean `sqrt`?": op_text("sqtr(x)"),
     "write `expit(a)`": op_text("logistic(x)"),
+    "write `maximum(a, b)`": op_text("fmax(x, 0)"),
+    "name values under `let`, and": op_text("|\n    a = x * 2\n    a + 1"),
+    "`null` for no Hessian": op_text("x", "hess: {x: }"),
     "no function that computes it": op_text("ndtri(x)"),
     "did you mean `maximum`?": op_text("max(x, 0)"),
     "`forward` is repeated from line 3": op_text("x", "forward: x"),
@@ -85,6 +89,24 @@ def test_a_spec_saved_on_windows_means_the_same():
 )
 def test_a_comment_hides_no_later_line_of_a_formula(forward):
     assert load_op(forward).forward is load_op("x * 2 + x ** 2").forward
+
+
+def test_a_loss_can_do_without_a_hessian_that_is_beyond_the_limits():
+    steps = [f"  v{n + 1}: v{n} - mean(tanh(v{n}))" for n in range(6)]
+    lines = ("loss: true", "axis: -1", "let:", "  v0: x", *steps)
+    with pytest.raises(SpecError, match=r"the limit is 192; .* or `null` for none"):
+        layouts_of(load_op("sum(v6 ** 2)", *lines))
+    layouts = layouts_of(load_op("sum(v6 ** 2)", *lines, "hess: {x: null}"))
+    names = {layout.kernel.name for layout in layouts}
+    assert "grad:x" in names
+    assert "hess:x" not in names
+
+
+def test_a_caller_has_a_hessian_though_its_callee_has_none():
+    callee = op_text("x ** 3", "hess: {x: null}", name="g")
+    ops = load_text(callee + op_text("2 * g(x)"))
+    assert not ops["g"].hessians
+    assert value_at(ops["f"], ops["f"].hessians["x"].formula, x=1.0) == 12
 
 
 def test_a_formula_at_the_depth_limit_loads():

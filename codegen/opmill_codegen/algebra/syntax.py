@@ -66,6 +66,7 @@ def read_syntax(text: str) -> Syntax:
 
 
 _HINTS = (
+    (r"^ *\w+ *=(?!=)", "name values under `let`, and compare with `==`"),
     (r"&&|\|\||!(?!=)", "write `and`, `or` and `not`"),
     (r"\?", "write `where(condition, a, b)`"),
     (r"(?<![\w.])[\d.]+ *(?![eE][-+]?\d)[^\W\d]|\) *[\w(]", "a product needs its `*`"),

@@ -107,9 +107,11 @@ class Layout:
         for (what, limit), count in zip(LIMITS.items(), counts, strict=True):
             if count > limit:
                 at = self.op.location
+                is_hessian = self.kernel.name.startswith("hess:")
+                advice = "; write a simpler one under `hess`, or `null` for none" * is_hessian
                 raise SpecError(
                     f"{at.file}:{at.line}:{at.column}: {self.op.name}: computing "
-                    f"{self.kernel.summary} needs {count} {what}, and the limit is {limit}"
+                    f"{self.kernel.summary} needs {count} {what}, and the limit is {limit}{advice}"
                 )
 
     def reads(self, stage: Stage) -> list[Node]:

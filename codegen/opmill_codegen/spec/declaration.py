@@ -44,7 +44,7 @@ class Declaration:
     lets: dict[str, Scalar] = field(default_factory=dict)
     forward: Scalar | None = None
     gradients: dict[str, Scalar | None] = field(default_factory=dict)
-    hessians: dict[str, Scalar] = field(default_factory=dict)
+    hessians: dict[str, Scalar | None] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     value_keys: dict[str, Scalar] = field(default_factory=dict)
     """Where each input, attr and `let` is named, those with problems too."""
@@ -66,6 +66,12 @@ def read_declaration(key: Scalar, item: Item, problems: Problems) -> Declaration
 
 def _read_formula(item: Item) -> Scalar:
     return read_scalar(item, "a formula").unfolded()
+
+
+def _read_derivative(item: Item, what: str) -> Scalar | None:
+    if isinstance(item, Scalar) and not item.text:
+        raise unexpected(item, f"a formula, or `null` for no {what}")
+    return None if is_null(item) else _read_formula(item)
 
 
 def _read_axis(item: Item) -> Axis:
@@ -204,16 +210,15 @@ class _Reader:
         self._op.lets[name] = _read_formula(item)
 
     def _read_gradient(self, key: Scalar, item: Item) -> None:
-        if isinstance(item, Scalar) and not item.text:
-            raise unexpected(item, "a formula, or `null` for no gradient")
-        name = self._input_name(key, differentiated=not is_null(item))
-        self._op.gradients[name] = None if is_null(item) else _read_formula(item)
+        gradient = _read_derivative(item, "gradient")
+        self._op.gradients[self._input_name(key, differentiated=bool(gradient))] = gradient
 
     def _read_hessian(self, key: Scalar, item: Item) -> None:
-        name = self._input_name(key, differentiated=True)
-        if self._op.gradients.get(name, item) is None:
+        hessian = _read_derivative(item, "Hessian")
+        name = self._input_name(key, differentiated=bool(hessian))
+        if hessian and self._op.gradients.get(name, item) is None:
             raise Problem(key.place, f"`{name}` has no gradient, so it cannot have a `hess`")
-        self._op.hessians[name] = _read_formula(item)
+        self._op.hessians[name] = hessian
 
     def _input_name(self, key: Scalar, *, differentiated: bool) -> str:
         name = normal_name(key.text)

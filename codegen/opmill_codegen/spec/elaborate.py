@@ -99,12 +99,12 @@ def _hessians(
     hessians = {}
     for entry in op.inputs:
         written = op.hessians.get(entry.name)
-        if not (written or (entry.name in scores and entry.name in gradients)):
+        is_derived = entry.name in scores and entry.name in gradients
+        if not (written if entry.name in op.hessians else is_derived):
             continue
+        advice = "; write it under `hess`, or `null` for none"
         try:
-            with _explaining(
-                op, f"derive the Hessian of `{entry.name}`", "; write it under `hess`"
-            ):
+            with _explaining(op, f"derive the Hessian of `{entry.name}`", advice):
                 formula = final_hessian(callee.function, entry.node, inliner)
         except Problem:
             if op.loss or written:

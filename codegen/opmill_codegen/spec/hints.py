@@ -11,6 +11,8 @@ _REWRITES = {
     "clamp": "clip(a, low, high)",
     "amax": "max(a)",
     "amin": "min(a)",
+    "fmax": "maximum(a, b)",
+    "fmin": "minimum(a, b)",
     "len": "row_size",
     "sqr": "a ** 2",
     "cbrt": "copysign(abs(a) ** (1 / 3), a)",

@@ -47,6 +47,7 @@ _TEXT = {"type": "string"}
 _FLAG = {"type": "boolean"}
 _FORMULA = {"type": ["string", "number", "boolean"]}
 _CHECKS = {"anyOf": [_FORMULA, {"type": "array", "items": _FORMULA}]}
+_DERIVATIVES = _named({"anyOf": [_FORMULA, {"type": "null"}]})
 # Some YAML readers take 1e-7 and inf for text.
 _NUMBER = {"anyOf": [{"type": "number"}, {"type": "string", "pattern": NUMBER_PATTERN}]}
 _DTYPE = {"enum": list(DTYPE_CLASSES)}
@@ -94,9 +95,11 @@ OP = _record(
         "forward": _about("The formula. For a loss, that of one unweighted example.", _FORMULA),
         "grad": _about(
             "Each input's gradient, in terms of `dout`; null for none. Left out, it is derived.",
-            _named({"anyOf": [_FORMULA, {"type": "null"}]}),
+            _DERIVATIVES,
         ),
-        "hess": _about("The diagonal of the second derivative, with no `dout`.", _named(_FORMULA)),
+        "hess": _about(
+            "The diagonal of the second derivative, with no `dout`; null for none.", _DERIVATIVES
+        ),
         "names": _about("The op's name in other frameworks.", NAMES),
         "examples": _about(
             "Known inputs, options and `out`, which become tests.",
