@@ -18,35 +18,33 @@ from opmill_codegen.algebra.calls import (
     LARGEST_REWRITTEN_BODY,
     Call,
     Function,
-    Inliner,
     carry_names,
     images_under,
     rebuild,
     substitute,
 )
-from opmill_codegen.algebra.graph import Level, Node, both_orders, rewrite, symbol, walk
+from opmill_codegen.algebra.graph import Level, Node, both_orders, symbol, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.quotients import other_share
-from opmill_codegen.algebra.reverse import pullback
-from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold
-
-_ARGUMENT = symbol("a", Level.ELEMENT)
-_ODDS = formula("exp(-abs(a))", a=_ARGUMENT)
-_LOGISTIC = formula("(odds if a < 0 else 1) / (1 + odds)", a=_ARGUMENT, odds=_ODDS)
-_SLOPE = formula("odds / (1 + odds) ** 2", odds=_ODDS)
-_CURVATURE = formula("-slope * tanh(a / 2)", a=_ARGUMENT, slope=_SLOPE)
-_INTEGRAL = formula("maximum(a, 0) + log1p(odds)", a=_ARGUMENT, odds=_ODDS)
+from opmill_codegen.algebra.simplify import ONE, ZERO, fold
+from opmill_codegen.algebra.softplus import (
+    ARGUMENT,
+    LOGISTIC,
+    SLOPE,
+    has_form,
+    logistic_and_integral,
+)
 
 _OTHER = symbol("b", Level.ELEMENT)
 # Equal infinities are 0 apart.
-_LEAD = formula("0 if a == b and isinf(a) else a - b", a=_ARGUMENT, b=_OTHER)
-_LOG_OF_SUM = formula("maximum(a, b) + log1p(exp(-abs(lead)))", a=_ARGUMENT, b=_OTHER, lead=_LEAD)
+_LEAD = formula("0 if a == b and isinf(a) else a - b", a=ARGUMENT, b=_OTHER)
+_LOG_OF_SUM = formula("maximum(a, b) + log1p(exp(-abs(lead)))", a=ARGUMENT, b=_OTHER, lead=_LEAD)
 
 # Beyond 20 it is a straight line, to the last bit of a float64.
-_CURVED = formula("minimum(abs(a), 20)", a=_ARGUMENT)
+_CURVED = formula("minimum(abs(a), 20)", a=ARGUMENT)
 _LOG_COSH = formula(
     "log1p(0.5 * rise * (rise / (1 + rise))) + (abs(a) - curved)",
-    a=_ARGUMENT,
+    a=ARGUMENT,
     curved=_CURVED,
     rise=formula("expm1(curved)", curved=_CURVED),
 )
@@ -75,19 +73,11 @@ class _Rewriter:
         self.spared: set[Node] = set()
         self._body, self._callees, self._kept = body, callees, kept
         self._logit_of = cache(self._find_logit)
-        self._logistic = Function(
-            (_ARGUMENT,),
-            _LOGISTIC,
-            written_gradients={_ARGUMENT: _SLOPE},
-            written_hessians={_ARGUMENT: _CURVATURE},
-        )
-        self._integral = Function(
-            (_ARGUMENT,), _INTEGRAL, written_gradients={_ARGUMENT: self._logistic(_ARGUMENT)}
-        )
-        shares = {_ARGUMENT: self._logistic(_LEAD), _OTHER: self._logistic(_negated(_LEAD))}
-        self._log_of_sum = Function((_ARGUMENT, _OTHER), _LOG_OF_SUM, written_gradients=shares)
+        self._logistic, self._integral = logistic_and_integral()
+        shares = {ARGUMENT: self._logistic(_LEAD), _OTHER: self._logistic(_negated(_LEAD))}
+        self._log_of_sum = Function((ARGUMENT, _OTHER), _LOG_OF_SUM, written_gradients=shares)
         self._log_cosh = Function(
-            (_ARGUMENT,), _LOG_COSH, written_gradients={_ARGUMENT: fold("tanh", _ARGUMENT)}
+            (ARGUMENT,), _LOG_COSH, written_gradients={ARGUMENT: fold("tanh", ARGUMENT)}
         )
 
     def images(self) -> dict[Node, Node]:
@@ -165,7 +155,7 @@ class _Rewriter:
         function = call.function
         if function.has_rows:
             return None
-        if len(call.args) == 1 and _is_stable_logistic(function):
+        if len(call.args) == 1 and has_form(function, LOGISTIC, SLOPE):
             return call.args[0]
         has_null_gradient = ZERO in function.pullbacks.values()
         if has_null_gradient or function.has_written_derivatives:
@@ -185,19 +175,3 @@ def _negated(node: Node) -> Node:
 
 def less_one(node: Node) -> Node | None:
     return next((term for unit, term in both_orders(node, "add") if unit is ONE), None)
-
-
-def is_stable_integral(function: Function) -> bool:
-    """Whether its value is the stable form of `log(1 + exp(a))`, for its first parameter."""
-    own = rewrite([_INTEGRAL], {_ARGUMENT: function.parameters[0]}, build)
-    return function.inlined()[0] is own[_INTEGRAL]
-
-
-def _is_stable_logistic(function: Function) -> bool:
-    """In its gradient too, which a caller must otherwise go through."""
-    (parameter,) = function.parameters
-    own = rewrite([_LOGISTIC, _SLOPE], {_ARGUMENT: parameter}, build)
-    return (
-        function.inlined()[0] is own[_LOGISTIC]
-        and Inliner({}).inline(pullback(function, parameter)) is own[_SLOPE]
-    )

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from opmill_codegen.algebra.calls import Call, Inliner, carry_names, images_under, rebuild
 from opmill_codegen.algebra.graph import Level, Node, apply
-from opmill_codegen.algebra.logistic import is_stable_integral, less_one
+from opmill_codegen.algebra.logistic import less_one
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.reverse import pullback
 from opmill_codegen.algebra.simplify import ZERO, fold, is_indicator
+from opmill_codegen.algebra.softplus import INTEGRAL, has_form
 
 _RIGHT = ("a > 0", "a >= 0", "0 < a", "0 <= a")
 _LEFT = ("a < 0", "a <= 0", "0 > a", "0 >= a")
@@ -62,7 +63,7 @@ def _without_scale(node: Node, args: list[Node]) -> Node:
 def _softplus_argument(node: Node) -> Node | None:
     """The `a` of `log(1 + exp(a))`, however that is spelled."""
     if isinstance(node, Call):
-        return node.args[0] if is_stable_integral(node.function) else None
+        return node.args[0] if has_form(node.function, INTEGRAL) else None
     if node.kind not in ("log", "log1p"):
         return None
     growth = less_one(node.args[0]) if node.kind == "log" else node.args[0]
