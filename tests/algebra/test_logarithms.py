@@ -68,7 +68,7 @@ def test_other_logarithms_stay_as_written(forward):
 
 
 def test_a_spec_that_fits_the_limits_only_as_written_still_does():
-    entropies = [f"sum(softmax({k} * logits) * log(softmax({k} * logits)))" for k in range(2, 7)]
+    entropies = [f"sum(softmax({k} * logits) * log(softmax({k} * logits)))" for k in range(2, 9)]
     op = load_op(" + ".join(entropies), "loss: true", "axis: -1", **ROW_LOSS)
     assert "hess:logits" in [layout.kernel.name for layout in layouts_of(op)]
 

@@ -92,11 +92,11 @@ def test_a_comment_hides_no_later_line_of_a_formula(forward):
 
 
 def test_a_loss_can_do_without_a_hessian_that_is_beyond_the_limits():
-    steps = [f"  v{n + 1}: v{n} - mean(tanh(v{n}))" for n in range(6)]
+    steps = [f"  v{n + 1}: v{n} - mean(tanh(v{n}))" for n in range(7)]
     lines = ("loss: true", "axis: -1", "let:", "  v0: x", *steps)
-    with pytest.raises(SpecError, match=r"the limit is 192; .* or `null` for none"):
-        layouts_of(load_op("sum(v6 ** 2)", *lines))
-    layouts = layouts_of(load_op("sum(v6 ** 2)", *lines, "hess: {x: null}"))
+    with pytest.raises(SpecError, match=r"the limit is 320; .* or `null` for none"):
+        layouts_of(load_op("sum(v7 ** 2)", *lines))
+    layouts = layouts_of(load_op("sum(v7 ** 2)", *lines, "hess: {x: null}"))
     names = {layout.kernel.name for layout in layouts}
     assert "grad:x" in names
     assert "hess:x" not in names

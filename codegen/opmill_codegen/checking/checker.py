@@ -191,9 +191,8 @@ def _check_example(spec: OpSpec, example: Example) -> str | None:
             return f"{heading} fails the check `{check.text}`"
     if matches_example(result, example):
         return None
-    if np.shape(example.out) != result.shape:
-        shapes = f"the shape {np.shape(example.out)}, but the result has {result.shape}"
-        return f"{heading} expects {shapes}: {result.tolist()}"
+    if (shape := np.asarray(example.out).shape) != result.shape:
+        return f"{heading} expects the shape {shape}, but the result has {result.shape}"
     return f"{heading} expects {example.out}, but the formula gives {result.tolist()}"
 
 

@@ -23,7 +23,7 @@ _AS_THE_RUNTIME_KNOWS_THEM = str.maketrans("#|", "+>")
 LIMITS = {
     "inputs": 56,
     "options and values made from them": 255,
-    "stored values": 192,
+    "stored values": 320,
     "stages": 64,
 }
 

@@ -127,7 +127,7 @@ class _Composer:
         return root
 
     def _item(self, event: Any, depth: int) -> Item:
-        place = Place(self._source, event.start_mark.index)
+        place, end = Place(self._source, event.start_mark.index), event.end_mark.index
         if depth > MAX_NESTING:
             raise Problem(place, f"this nests deeper than the limit of {MAX_NESTING} levels")
         if isinstance(event, yaml.AliasEvent):
@@ -137,7 +137,7 @@ class _Composer:
         size_before = self._size
         item: Item
         if isinstance(event, yaml.ScalarEvent):
-            item = Scalar(place, event.value, event.style or "", event.end_mark.index)
+            item = Scalar(place, event.value, event.style or "", end)
             self._grow(1 + len(event.value) // 10, place)
         else:
             self._grow(1, place)

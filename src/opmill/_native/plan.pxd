@@ -6,7 +6,7 @@ from libc.string cimport memset
 cdef enum:
     MAX_AXES = 64
     MAX_OPERANDS = 64
-    MAX_SLOTS = 256
+    MAX_SLOTS = 384
     MAX_TOTALS = 3
     MAX_TASKS = 256
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
@@ -39,9 +39,9 @@ cdef struct Stage:
     int ways, prefetches
     int read_count, write_count, fold_count
     int step_read_count  # the other reads, which come last, are of row values
-    unsigned char reads[MAX_SLOTS]
-    unsigned char writes[MAX_SLOTS]
-    unsigned char folds[MAX_SLOTS]
+    short reads[MAX_SLOTS]
+    short writes[MAX_SLOTS]
+    short folds[MAX_SLOTS]
     char kinds[MAX_SLOTS]
     bint is_recallable, is_rare
     short recalls[MAX_SLOTS]  # each fold's place in a memo, or UNNEEDED

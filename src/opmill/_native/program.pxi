@@ -21,15 +21,15 @@ cdef int read_stage(Stage* stage, dict layout, tuple modules) except -1:
     stage.read_count = copy_slots(stage.reads, layout.get("reads", []))
     stage.write_count = copy_slots(stage.writes, layout.get("writes", []))
     stage.fold_count = copy_slots(stage.folds, layout.get("folds", []))
-    copy_slots(<unsigned char*>stage.kinds, layout.get("kinds", "").encode())
+    for k, kind in enumerate(layout.get("kinds", "").encode()):
+        stage.kinds[k] = kind
     stage.is_recallable, stage.is_rare = "recalls" in layout, "rare" in layout
-    for k, place in enumerate(layout.get("recalls", [])):
-        stage.recalls[k] = place
+    copy_slots(stage.recalls, layout.get("recalls", []))
     stage.replays = sum([1 << <object>index for index in layout.get("replays", [])])
     return 0
 
 
-cdef int copy_slots(unsigned char* slots, object numbers) except -1:
+cdef int copy_slots(short* slots, object numbers) except -1:
     for place, number in enumerate(numbers):
         slots[place] = number
     return len(numbers)

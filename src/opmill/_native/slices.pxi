@@ -8,7 +8,7 @@ cdef inline bint sweeps_in_slices(const Work* work, const Window* window) noexce
 
 
 cdef inline void copy_slice(
-    Work* work, const unsigned char* slots, int count, const Window* part, bint outward
+    Work* work, const short* slots, int count, const Window* part, bint outward
 ) noexcept nogil:
     cdef char* rows
     cdef const View* view
