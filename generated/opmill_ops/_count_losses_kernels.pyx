@@ -23,7 +23,7 @@ cdef extern from "opmill_math.h" nogil:
     vec exp "om_exp"(vec)
     vec expm1 "om_expm1"(vec)
     vec expm1_small "om_expm1_small"(vec)
-    vec log "om_log"(vec)
+    vec log_of_normal "om_log_of_normal"(vec)
     vec maximum "om_maximum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -186,7 +186,7 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read_once(step, 1)
     cdef vec predictions = read_once(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -207,7 +207,7 @@ cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read_once(step, 0)
     cdef vec predictions = read_once(step, 1)
-    cdef vec log_count = log(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -229,7 +229,7 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read_once(step, 1)
     cdef vec predictions = read_once(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -256,7 +256,7 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec log_count = log(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec term = where(less_equal(labels, number(1.0)), -predictions, number(0.5) / labels - log_ratio)
     write(step, 0, weigh(dout, term))
@@ -280,7 +280,7 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
-    cdef vec log_count = log(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -327,7 +327,7 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
     cdef vec predictions = read_once(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -779,7 +779,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f661ddef278df3e3"
+DIGEST = "f765fe463af4fa37"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -103,6 +103,23 @@ def test_the_short_expm1_needs_a_small_argument(argument, is_cheap):
 
 
 @pytest.mark.parametrize(
+    ("argument", "is_cheap"),
+    [
+        ("1 + (x / 3) ** 2", True),
+        ("abs(x) / (1 + abs(x)) + 1e-8", True),
+        ("clip(x, 1e-7, 1 - 1e-7)", True),
+        ("1 - clip(x, 1e-9, 1 - 1e-9)", False),
+        ("x * x + 1e-40", False),
+        ("x + 1", False),
+        ("1 + 1 / sqrt(x)", False),  # the root of -0 is -0
+    ],
+)
+def test_the_short_logarithm_needs_a_normal_argument(argument, is_cheap):
+    forward = load_op(f"log({argument})").forward
+    assert (forward in narrow_variants([forward])) == is_cheap
+
+
+@pytest.mark.parametrize(
     ("forward", "check", "is_clip"),
     [
         ("where(abs(x) <= k, x * x / 2, k * (abs(x) - k / 2))", "k >= 0", True),

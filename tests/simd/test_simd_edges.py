@@ -71,6 +71,15 @@ def test_awkward_arguments_give_the_right_value_and_flag(om):
         assert_array_equal(overflowed, should_overflow, err_msg=name)
 
 
+def test_the_logarithm_of_a_normal_number_is_the_same(om):
+    info = np.finfo(np.float32 if om.dtype == np.float32 else np.float64)
+    spread = 2 ** np.random.default_rng(0).uniform(info.minexp, info.maxexp - 1, 1000)
+    x = np.append([info.tiny, 1, info.max, np.inf, np.nan, -np.nan], spread)
+    found, overflowed, _ = om.run("log_of_normal", x)
+    assert_array_equal(found, om("log", x))
+    assert not overflowed.any()
+
+
 def test_power_follows_numpy_in_every_special_case(om):
     values = np.append(awkward_values(om.dtype), [0.5, -0.5, 2**23 + 1, 2**24 - 1, 2**24])
     x, y = (grid.ravel().astype(om.dtype) for grid in np.meshgrid(values, values))

@@ -19,7 +19,7 @@
     UNARY(DO, exp) UNARY(DO, exp_nonpositive) UNARY(DO, expm1) UNARY(DO, tanh)              \
     UNARY(DO, log) UNARY(DO, log1p) UNARY(DO, log1p_unit) BINARY(DO, power)                 \
     UNARY(DO, erf) UNARY(DO, erfc) UNARY(DO, erfcx) UNARY(DO, floor) UNARY(DO, ceil)        \
-    UNARY(DO, ndtr) UNARY(DO, expm1_small)                                                  \
+    UNARY(DO, ndtr) UNARY(DO, expm1_small) UNARY(DO, log_of_normal)                         \
     UNARY(DO, sin) UNARY(DO, cos) UNARY(DO, tan) UNARY(DO, sinh) UNARY(DO, cosh)            \
     UNARY(DO, arcsin) UNARY(DO, arccos) UNARY(DO, arctan)                                   \
     UNARY(DO, arcsinh) UNARY(DO, arccosh) UNARY(DO, arctanh) UNARY(DO, lgamma)              \

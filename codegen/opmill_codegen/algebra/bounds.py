@@ -40,6 +40,10 @@ def range_of(node: Node, args: list[Range]) -> Range:
             return 0, math.inf
         case "exp", [(_, high)]:
             return 0, 1 if high <= 0 else math.inf
+        case "add", [(low, _), (other_low, _)] if min(low, other_low) >= 0:
+            return low + other_low, math.inf
+        case "divide", [(low, _), (least_divisor, _)] if low >= 0 and least_divisor > 0:
+            return 0, math.inf
         case "subtract", _ if _is_ceiling(node.args[1], node.args[0]):
             return -math.inf, 0
         case "where", _ if _is_negated_size(*node.args):

@@ -12,6 +12,7 @@ from opmill_codegen.algebra.simplify import is_finite_constant
 NARROW_VARIANTS: dict[str, tuple[str, Range]] = {
     "exp": ("exp_nonpositive", (-math.inf, 0)),
     "expm1": ("expm1_small", (-0.5, 0.5)),
+    "log": ("log_of_normal", (1e-37, math.inf)),
     "log1p": ("log1p_unit", (0, 1)),
     "erfcx": ("erfcx_of_size", (0, math.inf)),
 }

@@ -67,6 +67,11 @@ OM_INLINE vec om_log(vec x) {
     return om_with_log_limits(om_log_of_factors(factors.n, factors.f), x);
 }
 
+OM_INLINE vec om_log_of_normal(vec x) {
+    om_factors factors = om_factor_normal(x);
+    return om_where(om_less(x, om_splat(INFINITY)), om_log_of_factors(factors.n, factors.f), x);
+}
+
 OM_INLINE vec om_log1p(vec x) {
     vec sum = x + om_splat(1);
     om_factors factors = om_factor_normal(om_abs(sum));

@@ -2,7 +2,7 @@
  *
  * Each raises the overflow flag if and only if a finite argument's result overflows: the runtime
  * relies on it. om_exp_nonpositive needs x <= 0, om_expm1_small |x| <= 1/2, om_log1p_unit
- * 0 <= x <= 1 and om_erfcx_of_size x >= 0; all four pass on a NaN.
+ * 0 <= x <= 1, om_log_of_normal x >= OM_TINY and om_erfcx_of_size x >= 0; all pass on a NaN.
  */
 #ifndef OPMILL_MATH_H
 #define OPMILL_MATH_H
@@ -60,6 +60,7 @@ OM_LANE_BY_LANE(arcsinh, asinhl)
 OM_LANE_BY_LANE(arccosh, acoshl)
 OM_LANE_BY_LANE(arctanh, atanhl)
 OM_LANE_BY_LANE(log, logl)
+OM_LANE_BY_LANE(log_of_normal, logl)
 OM_LANE_BY_LANE(log1p, log1pl)
 OM_LANE_BY_LANE(log1p_unit, log1pl)
 OM_LANE_BY_LANE(erf, erfl)
