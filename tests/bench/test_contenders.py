@@ -25,8 +25,8 @@ def test_all_data_start_at_the_same_place_in_a_cache_line(case):
     assert {array.ctypes.data % 64 for array in _cases.draw(case).arrays} == {16}
 
 
-@pytest.mark.parametrize("case", _studies.SCALING, ids=str)
-def test_the_scaling_cases_run(case):
+@pytest.mark.parametrize("case", _studies.SCALING + _studies.HESSIANS, ids=str)
+def test_the_cases_without_peers_run(case):
     small = replace(case, shape=SHAPES[len(case.shape)])
     (results,) = _worker.load("opmill", small)
     Reference(small).check(results)

@@ -27,6 +27,7 @@ class Case:
     grad: bool = False
     dtype: str = "float32"
     masked: bool = False  # a tenth of the weights are zero
+    hess: bool = False  # the gradient and the Hessian of a loss's sum, as boosting takes them
 
     @property
     def size(self) -> int:
@@ -47,7 +48,7 @@ class Case:
     def label(self, shape: str) -> str:
         words = [
             self.op,
-            "+g" if self.grad else "",
+            "+h" if self.hess else "+g" if self.grad else "",
             shape,
             "" if self.axis is None else f"axis {self.axis}",
             "" if self.dtype == "float32" else self.dtype,

@@ -20,6 +20,16 @@ BUSY = [
     *(Case("sigmoid_cross_entropy", (size,), grad=True) for size in (4 * K, 16 * K, 64 * K, M)),
     Case("log_softmax", (64, 1000), axis=1),
 ]
+HESSIANS = [
+    *(
+        Case(op, (64 * K,), hess=True)
+        for op in ("mean_squared_error", "sigmoid_cross_entropy", "sigmoid_focal_loss")
+    ),
+    *(
+        Case(op, (16 * K, 10), hess=True)
+        for op in ("softmax_cross_entropy", "sparse_softmax_cross_entropy")
+    ),
+]
 DERIVED = [
     *(
         Case(op, (size,), grad=True)
@@ -34,6 +44,7 @@ DERIVED = [
         for op in ("softmax_cross_entropy", "sparse_softmax_cross_entropy", "layer_norm")
         for rows in (32, 4096)
     ),
+    *HESSIANS,
 ]
 SCALING = [
     Case("l2_loss", (8 * M,)),

@@ -19,6 +19,8 @@ def calls(case: Case, data: Data) -> list[Call]:
 
 def bind(op: Callable[..., Any], case: Case, data: Data) -> Call:
     options: dict[str, Any] = case.options
+    if case.hess:
+        return partial(opmill.grad_and_hess(op), *data.inputs, **options)
     if case.op == "sparse_softmax_cross_entropy":
         options["reduction"] = "mean"
     if not case.grad:
