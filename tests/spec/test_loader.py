@@ -21,7 +21,6 @@ MISTAKES = {
     "did you mean `float`?": op_text("x", inputs="{x: flaot}"),
     "ops.yaml:3:14: `^` is not a power": op_text("x ^ 2"),
     "ops.yaml:5:7: unknown name `y`": op_text(">\n    x\n    + y"),
-    "ops.yaml:5:7: unknown name `z`": op_text(">\n    x  # z\n    + z"),
     "did you mean `sqrt`?": op_text("sqtr(x)"),
     "write `expit(a)`": op_text("logistic(x)"),
     "write `maximum(a, b)`": op_text("fmax(x, 0)"),
@@ -78,17 +77,28 @@ def test_a_spec_saved_on_windows_means_the_same():
     "forward",
     [
         "|\n    x * 2  # größe\n    + x ** 2  # square",
-        ">\n    x * 2  # größe\n    + x ** 2  # square",
-        ">-\n    # both terms\n    x * 2 +  # line\n    # and then\n    x ** 2",
-        ">\n    (x * 2  # line\n\n    + x ** 2  # square\n    )",
-        ">\n    x * 2 + x ** 2  # a comment that an editor\n    has wrapped",
-        "'x * 2  # line\n    + x ** 2'",
-        '"x * 2  # line\n    + x ** 2"',
+        ">\n    x * 2\n    + x ** 2  # a comment that an editor\n    has wrapped",
+        ">\n    x * 2 + x ** 2\n    # for the origin\n    - see the paper",
         r'"x * 2  # line\n+ x ** 2  # square"',
     ],
 )
-def test_a_comment_hides_no_later_line_of_a_formula(forward):
+def test_comments_leave_a_formula_as_it_is(forward):
     assert load_op(forward).forward is load_op("x * 2 + x ** 2").forward
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [">\n    x * 2  # größe\n    + x ** 2  # square"],
+        [">-\n    # both terms\n    x * 2 +  # line\n    # and then\n    x ** 2"],
+        ["'x * 2  # it''s a line\n    + x ** 2'"],
+        ['&sum "x * 2  # line\n    + x ** 2"'],
+        ["x", "check: >\n    x > 0  # low\n    and x < 1"],
+    ],
+)
+def test_a_comment_that_would_hide_code_is_refused(lines):
+    with pytest.raises(SpecError, match="would hide the rest of the formula; write it in a"):
+        load_op(*lines)
 
 
 def test_a_loss_can_do_without_a_hessian_that_is_beyond_the_limits():

@@ -65,6 +65,21 @@ def read_syntax(text: str) -> Syntax:
     return Syntax(line, tree)
 
 
+def hides_code(joined: str, lines: str) -> bool:
+    """Whether a comment took in more of the formula when its lines were joined.
+
+    What follows a comment that was merely wrapped is prose, and does not parse.
+    """
+    kept, whole = (" ".join(re.sub("#.*", "", text).split()) for text in (joined, lines))
+    if "#" not in joined or len(whole) <= len(kept):
+        return False
+    try:
+        read_syntax(whole)
+    except FormulaError:
+        return False
+    return True
+
+
 _HINTS = (
     (r"^ *\w+ *=(?!=)", "name values under `let`, and compare with `==`"),
     (r"&&|\|\||!(?!=)", "write `and`, `or` and `not`"),

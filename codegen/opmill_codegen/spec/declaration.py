@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from opmill_codegen.algebra.syntax import hides_code
 from opmill_codegen.model import Attr, Input
 from opmill_codegen.spec import schema
 from opmill_codegen.spec.source import Problem, Problems, quote, suggest_or_list
@@ -64,8 +65,13 @@ def read_declaration(key: Scalar, item: Item, problems: Problems) -> Declaration
     return _Reader(Declaration(key, entries), problems).read()
 
 
-def _read_formula(item: Item) -> Scalar:
-    return read_scalar(item, "a formula").unfolded()
+def _read_formula(item: Item, wanted: str = "a formula") -> Scalar:
+    formula = read_scalar(item, wanted)
+    if hides_code(formula.text, formula.as_written()):
+        message = "YAML joins these lines, so this comment would hide the rest of the formula"
+        place = formula.place_of(formula.text.find("#"))
+        raise Problem(place, f"{message}; write it in a `|` block")
+    return formula
 
 
 def _read_derivative(item: Item, what: str) -> Scalar | None:
@@ -203,7 +209,7 @@ class _Reader:
             item = entries["check"]
             for condition in item.items if isinstance(item, Series) else [item]:
                 with self._problems.collect():
-                    yield read_scalar(condition, "a condition").unfolded()
+                    yield _read_formula(condition, "a condition")
 
     def _read_let(self, key: Scalar, item: Item) -> None:
         name = self._declare(key)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
@@ -19,8 +19,6 @@ _PASTING_SLIPS = (
     (r" *\t", "YAML does not allow a tab here; indent with spaces"),
     ("```", "this is a Markdown fence, not YAML; remove the line"),
 )
-# No formula has two operands in a row, so the second is more of the comment between them.
-_WRAPPED_COMMENT = re.compile(r"(?m)^[^#\n]*[\w)] *#.*\n\s*(?!(?:if|else|and|or)\b)\w")
 
 
 @dataclass(eq=False)
@@ -39,24 +37,18 @@ class Scalar(Item):
     def is_null(self) -> bool:
         return not self.style and self.text in _NULLS
 
-    @property
-    def _start(self) -> int:
-        if self.style in ("|", ">"):
-            return self.place.source.text.find("\n", self.place.index)
-        return self.place.index + len(self.style)
-
-    def unfolded(self) -> Scalar:
-        """With the line breaks that YAML joined, lest a comment hide the lines after it."""
-        lines = self.place.source.text[self._start : self.end].strip().split("\n")
-        written = "\n".join(map(str.strip, lines)).removesuffix(self.style.strip("|>"))
-        has_escapes = written.split() != self.text.split()
-        if "#" not in written or has_escapes or _WRAPPED_COMMENT.search(written):
-            return self
-        return replace(self, text=written)
+    def as_written(self) -> str:
+        """With the file's own line breaks and escapes, but no anchor, header or quotes."""
+        written = self.place.source.text[self.place.index : self.end]
+        return re.sub(r"""\A(?:&\S+\s+)?(?:[|>].*|["'])?|["']\Z""", "", written)
 
     def place_of(self, offset: int) -> Place:
         """Where a character of the text stands in the file. YAML changes only the spacing."""
-        source, start = self.place.source, self._start
+        source, start = self.place.source, self.place.index
+        if self.style in ("|", ">"):
+            start = source.text.find("\n", start)
+        elif self.style:
+            start += 1
         preceding = len("".join(self.text[:offset].split()))
         if not self.text[offset:].strip():
             preceding -= 1
