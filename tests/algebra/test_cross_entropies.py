@@ -27,6 +27,7 @@ MIXTURES = [
 RAMPS = [
     "maximum(x, 0) - x * y + log1p(exp(-abs(x)))",
     "log(1 + exp(-abs(x))) + relu(x) - y * x",
+    "log1p(exp(-abs(x))) + (maximum(x, 0) - x * y)",
     "(1 - y) * x + maximum(0, -x) + log1p(exp(-abs(x)))",
 ]
 
@@ -54,10 +55,17 @@ def test_the_gradient_takes_one_quotient_and_has_no_kink(forward):
 def test_both_tails_are_accurate(forward, label):
     for order, formula in enumerate(formulas_of(load(forward))):
         exact = exact_derivatives(forward, {**FUNCTIONS, "y": mp.mpf(label)}, POINTS, order, 400)
-        # As written, a ramp's slope and the label cancel.
+        # In some orders, a ramp's slope and the label cancel.
         floor = 2e-16 if forward in RAMPS and order < 2 else 1e-305
         found = value_at(load(forward), formula, x=POINTS, y=label)
         np.testing.assert_allclose(found, exact, rtol=1e-14, atol=floor)
+
+
+@pytest.mark.parametrize("forward", RAMPS[1:3])
+def test_terms_in_an_exact_order_keep_the_tail_of_their_gradient(forward):
+    op = load(forward)
+    found = value_at(op, op.gradients["x"].formula, x=40.0, y=1.0)
+    assert found == pytest.approx(-np.exp(-40), rel=1e-14, abs=0)
 
 
 def test_a_mixture_has_its_limits():

@@ -1,7 +1,7 @@
 """The two ways of spelling out a binary cross-entropy, whose derivatives would go term by term.
 
-`p * softplus(-a) + q * softplus(a)` is one function of `a`, and so is a softplus whose ramp and
-cusp are terms of a longer sum.
+`p * softplus(-a) + q * softplus(a)` becomes one function. A softplus whose ramp and cusp are terms
+of a longer sum keeps them where they are, as their order may be what makes that sum exact.
 """
 
 from __future__ import annotations
@@ -39,6 +39,10 @@ _MIXTURE_CURVATURE = formula("(p + q) * slope", **_TERMS)
 
 _RAMP = formula("maximum(a, 0)", **_TERMS)
 _CUSP = formula("log1p(odds)", **_TERMS)
+# Together they are smooth, so both slopes may take one side of the tie, by one comparison.
+_RAMP_SLOPE = formula("0 if a < 0 else 1", **_TERMS)
+_CUSP_SLOPE = formula("(odds if a < 0 else -odds) / (1 + odds)", **_TERMS)
+
 _LOG_OF_LOGISTIC = formula("minimum(a, 0) - log1p(odds)", **_TERMS)
 _MIRRORED = fold("negative", ARGUMENT)
 _COMPLEMENT = substitute(LOGISTIC, {ARGUMENT: _MIRRORED})
@@ -55,7 +59,7 @@ def with_joined_cross_entropies(body: Node, names: dict[Node, str]) -> Node:
     """`names` gains the values that replace named ones."""
     if len(walk([body])) > LARGEST_REWRITTEN_BODY:
         return body
-    logistic, integral = logistic_and_integral()
+    _, integral = logistic_and_integral()
     mixture = Function(
         (ARGUMENT, _P, _Q),
         _MIXTURE,
@@ -66,15 +70,19 @@ def with_joined_cross_entropies(body: Node, names: dict[Node, str]) -> Node:
         },
         written_hessians={ARGUMENT: _MIXTURE_CURVATURE},
     )
-    # The terms keep their places in the sum, and the cusp carries the slope of both.
-    ramp = Function((ARGUMENT,), _RAMP, written_gradients={ARGUMENT: ZERO})
-    cusp = Function((ARGUMENT,), _CUSP, written_gradients={ARGUMENT: logistic(ARGUMENT)})
+    ramp = Function((ARGUMENT,), _RAMP, written_gradients={ARGUMENT: _RAMP_SLOPE})
+    cusp = Function(
+        (ARGUMENT,),
+        _CUSP,
+        written_gradients={ARGUMENT: _CUSP_SLOPE},
+        written_hessians={ARGUMENT: SLOPE},
+    )
 
     def step(node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
         if image.kind not in ("add", "subtract"):
             return image
-        return _as_mixture(image, mixture) or _with_one_slope(image, ramp, cusp)
+        return _as_mixture(image, mixture) or _with_one_sided_slopes(image, ramp, cusp)
 
     images = images_under(body, step)
     carry_names(images, names)
@@ -110,7 +118,7 @@ def _softplus_in(term: Node, depth: int) -> _Softplus | None:
     return None
 
 
-def _with_one_slope(total: Node, ramp: Function, cusp: Function) -> Node:
+def _with_one_sided_slopes(total: Node, ramp: Function, cusp: Function) -> Node:
     terms = _added_terms(total, _DEEPEST_TERM)
     for bend, log in itertools.permutations(terms, 2):
         if bend.kind == "maximum" and bend.args[1] is ZERO:
