@@ -283,7 +283,7 @@ cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) no
     cdef vec out = mass * log_total - term_2
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
-    cdef vec at_leader = mass_per_odds * term - term_3
+    cdef vec at_leader = mass_per_odds * term_4 - term_3
     write(step, 0, number(2.0) * term_4)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
@@ -421,7 +421,7 @@ cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) no
     cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
-    cdef vec at_leader = mass_per_odds * term - term_2
+    cdef vec at_leader = mass_per_odds * term_3 - term_2
     write(step, 0, number(2.0) * term_3)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
@@ -779,7 +779,7 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "2bd81953139717eb"
+DIGEST = "6dce95e70443b803"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},

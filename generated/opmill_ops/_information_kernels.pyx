@@ -296,7 +296,7 @@ cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept n
     cdef vec out = mass * log_total + term_2
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
-    cdef vec at_leader = mass_per_odds * term - term_3
+    cdef vec at_leader = mass_per_odds * term_4 - term_3
     write(step, 0, number(2.0) * term_4)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
@@ -368,7 +368,7 @@ cdef inline void kl_divergence_lone_grad_logits_rows_2_formula(Step* step) noexc
     cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
-    cdef vec at_leader = mass_per_odds * term - term_2
+    cdef vec at_leader = mass_per_odds * term_3 - term_2
     write(step, 0, number(2.0) * term_3)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
@@ -462,7 +462,7 @@ cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept n
     cdef vec term_3 = where(less(total, number(1.5)), term, total - number(1.0))
     cdef vec scale = where(equal(total, number(0.0)), number(0.0), number(1.0) / total)
     cdef vec mass_per_odds = mass * scale
-    cdef vec at_leader = mass_per_odds * term - term_2
+    cdef vec at_leader = mass_per_odds * term_3 - term_2
     write(step, 0, number(2.0) * term_3)
     write(step, 1, at_leader)
     write(step, 2, mass_per_odds)
@@ -498,7 +498,7 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "13b52912c06e8f18"
+DIGEST = "85fe5327c91236d7"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

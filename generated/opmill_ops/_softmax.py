@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="124885f6b3cebf21")
+_library = _rt.Library(__name__, __file__, abi=4, digest="1c216586168936ac")
 
 
 _softmax_op = _rt.Op(
@@ -32,7 +32,7 @@ def softmax(
     """The exponentials of a row, scaled to sum to 1. A row that is all -inf gives zeros.
 
         odds = exp(_shifted(x))
-        scale = _scale(odds)
+        scale = _scale(x)
         out = odds * scale
 
     Inputs: x (float).

@@ -133,7 +133,8 @@ class Call:
         if not plan.kernels.offers(f"hess:{spec.name}"):
             raise ValueError(
                 f"{plan.signature.name}: there is no Hessian for {spec.name}; only the scores of "
-                "losses and of elementwise ops have one, unless the spec's `hess` says otherwise"
+                "losses and of elementwise ops have one, if their `hess` is not `null`, and inputs "
+                "that the spec gives a `hess`"
             )
         shape = plan.input_shapes[index]
         aligned = (1,) * (len(plan.extent.shape) - len(shape)) + shape

@@ -5,7 +5,7 @@ softmax:
   axis: -1
   let:
     odds: exp(_shifted(x))
-    scale: _scale(odds)
+    scale: _scale(x)
   forward: odds * scale
   grad:
     x: _unexplained(x, weigh(odds, dout)) * scale
@@ -23,7 +23,7 @@ log_softmax:
     log_total: log1p(_other_odds(x))
   forward: shifted - log_total
   grad:
-    x: _unexplained(x, dout)
+    x: _held_unexplained(x, dout)
   names: {nd4j: log_softmax, tensorflow: LogSoftmax, onnx: LogSoftmax}
   examples:
     - {x: [3, 3], out: [-0.6931471805599453, -0.6931471805599453]}
@@ -35,7 +35,7 @@ old_log_softmax:
   axis: -1
   forward: log_softmax(x)
   grad:
-    x: _unexplained(x, dout)
+    x: _held_unexplained(x, dout)
   names: {nd4j: old_logsoftmax}
   examples:
     - {x: [[3, 3]], out: [[-0.6931471805599453, -0.6931471805599453]]}
@@ -64,10 +64,10 @@ _shifted:
 
 _scale:
   doc: The factor from odds to probabilities.
-  inputs: {odds: float}
+  inputs: {x: float}
   axis: -1
   let:
-    total: sum(odds)
+    total: sum(exp(_shifted(x)))
   forward: where(total == 0, 0, 1 / total)
 
 _other_odds:
@@ -86,22 +86,33 @@ _leads:
   axis: -1
   forward: exp(_shifted(x)) > 2 * _other_odds(x)
 
-_held_odds:
-  doc: The odds, for a formula that their scale drops out of. Its slope then skips the maximum.
-  inputs: {x: float, shifted: float}
-  forward: exp(shifted)
-  grad: {x: dout * out, shifted: null}
-
 _unexplained:
   doc: y - sum(y) * softmax(x), with no cancellation at a confident element.
   inputs: {x: float, y: float}
   axis: -1
   let:
     shifted: _shifted(x)
+    mass_per_odds: sum(y) * _scale(x)
+    at_leader: mass_per_odds * _other_odds(x) - sum(where(shifted < 0, y, 0))
+  forward: where(_leads(x), at_leader, y - mass_per_odds * exp(shifted))
+
+_held_unexplained:
+  doc: >
+    The same, with a slope that skips the maximum, as the scale of the odds drops out. Beside other
+    odds, as in the gradient of `softmax`, the two kinds of slope would cancel less exactly.
+  inputs: {x: float, y: float}
+  axis: -1
+  let:
+    shifted: _shifted(x)
     odds: _held_odds(x, shifted)
-    mass_per_odds: sum(y) * _scale(odds)
+    mass_per_odds: sum(y) * where(sum(odds) == 0, 0, 1 / sum(odds))
     at_leader: mass_per_odds * sum(where(shifted < 0, odds, 0)) - sum(where(shifted < 0, y, 0))
   forward: where(_leads(x), at_leader, y - mass_per_odds * odds)
+
+_held_odds:
+  inputs: {x: float, shifted: float}
+  forward: exp(shifted)
+  grad: {x: dout * out, shifted: null}
 
 _curvature:
   doc: p * (1 - p) for p = softmax(x), with no cancellation at a confident element.
@@ -109,4 +120,4 @@ _curvature:
   axis: -1
   let:
     chance: softmax(x)
-  forward: chance * where(_leads(x), _other_odds(x) * _scale(exp(_shifted(x))), 1 - chance)
+  forward: chance * where(_leads(x), _other_odds(x) * _scale(x), 1 - chance)

@@ -9,10 +9,12 @@ from sklearn._loss.loss import HalfMultinomialLoss
 import opmill
 from catalogue.rows.listing import SPECS, VARIANTS, title
 from opmill import ops
+from opmill_codegen.algebra.graph import walk
+from opmill_codegen.algebra.simplify import is_indicator
 from opmill_codegen.checking.frame import frame_of
 from opmill_codegen.checking.sampling import sample_arguments
 from opmill_codegen.model import derived_gradient
-from spec_helpers import load_text, op_text
+from spec_helpers import load_op, value_at
 
 LABELS = np.array([0.5, 0.125, 0, 0.25])
 LOGITS = {
@@ -64,16 +66,34 @@ def derivatives_by_torch(loss, logits):
     return gradient, torch.autograd.functional.hessian(of_logits, point).diagonal()
 
 
+def load_loss(forward):
+    inputs = "{labels: numeric, logits: float}"
+    return load_op(forward, "loss: true", "axis: -1", inputs=inputs, catalogue=True)
+
+
 @pytest.mark.parametrize("forward", USERS_LOSSES)
 def test_a_users_loss_has_the_true_hessian(forward):
-    text = op_text(forward, "loss: true", "axis: -1", inputs="{labels: numeric, logits: float}")
-    spec = load_text(text, catalogue=True)["f"]
+    spec = load_loss(forward)
     for kind, logits in LOGITS.items():
         frame = frame_of(spec, {"labels": LABELS, "logits": logits}, -1).having({"dout": 1.0})
         expected = derivatives_by_torch(USERS_LOSSES[forward], logits)
         for derivatives, wanted in zip((spec.gradients, spec.hessians), expected, strict=True):
             got = frame.evaluate(derivatives["logits"].formula, spec.inputs[1].node.level)
             np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-13, err_msg=kind)
+
+
+@pytest.mark.parametrize(
+    "forward", ["-sum(labels * log_softmax(logits))", "-log(sum(labels * softmax(logits)))"]
+)
+def test_a_derived_hessian_keeps_its_digits_at_a_confident_mistake(forward):
+    spec, row = load_loss(forward), {"labels": [0, 1, 0], "logits": [40.0, 0, 1]}
+    hessian = value_at(spec, spec.hessians["logits"].formula, **row)
+    assert hessian[0] == pytest.approx(np.exp(-40) + np.exp(-39), rel=1e-14, abs=0)
+
+
+def test_the_derived_hessian_of_a_cross_entropy_counts_no_ties():
+    hessian = load_loss("-sum(labels * log_softmax(logits))").hessians["logits"].formula
+    assert not any(node.kind == "sum" and is_indicator(node.args[0]) for node in walk([hessian]))
 
 
 def class_derivatives(name, classes, logits, weights=None):
