@@ -72,6 +72,7 @@ def test_a_gradient_gets_a_kernel_without_its_loss_only_if_that_is_dear(forward,
 
 
 def test_a_spec_is_not_refused_for_what_only_its_gradients_together_would_need():
-    x, y = (" + ".join(f"max(x * y + {first + k})" for k in range(110)) for first in (1, 200))
+    pairs = [f"max(x * y + {k}) * min(x * y + {k})" for k in range(1, 181)]
+    x, y = " + ".join(pairs[:90]), " + ".join(pairs[90:])
     names = kernel_names("sum(x * y)", "grad:", f"  x: dout * y * ({x})", f"  y: dout * x * ({y})")
     assert names == ["value", "grad:x", "grad:y"]
