@@ -36,15 +36,8 @@ VARIANT_NAMES = (
 ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
 _MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
 _KEEPS_SMALL = (
-    "multiply",
-    "divide",
-    "weigh",
-    "weigh_both",
-    "negative",
-    "abs",
-    "where",
-    "maximum",
-    "minimum",
+    *("multiply", "divide", "weigh", "weigh_both", "negative", "abs"),
+    *("where", "maximum", "minimum"),
 )
 
 
