@@ -78,13 +78,30 @@ def test_next_to_no_elements(dtype, shape):
     check_together(ops.euclidean_distance, normal(dtype, shape, shape), axis=1)
 
 
-@pytest.mark.parametrize("shape", [(4000, 10), (400, 1000)])
+@pytest.mark.parametrize("shape", [(4000, 10), (400, 1000), (3, 100), (5, 20_001)])
 @pytest.mark.parametrize("extreme", ["large", np.inf, np.nan])
 def test_an_extreme_row_spoils_no_other(dtype, shape, extreme):
     x, y, scale, bias = normal(dtype, shape, shape, shape[1], shape[1])
     x[shape[0] // 2, 3] = np.finfo(dtype).max / 4 if extreme == "large" else extreme
     check_together(ops.layer_norm, [x, scale, bias])
     check_together(ops.cosine_similarity, [x, y])
+
+
+@pytest.mark.parametrize("op", [ops.layer_norm, ops.rms_norm])
+@pytest.mark.parametrize(
+    "shape", [(1, 5001), (2, 4100), (7, 9001), (32, 10_001), (3, 140_001), (67, 140_001)]
+)
+def test_a_scale_of_a_few_long_rows(dtype, op, shape):
+    x, upstream, scale = normal(dtype, shape, shape, shape[1])
+    shared = [scale] * (2 if op is ops.layer_norm else 1)
+    _, pullback = opmill.vjp(op, x, *shared, wrt=tuple(range(1 + len(shared))))
+    dx, dscale, *_ = pullback(upstream)
+    terms = (op(x) * upstream).astype(np.float64)
+    size = np.maximum(abs(terms), abs(upstream)).sum(0)  # centring leaves an absolute error
+    assert np.all(abs(dscale - terms.sum(0)) <= 8 * np.finfo(dtype).eps * size)
+    np.testing.assert_allclose(
+        dx, opmill.vjp(op, x, *shared)[1](upstream), rtol=0, atol=64 * np.finfo(dtype).eps
+    )
 
 
 def test_a_result_of_one_number(dtype):
@@ -111,6 +128,15 @@ def test_each_row_counts_once_in_a_bias(dtype, rows):
         upstream = np.rint(3 * x)
         bias = opmill.vjp(ops.layer_norm, x, scale, scale, wrt=(0, 1, 2))[1](upstream)[2]
         assert np.array_equal(bias, upstream.sum(0)), length
+
+
+@pytest.mark.parametrize("shape", [(3, 9001), (33, 9001), (70, 140_001)])
+def test_a_bias_survives_partial_sums_that_overflow(dtype, shape):
+    x, scale = normal(dtype, shape, shape[1])
+    upstream, large = np.zeros_like(x), np.finfo(dtype).max
+    upstream[:3, -1] = large, large, -large
+    bias = opmill.vjp(ops.layer_norm, x, scale, scale, wrt=(0, 1, 2))[1](upstream)[2]
+    assert (bias[-1], np.count_nonzero(bias)) == (large, 1)
 
 
 @pytest.mark.parametrize("length", [5, 40, 300])

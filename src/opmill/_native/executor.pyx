@@ -161,8 +161,7 @@ cdef void run_rows(
     if PRECISION + 1 == PRECISIONS:
         outcome.used_long_double = True
     if plan.summed:
-        work.output_sums = <real*>plan.output_sums + 2 * outcome.task * plan.summed_lanes
-        fill(work.output_sums, 2 * plan.summed_lanes, splat(0))
+        start_task_sums(&work, outcome.task, start)
     while window.row < stop and not outcome.out_of_memory:
         window.rows = rows_of_tile(&work, window.row, stop)
         run_tile(&work, &window, outcome)
@@ -170,7 +169,7 @@ cdef void run_rows(
         if has_memo(plan) and plan.program.remembered_count:
             remember(&work, &window, widens)
         if widens and plan.summed:
-            work.output_sums[0] = NAN  # a wider type could not add to these sums
+            outcome.rounded = True  # a wider type could not add to these sums
             break
         if widens:
             plan.executors[PRECISION + 1].run_rows(

@@ -75,6 +75,35 @@ cdef void join_strands(
         results[row] = results[row - columns]
 
 
+cdef inline vec sum_of_block(const real* terms, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:
+    cdef vec block = load(terms)
+    for line in range(1, lines):
+        block = block + load(terms + line * pitch)
+    return block
+
+
+cdef inline vec sum_of_lines(const real* terms, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:
+    """Of the first vector of each."""
+    cdef real sums[2 * LANES]
+    if lines <= SHORT_BLOCK:
+        return sum_of_block(terms, pitch, lines)
+    fill(sums, 2 * LANES, splat(0))
+    add_lines(sums, LANES, terms, pitch, lines, LANES)
+    return load(sums) + load(sums + LANES)
+
+
+cdef void add_few_lines(
+    real* sums, bint resumes,
+    const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length,
+) noexcept nogil:
+    """Add each line's whole vectors plainly, to the sums if it `resumes` them."""
+    cdef vec block
+    for vector in range(divide_up(length, LANES)):
+        lane = vector * LANES
+        block = sum_of_block(terms + lane, pitch, lines)
+        store(sums + lane, load(sums + lane) + block if resumes else block)
+
+
 cdef void add_lines(
     real* sums, Py_ssize_t carry_offset,
     const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length,
@@ -84,9 +113,9 @@ cdef void add_lines(
     cdef Py_ssize_t first = 0
     while first < lines:
         for vector in range(divide_up(length, LANES)):
-            block = splat(0)
-            for line in range(first, min(first + SHORT_BLOCK, lines)):
-                block = block + load(terms + line * pitch + vector * LANES)
+            block = sum_of_block(
+                terms + first * pitch + vector * LANES, pitch, min(lines - first, SHORT_BLOCK)
+            )
             merge(sums + vector * LANES, carry_offset, SUM, block)
         first += SHORT_BLOCK
 

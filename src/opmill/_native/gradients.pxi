@@ -89,7 +89,7 @@ cdef class JointBackward:
     def __init__(self, Kernel kernel not None, Domain domain not None, tuple indices, dict shapes):
         self.kernel, self.domain, self.indices, self.shapes = kernel, domain, indices, shapes
         for slot, shape in enumerate(shapes.values(), kernel.given_count - len(shapes)):
-            if shape != domain.shape:
+            if math.prod(shape) != math.prod(domain.shape):
                 self.summed |= 1ULL << <int>slot
 
     cpdef tuple run(self, tuple inputs, tuple attrs, upstream, Memo memo):

@@ -107,13 +107,12 @@ cdef class Kernel:
         schedule(&plan)
         if not can_sum_outputs(&plan):
             return False
-        cdef size_t size = 2 * (plan.tasks + 1) * plan.summed_lanes * (4 << plan.precision)
-        plan.output_sums = aligned_alloc(CACHE_LINE, size)
+        plan.output_sums = aligned_alloc(CACHE_LINE, max(bytes_of_sums(&plan), CACHE_LINE))
         if plan.output_sums == NULL:
             raise MemoryError
         try:
             self.follow(&plan, memo, &outcome)
-            return self.executors[plan.precision].finish_outputs(&plan)
+            return not outcome.rounded and self.executors[plan.precision].finish_outputs(&plan)
         finally:
             free(plan.output_sums)
 

@@ -76,7 +76,8 @@ cdef struct Operand:
 cdef struct Outcome:
     long double totals[MAX_TOTALS]
     int task, failed
-    int raised  # the flags that a chunk leaves to its tile, as it does `rounded`
+    # A chunk leaves `raised` and `rounded` to its tile. A summing task that gives up is `rounded`.
+    int raised
     char rounded, out_of_memory, used_long_double  # as `bint`s they would outgrow a cache line
 
 ctypedef void (*Task)(const void* context, Outcome* outcome) noexcept nogil
@@ -92,6 +93,12 @@ cdef struct Executor:
     bint (*run_plain_map)(const Plan*, Py_ssize_t start, Py_ssize_t stop, Outcome*) noexcept nogil
     bint (*finish_outputs)(const Plan*) noexcept nogil
     int (*prepare)(const Stage*, double* constants) noexcept nogil
+
+cdef enum SumLines:
+    # What a task keeps for the outputs that all rows add to, and in how many lines.
+    NO_SUMS = 0  # one tile has all the rows
+    PLAIN_SUMS = 1
+    SUMS_AND_ERRORS = 2
 
 cdef struct Plan:
     const Program* program
@@ -126,7 +133,8 @@ cdef struct Plan:
     uint64_t summed  # a bit for the slot of each output that all rows share, and add to
     bint runs_sums  # each row adds to the sums of the one before it in the tile
     Py_ssize_t lanes_per_sum, summed_lanes  # of one such output, and of them all
-    void* output_sums  # two lines of those lanes for each task, and two for them all
+    SumLines sum_lines
+    void* output_sums  # so many lines of those lanes for each task
 
     # For a row that spans several calls: the first `known` sweeps' results are read from
     # `reductions`, and if `pauses`, the next sweep's are written there and the run ends.

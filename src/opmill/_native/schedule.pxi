@@ -184,6 +184,8 @@ cdef void schedule(Plan* plan) noexcept:
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1
     )
+    if plan.summed:
+        measure_sums(plan, sizes)
     if program.sweep_count == 0:
         size_map(plan, sizes)
     elif plan.block_rows:
@@ -192,6 +194,8 @@ cdef void schedule(Plan* plan) noexcept:
         size_columns(plan, sizes)
     elif by_runs:
         size_runs(plan, sizes)
+    elif suits_one_summing_tile(plan, sizes):
+        size_summing_tile(plan, sizes)
     else:
         size_rows(plan, sizes)
     plan.tile_rows = min(plan.tile_rows, sizes.rows)
@@ -209,5 +213,6 @@ cdef void schedule(Plan* plan) noexcept:
     plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_SLOT
     divide_work(plan, sizes)
     stagger_ways(plan, sizes)
+    plan.sum_lines = sum_lines_for(plan)
     choose_memory_habits(plan, sizes)
     plan.is_plain_map = is_plain_map(plan)

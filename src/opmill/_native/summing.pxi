@@ -1,5 +1,5 @@
 # Outputs that all rows share, such as the gradient of a scale. Each task adds up its own tiles
-# while they are in cache, in a line of sums and a line of their rounding errors.
+# while they are in cache, in the lines that summed.pxi allows it.
 
 
 cdef inline Py_ssize_t place_in_sums(const Plan* plan, int slot) noexcept nogil:
@@ -30,45 +30,73 @@ cdef void start_running_sum(Work* work, int slot, const Window* window) noexcept
     work.bound[so_far].rows = work.bound[slot].rows = -1
 
 
+cdef void start_task_sums(Work* work, int task, Py_ssize_t first_row) noexcept nogil:
+    cdef const Plan* plan = work.plan
+    work.output_sums = <real*>plan.output_sums + plan.sum_lines * task * plan.summed_lanes
+    work.first_row = first_row
+    if plan.sum_lines == SUMS_AND_ERRORS:
+        fill(work.output_sums, 2 * plan.summed_lanes, splat(0))
+
+
+cdef bint write_sums(
+    real* output, const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length
+) noexcept nogil:
+    """Add up lines of whole vectors, into an output that is no longer than `length`.
+    False if a sum is not finite.
+    """
+    cdef Py_ssize_t whole = length & -LANES
+    cdef vec sums, faults = splat(0)
+    for vector in range(whole_count(length, LANES)):
+        sums = sum_of_lines(terms + vector * LANES, pitch, lines)
+        store(output + vector * LANES, sums)
+        faults = faults + (sums - sums)
+    if whole < length:
+        sums = sum_of_lines(terms + whole, pitch, lines)
+    for lane in range(whole, length):
+        output[lane] = lane_of(sums, lane - whole)
+        faults = faults + splat(output[lane] - output[lane])
+    return not any_lane(not_equal(faults, splat(0)))
+
+
 cdef void add_to_output(Work* work, int slot, const Window* window) noexcept nogil:
     cdef const Plan* plan = work.plan
-    cdef const View* terms = &work.views[slot]
-    cdef real* sums = work.output_sums + place_in_sums(plan, slot)
+    cdef Py_ssize_t pitch = work.views[slot].pitch, start = window.start, length = window.length
     cdef Py_ssize_t lines = 1 if is_running_sum(work, slot, window) else window.rows
-    if not plan.lanes_across_rows:
-        add_lines(
-            sums + window.start, plan.summed_lanes,
-            terms.at + (window.rows - lines) * terms.pitch, terms.pitch, lines, window.length,
-        )
+    cdef real* terms = work.views[slot].at + (window.rows - lines) * pitch
+    if plan.sum_lines == NO_SUMS:
+        if not write_sums(<real*>plan.operands[slot].data + start, terms, pitch, lines, length):
+            work.raised |= FE_OVERFLOW
         return
-    for element in range(window.length):
-        add_vectors(
-            sums + (window.start + element) * LANES, plan.summed_lanes,
-            terms.at + element * terms.pitch, window.rows,
-        )
+    cdef real* sums = work.output_sums + place_in_sums(plan, slot)
+    if plan.lanes_across_rows:
+        for element in range(length):
+            add_vectors(
+                sums + (start + element) * LANES, plan.summed_lanes,
+                terms + element * pitch, window.rows,
+            )
+    elif plan.sum_lines == PLAIN_SUMS:
+        add_few_lines(sums + start, window.row > work.first_row, terms, pitch, lines, length)
+    else:
+        add_lines(sums + start, plan.summed_lanes, terms, pitch, lines, length)
 
 
 cdef bint finish_output(const Plan* plan, real* output, const real* sums) noexcept nogil:
-    cdef Py_ssize_t lanes = plan.summed_lanes, length = plan.along.total
-    cdef int is_finite = True
-    if plan.lanes_across_rows:
-        for element in range(length):
-            output[element] = total_of(sums + element * LANES, lanes)
-    else:
-        for element in range(length):
-            output[element] = sums[element] + sums[lanes + element]
-    for element in range(length):
-        is_finite &= output[element] - output[element] == 0
-    return is_finite
+    cdef Py_ssize_t pitch = plan.summed_lanes, lines = plan.tasks * plan.sum_lines
+    cdef vec lanes
+    if not plan.lanes_across_rows:
+        return write_sums(output, sums, pitch, lines, plan.along.total)
+    for element in range(plan.along.total):
+        lanes = sum_of_lines(sums + element * LANES, pitch, lines)
+        output[element] = lane_of(combine_lanes(SUM, lanes, 1, LANES), 0)
+        if output[element] - output[element] != 0:
+            return False
+    return True
 
 
 cdef bint finish_outputs(const Plan* plan) noexcept nogil:
-    """Add up the tasks' sums, in the two lines after them. False if any is not finite."""
-    cdef Py_ssize_t lanes = plan.summed_lanes
-    cdef real* sums = <real*>plan.output_sums + 2 * plan.tasks * lanes
-    fill(sums, 2 * lanes, splat(0))
-    add_lines(sums, lanes, <real*>plan.output_sums, lanes, 2 * plan.tasks, lanes)
-    for slot in range(plan.program.operand_count):
+    """Add up the tasks' sums. False if any is not finite."""
+    cdef const real* sums = <real*>plan.output_sums
+    for slot in range(plan.program.operand_count if plan.sum_lines != NO_SUMS else 0):
         if is_summed(plan, slot) and not finish_output(
             plan, <real*>plan.operands[slot].data, sums + place_in_sums(plan, slot)
         ):

@@ -29,12 +29,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef const Executor* executor = plan.executors[plan.precision]
     plan.chunks, plan.tasks, plan.task_rows, plan.column_step = 1, 1, sizes.rows, 0
     if plan.summed:
-        plan.lanes_per_sum = round_up(
-            max(sizes.length, 1) * (executor.lanes if plan.lanes_across_rows else 1),
-            CACHE_LINE // sizes.item,
-        )
-        plan.summed_lanes = plan.lanes_per_sum * count_bits(plan.summed)
-        tasks = min(tasks, max(SUMS_BYTES // (2 * plan.summed_lanes * sizes.item) & -2, 1))
+        tasks = most_summing_tasks(plan, sizes)
     if tasks == 1:
         return
     if plan.block_rows:
@@ -72,24 +67,6 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     if plan.lanes_across_rows and plan.strands == 1 and (plan.cut_rows or plan.across.count == 1):
         plan.column_step = sizes.width
     plan.tile_rows = min(plan.tile_rows, max(even_share, 2 * plan.column_step))
-
-
-cdef bint can_sum_outputs(const Plan* plan) noexcept:
-    """Whether each is one whole row, and they are short enough for each task to have its own."""
-    cdef const Operand* output
-    cdef Py_ssize_t item = 4 << plan.precision
-    for slot in range(plan.program.operand_count):
-        output = &plan.operands[slot]
-        if is_summed(plan, slot) and not (
-            plan.program.slots[slot].role == role_of_whole_outputs(plan.program)
-            and output.type == plan.executors[plan.precision].type
-            and output.across.flat == 0 and output.along.flat == item
-        ):
-            return False
-    return (
-        plan.along.total > 1 and plan.chunks == 1 and not plan.cut_pieces
-        and 8 * plan.summed_lanes * item <= SUMS_BYTES
-    )
 
 
 cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
