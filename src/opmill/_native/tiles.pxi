@@ -229,8 +229,13 @@ cdef bint crowds_nearest_cache(const Plan* plan, Sizes sizes, Py_ssize_t strip) 
 cdef Py_ssize_t distant_turn(
     const Plan* plan, Sizes sizes, Py_ssize_t strip, Py_ssize_t columns
 ) noexcept:
-    """Short turns cost a narrow matrix more than they save, unless it waits on memory."""
+    """Short turns cost a narrow matrix more than they save, unless it waits on memory.
+    Up to Zen 3, so they do the narrow strips that keep costly values.
+    """
     cdef bint waits = waits_on_memory(plan, sizes)
+    cdef bint keeps_strips = plan.program.keeps_values and plan.piece == sizes.length
+    if PREFERS_PLAIN_ACCESS and keeps_strips and not waits:
+        return SHORT_BLOCK
     if crowds_nearest_cache(plan, sizes, strip) or (
         waits and sweeps_to_run(plan.program) == 1 and sizes.width * sizes.item >= WIDE_STEP_BYTES
         and 4 * sizes.width < columns <= min(plan.tile_rows, COLUMN_BYTES // sizes.item)
