@@ -41,9 +41,9 @@ def planned_backward(plan: Plan, name: str, shape: Shape) -> Backward | None:
     if shape == full:
         return TermwiseBackward(terms, None)
     total = adder(full, shape, plan.dtype)
-    if total is not None and kernel.copies_upstream and not plan.signature.row_result:
+    if kernel.copies_upstream and not plan.signature.row_result:
         return TermwiseBackward(None, total)
-    return TermwiseBackward(terms, total) if total is not None and plan.size <= SLAB else None
+    return TermwiseBackward(terms, total) if plan.size <= SLAB else None
 
 
 def run_and_sum(

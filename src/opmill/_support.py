@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from opmill import _pack
-from opmill._engine import Domain, Forward, Kernel, WeightTotal
+from opmill._engine import Domain, Kernel, SummedBackward, WeightTotal
 from opmill._signature import Array, Shape
 
 _LAYOUTS: dict[str, dict[str, Any]] = {
@@ -55,11 +55,9 @@ def sum_domain(full: Shape, shape: Shape, dtype: np.dtype[Any]) -> tuple[Domain,
     return Domain(full, axes, dtype), padded
 
 
-def adder(full: Shape, shape: Shape, dtype: np.dtype[Any]) -> Forward | None:
-    """`sum_to`, planned once. None where the sum would need reshaping, or is one number."""
-    if not shape or (1 in shape and len(shape) != len(full)):
-        return None
-    return Forward(_kernel("add_up"), sum_domain(full, shape, dtype)[0], shape, None)
+def adder(full: Shape, shape: Shape, dtype: np.dtype[Any]) -> SummedBackward:
+    """`sum_to`, planned once: the gradient of a broadcast."""
+    return SummedBackward(_kernel("add_up"), *sum_domain(full, shape, dtype), shape)
 
 
 def sum_to(terms: Array, shape: Shape, dtype: np.dtype[Any]) -> Array:

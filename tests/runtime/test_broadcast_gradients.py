@@ -124,6 +124,19 @@ def test_a_bias_gets_the_sum_of_any_upstream_gradient(dtype, rows):
         assert pullback(upstream).dtype == dtype
 
 
+@pytest.mark.parametrize("side", [3, 200])
+@pytest.mark.parametrize(
+    ("shape", "summed"), [((5, 1, 1), (0, 2, 3)), ((2, 1, 1, 1), (1, 2, 3)), ((), None)]
+)
+def test_a_bias_for_each_channel_or_image_or_for_all(dtype, side, shape, summed):
+    x, upstream = (integers((2, 5, side, side), dtype, seed) for seed in (0, 1))
+    want = upstream.sum(summed).reshape(shape)
+    for axis in (1, (2, 3), (2, 3)):
+        _, pullback = opmill.vjp(ops.layer_norm, x, 1, np.ones(shape, dtype), axis=axis, wrt="bias")
+        np.testing.assert_array_equal(pullback(upstream), want, strict=True)
+        np.testing.assert_array_equal(pullback(1.0), np.full(shape, x.size / want.size))
+
+
 def test_a_broadcast_gradient_survives_partial_sums_that_overflow(dtype):
     x = np.zeros((600, 1000), dtype)
     x[[0, 1, 598, 599, 300]] = np.finfo(dtype).max * np.array([[1], [1], [-1], [-1], [0.5]])

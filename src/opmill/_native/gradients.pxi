@@ -18,10 +18,11 @@ cdef class TermwiseBackward(Backward):
     Without `terms`, they are the upstream gradient itself.
     """
 
-    cdef Forward terms, total
+    cdef Forward terms
+    cdef SummedBackward total
     cdef bint may_fuse
 
-    def __init__(self, Forward terms, Forward total):
+    def __init__(self, Forward terms, SummedBackward total):
         self.terms, self.total = terms, total
         self.may_fuse = (
             terms is not None and total is not None
@@ -39,7 +40,7 @@ cdef class TermwiseBackward(Backward):
         terms = upstream
         if self.terms is not None:
             terms = self.terms.run(inputs + (upstream,), attrs, memo)
-        return terms if self.total is None else self.total.run((terms,), ())
+        return terms if self.total is None else self.total.run((), (), terms, None)
 
 
 @cython.final
