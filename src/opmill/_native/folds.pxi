@@ -83,7 +83,7 @@ cdef inline vec sum_of_block(const real* terms, Py_ssize_t pitch, Py_ssize_t lin
 
 
 cdef inline vec sum_of_lines(const real* terms, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:
-    """Of the first vector of each."""
+    """Of the first vector of each, with compensation from one block of lines to the next."""
     cdef real sums[2 * LANES]
     if lines <= SHORT_BLOCK:
         return sum_of_block(terms, pitch, lines)

@@ -11,15 +11,19 @@ cdef void measure_sums(Plan* plan, Sizes sizes) noexcept:
     plan.summed_lanes = plan.lanes_per_sum * count_bits(plan.summed)
 
 
+cdef inline bint has_few_rows_to_sum(const Plan* plan) noexcept:
+    """So few that each of two tasks would add no more than one block."""
+    return plan.across.total <= 2 * SHORT_BLOCK and not plan.lanes_across_rows
+
+
 cdef Py_ssize_t tasks_with_room_for_sums(const Plan* plan, Sizes sizes) noexcept:
-    cdef bint are_plain = sizes.rows <= 2 * SHORT_BLOCK and not plan.lanes_across_rows
-    cdef Py_ssize_t lines = PLAIN_SUMS if are_plain else SUMS_AND_ERRORS
+    cdef Py_ssize_t lines = PLAIN_SUMS if has_few_rows_to_sum(plan) else SUMS_AND_ERRORS
     return SUMS_BYTES // (lines * plan.summed_lanes * sizes.item) & -2
 
 
 cdef bint suits_one_summing_tile(const Plan* plan, Sizes sizes) noexcept:
-    """Tasks' sums cost a few long rows as much as their terms do. But a tile of them all goes in
-    short pieces, which keep no values for a later sweep.
+    """Where the tasks' sums would not fit, or would take as long as the few rows that add to them.
+    But such a tile goes in short pieces, which keep no values for a later sweep.
     """
     if not plan.summed or sizes.woven_rows != 1 or plan.cut_rows or sizes.rows > MANY_ROWS:
         return False
@@ -48,7 +52,9 @@ cdef SumLines sum_lines_for(const Plan* plan) noexcept:
         return SUMS_AND_ERRORS
     if plan.tasks == 1 and plan.tile_rows == plan.across.total and not plan.cut_rows:
         return NO_SUMS
-    return PLAIN_SUMS if plan.task_rows <= SHORT_BLOCK else SUMS_AND_ERRORS
+    if has_few_rows_to_sum(plan) and plan.task_rows <= SHORT_BLOCK:
+        return PLAIN_SUMS
+    return SUMS_AND_ERRORS
 
 
 cdef inline Py_ssize_t bytes_of_sums(const Plan* plan) noexcept:

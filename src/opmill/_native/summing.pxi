@@ -41,9 +41,7 @@ cdef void start_task_sums(Work* work, int task, Py_ssize_t first_row) noexcept n
 cdef bint write_sums(
     real* output, const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length
 ) noexcept nogil:
-    """Add up lines of whole vectors, into an output that is no longer than `length`.
-    False if a sum is not finite.
-    """
+    """Add up lines of whole vectors, but write only `length` sums. False if one is not finite."""
     cdef Py_ssize_t whole = length & -LANES
     cdef vec sums, faults = splat(0)
     for vector in range(whole_count(length, LANES)):
@@ -65,7 +63,7 @@ cdef void add_to_output(Work* work, int slot, const Window* window) noexcept nog
     cdef real* terms = work.views[slot].at + (window.rows - lines) * pitch
     if plan.sum_lines == NO_SUMS:
         if not write_sums(<real*>plan.operands[slot].data + start, terms, pitch, lines, length):
-            work.raised |= FE_OVERFLOW
+            work.raised |= FE_OVERFLOW  # only a wider type can tell that from an infinite term
         return
     cdef real* sums = work.output_sums + place_in_sums(plan, slot)
     if plan.lanes_across_rows:

@@ -230,7 +230,7 @@ cdef Py_ssize_t distant_turn(
     const Plan* plan, Sizes sizes, Py_ssize_t strip, Py_ssize_t columns
 ) noexcept:
     """Short turns cost a narrow matrix more than they save, unless it waits on memory.
-    Up to Zen 3, so they do the narrow strips that keep costly values.
+    Up to Zen 3, they also slow the narrow strips that keep costly values.
     """
     cdef bint waits = waits_on_memory(plan, sizes)
     cdef bint keeps_strips = plan.program.keeps_values and plan.piece == sizes.length

@@ -39,7 +39,7 @@ cdef struct Work:
     Lookout lookouts[MOST_PREFETCHES]
     real* piece_results
     real* output_sums
-    Py_ssize_t first_row  # of the task, whose tile starts those sums
+    Py_ssize_t first_row  # the task's: its tile overwrites plain sums, and later ones add to them
     Sums block_sums, piece_sums
     real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
