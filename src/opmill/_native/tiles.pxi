@@ -178,6 +178,18 @@ cdef bint suits_slices(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef Py_ssize_t kept_strip(const Plan* plan, Sizes sizes, Py_ssize_t row_bytes) noexcept:
+    """Up to Zen 3, three operands' strips and their next ones would overfill the core's cache."""
+    cdef Py_ssize_t strip = whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width)
+    cdef Py_ssize_t narrow = whole_steps(SHORT_ROWS_BYTES // row_bytes, 2 * sizes.width)
+    if (
+        PREFERS_PLAIN_ACCESS and sizes.direct and gains_by_prefetching(plan, sizes)
+        and footprint_of(plan, sizes) >= 3.0 * sizes.rows * row_bytes
+    ):
+        return min(strip, max(narrow, NARROW_STEPS * sizes.width))
+    return strip
+
+
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t columns = innermost_size(&plan.across) if plan.cut_rows else sizes.rows
@@ -200,7 +212,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
     )
     if repeats_work and plan.strands == 1 and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
-        plan.tile_rows = min(strip, whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width))
+        plan.tile_rows = min(strip, kept_strip(plan, sizes, row_bytes))
         plan.piece = sizes.length
     else:
         plan.tile_rows = strip
