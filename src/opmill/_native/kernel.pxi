@@ -105,6 +105,7 @@ cdef class Kernel:
         if plan.across.total == 0:
             return False
         schedule(&plan)
+        plan.sum_lines = sum_lines_for(&plan)
         if not can_sum_outputs(&plan):
             return False
         plan.output_sums = aligned_alloc(CACHE_LINE, max(bytes_of_sums(&plan), CACHE_LINE))

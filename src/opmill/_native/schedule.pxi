@@ -213,6 +213,5 @@ cdef void schedule(Plan* plan) noexcept:
     plan.keeper = keeper_for(plan, sizes) if plan.piece < sizes.length else NO_SLOT
     divide_work(plan, sizes)
     stagger_ways(plan, sizes)
-    plan.sum_lines = sum_lines_for(plan)
     choose_memory_habits(plan, sizes)
     plan.is_plain_map = is_plain_map(plan)

@@ -80,12 +80,10 @@ cdef void add_to_output(Work* work, int slot, const Window* window) noexcept nog
 
 cdef bint finish_output(const Plan* plan, real* output, const real* sums) noexcept nogil:
     cdef Py_ssize_t pitch = plan.summed_lanes, lines = plan.tasks * plan.sum_lines
-    cdef vec lanes
     if not plan.lanes_across_rows:
         return write_sums(output, sums, pitch, lines, plan.along.total)
     for element in range(plan.along.total):
-        lanes = sum_of_lines(sums + element * LANES, pitch, lines)
-        output[element] = lane_of(combine_lanes(SUM, lanes, 1, LANES), 0)
+        output[element] = total_of(sums + element * LANES, pitch, lines)
         if output[element] - output[element] != 0:
             return False
     return True
