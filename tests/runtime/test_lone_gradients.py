@@ -35,16 +35,17 @@ def test_the_gradient_follows_a_divisor_that_changes(loss, reduction):
 
 
 @pytest.mark.parametrize("loss", [ops.sigmoid_cross_entropy, ops.cauchy_loss, ops.gamma_loss])
-@pytest.mark.parametrize("has_edges", [False, True])
-def test_a_call_without_weights_has_one_gradient_however_it_is_asked_for(loss, has_edges):
-    labels, scores = LABELS, SCORES
-    if has_edges:  # in one tile: an overflow widens its own, and two kernels' need not end alike
-        labels, scores = LABELS[0], np.r_[np.nan, np.inf, -np.inf, -800, SCORES[0, 4:]]
-    value, found = opmill.value_and_grad(loss)(labels, scores)
-    assert np.isnan(value) == has_edges
-    np.testing.assert_array_equal(found, opmill.grad(loss)(labels, scores))
-    np.testing.assert_array_equal(found, opmill.value_and_grad(loss)(labels, scores, 1.0)[1])
-    assert not opmill.vjp(loss, labels, scores)[1](0.0).any()
+def test_a_call_without_weights_has_one_gradient_however_it_is_asked_for(loss):
+    scores, both = SCORES.copy(), opmill.value_and_grad(loss)
+    scores[0, :4] = np.nan, np.inf, -np.inf, -800
+    # An overflow widens its whole tile, and the weighted kernel's tiles may end elsewhere.
+    for given in ((LABELS, SCORES), (LABELS[0], scores[0])):
+        np.testing.assert_array_equal(both(*given)[1], both(*given, 1.0)[1])
+    for given in ((LABELS, SCORES), (LABELS[0], scores[0]), (LABELS, scores)):
+        value, found = both(*given)
+        assert np.isnan(value) == (given[1] is not SCORES)
+        np.testing.assert_array_equal(found, opmill.grad(loss)(*given))
+        assert not opmill.vjp(loss, *given)[1](0.0).any()
 
 
 @pytest.mark.parametrize("shape", [(), (300,), (70, 300)])
