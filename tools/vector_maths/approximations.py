@@ -42,6 +42,7 @@ class Approximation:
     denominator_degree: int = 0
     constant_term: Real = None  # if given, the polynomial is this + x * fit
     scale: Real = 1
+    is_monic: bool = False  # whether the denominator's highest coefficient is 1, not its lowest
 
     def points(self) -> list[Point]:
         return [Point(x, self.target(x), self.weight(x)) for x in self.grid]
@@ -68,6 +69,7 @@ def constants(precision: Precision) -> dict[str, Real]:
         "ARCTAN_NEAR": mp.mpf(0.625),
         "TWELFTH_HIGH": twelfth,
         "TWELFTH_LOW": twelfth - precision.round(twelfth),
+        "ERFC_OF_ONE": mp.erfc(1),
         "ERF_HIGHEST": mp.sqrt(precision.digits * mp.ln2),
         "ERFC_HIGHEST": mp.sqrt((precision.bias + precision.digits) * mp.ln2),
         "NDTR_HIGHEST": mp.sqrt(2 * (precision.bias + precision.digits) * mp.ln2),
@@ -101,23 +103,30 @@ def erfcx(x: Real) -> Real:
     return mp.exp(x * x) * mp.erfc(x)
 
 
+def _half_octave() -> Real:
+    return mp.ln2 / 2 * mp.mpf("1.0002")  # n comes from a rounded product
+
+
 def _exponentials(precision: Precision) -> list[Approximation]:
-    reach = mp.ln2 / 2 * mp.mpf("1.0002")  # n comes from a rounded product
-    grid = chebyshev_grid(-reach, reach)
     return [
-        Approximation(
-            "unlifted_exp",
-            f"exp(x) / 2 ** {precision.digits}",
-            lambda x: mp.expm1(x) / x,
-            lambda x: abs(x) / mp.exp(x),
-            grid,
-            precision.pick(4, 10),
-            constant_term=1,
-            scale=mp.ldexp(1, -precision.digits),
-        ),
-        _expm1("expm1", reach, precision.pick(4, 9)),
+        _unlifted_exp("unlifted_exp", "exp(x)", mp.one, precision),
+        _expm1("expm1", _half_octave(), precision.pick(4, 9)),
         _expm1("expm1_small", mp.one / 2, precision.pick(5, 11)),
     ]
+
+
+def _unlifted_exp(name: str, meaning: str, rate: Real, precision: Precision) -> Approximation:
+    reach = _half_octave() / abs(rate)
+    return Approximation(
+        name,
+        f"{meaning} / 2 ** {precision.digits}",
+        lambda x: mp.expm1(rate * x) / x,
+        lambda x: abs(x) / mp.exp(rate * x),
+        chebyshev_grid(-reach, reach),
+        precision.pick(4, 10),
+        constant_term=1,
+        scale=mp.ldexp(1, -precision.digits),
+    )
 
 
 def _expm1(name: str, reach: Real, degree: int) -> Approximation:
@@ -182,16 +191,30 @@ def _shortfall(name: str, highest: Real, degrees: tuple[int, int], lift: int) ->
     )
 
 
-def _normal_tail(highest: Real, degree: int) -> Approximation:
-    return Approximation(
-        "normal_tail",
-        "ndtr(-x) * exp(x ** 2 / 2)",
-        lambda x: erfcx(x / mp.sqrt(2)) / 2,
-        lambda x: 2 / erfcx(x / mp.sqrt(2)),
-        [4 * t / (1 - t) for t in chebyshev_grid(0, highest / (highest + 4))],
-        degree,
-        degree + 1,
-    )
+def _normal_factors(precision: Precision) -> list[Approximation]:
+    """A bell that halves at exact steps, and what makes the normal distribution's tail of it."""
+    limits = constants(precision)
+    step, highest = 2 * limits["LN2_HIGH"], limits["NDTR_HIGHEST"]
+
+    def tail(x: Real) -> Real:
+        return mp.ncdf(-x) * 2 ** (x * x / step)
+
+    def weight(x: Real) -> Real:
+        """ndtr(0) must be 1 / 2 exactly. Further out, the fit leaves more room for rounding."""
+        return min(1, (1 + x) / precision.pick(6, 1)) / tail(x) if x else 2**20
+
+    return [
+        _unlifted_exp("unlifted_bell", "2 ** (-x / (2 * LN2_HIGH))", -mp.ln2 / step, precision),
+        Approximation(
+            "normal_tail",
+            "ndtr(-x) * 2 ** (x ** 2 / (2 * LN2_HIGH))",
+            tail,
+            weight,
+            [mp.zero, *(4 * t / (1 - t) for t in chebyshev_grid(0, highest / (highest + 4)))],
+            *precision.pick((4, 5), (10, 10)),
+            is_monic=precision == SINGLE,  # which spares Horner's rule a product
+        ),
+    ]
 
 
 def _error_functions(precision: Precision) -> list[Approximation]:
@@ -205,11 +228,19 @@ def _error_functions(precision: Precision) -> list[Approximation]:
             chebyshev_grid(0, 1),
             precision.pick(6, 11),
         ),
+        Approximation(
+            "log_erfc",
+            "log(erfc(1 + x) / erfc(1)) / x, as far as erf needs it",
+            lambda x: mp.log(mp.erfc(1 + x) / mp.erfc(1)) / x,
+            lambda x: x * mp.erfc(1 + x) / mp.erf(1 + x),
+            chebyshev_grid(0, limits["ERF_HIGHEST"] - 1),
+            precision.pick(5, 16),
+        ),
         _shortfall(
             "lifted_erfc", limits["ERFC_HIGHEST"], precision.pick((4, 4), (9, 9)), precision.digits
         ),
         _shortfall("erfcx", limits["ERFCX_FAR"], precision.pick((5, 5), (10, 10)), 0),
-        _normal_tail(limits["NDTR_HIGHEST"], precision.pick(4, 9)),
+        *_normal_factors(precision),
     ]
 
 

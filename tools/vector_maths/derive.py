@@ -67,7 +67,9 @@ def polynomial(name: str, coefficients: Sequence[str]) -> Iterator[str]:
 def _horner(coefficients: Sequence[str]) -> Iterator[str]:
     """The fewest instructions, in one chain."""
     *others, constant, slope = coefficients
-    yield f"    vec p0 = om_line(x, {constant}, {slope});"
+    is_monic = float.fromhex(slope.removesuffix("f")) == 1
+    line = f"x + om_splat({constant})" if is_monic else f"om_line(x, {constant}, {slope})"
+    yield f"    vec p0 = {line};"
     for coefficient in reversed(others):
         yield f"    p0 = om_muladd(x, p0, om_splat({coefficient}));"
 
@@ -94,9 +96,10 @@ def _estrin(coefficients: Sequence[str]) -> Iterator[str]:
 def fitted(approximation: Approximation, precision: Precision) -> Iterator[str]:
     points = approximation.points()
     exact = minimax(points, (approximation.degree, approximation.denominator_degree))
+    unit = exact.denominator[-1 if approximation.is_monic else 0]
     fit = Rational(
-        [precision.round(value) for value in exact.numerator],
-        [precision.round(value) for value in exact.denominator],
+        [precision.round(value / unit) for value in exact.numerator],
+        [precision.round(value / unit) for value in exact.denominator],
     )
     error = mp.ldexp(max(abs(fit.error(point)) for point in points), precision.digits)
     span = f"{round(float(points[0].x), 3):g} to {float(points[-1].x):.3g}"

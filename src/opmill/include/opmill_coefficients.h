@@ -45,6 +45,7 @@ OM_INLINE vec om_line(vec x, real constant, real slope) {
 #define OM_ARCTAN_NEAR (0x1.4p-1f)
 #define OM_TWELFTH_HIGH (0x1.555556p-4f)
 #define OM_TWELFTH_LOW (-0x1.555556p-29f)
+#define OM_ERFC_OF_ONE (0x1.422616p-3f)
 #define OM_ERF_HIGHEST (0x1.0508e6p+2f)
 #define OM_ERFC_HIGHEST (0x1.476118p+3f)
 #define OM_NDTR_HIGHEST (0x1.cefbf6p+3f)
@@ -132,6 +133,16 @@ OM_INLINE vec om_erf_series(vec x) {
     return p0;
 }
 
+/* log(erfc(1 + x) / erfc(1)) / x, as far as erf needs it, from 0 to 3.08. Error 0.031. */
+OM_INLINE vec om_log_erfc_series(vec x) {
+    vec p0 = om_line(x, -0x1.e10334p-10f, 0x1.89a778p-13f);
+    p0 = om_muladd(x, p0, om_splat(0x1.4487p-7f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.540aeap-5f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.aface4p-1f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.51c9acp+1f));
+    return p0;
+}
+
 /* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 24, from 0 to 10.2. Error 0.17. */
 OM_INLINE vec om_lifted_erfc_numerator(vec x) {
     vec p0 = om_line(x, 0x1.5ad4acp+20f, 0x1.e72cc2p+16f);
@@ -166,20 +177,30 @@ OM_INLINE vec om_erfcx_denominator(vec x) {
     return p0;
 }
 
-/* ndtr(-x) * exp(x ** 2 / 2), from 0 to 14.5. Error 0.19. */
+/* 2 ** (-x / (2 * LN2_HIGH)) / 2 ** 24, from -0.693 to 0.693. Error 1.7. */
+OM_INLINE vec om_unlifted_bell_series(vec x) {
+    vec p0 = om_line(x, 0x1.573b3ep-33f, -0x1.0fa8ccp-36f);
+    p0 = om_muladd(x, p0, om_splat(-0x1.555af6p-30f));
+    p0 = om_muladd(x, p0, om_splat(0x1.fffe5p-28f));
+    p0 = om_muladd(x, p0, om_splat(-0x1.00001ep-25f));
+    p0 = om_muladd(x, p0, om_splat(0x1p-24f));
+    return p0;
+}
+
+/* ndtr(-x) * 2 ** (x ** 2 / (2 * LN2_HIGH)), from 0 to 14.5. Error 0.93. */
 OM_INLINE vec om_normal_tail_numerator(vec x) {
-    vec p0 = om_line(x, 0x1.4cbc26p-5f, 0x1.0d9bep-8f);
-    p0 = om_muladd(x, p0, om_splat(0x1.772adcp-3f));
-    p0 = om_muladd(x, p0, om_splat(0x1.c0bf74p-2f));
-    p0 = om_muladd(x, p0, om_splat(0x1p-1f));
+    vec p0 = om_line(x, 0x1.5e869p+7f, 0x1.a5c1bep-2f);
+    p0 = om_muladd(x, p0, om_splat(0x1.4d6b4cp+10f));
+    p0 = om_muladd(x, p0, om_splat(0x1.0a5e46p+12f));
+    p0 = om_muladd(x, p0, om_splat(0x1.925eecp+12f));
     return p0;
 }
 OM_INLINE vec om_normal_tail_denominator(vec x) {
-    vec p0 = om_line(x, 0x1.a10c44p-4f, 0x1.51e694p-7f);
-    p0 = om_muladd(x, p0, om_splat(0x1.e09bbep-2f));
-    p0 = om_muladd(x, p0, om_splat(0x1.33ca36p+0f));
-    p0 = om_muladd(x, p0, om_splat(0x1.aca1eap+0f));
-    p0 = om_muladd(x, p0, om_splat(0x1p+0f));
+    vec p0 = x + om_splat(0x1.b8107ep+8f);
+    p0 = om_muladd(x, p0, om_splat(0x1.a09b68p+11f));
+    p0 = om_muladd(x, p0, om_splat(0x1.5ee038p+13f));
+    p0 = om_muladd(x, p0, om_splat(0x1.25b4acp+14f));
+    p0 = om_muladd(x, p0, om_splat(0x1.925eecp+13f));
     return p0;
 }
 
@@ -294,6 +315,7 @@ OM_INLINE vec om_trigamma_denominator(vec x) {
 #define OM_ARCTAN_NEAR (0x1.4p-1)
 #define OM_TWELFTH_HIGH (0x1.5555555555555p-4)
 #define OM_TWELFTH_LOW (0x1.5555555555555p-58)
+#define OM_ERFC_OF_ONE (0x1.4226162fbddd5p-3)
 #define OM_ERF_HIGHEST (0x1.83e8e2149f688p+2)
 #define OM_ERFC_HIGHEST (0x1.b4f507b1e00c5p+4)
 #define OM_NDTR_HIGHEST (0x1.34f9b1622fcc8p+5)
@@ -418,6 +440,31 @@ OM_INLINE vec om_erf_series(vec x) {
     return p0;
 }
 
+/* log(erfc(1 + x) / erfc(1)) / x, as far as erf needs it, from 0 to 5.06. Error 0.093. */
+OM_INLINE vec om_log_erfc_series(vec x) {
+    vec p0 = om_line(x, -0x1.51c9b0006c228p+1, -0x1.afabc11a2a725p-1);
+    vec p2 = om_line(x, -0x1.5477f09a4ad61p-5, 0x1.48c9d395077cfp-7);
+    vec p4 = om_line(x, -0x1.033f5bef7fa5p-9, 0x1.f1b0b7ddf3581p-13);
+    vec p6 = om_line(x, 0x1.b9253b152fc98p-16, -0x1.c8433b416f718p-16);
+    vec p8 = om_line(x, 0x1.445c5b068bd5bp-17, -0x1.1d8c370c068d9p-19);
+    vec p10 = om_line(x, 0x1.b127fdd198849p-23, 0x1.fffc2bc449eebp-25);
+    vec p12 = om_line(x, -0x1.23e096ea8c19cp-25, 0x1.29ed282a0a33cp-27);
+    vec p14 = om_line(x, -0x1.71c240e8218c3p-30, 0x1.0c3e657409783p-33);
+    vec p16 = om_splat(-0x1.5ee722427907fp-38);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    p12 = om_muladd(x, p14, p12);
+    x *= x;
+    p0 = om_muladd(x, p4, p0);
+    p8 = om_muladd(x, p12, p8);
+    x *= x;
+    p8 = om_muladd(x, p16, p8);
+    p0 = om_muladd(x, p8, p0);
+    return p0;
+}
+
 /* (1 + 2 * x - 1 / erfcx(x)) / x * 2 ** 53, from 0 to 27.3. Error 0.49. */
 OM_INLINE vec om_lifted_erfc_numerator(vec x) {
     vec p0 = om_line(x, 0x1.be4515f7ac979p+52, 0x1.a2c6f71e128ccp+53);
@@ -482,28 +529,48 @@ OM_INLINE vec om_erfcx_denominator(vec x) {
     return p0;
 }
 
-/* ndtr(-x) * exp(x ** 2 / 2), from 0 to 38.6. Error 0.87. */
-OM_INLINE vec om_normal_tail_numerator(vec x) {
-    vec p0 = om_line(x, 0x1p-1, 0x1.8c9dc337d620ap-1);
-    vec p2 = om_line(x, 0x1.2ffaabc122a42p-1, 0x1.2807ca3d91f01p-2);
-    vec p4 = om_line(x, 0x1.8fbc28322813dp-4, 0x1.827da355749b1p-6);
-    vec p6 = om_line(x, 0x1.0b8a2f26cd26bp-8, 0x1.00975fcc97cdbp-11);
-    vec p8 = om_line(x, 0x1.37be4bf49e52bp-15, 0x1.72e1406bace9bp-20);
+/* 2 ** (-x / (2 * LN2_HIGH)) / 2 ** 53, from -0.693 to 0.693. Error 0.38. */
+OM_INLINE vec om_unlifted_bell_series(vec x) {
+    vec p0 = om_line(x, 0x1p-53, -0x1.0000000000165p-54);
+    vec p2 = om_line(x, 0x1.00000000002d6p-56, -0x1.5555555555a48p-59);
+    vec p4 = om_line(x, 0x1.55555555508dbp-62, -0x1.111111113006p-65);
+    vec p6 = om_line(x, 0x1.6c16c18564ea3p-69, -0x1.a01a0111a7d5dp-73);
+    vec p8 = om_line(x, 0x1.a01997420b179p-77, -0x1.71df48f11fb59p-81);
+    vec p10 = om_line(x, 0x1.28afaff4aa378p-85, -0x1.ad59780f88b0ap-90);
     x *= x;
     p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
+    x *= x;
+    p4 = om_muladd(x, p8, p4);
+    p0 = om_muladd(x, p4, p0);
+    return p0;
+}
+
+/* ndtr(-x) * 2 ** (x ** 2 / (2 * LN2_HIGH)), from 0 to 38.6. Error 1. */
+OM_INLINE vec om_normal_tail_numerator(vec x) {
+    vec p0 = om_line(x, 0x1p-1, 0x1.757f69e278886p-1);
+    vec p2 = om_line(x, 0x1.0f07e3b4f6588p-1, 0x1.f3408cceac2efp-3);
+    vec p4 = om_line(x, 0x1.3d95836536985p-4, 0x1.1f8bc26d7fc4cp-6);
+    vec p6 = om_line(x, 0x1.718c451b01e3cp-9, 0x1.44ec474f06a7bp-12);
+    vec p8 = om_line(x, 0x1.632bbff27f753p-16, 0x1.7041eb2b1fe0cp-21);
+    vec p10 = om_splat(0x1.0ef0240009ec9p-57);
+    x *= x;
+    p0 = om_muladd(x, p2, p0);
+    p4 = om_muladd(x, p6, p4);
+    p8 = om_muladd(x, p10, p8);
     x *= x;
     p4 = om_muladd(x, p8, p4);
     p0 = om_muladd(x, p4, p0);
     return p0;
 }
 OM_INLINE vec om_normal_tail_denominator(vec x) {
-    vec p0 = om_line(x, 0x1p+0, 0x1.2c6ff66b3be83p+1);
-    vec p2 = om_line(x, 0x1.47b433f3a6366p+1, 0x1.b69a92d807873p+0);
-    vec p4 = om_line(x, 0x1.900e2fed544eep-1, 0x1.04c8d18a0d3ddp-2);
-    vec p6 = om_line(x, 0x1.ee632510ff2a6p-5, 0x1.525d2404cd991p-7);
-    vec p8 = om_line(x, 0x1.427f544abdc17p-10, 0x1.86b65c226b996p-14);
-    vec p10 = om_splat(0x1.d0d439e553e21p-19);
+    vec p0 = om_line(x, 0x1p+0, 0x1.20e0c9c08d1eap+1);
+    vec p2 = om_line(x, 0x1.2e01bb8af098ep+1, 0x1.81f4454fa5f27p+0);
+    vec p4 = om_line(x, 0x1.4e9919ed13649p-1, 0x1.9c49ed7c3e60dp-3);
+    vec p6 = om_line(x, 0x1.6eb860d69f6c4p-5, 0x1.d2a325c3a3d75p-8);
+    vec p8 = om_line(x, 0x1.9821ca798e76dp-11, 0x1.bd2405520b3b8p-15);
+    vec p10 = om_splat(0x1.cd8ad5ca1549ep-20);
     x *= x;
     p0 = om_muladd(x, p2, p0);
     p4 = om_muladd(x, p6, p4);

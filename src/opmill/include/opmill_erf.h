@@ -7,36 +7,31 @@
 
 #include "opmill_exp.h"
 
-/* a * b - n * log(2), for b = a, -a or -a / 2, without the rounding error of the product. */
-OM_INLINE vec om_square_less_octaves(vec a, vec b, vec n) {
-    vec octaves = n * om_splat(-OM_LN2_HIGH);
+/* a * b + offset, for b = a or -a and an offset that nearly cancels the unrounded product. */
+OM_INLINE vec om_rest_of_square(vec a, vec b, vec offset) {
 #if OM_FUSED
-    return om_muladd(n, om_splat(-OM_LN2_LOW), om_muladd(a, b, octaves));
+    return om_muladd(a, b, offset);
 #else
     vec a_head = om_head(a), b_head = om_head(b);
-    vec small = (a - a_head) * (b + b_head) - n * om_splat(OM_LN2_LOW);
-    return (a_head * b_head + octaves) + small;
+    return (a_head * b_head + offset) + (a - a_head) * (b + b_head);
 #endif
 }
 
 /* exp(a * b) * 2 ** lift / divisor, for b = a or -a. Dividing first shortens the chain. */
 OM_INLINE vec om_exp_of_square(vec a, vec b, int lift, vec divisor) {
     om_octave octave = om_nearest_octave(a * b, lift);
-    vec reduced = om_expm1_reduced(om_square_less_octaves(a, b, octave.n));
+    vec rest = om_rest_of_square(a, b, octave.n * om_splat(-OM_LN2_HIGH));
+    vec reduced = om_expm1_reduced(om_muladd(octave.n, om_splat(-OM_LN2_LOW), rest));
     vec scale = octave.power / divisor;
     return om_muladd(reduced, scale, scale);
 }
 
-OM_INLINE vec om_erfc_of_size(vec size) {
+OM_INLINE vec om_erfc(vec x) {
     const real lift = 1 / OM_UNLIFT;
-    vec a = om_at_most(size, OM_ERFC_HIGHEST);
+    vec a = om_at_most(om_abs(x), OM_ERFC_HIGHEST);
     vec shortfall = om_lifted_erfc_numerator(a) / om_lifted_erfc_denominator(a);
     vec divisor = om_muladd(a, om_splat(2 * lift), om_muladd(-a, shortfall, om_splat(lift)));
-    return om_exp_of_square(a, -a, OM_LIFT, divisor);
-}
-
-OM_INLINE vec om_erfc(vec x) {
-    vec tail = om_erfc_of_size(om_abs(x));
+    vec tail = om_exp_of_square(a, -a, OM_LIFT, divisor);
     return om_where(om_less(x, om_splat(0)), om_splat(2) - tail, tail);
 }
 
@@ -44,18 +39,23 @@ OM_INLINE vec om_erf(vec x) {
     vec size = om_abs(x);
     vec small = om_at_most(size, 1);
     vec near = om_muladd(small, om_erf_series(small * small), small);
-    vec far = om_splat(1) - om_erfc_of_size(om_at_most(size, OM_ERF_HIGHEST));
+    vec beyond = om_at_most(size, OM_ERF_HIGHEST) - om_splat(1);
+    vec fall = om_exp_nonpositive(beyond * om_log_erfc_series(beyond));
+    vec far = om_muladd(fall, om_splat(-OM_ERFC_OF_ONE), om_splat(1));
     return om_or_bits(om_where(om_less(size, om_splat(1)), near, far), om_sign_bit(x));
 }
 
 /* The normal distribution function, with one division. Its square is exact, which that of
- * erfc(-x * sqrt(0.5)) would not be, so it is the more accurate of the two in the tail. */
+ * erfc(-x * sqrt(0.5)) would not be, so it is the more accurate of the two in the tail.
+ * The bell is a little narrower than exp(-x * x / 2), so that it halves at exact steps. */
 OM_INLINE vec om_ndtr(vec x) {
-    vec a = om_at_most(om_abs(x), OM_NDTR_HIGHEST), b = a * om_splat(-0.5);
-    om_octave octave = om_nearest_octave(a * b, OM_LIFT);
-    vec bell = om_unlifted_exp_series(om_square_less_octaves(a, b, octave.n));
-    vec tail = bell * (om_normal_tail_numerator(a) * octave.power / om_normal_tail_denominator(a));
-    return om_where(om_less(x, om_splat(0)), tail, om_splat(1) - tail);
+    const real step = 2 * OM_LN2_HIGH;
+    vec a = om_at_most(om_abs(x), OM_NDTR_HIGHEST);
+    om_octave octave = om_nearest_octave_at_rate(a * a, -1 / step, OM_LIFT);
+    vec bell = om_unlifted_bell_series(om_rest_of_square(a, a, octave.n * om_splat(step)));
+    vec factor = om_normal_tail_numerator(a) * om_or_bits(octave.power, om_sign_bit(x));
+    vec limit = (vec)(~((om_ints)x >> (OPMILL_BITS - 1)) & (om_ints)om_splat(1)); /* 0 or 1 */
+    return om_muladd(-bell, factor / om_normal_tail_denominator(a), limit);
 }
 
 /* The divisor is halved so that it cannot overflow. */

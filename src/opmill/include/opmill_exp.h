@@ -17,10 +17,14 @@ typedef struct {
     vec power; /* 2 ** (n + lift), where that is in range */
 } om_octave;
 
-OM_INLINE om_octave om_nearest_octave(vec x, int lift) {
+OM_INLINE om_octave om_nearest_octave_at_rate(vec x, real octaves_per_unit, int lift) {
     vec rounder = om_splat(1.5 * OM_WHOLE + OM_BIAS + lift);
-    vec rounded = om_muladd(x, om_splat(OM_LOG2_E), rounder);
+    vec rounded = om_muladd(x, om_splat(octaves_per_unit), rounder);
     return (om_octave){rounded - rounder, (vec)((om_bits)rounded << OM_FRACTION_BITS)};
+}
+
+OM_INLINE om_octave om_nearest_octave(vec x, int lift) {
+    return om_nearest_octave_at_rate(x, OM_LOG2_E, lift);
 }
 
 OM_INLINE vec om_less_octaves(vec x, vec n) {
