@@ -149,6 +149,26 @@ def test_an_index_that_repeats_often_sums_accurately():
     assert_allclose(slope, [1e5, 0], rtol=1e-6)
 
 
+@pytest.mark.parametrize(("dtype", "count"), [(np.float16, 4096), (np.float32, 20_000)])
+@pytest.mark.parametrize(
+    "key",
+    [
+        lambda at: at,
+        lambda at: (..., at, slice(1)),
+        lambda at: (at[:, None], None, [1, -1, 0]),
+        lambda at: (at.astype(np.int8).reshape(2, -1), np.array([False, True])),
+        lambda at: (np.arange(len(at)), at % 2),
+    ],
+)
+def test_an_index_that_repeats_in_a_far_larger_table(key, dtype, count):
+    table = np.zeros((16 * count, 2), dtype)
+    picks = key(np.resize([3, 3, 3, -1, 3, 3, 3, 0], count))
+    upstream = np.full(table[picks].shape, 0.1, dtype)
+    expected = np.zeros(table.shape)
+    np.add.at(expected, picks, upstream)
+    assert_array_equal(vjp(lambda x: x[picks], table)[1](upstream), expected.astype(dtype))
+
+
 def test_threads_trace_apart():
     barrier = threading.Barrier(3, timeout=30)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,15 +27,40 @@ class Scatter(NamedTuple):
     values: Array
 
     def add_to(self, total: Array) -> None:
-        if not any(isinstance(item, np.ndarray) and item.dtype != bool for item in self.key):
+        """An index may repeat very often, and a long sum needs float64."""
+        if not any(map(_is_positions, self.key)):
             total[self.key] += self.values
-        elif total.itemsize < 8 and self.values.size * _DENSE_SHARE >= total.size:
-            # An index may repeat very often, and a long sum needs the wider type.
-            wide = np.zeros(self.shape)
-            np.add.at(wide, self.key, self.values.astype(np.float64))
-            total += wide
-        else:
+        elif total.itemsize >= 8:
             np.add.at(total, self.key, self.values)
+        elif self.values.size * _DENSE_SHARE >= total.size:
+            total += self._sums(self.shape, self.key)
+        elif compact := _compacted(self.shape, self.key):
+            total[self.key] += self._sums(*compact)[compact[1]]
+        else:
+            total[self.key] += self.values
+
+    def _sums(self, shape: Shape, key: tuple[Any, ...]) -> Array:
+        sums = np.zeros(shape)
+        np.add.at(sums, key, self.values.astype(np.float64))
+        return sums
+
+
+def _compacted(shape: Shape, key: tuple[Any, ...]) -> tuple[Shape, tuple[Any, ...]] | None:
+    """The same picks, from an array of only the places picked. None if no place repeats."""
+    spare = len(shape) - sum(map(_axes_taken, key))
+    ends = itertools.accumulate(spare if item is Ellipsis else _axes_taken(item) for item in key)
+    axes = {at: end - 1 for at, end in enumerate(ends) if _is_positions(key[at])}
+    places = np.ravel_multi_index(
+        [key[at].astype(np.intp) for at in axes], [shape[axis] for axis in axes.values()], "wrap"
+    )
+    used, numbers = np.unique(places, return_inverse=True)
+    if used.size == places.size:
+        return None
+    sizes, items = list(shape), list(key)
+    for at, axis in axes.items():
+        sizes[axis], items[at] = 1, 0
+    sizes[axis], items[at] = used.size, numbers.reshape(places.shape)
+    return tuple(sizes), tuple(items)
 
 
 class _Gather(Primitive):
@@ -116,6 +142,10 @@ def _index_array(item: Any) -> Any:
 
 def _is_mask(item: Any) -> bool:
     return hasattr(item, "dtype") and item.dtype.kind == "b"
+
+
+def _is_positions(item: Any) -> bool:
+    return isinstance(item, np.ndarray) and not _is_mask(item)
 
 
 def _axes_taken(item: Any) -> int:
