@@ -76,6 +76,13 @@ daily:
   forward: sum(hours * scale)
   grad: {scale: null}
 
+ten_classes:
+  loss: true
+  inputs: {labels: numeric, predictions: float}
+  axis: -1
+  check: row_size == 10
+  forward: sum((predictions - labels) ** 2)
+
 # Most examples cost nothing, so moving a weight off 0 makes no jump in their mean.
 mostly_zero_loss:
   loss: true

@@ -36,6 +36,10 @@ def test_letters_that_python_reads_as_others(pack):
     assert opmill.grad(pack.greek, "\N{MICRO SIGN}")(2.0, ε=3) == 3
 
 
+def test_a_loss_for_one_length_of_row(pack):
+    assert pack.ten_classes(np.zeros((2, 10)), np.ones((2, 10))) == 10
+
+
 def test_inputs_with_defaults(pack):
     assert (pack.print(5.0), pack.print(5.0, 3.0), pack.print(5.0, _print_op=1)) == (9, 14, 11)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -77,11 +78,12 @@ class Cases:
 
     def valid(self, layouts: Iterable[Layout], *, broadcast: bool = True) -> Iterator[Case]:
         """Successive cases take turns at each kind of attrs, shapes, weights and reduction."""
+        option_turns = itertools.count()  # a check may rule out nearly all the layouts
         for turn, layout in enumerate(map(self._padded, layouts)):
             with suppress(NoSampleError):
                 case = self._valid(layout, turn, broadcast)
                 if case is not None:
-                    yield self._with_options(case, turn)
+                    yield self._with_options(case, next(option_turns))
 
     def violating(self, check: Check, layouts: Iterable[Layout]) -> Iterator[Case]:
         for layout in map(self._padded, layouts):
