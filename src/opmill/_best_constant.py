@@ -15,6 +15,8 @@ _FIRST_STEP = 2.0**-10
 _MOST_STEPS = 120
 # A loss that only levels off, as it does for labels of one class, ends at this share of its slope.
 _LEVEL = 1e-15
+_MOST_RESTARTS = 10
+_STALLED = 1e-9
 
 
 class _Problem:
@@ -28,6 +30,13 @@ class _Problem:
         call = self._call(constant, "mean_by_weight")
         value, gradient = call.value_and_gradient(self.loss.index)
         return value, np.asarray(gradient.sum(axis=0))
+
+    def units(self, constant: Array) -> Array:
+        """How far each score must move for the loss to bend by about 1."""
+        hessian = self.loss.derivatives(self.examples, np.broadcast_to(constant, self.shape))[1]
+        weights = self.examples.weights
+        bends = np.abs(hessian).mean(axis=0) / (1 if weights is None else np.abs(weights).mean())
+        return np.asarray(np.where((bends > 0) & (bends < np.inf), bends, 1) ** -0.5)
 
     def column_losses(self, constant: Array) -> Array:
         totals = self._call(constant, "none").value().sum(axis=0)
@@ -93,15 +102,28 @@ def _best_of(problem: _Problem, constants: Array) -> Array:
 
 
 def _all_together(problem: _Problem) -> Array:
-    from scipy.optimize import minimize
-
+    """A search can stall where the scores' scales lie far apart, so it restarts in new units."""
     start = np.zeros(problem.shape[1])
-    options = {"ftol": 0, "gtol": 1e-12, "maxfun": 500}
-    found = minimize(problem.value_and_slope, start, jac=True, method="L-BFGS-B", options=options)
-    best: Array = found.x
-    value, further = (problem.value_and_slope(each)[0] for each in (best, 2 * best))
+    best, value = _descend(problem, start, np.ones_like(start))
     if not np.isfinite(value):
         raise problem.refusal("the loss is not finite at 0")
-    if further < value - 1e-6 * (1 + abs(value)):
+    if problem.value_and_slope(2 * best)[0] < value - 1e-6 * (1 + abs(value)):
         raise problem.refusal("the loss falls without end")
+    for _ in range(_MOST_RESTARTS):
+        better, lower = _descend(problem, best, problem.units(best))
+        if not lower < value - _STALLED * (1 + abs(value)):
+            break
+        best, value = better, lower
     return best
+
+
+def _descend(problem: _Problem, start: Array, units: Array) -> tuple[Array, float]:
+    from scipy.optimize import minimize
+
+    def value_and_slope(steps: Array) -> tuple[float, Array]:
+        value, slope = problem.value_and_slope(start + units * steps)
+        return value, units * slope
+
+    options = {"ftol": 0, "gtol": 1e-12, "maxfun": 500}
+    found = minimize(value_and_slope, 0 * start, jac=True, method="L-BFGS-B", options=options)
+    return start + units * found.x, value_and_slope(found.x)[0]

@@ -183,6 +183,18 @@ def test_several_scores_for_one_real_label(user_ops):
         objective.init_score(VALUES)
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1e8, 1e12])
+def test_scores_whose_scales_lie_far_apart(user_ops, scale):
+    labels = scale * np.array([0.7, 1, 1.3])
+    best = Objective(user_ops.normal_loss).init_score(labels, num_class=2)
+    assert best == pytest.approx([labels.mean(), np.log(labels.std())], rel=1e-5, abs=0)
+
+
+def test_a_masked_label_adds_no_class():
+    best = Objective(ops.sparse_softmax_cross_entropy).init_score([0, 1, 1, 99], [1, 1, 1, 0])
+    assert softmax(best) == pytest.approx([1 / 3, 2 / 3])
+
+
 def test_the_deepest_valley_wins_and_masked_labels_are_ignored():
     labels, weights = [0, 0, 900, 900, 900, np.nan], [1, 1, 1, 1, 1, 0]
     assert Objective(ops.cauchy_loss).init_score(labels, weights) == pytest.approx(900, abs=0.01)
