@@ -50,6 +50,8 @@ def change_under_a_view(x):
         (lambda x: ops.sum([x[0], x[1]]), "np.stack"),
         (lambda x: x * [x[0], 1, 1], "np.stack"),
         (lambda x: X.dot(x), "stop_gradient"),
+        (lambda x: X[None].view(np.matrix) * x[:, None], "write @"),
+        (lambda x: x[:, None] * X[None].view(np.matrix), "write @"),
         (fill_array, "stop_gradient"),
         (fill_element, "stop_gradient"),
         (lambda x: x.cumsum(), "cumsum has no gradient rule"),

@@ -33,6 +33,17 @@ def _operators(ufunc: np.ufunc) -> tuple[Method, Method]:
     return _operator(ufunc), lambda self, other: self._operate(ufunc, rule, (other, self))
 
 
+def _unless_matrix(times: Method) -> Method:
+    def checked(self: Symbolic, other: Any) -> Any:
+        if isinstance(other, np.matrix) and self.shape:
+            raise TypeError(
+                "`*` with an np.matrix is a matrix product; write @, or np.asarray(matrix) * x"
+            )
+        return times(self, other)
+
+    return checked
+
+
 def _equality(ufunc: np.ufunc) -> Method:
     compare = _operator(ufunc)
     return lambda self, other: (
@@ -85,7 +96,7 @@ class ArrayLike(Symbolic):
 
     __add__, __radd__ = _operators(np.add)
     __sub__, __rsub__ = _operators(np.subtract)
-    __mul__, __rmul__ = _operators(np.multiply)
+    __mul__, __rmul__ = map(_unless_matrix, _operators(np.multiply))
     __truediv__, __rtruediv__ = _operators(np.divide)
     _power, __rpow__ = _operators(np.power)
     __and__, __rand__ = _operators(np.bitwise_and)
