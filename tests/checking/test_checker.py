@@ -13,7 +13,7 @@ from opmill_codegen.checking import (
 )
 from opmill_codegen.spec.loader import load_specs
 from opmill_codegen.spec.schema import LOSS_REDUCTIONS
-from spec_helpers import CATALOGUE, load_op
+from spec_helpers import CATALOGUE, load_op, load_text, op_text
 
 ARCSINE_INSIDE = "1 + 1 / sqrt(1 - x * x) if abs(x) < 1 else 0"
 
@@ -38,12 +38,19 @@ def test_planted_gradients_are_rejected(wrong):
         (["minimum(x * x, k)", "attrs: {k: inf}", "grad: {x: dout * x}"], "is wrong"),
         (["x * x", "examples: [{x: 3, out: 8}]"], "expects 8.0, but the formula gives 9.0"),
         (["x * x", "examples: [{x: [3], out: 9}]"], "the shape (), but the result has (1,)"),
+        (["k * x", "attrs: {k: {default: 0, check: k > 0}}"], "the default k = 0 fails `k > 0`"),
         (["log(-1 - x * x)"], "give the inputs a `sample"),
     ],
 )
 def test_other_mistakes_are_rejected(lines, expected):
     (problem,) = check_op(load_op(*lines))
     assert expected in problem
+
+
+def test_a_callee_without_a_gradient_is_named_as_the_cause():
+    text = op_text("x", "grad: {x: null}", name="_held") + op_text("_held(exp(x)) * x")
+    (problem,) = check_op(load_text(text)["f"])
+    assert "an op's input whose `grad` is `null`" in problem
 
 
 def test_a_right_gradient_with_kinks_is_accepted():

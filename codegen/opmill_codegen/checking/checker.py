@@ -10,8 +10,10 @@ import numpy as np
 from numpy.random import Generator
 
 from opmill._differences import Mismatch, worst_mismatch
-from opmill_codegen.algebra.graph import Level
+from opmill_codegen.algebra.calls import Call
+from opmill_codegen.algebra.graph import Level, walk
 from opmill_codegen.algebra.printing import format_formula
+from opmill_codegen.algebra.simplify import ZERO
 from opmill_codegen.algebra.syntax import FormulaError
 from opmill_codegen.checking.branches import across_branches
 from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
@@ -30,10 +32,16 @@ _ROWS_FOR_BRANCHES = 24
 _GROSS = 1e-3
 _OPTIONS = ("keepdims", "weights", "reduction")
 _EXAMPLE_TOLERANCE = 1e-5
+_HELD = (
+    "\n    it reaches an op's input whose `grad` is `null`; to hold a factor constant, "
+    "pass it in as an input of its own"
+)
 
 
 def check_op(spec: OpSpec) -> list[str]:
     """The op's problems, each ready to print. Empty if it is sound."""
+    if problem := _check_defaults(spec):
+        return [problem]
     rng = np.random.default_rng(0)
     try:
         frames = _frames(spec, rng)
@@ -78,6 +86,17 @@ def check_examples(spec: OpSpec) -> list[str]:
 
 def _at(location: Location) -> str:
     return f"{location.file}:{location.line}:{location.column}"
+
+
+def _check_defaults(spec: OpSpec) -> str | None:
+    defaults = {attr.name: attr.default for attr in spec.attrs if attr.default is not None}
+    frame = Frame(dict(defaults), (), ())
+    for check in spec.checks:
+        is_decided = check.condition.level is Level.CALL and set(check.subjects) <= defaults.keys()
+        if is_decided and check.subjects and not frame.evaluate(check.condition, Level.CALL).all():
+            values = ", ".join(f"{name} = {defaults[name]:g}" for name in check.subjects)
+            return f"{_at(spec.location)}: {spec.name}: the default {values} fails `{check.text}`"
+    return None
 
 
 def _frames(spec: OpSpec, rng: Generator, rows: int = 3) -> list[Frame]:
@@ -155,6 +174,16 @@ def _describe(spec: OpSpec, entry: Input, frame: Frame, mismatch: Mismatch, what
         f"    {source} gives {mismatch.analytic:.9g}\n"
         f"    the numerical value is {mismatch.numerical:.9g}"
         f"{_derived(spec, entry) if what == 'gradient' else ''}"
+        f"{_HELD if not written and _is_held_by_a_callee(spec, entry) else ''}"
+    )
+
+
+def _is_held_by_a_callee(spec: OpSpec, entry: Input) -> bool:
+    return any(
+        call.function.pullbacks.get(parameter) is ZERO and entry.node in walk([argument])
+        for call in walk([spec.definition.body])
+        if isinstance(call, Call)
+        for parameter, argument in call.function.bind(call.args).items()
     )
 
 
