@@ -24,6 +24,7 @@ from opmill._support import add_up, adder, sum_domain
 
 SLAB = 2**18
 _TARGET_PIECE = SLAB // 16
+_SUMMED_PIECE = SLAB // 8
 _SHORT_BLOCK = 16  # slabs that are added in float64, before the far slower long double
 
 Cuts = dict[int, slice]
@@ -82,6 +83,8 @@ def run_and_sum(
     free = [axis for axis in range(len(shape)) if axis not in axes]
     summed = [axis for axis in free if targets[0].shape[axis] == 1]
     kept = [axis for axis in free if axis not in summed]
+    if len(targets) == 1 and _sum_in_pieces(plan, kernel, values, attrs, targets[0], kept):
+        return
     wide = np.float64 if dtype == np.float32 else np.longdouble
     repeats = math.prod(full) // targets[0].size
     row_repeats = repeats // math.prod(full[axis] for axis in summed)
@@ -101,6 +104,29 @@ def run_and_sum(
                 totals += quick if is_final else total_over(block, totals, wide)
             for target, total in zip(pieces, totals, strict=True):
                 target[...] = total
+
+
+def _sum_in_pieces(
+    plan: Plan,
+    kernel: Kernel,
+    values: Sequence[Operand],
+    attrs: tuple[float, ...],
+    target: Array,
+    kept: Sequence[int],
+) -> bool:
+    """For a target that is too large for the engine to sum at once. False if it cannot in parts."""
+    shape, axes = plan.extent
+    return target.size > _SUMMED_PIECE and all(
+        kernel.run_summing(
+            Domain(_cut_shape(shape, cuts), axes, plan.dtype),
+            tuple(_cut_operand(value, cuts) for value in (*values, target)),
+            attrs,
+            1 << len(values),
+            any_shape=True,
+            memo=None,
+        )
+        for cuts in _cuts(target.shape, kept, _SUMMED_PIECE)
+    )
 
 
 def _cuts(shape: Shape, axes: Sequence[int], most: int) -> Iterator[Cuts]:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from opmill._broadcast import planned_backward, run_and_sum
+from opmill._broadcast import SLAB, planned_backward, run_and_sum
 from opmill._dtypes import gradient_dtype
 from opmill._engine import (
     Backward,
@@ -169,9 +169,10 @@ class Call:
         return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes)
 
     def _suits_joint(self, index: int) -> bool:
-        """Whether the input is whole, or has the size of one row."""
+        """In a call of one slab or less, the input must be whole, or have the size of one row."""
         plan, shape = self.plan, self.plan.input_shapes[index]
         fits = shape == plan.extent.shape or math.prod(shape) * plan.row_count == plan.size
+        fits |= plan.size > SLAB
         return bool(shape) and fits and self.gradient_dtype(index) == plan.dtype
 
     def _curvature(self, index: int) -> Curvature | None:
@@ -221,8 +222,8 @@ class Call:
         if not self._is_broadcast(index):
             kernel.run(plan.domain, given + outputs, self.attrs)
             return
-        if kind != "hess" and kernel.sum_over_rows(
-            plan.domain, given + outputs, self.attrs, 1 << len(given), self.memo
+        if kind != "hess" and kernel.run_summing(
+            plan.domain, given + outputs, self.attrs, 1 << len(given), plan.size > SLAB, self.memo
         ):
             return
         per_row = [each.per_row for each in signature.inputs]

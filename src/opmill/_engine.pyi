@@ -68,12 +68,13 @@ class Kernel:
         attrs: tuple[float, ...],
         part: Part | None = None,
     ) -> tuple[float, ...]: ...
-    def sum_over_rows(
+    def run_summing(
         self,
         domain: Domain,
         operands: tuple[object, ...],
         attrs: tuple[float, ...],
         summed: int,
+        any_shape: bool,
         memo: Memo | None,
     ) -> bool: ...
 

@@ -108,7 +108,7 @@ cdef inline Strides* strides_in(Plan* plan, int slot, bint along) noexcept:
 
 cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint along) noexcept:
     """Order one group's axes as the leader's memory runs, and join those that all can walk as
-    one.
+    one. An axis that the leader lacks keeps its place.
     """
     cdef Axes* axes = &plan.along if along else &plan.across
     cdef const Py_ssize_t* leading = plan.operands[leader].across.each
@@ -121,7 +121,7 @@ cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint a
     for axis in range(domain.rank):
         if domain.reduced[axis] == along and domain.sizes[axis] != 1:
             place = count
-            while place > 0 and labs(leading[order[place - 1]]) < labs(leading[axis]):
+            while place > 0 and 0 < labs(leading[order[place - 1]]) < labs(leading[axis]):
                 order[place] = order[place - 1]
                 place -= 1
             order[place] = axis

@@ -23,6 +23,7 @@ cdef extern from "lanes.h" nogil:
     vec load "om_load"(const real*)
     void store "om_store"(real*, vec)
     vec absolute "om_abs"(vec)
+    vec keep "om_keep"(mask, vec)
     vec larger "om_larger"(vec, vec)
     mask less "om_less"(vec, vec)
     mask not_equal "om_not_equal"(vec, vec)
@@ -62,6 +63,7 @@ ctypedef void (*StageFunction)(Tile*) noexcept nogil
 
 cdef enum:
     SMALL_MEMORY = 16384
+    SLACK = 2 * CACHE_LINE  # to align the buffers, and for a vector that starts at their very end
     LONG_LINE = 512
     SMALL_OPERAND = 262144  # in bytes
 
@@ -70,6 +72,7 @@ include "folds.pxi"
 include "launches.pxi"
 include "summing.pxi"
 include "operands.pxi"
+include "places.pxi"
 include "slices.pxi"
 include "blocks.pxi"
 include "sweeps.pxi"

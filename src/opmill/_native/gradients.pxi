@@ -33,8 +33,8 @@ cdef class TermwiseBackward(Backward):
         if self.may_fuse:
             sums = empty_result(self.total.shape, self.total.domain.dtype, ())
             given = inputs + (upstream,)
-            if self.terms.kernel.sum_over_rows(
-                self.terms.domain, given + (sums,), attrs, 1ULL << len(given), memo
+            if self.terms.kernel.run_summing(
+                self.terms.domain, given + (sums,), attrs, 1ULL << len(given), False, memo
             ):
                 return sums
         terms = upstream
@@ -105,7 +105,7 @@ cdef class JointBackward:
             operands, models = operands + (gradients[index],), (gradients[index],) + models
         if not self.summed:
             self.kernel.execute(self.domain, operands, None, attrs, memo, &outcome)
-        elif not self.kernel.sum_over_rows(self.domain, operands, attrs, self.summed, memo):
+        elif not self.kernel.run_summing(self.domain, operands, attrs, self.summed, True, memo):
             return None
         return tuple([gradients[index] for index in self.indices])
 

@@ -90,11 +90,12 @@ cdef class Kernel:
             part.used_long_double = outcome.used_long_double
         return tuple([python_number(outcome.totals[k]) for k in range(self.program.total_count)])
 
-    cpdef bint sum_over_rows(
-        self, Domain domain, tuple operands, tuple attrs, uint64_t summed, Memo memo
+    cpdef bint run_summing(
+        self, Domain domain, tuple operands, tuple attrs, uint64_t summed, bint any_shape, Memo memo
     ) except -1:
-        """Run with outputs that all rows add to. `summed` has a bit for each, by its place among
-        the operands. False if their layout does not suit, or if the sums need a wider type.
+        """Run with outputs that are broadcast, and so summed. `summed` has a bit for each, by its
+        place among the operands. Without `any_shape`, each must be one row that all share.
+        False if their layout does not suit, or if the sums need a wider type.
         """
         cdef Plan plan
         cdef Number numbers[MAX_OPERANDS]
@@ -106,7 +107,7 @@ cdef class Kernel:
             return False
         schedule(&plan)
         plan.sum_lines = sum_lines_for(&plan)
-        if not can_sum_outputs(&plan):
+        if not can_sum_outputs(&plan, any_shape):
             return False
         plan.output_sums = aligned_alloc(CACHE_LINE, max(bytes_of_sums(&plan), CACHE_LINE))
         if plan.output_sums == NULL:

@@ -66,12 +66,17 @@ cdef struct Strides:
     Py_ssize_t flat  # the one stride that walks all these axes, or NOT_FLAT
     Py_ssize_t each[MAX_AXES]
 
+cdef struct Places:
+    # Where among the summed lanes they start, and how many there are in all and in each line.
+    Py_ssize_t first, count, pitch
+
 cdef struct Operand:
     char* data
     int type
     bint swapped, aligned
     Strides across  # from row to row
     Strides along  # within a row
+    Places places  # of a summed output
 
 cdef struct Outcome:
     long double totals[MAX_TOTALS]
@@ -95,7 +100,7 @@ cdef struct Executor:
     int (*prepare)(const Stage*, double* constants) noexcept nogil
 
 cdef enum SumLines:
-    # What a task keeps for the outputs that all rows add to, and in how many lines.
+    # What a task keeps for the outputs that are summed, and in how many lines.
     NO_SUMS = 0  # one tile has all the rows
     PLAIN_SUMS = 1
     SUMS_AND_ERRORS = 2
@@ -130,11 +135,12 @@ cdef struct Plan:
     int tasks, chunks
     double work
 
-    uint64_t summed  # a bit for the slot of each output that all rows share, and add to
+    uint64_t summed  # a bit for the slot of each output that is broadcast, and so added to
+    bint sums_whole_rows  # each of them is one row that all share, and lanes run along it
     bint runs_sums  # each row adds to the sums of the one before it in the tile
-    Py_ssize_t lanes_per_sum, summed_lanes  # of one such output, and of them all
+    Py_ssize_t summed_lanes  # of them all
     SumLines sum_lines
-    void* output_sums  # so many lines of those lanes for each task
+    void* output_sums  # so many lines of those lanes for each task or chunk
 
     # For a row that spans several calls: the first `known` sweeps' results are read from
     # `reductions`, and if `pauses`, the next sweep's are written there and the run ends.

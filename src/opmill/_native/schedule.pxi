@@ -53,6 +53,8 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
         if role == UNUSED or (plan.program.sweep_count and role in (ROW_INPUT, ROW_OUTPUT)):
             continue
+        if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
+            continue
         strides = &operand.along if along else &operand.across
         stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
         if plan.strands > 1 and joins_last_two(strides, axes):
@@ -63,16 +65,30 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             and operand.aligned and not operand.swapped
         ):
             return False
-    return not plan.in_place and not plan.summed
+    return not plan.in_place and (by_runs or not plan.summed)
 
 
 cdef inline Py_ssize_t innermost(const Axes* axes, const Strides* strides) noexcept:
     return labs(strides.each[axes.count - 1])
 
 
+cdef inline bint moves_both_ways(const Plan* plan, const Operand* operand) noexcept:
+    return innermost(&plan.along, &operand.along) and innermost(&plan.across, &operand.across)
+
+
+cdef const Operand* model_of_rows(const Plan* plan, const Operand* leader) noexcept:
+    """Where all the inputs are broadcast, as for all pairs of rows, the leader may stand still."""
+    for slot in range(0 if moves_both_ways(plan, leader) else plan.program.operand_count):
+        operand = &plan.operands[slot]
+        if plan.program.slots[slot].role == ELEMENT_INPUT and moves_both_ways(plan, operand):
+            return operand
+    return leader
+
+
 cdef Py_ssize_t woven_rows(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
+    cdef const Operand* model = model_of_rows(plan, leader)
     if sizes.rows == 1 or (
-        innermost(&plan.along, &leader.along) <= innermost(&plan.across, &leader.across)
+        innermost(&plan.along, &model.along) <= innermost(&plan.across, &model.across)
     ):
         return 1
     return innermost_size(&plan.across) if innermost_size(&plan.across) < sizes.width else 0
@@ -184,6 +200,7 @@ cdef void schedule(Plan* plan) noexcept:
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1
     )
+    plan.sums_whole_rows = False
     if plan.summed:
         measure_sums(plan, sizes)
     if program.sweep_count == 0:

@@ -1,9 +1,9 @@
-# Outputs that all rows share, such as the gradient of a scale. Each task adds up its own tiles
-# while they are in cache, in the lines that summed.pxi allows it.
+# Outputs that are broadcast, such as the gradient of a scale. Each task or chunk adds up its own
+# tiles while they are in cache, in the lines that summed.pxi allows it.
 
 
-cdef inline Py_ssize_t place_in_sums(const Plan* plan, int slot) noexcept nogil:
-    return count_bits(plan.summed & ((1ULL << slot) - 1)) * plan.lanes_per_sum
+cdef inline real* sums_of_part(const Plan* plan, int part) noexcept nogil:
+    return <real*>plan.output_sums + plan.sum_lines * part * plan.summed_lanes
 
 
 cdef inline bint is_running_sum(const Work* work, int slot, const Window* window) noexcept nogil:
@@ -32,10 +32,10 @@ cdef void start_running_sum(Work* work, int slot, const Window* window) noexcept
 
 cdef void start_task_sums(Work* work, int task, Py_ssize_t first_row) noexcept nogil:
     cdef const Plan* plan = work.plan
-    work.output_sums = <real*>plan.output_sums + plan.sum_lines * task * plan.summed_lanes
+    work.output_sums = sums_of_part(plan, task)
     work.first_row = first_row
     if plan.sum_lines == SUMS_AND_ERRORS:
-        fill(work.output_sums, 2 * plan.summed_lanes, splat(0))
+        fill(work.output_sums, 2 * plan.chunks * plan.summed_lanes, splat(0))
 
 
 cdef bint write_sums(
@@ -65,36 +65,29 @@ cdef void add_to_output(Work* work, int slot, const Window* window) noexcept nog
         if not write_sums(<real*>plan.operands[slot].data + start, terms, pitch, lines, length):
             work.raised |= FE_OVERFLOW  # only a wider type can tell that from an infinite term
         return
-    cdef real* sums = work.output_sums + place_in_sums(plan, slot)
-    if plan.lanes_across_rows:
-        for element in range(length):
-            add_vectors(
-                sums + (start + element) * LANES, plan.summed_lanes,
-                terms + element * pitch, window.rows,
-            )
+    cdef real* sums = work.output_sums + plan.operands[slot].places.first
+    if not plan.sums_whole_rows:
+        add_to_places(work, slot, window, sums)
     elif plan.sum_lines == PLAIN_SUMS:
         add_few_lines(sums + start, window.row > work.first_row, terms, pitch, lines, length)
     else:
-        add_lines(sums + start, plan.summed_lanes, terms, pitch, lines, length)
+        add_to_run_of_places(sums + start, plan.summed_lanes, terms, pitch, lines, length)
 
 
-cdef bint finish_output(const Plan* plan, real* output, const real* sums) noexcept nogil:
-    cdef Py_ssize_t pitch = plan.summed_lanes, lines = plan.tasks * plan.sum_lines
-    if not plan.lanes_across_rows:
-        return write_sums(output, sums, pitch, lines, plan.along.total)
-    for element in range(plan.along.total):
-        output[element] = total_of(sums + element * LANES, pitch, lines)
-        if output[element] - output[element] != 0:
-            return False
+cdef bint finish_output(const Plan* plan, int slot) noexcept nogil:
+    cdef real* sums = sums_of_part(plan, 0) + plan.operands[slot].places.first
+    cdef real* totals = <real*>plan.operands[slot].data if plan.sums_whole_rows else sums
+    cdef Py_ssize_t lines = plan.tasks * plan.chunks * plan.sum_lines
+    if not write_sums(totals, sums, plan.summed_lanes, lines, plan.operands[slot].places.count):
+        return False
+    if not plan.sums_whole_rows:
+        write_places(plan, slot, totals)
     return True
 
 
 cdef bint finish_outputs(const Plan* plan) noexcept nogil:
     """Add up the tasks' sums. False if any is not finite."""
-    cdef const real* sums = <real*>plan.output_sums
     for slot in range(plan.program.operand_count if plan.sum_lines != NO_SUMS else 0):
-        if is_summed(plan, slot) and not finish_output(
-            plan, <real*>plan.operands[slot].data, sums + place_in_sums(plan, slot)
-        ):
+        if is_summed(plan, slot) and not finish_output(plan, slot):
             return False
     return True

@@ -137,6 +137,8 @@ cdef void sweep_chunk(const void* context, Outcome* outcome) noexcept nogil:
     if not open_work(&work, plan):
         outcome.out_of_memory = True
         return
+    if plan.summed:
+        work.output_sums = sums_of_part(plan, chunk)
     window.start = start_of_part(plan.along.total, plan.chunk_unit, plan.chunks, chunk)
     window.length = (
         start_of_part(plan.along.total, plan.chunk_unit, plan.chunks, chunk + 1) - window.start

@@ -49,6 +49,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
             task_count(plan.work / tiles / plan.program.sweep_count),
             sizes.length // SHORTEST_CHUNK,
             SUMS_BYTES // (plan.tile_rows * sizes.item),
+            tasks if plan.summed and not plan.sums_whole_rows else MAX_TASKS,
         )
     if chunks > 1 and (tiles == 1 or chunks > tiles + 1):
         plan.chunk_unit = STRIDED_TURN if plan.lanes_across_rows else SHORTEST_CHUNK

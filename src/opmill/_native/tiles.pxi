@@ -126,7 +126,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     elif sizes.direct:
         elements = (STREAMING_BYTES if is_read_once else swept_bytes(plan, sizes)) // sizes.item
     plan.runs_sums = (
-        plan.summed != 0 and program.running_sum_count > 0
+        plan.sums_whole_rows and program.running_sum_count > 0
         and sizes.length >= FEWEST_RUNNING_STEPS * sizes.width
     )
     if plan.runs_sums:  # a tile's rows are added plainly

@@ -145,7 +145,7 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     work.tile.result_pitch = work.row_pitch
     work.tile.sum_pitch = work.row_pitch if plan.lanes_across_rows else plan.tile_rows * LANES
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
-    cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + CACHE_LINE
+    cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + SLACK
     work.memory = NULL
     if size > SMALL_MEMORY:
         work.memory = borrow_scratch(size)
