@@ -4,7 +4,8 @@ cdef enum:
     SUMMED_PIECE_BYTES = 8192
     SUMMED_TILE_BYTES = 262144  # one output's terms for a piece of all the rows
     TERMS_PER_PLACE = 14  # in each task, beside which its own sums cost little
-    SHORTEST_PLACED_RUN = 16
+    SHORTEST_RUN_OF_PLACES = 4
+    SHORTEST_RUN = 16  # of lanes that share one place
 
 
 cdef inline bint is_one_shared_row(const Plan* plan, const Operand* output) noexcept:
@@ -107,7 +108,8 @@ cdef bint is_worth_summing_by_places(const Plan* plan, const Operand* output) no
     cdef const Axes* lanes = &plan.across if plan.lanes_across_rows else &plan.along
     cdef const Strides* strides = &output.across if plan.lanes_across_rows else &output.along
     cdef Py_ssize_t run = innermost_size(lanes) if strides.flat == NOT_FLAT else lanes.total
-    return run >= SHORTEST_PLACED_RUN and tasks_worth_their_sums(plan) > 0
+    cdef Py_ssize_t shortest = SHORTEST_RUN_OF_PLACES if innermost(lanes, strides) else SHORTEST_RUN
+    return run >= shortest and tasks_worth_their_sums(plan) > 0
 
 
 cdef bint can_sum_outputs(const Plan* plan, bint any_shape) noexcept:
