@@ -178,8 +178,8 @@ cdef void bind(
     cdef Window* bound = &work.bound[slot]
     if operand.across.flat == 0:
         window.row, window.rows = 0, 1 if is_input else window.rows
-    elif plan.period and is_input and is_periodic(operand):
-        window.row %= plan.period
+    elif is_input and is_periodic(operand):
+        window.row %= plan.across.total // plan.across.sizes[0]
     if (bound.rows == window.rows and bound.row == window.row
             and bound.length == window.length and bound.start == window.start):
         return
