@@ -285,6 +285,26 @@ cdef api void logaddexp_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=3, spaced=True, hoists=False)
 
 
+# logaddexp: all the gradients at once
+
+cdef inline void logaddexp_joint_grad_map_formula(Step* step) noexcept nogil:
+    cdef vec dout = read(step, 0)
+    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
+    cdef vec odds = exp_nonpositive(-abs(gap))
+    cdef vec term = number(1.0) + odds
+    cdef vec term_2 = weigh(dout, where(less(gap, number(0.0)), odds, number(1.0)) / term)
+    cdef vec term_3 = weigh(dout, where(less(-gap, number(0.0)), odds, number(1.0)) / term)
+    write(step, 0, term_2)
+    write(step, 1, term_3)
+
+cdef api void logaddexp_joint_grad_map(Tile* tile) noexcept nogil:
+    run(tile, logaddexp_joint_grad_map_formula,
+        ways=4, constants=0, reads=3, row_reads=0, writes=2, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+
 # logaddexp: the gradient and the Hessian of x
 
 cdef inline void logaddexp_hess_x_map_formula(Step* step) noexcept nogil:
@@ -445,7 +465,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d662a2860530350f"
+DIGEST = "245654eb5d714f22"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -473,6 +493,7 @@ LAYOUTS = br"""{
     "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 47], "stages": [{"function": "logaddexp_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "summed_grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [44, 64], "stages": [{"function": "logaddexp_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "logaddexp_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
     "summed_grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "element input", "row output", "row value"], "cost": [45, 64], "stages": [{"function": "logaddexp_summed_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 1], "folds": [4], "kinds": "+"}, {"function": "logaddexp_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [3]}]},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 61], "stages": [{"function": "logaddexp_joint_grad_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 51], "stages": [{"function": "logaddexp_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   },
   "xlogy": {

@@ -349,6 +349,29 @@ cdef api void clip_summed_grad_high_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=3, spaced=True, hoists=False)
 
 
+# clip: all the gradients at once
+
+cdef inline void clip_joint_grad_map_formula(Step* step) noexcept nogil:
+    cdef vec dout = read_once(step, 0)
+    cdef vec low = read_once(step, 1)
+    cdef vec x = read_once(step, 2)
+    cdef vec high = read_once(step, 3)
+    cdef mask holds = not_equal(dout, number(0.0))
+    cdef vec out = clip(x, low, high)
+    cdef vec unchosen = where(isnan(out), out, number(0.0))
+    cdef vec term = where(logical_and(less_equal(low, x), less_equal(x, high)), dout, unchosen)
+    cdef vec term_2 = where(logical_and(less(x, low), less_equal(low, high)), dout, unchosen)
+    cdef vec term_3 = where(holds, where(greater(maximum(x, low), high), dout, unchosen), number(0.0))
+    write(step, 0, where(holds, term, number(0.0)))
+    write(step, 1, where(holds, term_2, number(0.0)))
+    write(step, 2, term_3)
+
+cdef api void clip_joint_grad_map(Tile* tile) noexcept nogil:
+    run(tile, clip_joint_grad_map_formula,
+        ways=4, constants=0, reads=4, row_reads=0, writes=3, folds="",
+        totals=False, prefetches=0, spaced=False, hoists=False)
+
+
 # clip: the gradient and the Hessian of x
 
 cdef inline void clip_hess_x_map_formula(Step* step) noexcept nogil:
@@ -532,7 +555,7 @@ cdef api void sign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d2b62bf27b0e7a14"
+DIGEST = "c7f074dccebc5cf4"
 LAYOUTS = br"""{
   "maximum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "maximum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
@@ -558,6 +581,7 @@ LAYOUTS = br"""{
     "summed_grad:x": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "element input", "element input", "row output", "row value"], "cost": [30, 64], "stages": [{"function": "clip_summed_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 2], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
     "summed_grad:low": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "element input", "element input", "row output", "row value"], "cost": [30, 64], "stages": [{"function": "clip_summed_grad_low_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 1, 2], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
     "summed_grad:high": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "element input", "element input", "row output", "row value"], "cost": [31, 64], "stages": [{"function": "clip_summed_grad_high_sweep_1", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 0, 1, 2], "folds": [5], "kinds": "+"}, {"function": "maximum_summed_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5], "writes": [4]}]},
+    "joint_grad": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output", "row output"], "cost": [0, 53], "stages": [{"function": "clip_joint_grad_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5, 6]}]},
     "hess:x": {"operands": 5, "constants": 1, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 33], "stages": [{"function": "clip_hess_x_map", "over": "rows", "ways": 1, "reads": [1, 0, 2], "writes": [3, 4]}]}
   },
   "where": {

@@ -49,6 +49,12 @@ def test_gradients_get_a_kernel_together_only_if_they_share_an_array():
     assert "joint_grad" not in kernel_names("sum(x * y)")
 
 
+@pytest.mark.parametrize(("forward", "is_joint"), [("exp(x * y)", True), ("x * y", False)])
+def test_without_rows_they_must_share_costly_work(forward, is_joint):
+    layouts = layouts_of(load_op(forward, inputs="{x: float, y: float}"))
+    assert ("joint_grad" in [layout.kernel.name for layout in layouts]) == is_joint
+
+
 @pytest.mark.parametrize(
     ("forward", "forms"),
     [

@@ -58,6 +58,13 @@ def test_inputs_that_are_broadcast_in_any_way(dtype):
         check_together(ops.cosine_similarity, normal(dtype, x, y))
 
 
+@pytest.mark.parametrize("full", [(3, 4, 5), (20, 33, 47), (50, 120, 47), (700, 60, 7)])
+def test_an_op_without_rows(dtype, full):
+    for shape in itertools.product(*[(1, size) for size in full]):
+        check_together(ops.logaddexp, normal(dtype, full, shape))
+    check_together(ops.logaddexp, normal(dtype, (*full[:2], 1), (full[0], 1, full[2])))
+
+
 @pytest.mark.parametrize(
     "wrt", [(2, 0, 1), ("bias", "scale", "x"), (0, 2), (0, 0, 1), (0, 1, 1, 2)]
 )

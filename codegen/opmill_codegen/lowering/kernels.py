@@ -33,6 +33,7 @@ _CHEAP_LOSS = 32
 _MIDDLING_LOSS = 96
 _CHEAP_GRADIENT = 48
 _DEAR_VALUE = PRIMITIVES["log"].cost
+_DEAR_SHARE = PRIMITIVES["exp"].cost
 _MOST_JOINT_GRADIENTS = 4
 _MOST_JOINT_INPUTS = 16  # the runtime has few operands to spare for an op with very many
 
@@ -151,17 +152,22 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     yield from gradients
     if op.axis is None and len(inputs) > 1:
         yield from (_summed(kernel) for kernel in gradients if _is_worth_summing(kernel))
-    if op.axis is not None and len(inputs) <= _MOST_JOINT_INPUTS and _are_worth_joining(gradients):
+    if len(inputs) <= _MOST_JOINT_INPUTS and _are_worth_joining(op, gradients):
         yield _joint(op, gradients)
     yield from _hessians(op, value, ONE)
 
 
-def _are_worth_joining(gradients: list[Kernel]) -> bool:
-    """Whether a few gradients, all of elements, would each read the same array."""
+def _are_worth_joining(op: OpSpec, gradients: list[Kernel]) -> bool:
+    """Whether a few gradients, all of elements, would each read the same array. Without rows they
+    must also share costly work, as each of them takes just one pass.
+    """
     outputs = [gradient.outputs[0] for gradient in gradients]
     is_few = 1 < len(outputs) <= _MOST_JOINT_GRADIENTS
     if not is_few or any(output.level < Level.ELEMENT for output in outputs):
         return False
+    if op.axis is None:
+        apart = sum(_cost_per_element([output.node]) for output in outputs)
+        return apart - _cost_per_element([output.node for output in outputs]) >= _DEAR_SHARE
     readers = Counter(node for output in outputs for node in set(walk([output.node])))
     return any(readers[node] > 1 for node in gradients[0].operands if node.level is Level.ELEMENT)
 
@@ -173,7 +179,7 @@ def _joint(op: OpSpec, gradients: list[Kernel]) -> Kernel:
     sums = {
         place: symbol(f"<{spec.name} so far>", Level.ELEMENT)
         for place, spec in enumerate(specs)
-        if spec.is_usually_shared
+        if spec.is_usually_shared and op.axis is not None
     }
     for place, so_far in sums.items():
         outputs[place] = Output(build("add", so_far, outputs[place].node), Level.ELEMENT, so_far)
@@ -209,12 +215,13 @@ def _cost_of_all(roots: list[Node]) -> int:
     return sum(map(cost_of, walk(roots)))
 
 
+def _cost_per_element(roots: list[Node]) -> int:
+    return sum(cost_of(node) for node in walk(roots) if node.level is Level.ELEMENT)
+
+
 def _is_worth_parting(fused: Kernel, gradient: Kernel) -> bool:
     """Whether a call that drops the loss would spend much of its time on that."""
-    whole, part = (
-        sum(cost_of(node) for node in walk(kernel.roots()) if node.level is Level.ELEMENT)
-        for kernel in (fused, gradient)
-    )
+    whole, part = (_cost_per_element(kernel.roots()) for kernel in (fused, gradient))
     return whole - part >= max(_DEAR_VALUE, whole / 4)
 
 

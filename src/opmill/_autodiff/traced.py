@@ -197,7 +197,7 @@ def _prepare(op: Op, arguments: Arguments) -> Call:
 
 
 def _pullback(call: Call, sources: Sources) -> Pullback | AllAtOnce:
-    if len(sources) > 1 and call.plan.extent.axes and call.joint(indices := tuple(dict(sources))):
+    if len(sources) > 1 and call.joint(indices := tuple(dict(sources))):
         return AllAtOnce(partial(call.gradients, indices))
     return call.gradient
 

@@ -4,8 +4,8 @@ cdef enum:
     SUMMED_PIECE_BYTES = 8192
     SUMMED_TILE_BYTES = 262144  # one output's terms for a piece of all the rows
     TERMS_PER_PLACE = 14  # in each task, beside which its own sums cost little
-    SHORTEST_RUN_OF_PLACES = 4
-    SHORTEST_RUN = 16  # of lanes that share one place
+    SHORTEST_RUN = 16
+    SHORTEST_RUN_OF_LINES = 4  # where several are added at once, and each lane has its own place
 
 
 cdef inline bint is_one_shared_row(const Plan* plan, const Operand* output) noexcept:
@@ -108,7 +108,8 @@ cdef bint is_worth_summing_by_places(const Plan* plan, const Operand* output) no
     cdef const Axes* lanes = &plan.across if plan.lanes_across_rows else &plan.along
     cdef const Strides* strides = &output.across if plan.lanes_across_rows else &output.along
     cdef Py_ssize_t run = innermost_size(lanes) if strides.flat == NOT_FLAT else lanes.total
-    cdef Py_ssize_t shortest = SHORTEST_RUN_OF_PLACES if innermost(lanes, strides) else SHORTEST_RUN
+    cdef bint adds_lines = innermost(lanes, strides) and plan.program.sweep_count
+    cdef Py_ssize_t shortest = SHORTEST_RUN_OF_LINES if adds_lines else SHORTEST_RUN
     return run >= shortest and tasks_worth_their_sums(plan) > 0
 
 
