@@ -110,8 +110,11 @@ def _all_together(problem: _Problem) -> Array:
     if problem.value_and_slope(2 * best)[0] < value - 1e-6 * (1 + abs(value)):
         raise problem.refusal("the loss falls without end")
     for _ in range(_MOST_RESTARTS):
-        better, lower = _descend(problem, best, problem.units(best))
-        if not lower < value - _STALLED * (1 + abs(value)):
+        units, least_gain = problem.units(best), _STALLED * (1 + abs(value))
+        if np.square(units * problem.value_and_slope(best)[1]).sum() < least_gain:
+            break
+        better, lower = _descend(problem, best, units)
+        if not lower < value - least_gain:
             break
         best, value = better, lower
     return best

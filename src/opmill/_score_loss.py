@@ -79,7 +79,7 @@ class ScoreLoss:
         weights = None if weights is None else self._weights(weights, scores.shape)
         return Examples(self._labels(labels, scores, weights), weights), scores
 
-    def shape_of_scores(self, labels: object, weights: object, num_class: int | None) -> Shape:
+    def shape_of_scores(self, labels: object, num_class: int | None) -> Shape:
         labels = np.atleast_1d(self._numbers("labels", labels))
         if num_class is not None:
             return len(labels), num_class
@@ -87,11 +87,7 @@ class ScoreLoss:
             return labels.shape
         if self.labels_input.per_row and self.labels_input.dtype != "integer":
             raise ValueError(f"{self.name}: say with num_class= how many scores an example has")
-        counts = np.isfinite(labels)
-        weights = self._numbers("weights", 1 if weights is None else weights)
-        if weights.size == labels.size:
-            counts &= weights.ravel() != 0
-        return len(labels), int(np.max(labels, initial=0, where=counts)) + 1
+        return len(labels), int(np.max(labels, initial=0, where=np.isfinite(labels))) + 1
 
     def _numbers(self, name: str, value: object) -> Array:
         array = plain_array(self.name, name, value)

@@ -124,7 +124,7 @@ class Objective:
 
         `num_class` is needed only where the labels and the loss do not show it.
         """
-        shape = self._loss.shape_of_scores(labels, weights, num_class)
+        shape = self._loss.shape_of_scores(labels, num_class)
         examples, _ = self._loss.read(labels, np.broadcast_to(0.0, shape), weights)
         best = best_constant(self._loss, examples, shape)
         return best if best.ndim else float(best)

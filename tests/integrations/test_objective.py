@@ -190,9 +190,9 @@ def test_scores_whose_scales_lie_far_apart(user_ops, scale):
     assert best == pytest.approx([labels.mean(), np.log(labels.std())], rel=1e-5, abs=0)
 
 
-def test_a_masked_label_adds_no_class():
-    best = Objective(ops.sparse_softmax_cross_entropy).init_score([0, 1, 1, 99], [1, 1, 1, 0])
-    assert softmax(best) == pytest.approx([1 / 3, 2 / 3])
+def test_a_class_without_weight_keeps_its_column_as_in_a_booster():
+    best = Objective(ops.sparse_softmax_cross_entropy).init_score([0, 1, 1, 2], [1, 1, 1, 0])
+    assert softmax(best) == pytest.approx([1 / 3, 2 / 3, 0], abs=1e-7)
 
 
 def test_the_deepest_valley_wins_and_masked_labels_are_ignored():
