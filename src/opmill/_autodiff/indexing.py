@@ -16,6 +16,7 @@ from opmill._signature import Array, Shape
 
 _ARRAY = "array"
 _DENSE_SHARE = 8
+_FEW_REPEATS = 16
 
 
 class Scatter(NamedTuple):
@@ -34,10 +35,11 @@ class Scatter(NamedTuple):
             np.add.at(total, self.key, self.values)
         elif self.values.size * _DENSE_SHARE >= total.size:
             total += self._sums(self.shape, self.key)
-        elif compact := _compacted(self.shape, self.key):
-            total[self.key] += self._sums(*compact)[compact[1]]
+        elif total.itemsize == 4 and _repeats_seldom(self.key):
+            np.add.at(total, self.key, self.values)
         else:
-            total[self.key] += self.values
+            shape, key = _compacted(self.shape, self.key)
+            total[self.key] += self._sums(shape, key)[key]
 
     def _sums(self, shape: Shape, key: tuple[Any, ...]) -> Array:
         sums = np.zeros(shape)
@@ -45,8 +47,19 @@ class Scatter(NamedTuple):
         return sums
 
 
-def _compacted(shape: Shape, key: tuple[Any, ...]) -> tuple[Shape, tuple[Any, ...]] | None:
-    """The same picks, from an array of only the places picked. None if no place repeats."""
+def _repeats_seldom(key: tuple[Any, ...]) -> bool:
+    """Counting remainders bounds the repeats, without the cost of sorting."""
+    arrays = list(filter(_is_positions, key))
+    picks = np.broadcast(*arrays).size
+    return picks <= _FEW_REPEATS or any(
+        np.bincount(each.astype(np.intp).ravel() % (each.size | 1)).max() * picks
+        <= _FEW_REPEATS * each.size
+        for each in arrays
+    )
+
+
+def _compacted(shape: Shape, key: tuple[Any, ...]) -> tuple[Shape, tuple[Any, ...]]:
+    """The same picks, from an array of only the places picked."""
     spare = len(shape) - sum(map(_axes_taken, key))
     ends = itertools.accumulate(spare if item is Ellipsis else _axes_taken(item) for item in key)
     axes = {at: end - 1 for at, end in enumerate(ends) if _is_positions(key[at])}
@@ -54,8 +67,6 @@ def _compacted(shape: Shape, key: tuple[Any, ...]) -> tuple[Shape, tuple[Any, ..
         [key[at].astype(np.intp) for at in axes], [shape[axis] for axis in axes.values()], "wrap"
     )
     used, numbers = np.unique(places, return_inverse=True)
-    if used.size == places.size:
-        return None
     sizes, items = list(shape), list(key)
     for at, axis in axes.items():
         sizes[axis], items[at] = 1, 0
