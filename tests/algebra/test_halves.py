@@ -33,6 +33,14 @@ def test_each_spelling(forward, sign):
     assert_allclose(results_of(forward), expected, rtol=1e-14)
 
 
+@pytest.mark.parametrize("gap", ["x - y", "y - x"])
+def test_a_comparison_of_two_values(gap):
+    forward = "(1 if x >= y else z) / (1 + z)"
+    op = load_op(forward, f"let: {{z: exp(-abs({gap}))}}", inputs="{x: float, y: float}")
+    slope = value_at(op, op.gradients["x"].formula, x=X + 2, y=np.full_like(X, 2))
+    assert_allclose(slope, expit(X) * expit(-X), rtol=1e-14)
+
+
 @pytest.mark.parametrize(
     "forward", ["r if x > 1 else z * r", "r if x > 0 else 2 * r", "(z if x < 0 else 1) / (2 + r)"]
 )

@@ -11,7 +11,7 @@ from opmill_codegen.algebra.graph import Node, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ZERO, fold
 
-_HOLDS_ON_THE_LEFT = {"less": True, "less_equal": True, "greater": False, "greater_equal": False}
+_HOLDS_BELOW = {"less": True, "less_equal": True, "greater": False, "greater_equal": False}
 
 
 def with_whole_logistics(body: Node, names: dict[Node, str]) -> Node:
@@ -33,16 +33,19 @@ def _logit_of(node: Node) -> Node | None:
     if choice.kind != "where":
         return None
     condition, *halves = choice.args
-    if condition.kind not in _HOLDS_ON_THE_LEFT or ZERO not in condition.args:
+    if condition.kind not in _HOLDS_BELOW:
         return None
-    is_mirrored = condition.args[0] is ZERO
-    a = condition.args[is_mirrored]
     if choice is not node:
         halves = [fold("divide", half, node.args[1]) for half in halves]
-    left, right = halves if _HOLDS_ON_THE_LEFT[condition.kind] != is_mirrored else halves[::-1]
-    if (left, right) in (pairs := _lesser_and_greater_halves(a)):
-        return a
-    return fold("negative", a) if (right, left) in pairs else None
+    below, above = halves if _HOLDS_BELOW[condition.kind] else halves[::-1]
+    first, second = condition.args
+    for value, tie, left, right in ((first, second, below, above), (second, first, above, below)):
+        a = value if tie is ZERO else fold("subtract", value, tie)
+        if (left, right) in (pairs := _lesser_and_greater_halves(a)):
+            return a
+        if (right, left) in pairs:
+            return fold("negative", a)
+    return None
 
 
 def _lesser_and_greater_halves(a: Node) -> set[tuple[Node, Node]]:
