@@ -166,7 +166,8 @@ class Call:
             return None
         # The path in C takes a call only if it has these to fall back on.
         plan.backwards.update({index: self._backward(index) for index in indices})
-        return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes)
+        kernel = plan.kernels["joint_grad"]
+        return JointBackward(kernel, plan.domain, indices, shapes, any_shape=plan.size > SLAB)
 
     def _suits_joint(self, index: int) -> bool:
         """In a call of one slab or less, the input must be whole, or have the size of one row."""

@@ -118,6 +118,7 @@ class JointBackward:
         domain: Domain,
         indices: tuple[int, ...],
         shapes: dict[int, tuple[int, ...]],
+        any_shape: bool,
     ) -> None: ...
     def run(
         self,

@@ -108,7 +108,7 @@ cdef inline Strides* strides_in(Plan* plan, int slot, bint along) noexcept:
 
 cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint along) noexcept:
     """Order one group's axes as the leader's memory runs, and join those that all can walk as
-    one. An axis that the leader lacks keeps its place.
+    one. Rows keep the order of their results along an axis that the leader lacks.
     """
     cdef Axes* axes = &plan.along if along else &plan.across
     cdef const Py_ssize_t* leading = plan.operands[leader].across.each
@@ -116,12 +116,13 @@ cdef void merge_axes(Plan* plan, int operands, Domain domain, int leader, bint a
     cdef int last_of[MAX_AXES]
     cdef Py_ssize_t merged[MAX_AXES]
     cdef int count = 0, place
+    cdef Py_ssize_t least = 1 if plan.program.sweep_count and not along else 0
     cdef Strides* strides
     axes.total, axes.count = 1, 0
     for axis in range(domain.rank):
         if domain.reduced[axis] == along and domain.sizes[axis] != 1:
             place = count
-            while place > 0 and 0 < labs(leading[order[place - 1]]) < labs(leading[axis]):
+            while place > 0 and least <= labs(leading[order[place - 1]]) < labs(leading[axis]):
                 order[place] = order[place - 1]
                 place -= 1
             order[place] = axis

@@ -86,9 +86,14 @@ cdef class JointBackward:
     cdef tuple indices
     cdef dict shapes
     cdef uint64_t summed
+    cdef bint any_shape
 
-    def __init__(self, Kernel kernel not None, Domain domain not None, tuple indices, dict shapes):
+    def __init__(
+        self, Kernel kernel not None, Domain domain not None, tuple indices, dict shapes,
+        bint any_shape,
+    ):
         self.kernel, self.domain, self.indices, self.shapes = kernel, domain, indices, shapes
+        self.any_shape = any_shape
         for slot, shape in enumerate(shapes.values(), kernel.given_count - len(shapes)):
             if math.prod(shape) != math.prod(domain.shape):
                 self.summed |= 1ULL << <int>slot
@@ -100,12 +105,16 @@ cdef class JointBackward:
         cdef tuple models = inputs
         cdef dict gradients = {}
         for index, shape in self.shapes.items():
-            is_summed = self.summed >> len(operands) & 1
-            gradients[index] = empty_result(shape, self.domain.dtype, () if is_summed else models)
+            like = models
+            if self.summed >> len(operands) & 1:  # another order could cut the rows into short runs
+                like = (inputs[index],) if self.any_shape else ()
+            gradients[index] = empty_result(shape, self.domain.dtype, like)
             operands, models = operands + (gradients[index],), (gradients[index],) + models
         if not self.summed:
             self.kernel.execute(self.domain, operands, None, attrs, memo, &outcome)
-        elif not self.kernel.run_summing(self.domain, operands, attrs, self.summed, True, memo):
+        elif not self.kernel.run_summing(
+            self.domain, operands, attrs, self.summed, self.any_shape, memo
+        ):
             return None
         return tuple([gradients[index] for index in self.indices])
 

@@ -155,10 +155,6 @@ cdef extern from "types.h":
         OM_HALF, OM_FLOAT, OM_DOUBLE, OM_LONG_DOUBLE, OM_POSITION
 
 
-cdef extern from * nogil:
-    int count_bits "__builtin_popcountll"(uint64_t)
-
-
 cdef inline bint is_summed(const Plan* plan, int operand) noexcept nogil:
     return plan.summed >> operand & 1
 

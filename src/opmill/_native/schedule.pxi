@@ -195,14 +195,16 @@ cdef void schedule(Plan* plan) noexcept:
     )
     plan.turn, plan.slice_rows, plan.keeper = SHORT_BLOCK, 0, NO_SLOT
     plan.ways_across_rows = plan.folds_across_rows = plan.runs_sums = False
-    cdef bint by_runs = not plan.lanes_across_rows and suits_runs(plan, sizes)
+    plan.sums_whole_rows = False
+    if plan.summed:
+        measure_sums(plan, sizes)
+    cdef bint by_runs = (
+        not (plan.lanes_across_rows or plan.sums_whole_rows) and suits_runs(plan, sizes)
+    )
     sizes.direct = by_runs or needs_no_copies(plan, not plan.lanes_across_rows, sizes.item, False)
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1
     )
-    plan.sums_whole_rows = False
-    if plan.summed:
-        measure_sums(plan, sizes)
     if program.sweep_count == 0:
         size_map(plan, sizes)
     elif plan.block_rows:
