@@ -261,3 +261,14 @@ def test_results_that_reuse_memory_behave_as_any_array():
     np.testing.assert_array_equal(grown, np.concatenate([-x, np.zeros(200_000)]))
     grown.resize(5, refcheck=False)
     np.testing.assert_array_equal(grown, -x[:5])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("length", [131, 300, 1100])
+def test_rows_that_the_ways_leave_over(dtype, length):
+    for rows in [*range(16, 24), 70, 71]:
+        x = np.random.default_rng(rows).integers(-9, 10, (rows, length)).astype(dtype)
+        upstream = np.arange(rows, dtype=dtype)
+        value, pullback = opmill.vjp(ops.squared_norm, x, axis=1)
+        np.testing.assert_array_equal(value, (x * x).sum(1))
+        np.testing.assert_array_equal(pullback(upstream), 2 * x * upstream[:, None])

@@ -86,7 +86,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     cdef int slot
     cdef Window window = copy_of(rows)
     cdef bint by_lines = work.plan.maps_by_lines
-    cdef Ways ways = Ways(ways_of(stage.ways), True, 0, window.rows if by_lines else 1)
+    cdef Ways ways = Ways(ways_of(stage.ways), True, 0, window.rows if by_lines else 1, 0)
     if not by_lines:
         window.length = 1
     for k in range(stage.read_count + stage.write_count):

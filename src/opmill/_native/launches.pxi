@@ -1,5 +1,8 @@
 # Calling a stage's function on the slots' views: lines of lanes, a whole number of steps at a time.
 
+cdef enum:
+    FEWEST_VECTORS_TO_SPARE = 16
+
 cdef struct Move:
     Py_ssize_t lines, lanes
 
@@ -160,7 +163,8 @@ cdef void run_along(
     cdef Py_ssize_t whole = whole_count(lanes, stride), back = -lanes & (stride - 1) if whole else 0
     cdef Batch batch = Batch(
         ways.groups, 0, whole_count(lanes + stride - 1, stride), whole, back,
-        Move(0, 0), Move(0, stride), Move(1, 0), Move(ways.apart, LANES * ways.share_line),
+        Move(ways.first_line, 0), Move(0, stride), Move(1, 0),
+        Move(ways.apart, LANES * ways.share_line),
     )
     cdef Tile* tile = &work.tile
     tile.rows.group, tile.rows.way, tile.rows.last = 1, ways.apart, ways.groups
@@ -174,3 +178,24 @@ cdef void run_along(
         run_streams(work, stage, &batch)
     else:
         run_steps(work, stage, &batch, 0, batch.steps)
+
+
+cdef void sweep_along(
+    Work* work, const Stage* stage, Py_ssize_t rows, Py_ssize_t length, real* results
+) noexcept nogil:
+    """Ways with rows of their own all run each row that is left over. If those are long, it is
+    quicker to end with one more group, of the last rows.
+    """
+    cdef int count = work.sweep_width // LANES
+    cdef Py_ssize_t rest = rows & (count - 1), last = rows - count
+    cdef Ways ways = Ways(count, True, 0, rows, 0)
+    cdef bint ends_apart = False
+    if has_ways_across_rows(work, stage):
+        ends_apart = rest > 1 and last > 0 and length >= FEWEST_VECTORS_TO_SPARE * LANES
+        ways = ways_apart(work, rows - rest if ends_apart else rows)
+    run_along(work, stage, length, &ways, results)
+    if ends_apart:
+        for k in range(stage.read_count - stage.step_read_count):
+            work.row_values[k] += last
+        ways = Ways(count, False, 1, 1, last)
+        run_along(work, stage, length, &ways, results + last)

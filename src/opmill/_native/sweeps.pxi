@@ -70,7 +70,6 @@ cdef void sweep_piece(
     cdef bint across = work.plan.lanes_across_rows
     cdef Py_ssize_t lanes = window.rows if across else window.length
     cdef Py_ssize_t stride = widest_step(work)
-    cdef Ways ways
     for k in range(stage.step_read_count):
         if slots[stage.reads[k]].role == ELEMENT_INPUT:
             bind(work, stage.reads[k], window, across, stride)
@@ -95,8 +94,7 @@ cdef void sweep_piece(
     if across:
         run_across(work, stage, window.rows, window.length, results)
     else:
-        ways = ways_over(work, stage, window.rows)
-        run_along(work, stage, window.length, &ways, results)
+        sweep_along(work, stage, window.rows, window.length, results)
     write_back(work, stage, window, across)
 
 

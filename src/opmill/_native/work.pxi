@@ -20,7 +20,7 @@ cdef struct Ways:
     # How the vectors of a step lie: side by side in one line, or in lines that are `apart`.
     int count
     bint share_line
-    Py_ssize_t apart, groups
+    Py_ssize_t apart, groups, first_line
 
 cdef struct Sums:
     # Running results, `pitch` apart for each fold, and their rounding errors.
@@ -83,13 +83,7 @@ cdef inline Ways ways_apart(const Work* work, Py_ssize_t rows) noexcept nogil:
     """Each of a sweep's ways has rows of its own. Up to three rows are run by two of them."""
     cdef int count = work.sweep_width // LANES
     cdef Py_ssize_t apart = whole_count(rows, count)
-    return Ways(count, False, apart, rows - (count - 1) * apart)
-
-
-cdef inline Ways ways_over(const Work* work, const Stage* stage, Py_ssize_t rows) noexcept nogil:
-    if has_ways_across_rows(work, stage):
-        return ways_apart(work, rows)
-    return Ways(work.sweep_width // LANES, True, 0, rows)
+    return Ways(count, False, apart, rows - (count - 1) * apart, 0)
 
 
 cdef inline Py_ssize_t pitch_for(Py_ssize_t lanes, Py_ssize_t width) noexcept nogil:
