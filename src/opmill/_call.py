@@ -167,14 +167,19 @@ class Call:
         # The path in C takes a call only if it has these to fall back on.
         plan.backwards.update({index: self._backward(index) for index in indices})
         kernel = plan.kernels["joint_grad"]
-        return JointBackward(kernel, plan.domain, indices, shapes, any_shape=plan.size > SLAB)
+        return JointBackward(kernel, plan.domain, indices, shapes, any_shape=self._spans_slabs)
 
     def _suits_joint(self, index: int) -> bool:
         """In a call of one slab or less, the input must be whole, or have the size of one row."""
         plan, shape = self.plan, self.plan.input_shapes[index]
         fits = shape == plan.extent.shape or math.prod(shape) * plan.row_count == plan.size
-        fits |= plan.size > SLAB
+        fits |= self._spans_slabs
         return bool(shape) and fits and self.gradient_dtype(index) == plan.dtype
+
+    @property
+    def _spans_slabs(self) -> bool:
+        """Only then does it pay for the engine to sum an input that is broadcast in any way."""
+        return self.plan.size > SLAB
 
     def _curvature(self, index: int) -> Curvature | None:
         plan, dtype = self.plan, self.gradient_dtype(index)
@@ -224,7 +229,7 @@ class Call:
             kernel.run(plan.domain, given + outputs, self.attrs)
             return
         if kind != "hess" and kernel.run_summing(
-            plan.domain, given + outputs, self.attrs, 1 << len(given), plan.size > SLAB, self.memo
+            plan.domain, given + outputs, self.attrs, 1 << len(given), self._spans_slabs, self.memo
         ):
             return
         per_row = [each.per_row for each in signature.inputs]

@@ -129,8 +129,8 @@ cdef inline void add_vectors(
     add_lines(sums, carry_offset, terms, LANES, divide_up(count, LANES), LANES)
 
 
-cdef inline real total_of(const real* sums, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:
-    return lane_of(combine_lanes(SUM, sum_of_lines(sums, pitch, lines), 1, LANES), 0)
+cdef inline real total_of(vec lanes) noexcept nogil:
+    return lane_of(combine_lanes(SUM, lanes, 1, LANES), 0)
 
 
 cdef inline real add_up_line(real* terms, Py_ssize_t count) noexcept nogil:
@@ -139,7 +139,7 @@ cdef inline real add_up_line(real* terms, Py_ssize_t count) noexcept nogil:
     cdef real sums[2 * LANES]
     fill(sums, 2 * LANES, splat(0))
     add_vectors(sums, LANES, terms, count)
-    return total_of(sums, LANES, 2)
+    return total_of(load(sums) + load(sums + LANES))
 
 
 cdef inline bint is_tiny(real result) noexcept nogil:

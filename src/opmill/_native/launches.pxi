@@ -183,7 +183,7 @@ cdef void run_along(
 cdef void sweep_along(
     Work* work, const Stage* stage, Py_ssize_t rows, Py_ssize_t length, real* results
 ) noexcept nogil:
-    """Ways with rows of their own all run each row that is left over. If those are long, it is
+    """If ways have rows of their own, each row left over costs a whole group. For long rows it is
     quicker to end with one more group, of the last rows.
     """
     cdef int count = work.sweep_width // LANES

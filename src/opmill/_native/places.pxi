@@ -37,8 +37,7 @@ cdef inline Py_ssize_t next_run(const Side* side, Py_ssize_t* place) noexcept no
             place[0] += position % size * places
             places *= size
         position //= size
-    size = innermost_size(side.axes)
-    return min(side.stop - side.start, size - side.start % size)
+    return next_count(side.axes, side.start, side.stop, side.stop, True)
 
 
 cdef inline vec first_lanes(vec terms, Py_ssize_t count) noexcept nogil:
@@ -77,7 +76,7 @@ cdef inline void add_to_one_place(
     cdef real total, before
     while length > 0:
         lanes = sum_of_short_run(terms, min(length, SHORT_RUN))
-        total, before = lane_of(combine_lanes(SUM, lanes, 1, LANES), 0) + sum[carry_offset], sum[0]
+        total, before = total_of(lanes) + sum[carry_offset], sum[0]
         sum[0] = before + total
         sum[carry_offset] = total - (sum[0] - before)
         terms, length = terms + SHORT_RUN, length - SHORT_RUN
