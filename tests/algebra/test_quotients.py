@@ -47,12 +47,25 @@ def test_a_share_of_a_sum_does_not_cancel(forward):
     assert_slopes_are_exact(forward, [-1e60, -1e17, -1e9, -3, 1e-30, 0.5, 1e9, 1e17, 1e60])
 
 
+@pytest.mark.parametrize(
+    "forward",
+    ["2 * (x * x) / (x * x + k)", "(k - x) / x", "(x - k) / (x + k)", "(x + 1) / (3 - k * x)"],
+)
+def test_nor_does_any_quotient_of_two_lines(forward):
+    assert_slopes_are_exact(forward, [-1e60, -1e17, -3, 1e-30, 0.5, 1e9, 1e60])
+
+
 def test_the_other_share_does_not_cancel_either():
     assert_slopes_are_exact("log(1 - exp(x) / (k + exp(x)))", [-3, 20.0, 40, 300])
     op, x = op_of("1 - x / (x + k)"), np.array(1e30)
     assert value_at(op, op.forward, x=x) == pytest.approx(2.5e-30, 1e-15, 0)
     found = value_at(op, op.forward, x=np.array([2, np.nan]), k=np.inf)
     np.testing.assert_array_equal(found, [1, np.nan])
+
+
+def test_nor_does_that_of_the_term_which_varies():
+    op, x = op_of("1 - k / (k + x)"), np.array([1e-30, np.inf, np.nan])
+    np.testing.assert_allclose(value_at(op, op.forward, x=x), [4e-31, 1, np.nan], rtol=1e-15)
 
 
 def test_a_divisor_that_can_be_tiny_is_not_left_for_later():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from opmill_codegen.algebra.calls import Call
 from opmill_codegen.algebra.graph import Level, Node, constant, remembered
@@ -18,6 +19,17 @@ from opmill_codegen.algebra.simplify import (
     is_finite_constant,
     is_zero,
 )
+
+
+class Slope(NamedTuple):
+    """A derivative by `source`: the product of the two factors."""
+
+    source: Node
+    early: Node
+    late: Node = ONE
+    """Best left until the chain's other factors are in."""
+    switches: bool = False
+    """Whether `early` is 0 where the result ignores the source."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,11 @@ class Adjoint:
         else:
             product = self._product(self.node, partial, switches)
         return Adjoint(product, switches or self.switched, self.late)
+
+    def along(self, slope: Slope) -> Adjoint:
+        if slope.late is ONE:
+            return self.times(slope.early, switches=slope.switches)
+        return replace(self.settled().times(slope.early), late=slope.late)
 
     def _product(self, adjoint: Node, partial: Node, switches: bool) -> Node:
         left_coefficient, left = as_multiple(adjoint)

@@ -24,7 +24,7 @@ def partial(node: Node, position: int) -> Node:
     if rule is None:
         raise NoDerivativeError(f"opmill has no derivative of `{node.kind}`")
     result = formula(rule, out=node, **dict(zip(PARAMETERS, node.args, strict=False)))
-    if position == 0 and _is_norm(node):
+    if position == 0 and is_norm(node):
         return formula("0 if a == 0 and isinf(slope) else slope", a=node.args[0], slope=result)
     return result
 
@@ -55,7 +55,7 @@ def _product_of_others(factor: Node) -> Node:
     )
 
 
-def _is_norm(node: Node) -> bool:
+def is_norm(node: Node) -> bool:
     """Whether `node` is a root of squares or magnitudes: at 0 it has a kink, not a pole."""
     if node.kind == "power":
         exponent = node.args[1]

@@ -6,72 +6,79 @@ type's range, though the divisor's own slope may be just as huge: `1 / (1 + exp(
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
-from typing import NamedTuple
-
+from opmill_codegen.algebra.affine import Variables, with_common_core
+from opmill_codegen.algebra.chain import Slope, plus
 from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, remembered
+from opmill_codegen.algebra.hyperbolas import direction_slope
 from opmill_codegen.algebra.parsing import formula
-from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_constant
+from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_constant, over
 
 
-class Slope(NamedTuple):
-    """The product of the two. `late` is best left until the chain's other factors are in."""
-
-    early: Node
-    late: Node = ONE
-
-
-def quotient_slope(node: Node, position: int) -> Slope | None:
-    """What flows into one argument, if the node is a quotient that gains by a form of its own."""
-    if node.kind != "divide" or node.args[1].level is not Level.ELEMENT:
-        return None
+def quotient_slope(node: Node, position: int, variables: Variables) -> Slope | None:
+    """What flows from one argument, if the quotient gains by a form of its own."""
     top, bottom = node.args
-    reciprocal = fold("divide", ONE, bottom)
-    if rest := _rest_beside(top, bottom) or _rest_beside(apply("abs", top), bottom):
-        # The flows into the two arguments would cancel, so the first carries their difference.
-        return Slope(ZERO) if position else Slope(fold("weigh", reciprocal, rest), reciprocal)
+    if joint := _joint_slope(top, bottom, variables):
+        return Slope(bottom, ZERO) if position else joint
     if position and _is_never_tiny(bottom) and _holds_exponential(bottom):
-        return Slope(fold("negative", node), reciprocal)
+        return Slope(bottom, fold("negative", node), fold("divide", ONE, bottom))
     return None
 
 
-def logarithm_slope(
-    value: Node, active: Container[Node], stop: Callable[[Node], bool]
-) -> tuple[Node, Node]:
-    """The one active factor of `value`, and the slope of `log(value)` by it.
+def product_slope(node: Node, position: int, variables: Variables) -> Slope | None:
+    """The same, for a quotient that is written `a * (1 / b)`."""
+    top, factor = node.args
+    is_quotient = factor.kind == "divide" and factor.args[0] is ONE
+    joint = _joint_slope(top, factor.args[1], variables) if is_quotient else None
+    return joint and (Slope(factor, ZERO) if position else joint)
 
-    The other factors would only cancel. Several active ones stay together, as their slopes might.
+
+def _joint_slope(top: Node, bottom: Node, variables: Variables) -> Slope | None:
+    """The difference of the flows into the two, if they would cancel."""
+    if bottom.level is not Level.ELEMENT or not variables.varies(top):
+        return None
+    reciprocal = fold("divide", ONE, bottom)
+    for rest, term in both_orders(bottom, "add"):
+        if term is apply("abs", top) and not variables.varies(rest):
+            return Slope(top, fold("weigh", reciprocal, rest), reciprocal)
+    if not (parts := with_common_core(top, bottom, variables)):
+        return direction_slope(top, bottom, variables)
+    above, below = parts
+    gain, loss = (
+        fold("multiply", scale, fold("weigh", reciprocal, offset)) if offset is not ZERO else ZERO
+        for scale, offset in ((above.scale, below.offset), (below.scale, above.offset))
+    )
+    return Slope(above.core, plus(gain, fold("negative", loss)), reciprocal)
+
+
+def logarithm_slope(value: Node, variables: Variables) -> Slope:
+    """That of `log(value)`, by its one factor that varies.
+
+    The other factors would only cancel. Several that vary stay together, as their slopes might.
     """
     numerator = ONE
-    while value.kind in ("multiply", "divide") and not stop(value):
-        left, right = value.args
-        if left in active and right in active:
+    while value.kind in ("multiply", "divide"):
+        position = variables.lone_position(value)
+        if position is None:
             break
-        if value.kind == "divide" and right in active:
+        if value.kind == "divide" and position:
             numerator = fold("negative", numerator)
-        value = left if left in active else right
-    reciprocal = fold("divide", ONE, value)
-    return value, fold("multiply", numerator, reciprocal)
+        value = value.args[position]
+    return Slope(value, over(numerator, value))
 
 
 def other_share(node: Node) -> Node | None:
-    """`1 - a / (c + a)` as `c / (c + a)`, which does not cancel, given that quotient."""
+    """One less a term's share of `c + a`, as the other term's share, which does not cancel."""
     if node.kind != "divide" or node.level <= Level.CALL:
         return None
     top, bottom = node.args
-    if not (rest := _rest_beside(top, bottom)):
+    rest = next((rest for rest, term in both_orders(bottom, "add") if term is top), None)
+    if rest and top.level <= Level.CALL:
+        return formula("1 + 0 * c if isinf(a) else a / whole", c=top, a=rest, whole=bottom)
+    if not rest or rest.level > Level.CALL:
         return None
     # An infinite `c` has the whole share, yet must pass on a NaN.
     own = formula("1 if isinf(c) else c", c=rest)
     return formula("own / (own + (0 if isinf(c) else 1) * a)", own=own, c=rest, a=top)
-
-
-def _rest_beside(part: Node, whole: Node) -> Node | None:
-    """The `c` for which `whole` is `c + part`, if the whole call shares it."""
-    for rest, term in both_orders(whole, "add"):
-        if term is part and rest.level <= Level.CALL:
-            return rest
-    return None
 
 
 @remembered

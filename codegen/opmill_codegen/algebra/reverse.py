@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
+from opmill_codegen.algebra.affine import Variables
 from opmill_codegen.algebra.bounds import is_bounded
 from opmill_codegen.algebra.calls import Call, Function, check_size, dependents, substitute
 from opmill_codegen.algebra.chain import Adjoint, is_tame
-from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, remembered, walk
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.masking import mask_products
 from opmill_codegen.algebra.partials import partial, switches
-from opmill_codegen.algebra.quotients import logarithm_slope, quotient_slope
 from opmill_codegen.algebra.shifts import idle_shifts
+from opmill_codegen.algebra.shortcuts import Shortcuts
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_condition, is_zero
 
 UNIT = Adjoint(ONE)
@@ -35,6 +36,7 @@ def propagate(
     check_size(len(active))
     adjoints = {root: seed} if root in active else {}
     unsummed: dict[Node, Adjoint] = {}
+    shortcuts = Shortcuts(Variables(active.__contains__, stop))
     for node in reversed(walk([root], stop)):
         if node in unsummed:
             _accumulate(adjoints, node, unsummed[node].summed())
@@ -43,24 +45,10 @@ def propagate(
         for position, arg in enumerate(node.args):
             if arg not in active or is_condition(arg):
                 continue
-            if node.kind == "log" and _is_linear_in_logarithms(adjoints[node]):
-                source, slope = logarithm_slope(arg, active, stop)
-                flow = adjoints[node].times(slope)
-            else:
-                source, flow = arg, _flow(node, position, adjoints[node])
+            source, flow = _flow(node, position, adjoints[node], shortcuts)
             spreads = sums and source.level < _argument_level(node, position)
             _accumulate(unsummed if spreads else adjoints, source, flow)
     return {node: adjoint.settled() for node, adjoint in adjoints.items()}
-
-
-def _is_linear_in_logarithms(adjoint: Adjoint) -> bool:
-    """Under a function that levels off, an idle factor of 0 is what keeps the Hessian finite."""
-    return not (_holds_logarithm(adjoint.node) or _holds_logarithm(adjoint.late))
-
-
-@remembered
-def _holds_logarithm(node: Node, args_hold_one: list[bool]) -> bool:
-    return (node.kind == "log" and node.level > Level.CALL) or any(args_hold_one)
 
 
 def _accumulate(adjoints: dict[Node, Adjoint], node: Node, flow: Adjoint) -> None:
@@ -75,22 +63,34 @@ def _argument_level(node: Node, position: int) -> Level:
     return Level.ELEMENT if node.kind in REDUCTIONS else node.level
 
 
-def _flow(node: Node, position: int, adjoint: Adjoint) -> Adjoint:
-    if slope := quotient_slope(node, position):
-        return replace(adjoint.settled().times(slope.early), late=slope.late)
-    if not isinstance(node, Call):
-        return adjoint.times(partial(node, position), switches=switches(node, position))
-    function = node.function
+def _flow(
+    node: Node, position: int, adjoint: Adjoint, shortcuts: Shortcuts
+) -> tuple[Node, Adjoint]:
+    """Where it goes, which is that argument or a node under it, and the flow itself."""
+    if isinstance(node, Call):
+        return _flow_through_call(node, position, adjoint, shortcuts)
+    if slope := shortcuts.of_primitive(node, position, adjoint):
+        return slope.source, adjoint.along(slope)
+    flow = adjoint.times(partial(node, position), switches=switches(node, position))
+    return node.args[position], flow
+
+
+def _flow_through_call(
+    call: Call, position: int, adjoint: Adjoint, shortcuts: Shortcuts
+) -> tuple[Node, Adjoint]:
+    function, source = call.function, call.args[position]
     local = pullback(function, function.parameters[position])
-    bindings = function.bind(node.args)
+    bindings = function.bind(call.args)
     if function.mixes_elements:
         bindings[function.dout] = adjoint.settled().node
-        return Adjoint(substitute(local, bindings), switched=True)
+        return source, Adjoint(substitute(local, bindings), switched=True)
     selects, local = _can_ignore_arguments(function), substitute(local, bindings)
+    if slope := shortcuts.of_call(source, local, adjoint):
+        source, local, selects = slope.source, slope.early, selects or slope.switches
     if selects and not (is_tame(local) or is_bounded(local)):
         # Either factor can then be infinite where the other is 0.
         adjoint = replace(adjoint, switched=True)
-    return adjoint.times(local, switches=selects)
+    return source, adjoint.times(local, switches=selects)
 
 
 def _can_ignore_arguments(function: Function) -> bool:

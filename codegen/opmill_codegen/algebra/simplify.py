@@ -63,6 +63,11 @@ def as_multiple(node: Node) -> tuple[float, Node]:
             return coefficient, node
 
 
+def over(top: Node, bottom: Node) -> Node:
+    """A derivative's quotient, by the reciprocal that its own derivative will need too."""
+    return fold("multiply", top, fold("divide", ONE, bottom))
+
+
 def unsigned(node: Node) -> Node:
     """The `a` of `a if c else -a`, which has the same size."""
     if node.kind == "negative":

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from opmill_codegen.algebra.calls import Call, Function, dependents
 from opmill_codegen.algebra.cross_entropies import with_joined_cross_entropies
+from opmill_codegen.algebra.exponentials import with_direct_exponents
 from opmill_codegen.algebra.graph import Node
 from opmill_codegen.algebra.halves import with_whole_logistics
 from opmill_codegen.algebra.logarithms import LogarithmFinder, with_direct_logarithms
@@ -114,6 +115,7 @@ class FormulaReader:
                 body = with_even_ramps(body, self._names)
                 # Written derivatives may share the terms of `forward`, just as it is written.
                 if not any([*op.gradients.values(), *op.hessians.values()]):
+                    body = with_direct_exponents(body, self._names)
                     body = with_whole_logistics(body, self._names)
                     body = with_stable_logistics(body, self._names)
                     body = with_joined_cross_entropies(body, self._names)

@@ -1,0 +1,66 @@
+"""Logarithms and powers of an exponential, taken from its argument.
+
+That spares a costly function, and holds where the exponential itself would underflow.
+"""
+
+from __future__ import annotations
+
+from opmill_codegen.algebra.affine import Variables
+from opmill_codegen.algebra.calls import (
+    LARGEST_REWRITTEN_BODY,
+    Call,
+    carry_names,
+    images_under,
+    rebuild,
+    substitute,
+)
+from opmill_codegen.algebra.chain import plus
+from opmill_codegen.algebra.graph import Level, Node, walk
+from opmill_codegen.algebra.growth import Growths
+from opmill_codegen.algebra.simplify import ONE, build, fold
+
+
+def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
+    """`names` gains the values that replace named ones."""
+    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
+        return body
+    growths = Growths(Variables(lambda node: node.level > Level.CALL, lambda node: False))
+
+    def step(node: Node, args: list[Node]) -> Node:
+        image = rebuild(node, args)
+        image = _opened(image, growths) or image
+        return _logarithm(image, growths) or _power(image) or image
+
+    images = images_under(body, step)
+    carry_names(images, names)
+    return images[body]
+
+
+def _opened(call: Node, growths: Growths) -> Node | None:
+    """A call that merely raises an exponential to a power, so that later rules can see that."""
+    if not isinstance(call, Call) or call.function.has_rows:
+        return None
+    if not any(map(growths.of_power, call.args)):
+        return None
+    body = substitute(call.function.body, call.function.bind(call.args))
+    growth = growths.of_power(body)
+    return body if growth and not growth.switches else None
+
+
+def _logarithm(node: Node, growths: Growths) -> Node | None:
+    """Only if the whole call shares the other factors. Their logarithm is then free."""
+    growth = growths.of_power(node.args[0]) if node.kind == "log" else None
+    if not growth or growth.switches:
+        return None
+    rest = substitute(node, {growth.exponential: ONE})
+    return plus(fold("weigh", growth.rate, *growth.exponential.args), rest)
+
+
+def _power(node: Node) -> Node | None:
+    """One that is multiplied out stays."""
+    if node.kind != "power" or node.args[0].kind != "exp":
+        return None
+    base, exponent = node.args
+    if not exponent.level <= Level.CALL < base.level or build("power", *node.args) is not node:
+        return None
+    return fold("exp", fold("weigh", exponent, *base.args))
