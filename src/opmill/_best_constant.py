@@ -14,6 +14,7 @@ _QUANTILES = np.linspace(0, 1, 11)
 _FIRST_STEP = 2.0**-10
 _MOST_STEPS = 120
 # A loss that only levels off, as it does for labels of one class, ends at this share of its slope.
+# A steep start counts as a slope of 1, or the search would end halfway down an exponential.
 _LEVEL = 1e-15
 _MOST_RESTARTS = 10
 _STALLED = 1e-9
@@ -61,11 +62,13 @@ def _each_alone(problem: _Problem) -> Array:
     if not np.isfinite(problem.column_losses(start)).all():
         raise problem.refusal("the loss is not finite at 0, nor among the labels")
     first_slope = problem.value_and_slope(start)[1]
-    downhill = -np.sign(first_slope)
+    downhill, level = -np.sign(first_slope), _LEVEL * np.minimum(np.abs(first_slope), 1)
 
     def still_falls(distance: Array) -> Array:
-        slope = problem.value_and_slope(start + downhill * distance)[1]
-        return np.asarray(-downhill * slope > _LEVEL * np.abs(first_slope))
+        constant = start + downhill * distance
+        value, slope = problem.value_and_slope(constant)
+        is_defined = np.isfinite(value) or problem.column_losses(constant) < np.inf
+        return np.asarray(is_defined & (-downhill * slope > level))
 
     near, far = np.zeros_like(start), _FIRST_STEP * np.where(start == 0, 1, np.abs(start))
     for _ in range(_MOST_STEPS):
@@ -85,14 +88,16 @@ def _each_alone(problem: _Problem) -> Array:
 
 
 def _guesses(problem: _Problem) -> Iterator[Array]:
-    """A loss may have several valleys, or be defined only near its labels."""
+    """A loss may have several valleys, or be defined only near its labels or their logarithm."""
     yield np.zeros(problem.shape[1:])
     labels, weights = problem.examples
     counts = np.isfinite(labels) & (weights is None or weights != 0)
     kept = np.where(counts, labels, np.nan).astype(np.float64)
     if kept.shape == problem.shape and counts.any(axis=0).all():
-        yield np.nanmean(kept, axis=0)
+        mean = np.nanmean(kept, axis=0)
+        yield mean
         yield from np.unique(np.nanquantile(kept, _QUANTILES, axis=0), axis=0)
+        yield np.log(np.where(mean > 0, mean, 1))
 
 
 def _best_of(problem: _Problem, constants: Array) -> Array:

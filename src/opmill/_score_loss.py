@@ -40,7 +40,10 @@ class ScoreLoss:
         if taken := sorted(options.keys() & {*_NOT_OPTIONS, self.scores_input.name}):
             raise TypeError(f"{self.name}: {taken[0]} is not an option of an objective")
         if not op.kernels.offers(f"hess:{self.scores_input.name}"):
-            raise ValueError(f"{self.name}: {self.scores_input.name} has no Hessian to boost with")
+            raise ValueError(
+                f"{self.name}: {self.scores_input.name} has no Hessian to boost with; write its "
+                "`hess`, or have that derived by naming it `predictions`"
+            )
         self.labels_input = self._labels_input()
         self._bind(None, None, None, "sum")
 
@@ -124,7 +127,7 @@ class ScoreLoss:
         if weights is not None and weights.size == labels.size:
             is_bad &= weights.reshape(labels.shape) != 0
         if is_bad.any():
-            bounds = f" from 0 to {stop - 1}" if start == 0 else ""
+            bounds = f" from 0 to {stop - 1}, as it names a class" if start == 0 else ""
             raise ValueError(
                 f"{self.name}: the label of example {np.argwhere(is_bad)[0, 0]} is "
                 f"{labels[is_bad][0]}; it must be a whole number{bounds}"

@@ -200,6 +200,17 @@ def test_the_deepest_valley_wins_and_masked_labels_are_ignored():
     assert Objective(ops.cauchy_loss).init_score(labels, weights) == pytest.approx(900, abs=0.01)
 
 
+@pytest.mark.parametrize(("label", "best"), [(-3, 17), (90, 100)])
+def test_a_steep_loss_is_followed_to_its_foot_or_its_edge(user_ops, label, best):
+    assert Objective(user_ops.steep_loss).init_score([label]) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("name", ["gamma_loss", "log_poisson", "tweedie_loss"])
+@pytest.mark.parametrize("scale", [1e-18, 1e18])
+def test_a_log_link_finds_labels_of_any_size(name, op, scale):
+    assert Objective(op).init_score([scale, 3 * scale]) == pytest.approx(np.log(2 * scale))
+
+
 def test_labels_of_one_class_give_a_finite_start():
     assert -40 < Objective(ops.sigmoid_cross_entropy).init_score([0, 0]) < -30
 

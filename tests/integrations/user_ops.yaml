@@ -70,3 +70,13 @@ outliers_to_variance:
   inputs: {x: float}
   axis: -1
   forward: where(rare(x > 1000), mean((x - mean(x)) ** 2), x)
+
+steep_loss:
+  doc: Least at a score of 20 more than the label, and undefined from 100 on.
+  loss: true
+  inputs: {labels: numeric, predictions: {dtype: float, sample: [19, 21]}}
+  let:
+    gap: 5 * (labels + 20 - predictions)
+  forward: where(predictions < 100, exp(gap) - gap, inf)
+  grad:
+    predictions: dout * 5 * (1 - exp(gap))
