@@ -11,7 +11,10 @@ from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.spec.loader import load_specs
 from spec_helpers import CATALOGUE, assert_matches_mpmath, load_op, load_text, op_text, value_at
 
-FUNCTIONS = {"ndtr": mp.ncdf, "log": mp.log, "log1p": mp.log1p, "erf": mp.erf, "sqrt": mp.sqrt}
+FUNCTIONS = {
+    "ndtr": mp.ncdf,
+    **{name: getattr(mp, name) for name in ("log", "log1p", "erf", "erfc", "sqrt")},
+}
 ROW_LOSS = {"inputs": "{labels: numeric, logits: float}", "catalogue": True}
 
 
@@ -20,6 +23,7 @@ ROW_LOSS = {"inputs": "{labels: numeric, logits: float}", "catalogue": True}
     [
         "log(ndtr(x))",
         "log(1 - ndtr(x))",
+        "log(0.5 * erfc(x / sqrt(2)))",
         "log1p(-ndtr(x / 2))",
         "log((1 + erf(x / sqrt(2))) / 2)",
         "log(1 - 0.5 * (1 + erf(x / sqrt(2))))",

@@ -160,3 +160,9 @@ def test_the_reference_weighs_and_reduces(reduction, expected):
     assert (
         worst_mismatch(lambda w: call(x, w), weights + 1, 0.7, vjp("weights", weights + 1)) is None
     )
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).max == np.finfo(float).max, reason="cannot widen")
+def test_a_derivative_may_overflow_on_the_way_as_a_kernel_would_widen():
+    inputs = "{x: {dtype: float, sample: [20, 24]}}"
+    assert check_op(load_op("log(exp(-x * x) + exp(-2 * x * x) / 3)", inputs=inputs)) == []

@@ -20,6 +20,7 @@ MISTAKES = {
     "did you mean `forward`?": "f:\n  inputs: {x: float}\n  froward: x\n",
     "did you mean `float`?": op_text("x", inputs="{x: flaot}"),
     "ops.yaml:3:14: `^` is not a power": op_text("x ^ 2"),
+    "write a power as `** 2`": op_text("(x - 1)²"),
     "ops.yaml:5:7: unknown name `y`": op_text(">\n    x\n    + y"),
     "did you mean `sqrt`?": op_text("sqtr(x)"),
     "write `expit(a)`": op_text("logistic(x)"),

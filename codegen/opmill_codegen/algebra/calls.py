@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from opmill_codegen.algebra.complements import without_cancellation
 from opmill_codegen.algebra.graph import Level, Node, rewrite, symbol, walk
-from opmill_codegen.algebra.simplify import build, fold, unsigned
+from opmill_codegen.algebra.simplify import ZERO, build, fold, unsigned
 from opmill_codegen.algebra.syntax import FormulaError
 
 MAX_NODES = 20_000
@@ -48,6 +48,10 @@ class Function:
     @property
     def has_written_derivatives(self) -> bool:
         return bool(self.written_gradients or self.written_hessians)
+
+    @property
+    def has_null_gradient(self) -> bool:
+        return ZERO in self.pullbacks.values()
 
     @property
     def dout(self) -> Node:

@@ -28,7 +28,7 @@ def without_cancellation(node: Node) -> Node:
     return node
 
 
-def _one_plus_erf(argument: Node) -> Node:
+def one_plus_erf(argument: Node) -> Node:
     factor, rest = as_multiple(argument)
     if rest.kind == "divide" and is_finite_constant(rest.args[1]) and rest.args[1].value:
         factor, rest = factor / rest.args[1].value, rest.args[0]
@@ -44,4 +44,4 @@ def _one_plus_tanh(argument: Node) -> Node:
 
 
 _CEILINGS = {"ndtr": 1, "erfc": 2}
-_ONE_PLUS = {"erf": _one_plus_erf, "tanh": _one_plus_tanh}
+_ONE_PLUS = {"erf": one_plus_erf, "tanh": _one_plus_tanh}

@@ -1,4 +1,4 @@
-"""What a graph means: its value in float64, by NumPy."""
+"""What a graph means: its value, by NumPy."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from opmill_codegen.algebra.graph import REDUCTIONS, ROW_INDEX, ROW_SIZE, Node, walk
 from opmill_codegen.algebra.primitives import PRIMITIVES
@@ -20,6 +20,7 @@ def evaluate(
     values: Mapping[str, ArrayLike],
     axes: tuple[int, ...],
     shape: tuple[int, ...],
+    dtype: DTypeLike = np.float64,
 ) -> NDArray[Any]:
     """The value of `node` (booleans for a condition), in a shape that broadcasts to `shape`.
 
@@ -34,7 +35,8 @@ def evaluate(
             if step.args:
                 known[step] = _compute(step.kind, [known[arg] for arg in step.args], axes, shape)
             else:
-                known[step] = _leaf(step, values, axes, shape)
+                leaf = _leaf(step, values, axes, shape)
+                known[step] = leaf if leaf.dtype.kind in "iu" else leaf.astype(dtype, copy=False)
             for arg in step.args:
                 uses[arg] -= 1
                 if not uses[arg]:
@@ -55,8 +57,7 @@ def _leaf(
         row_shape = [size if axis in axes else 1 for axis, size in enumerate(shape)]
         row_size = np.prod(row_shape, dtype=np.int64)
         return np.asarray(row_size) if node is ROW_SIZE else np.arange(row_size).reshape(row_shape)
-    array = np.asarray(values[node.name])
-    return array if array.dtype.kind in "iu" else array.astype(np.float64, copy=False)
+    return np.asarray(values[node.name])
 
 
 def _compute(

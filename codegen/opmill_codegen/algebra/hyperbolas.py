@@ -48,7 +48,7 @@ def _square_under(root: Node, variables: Variables) -> Affine | None:
 
 
 def _is_square(node: Node) -> bool:
-    if isinstance(node, Call):
+    if isinstance(node, Call) and not node.function.has_null_gradient:
         first, *others = node.function.parameters
         return not others and node.function.inlined()[0] is fold("multiply", first, first)
     if node.kind == "power":

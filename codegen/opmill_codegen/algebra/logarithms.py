@@ -17,7 +17,7 @@ from opmill_codegen.algebra.calls import (
     rebuild,
     transform,
 )
-from opmill_codegen.algebra.complements import without_cancellation
+from opmill_codegen.algebra.complements import one_plus_erf, without_cancellation
 from opmill_codegen.algebra.graph import Node, walk
 from opmill_codegen.algebra.simplify import ONE, as_multiple, fold
 
@@ -47,6 +47,8 @@ def with_direct_logarithms(body: Node, names: dict[Node, str], find: LogarithmFi
 def _as_one_tail(node: Node, args: list[Node]) -> Node:
     """A single `ndtr`, if the node spells one out, or chooses between two."""
     image = without_cancellation(rebuild(node, args))
+    if image.kind == "erfc":
+        return one_plus_erf(fold("negative", *image.args))
     if image.kind == "where" and image.args[1].kind == image.args[2].kind == "ndtr":
         condition, chosen, other = image.args
         return fold("ndtr", fold("where", condition, *chosen.args, *other.args))

@@ -26,7 +26,7 @@ from opmill_codegen.algebra.calls import (
 from opmill_codegen.algebra.graph import Level, Node, both_orders, symbol, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.quotients import other_share
-from opmill_codegen.algebra.simplify import ONE, ZERO, fold
+from opmill_codegen.algebra.simplify import ONE, fold
 from opmill_codegen.algebra.softplus import (
     ARGUMENT,
     LOGISTIC,
@@ -157,8 +157,7 @@ class _Rewriter:
             return None
         if len(call.args) == 1 and has_form(function, LOGISTIC, SLOPE):
             return call.args[0]
-        has_null_gradient = ZERO in function.pullbacks.values()
-        if has_null_gradient or function.has_written_derivatives:
+        if function.has_null_gradient or function.has_written_derivatives:
             return None
         if function not in self._callees:
             callee = _Rewriter(function.body, self._callees)

@@ -40,8 +40,12 @@ class Primitive:
 
 
 def _special(name: str, *leading: int) -> Callable[..., Any]:
-    # SciPy takes longer to import than most specs take to check.
-    return lambda x: getattr(importlib.import_module("scipy.special"), name)(*leading, x)
+    def special(x: Any) -> Any:
+        # SciPy takes longer to import than most specs take to check, and has no long double.
+        function = getattr(importlib.import_module("scipy.special"), name)
+        return function(*leading, np.asarray(x, np.float64))
+
+    return special
 
 
 def _weigh(weight: Any, value: Any) -> Any:

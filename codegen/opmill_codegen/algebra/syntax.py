@@ -83,6 +83,7 @@ def hides_code(joined: str, lines: str) -> bool:
 _HINTS = (
     (r"^ *\w+ *=(?!=)", "name values under `let`, and compare with `==`"),
     (r"&&|\|\||!(?!=)", "write `and`, `or` and `not`"),
+    (r"[²³]", "write a power as `** 2` or `** 3`"),
     (r"\?", "write `where(condition, a, b)`"),
     (r"(?<![\w.])[\d.]+ *(?![eE][-+]?\d)[^\W\d]|\) *[\w(]", "a product needs its `*`"),
     (r"(?<![<>=!])=(?!=)", "compare with `==`, and name values under `let`"),

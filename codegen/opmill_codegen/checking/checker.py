@@ -134,7 +134,7 @@ def _gradient_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | N
     def forward(x: Array) -> Array:
         return frame.having({entry.name: x}).evaluate(spec.forward, spec.result_level)
 
-    gradient = frame.evaluate(spec.gradients[entry.name].formula, entry.node.level)
+    gradient = frame.evaluate_widening(spec.gradients[entry.name].formula, entry.node.level)
     noise = partial(noise_in, spec.forward, frame, spec.result_level)
     return worst_mismatch(forward, frame.values[entry.name], frame.values["dout"], gradient, noise)
 
@@ -149,7 +149,7 @@ def _hessian_mismatch(spec: OpSpec, entry: Input, frame: Frame) -> Mismatch | No
 
     formula = spec.gradients[entry.name].formula
     gradient = frame.evaluate(formula, level)
-    hessian = frame.evaluate(spec.hessians[entry.name].formula, level)
+    hessian = frame.evaluate_widening(spec.hessians[entry.name].formula, level)
     return worst_mismatch(
         moved_gradient, point, 1.0, hessian, partial(noise_in, formula, frame, level)
     )

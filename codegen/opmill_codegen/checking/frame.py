@@ -36,6 +36,15 @@ class Frame:
         value = evaluate(node, self.values, self.axes, self.shape)
         return np.broadcast_to(value, self.shape_at(level))
 
+    def evaluate_widening(self, node: Node, level: Level) -> Array:
+        """As a kernel does: what is not finite is tried again in long double."""
+        value = self.evaluate(node, level)
+        if np.isfinite(value).all():
+            return value
+        with np.errstate(over="ignore"):
+            wide = evaluate(node, self.values, self.axes, self.shape, np.longdouble).astype(float)
+        return np.where(np.isfinite(value), value, wide)
+
     def having(self, values: Mapping[str, Any]) -> Frame:
         return replace(self, values={**self.values, **values})
 
