@@ -239,8 +239,8 @@ cdef inline void negative_binomial_loss_grad_labels_preparation_formula(Step* st
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = number(1.0) / dispersion
     write(step, 0, shape)
-    write(step, 1, log(dispersion))
-    write(step, 2, number(1.0) - shape)
+    write(step, 1, number(1.0) - shape)
+    write(step, 2, log(dispersion))
 
 cdef api void negative_binomial_loss_grad_labels_preparation(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_preparation_formula,
@@ -258,32 +258,34 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec few_slope = log1p(labels) - log1p(dispersion * labels) + maximum(-predictions, term)
+    cdef mask holds = less(labels, shape)
     cdef vec trials = labels + shape
-    cdef vec log_odds = predictions + term
-    cdef vec many_slope = log1p(term_2 / trials) + maximum(-log_odds, number(0.0))
+    cdef vec term_3 = log1p(where(holds, labels, term / trials))
+    cdef vec few_slope = term_3 - log1p(dispersion * labels) + maximum(-predictions, term_2)
+    cdef vec log_odds = predictions + term_2
+    cdef vec many_slope = term_3 + maximum(-log_odds, number(0.0))
     cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_3 = number(0.6916483525473391) + number(-0.017956639291889606) * v_3
-    cdef vec term_4 = number(3.588503367176963) + v_3 * (number(3.6035160600295466) + v_3 * term_3)
-    cdef vec top_4 = number(0.0833333333333331) + v_3 * (number(1.0480840959577775) + v_3 * term_4)
-    cdef vec term_5 = number(47.116737775285884) + number(11.445727598223588) * v_3
-    cdef vec term_6 = number(12.677009151491001) + v_3 * (number(44.28212227424593) + v_3 * term_5)
-    cdef vec bottom_4 = number(1.0) + v_3 * term_6
-    cdef vec term_7 = where(less(trials, number(3.0)), log(trials) - digamma(trials), number(0.5) * u_3 + v_3 * top_4 / bottom_4)
-    cdef vec term_8 = labels + number(1.0)
-    cdef vec u_4 = number(1.0) / maximum(term_8, number(3.0))
+    cdef vec term_4 = number(0.6916483525473391) + number(-0.017956639291889606) * v_3
+    cdef vec term_5 = number(3.588503367176963) + v_3 * (number(3.6035160600295466) + v_3 * term_4)
+    cdef vec top_4 = number(0.0833333333333331) + v_3 * (number(1.0480840959577775) + v_3 * term_5)
+    cdef vec term_6 = number(47.116737775285884) + number(11.445727598223588) * v_3
+    cdef vec term_7 = number(12.677009151491001) + v_3 * (number(44.28212227424593) + v_3 * term_6)
+    cdef vec bottom_4 = number(1.0) + v_3 * term_7
+    cdef vec term_8 = where(less(trials, number(3.0)), log(trials) - digamma(trials), number(0.5) * u_3 + v_3 * top_4 / bottom_4)
+    cdef vec term_9 = labels + number(1.0)
+    cdef vec u_4 = number(1.0) / maximum(term_9, number(3.0))
     cdef vec v_4 = u_4 * u_4
-    cdef vec term_9 = number(0.6916483525473391) + number(-0.017956639291889606) * v_4
-    cdef vec term_10 = number(3.588503367176963) + v_4 * (number(3.6035160600295466) + v_4 * term_9)
-    cdef vec top_5 = number(0.0833333333333331) + v_4 * (number(1.0480840959577775) + v_4 * term_10)
-    cdef vec term_11 = number(47.116737775285884) + number(11.445727598223588) * v_4
-    cdef vec term_12 = number(12.677009151491001) + v_4 * (number(44.28212227424593) + v_4 * term_11)
-    cdef vec bottom_5 = number(1.0) + v_4 * term_12
-    cdef vec term_13 = where(less(term_8, number(3.0)), log(term_8) - digamma(term_8), number(0.5) * u_4 + v_4 * top_5 / bottom_5)
-    cdef vec small_terms = log1p_unit(exp_nonpositive(-abs(log_odds))) + (term_7 - term_13)
-    cdef vec term_14 = where(less(labels, shape), few_slope, many_slope) + small_terms
-    write(step, 0, weigh(dout, term_14))
+    cdef vec term_10 = number(0.6916483525473391) + number(-0.017956639291889606) * v_4
+    cdef vec term_11 = number(3.588503367176963) + v_4 * (number(3.6035160600295466) + v_4 * term_10)
+    cdef vec top_5 = number(0.0833333333333331) + v_4 * (number(1.0480840959577775) + v_4 * term_11)
+    cdef vec term_12 = number(47.116737775285884) + number(11.445727598223588) * v_4
+    cdef vec term_13 = number(12.677009151491001) + v_4 * (number(44.28212227424593) + v_4 * term_12)
+    cdef vec bottom_5 = number(1.0) + v_4 * term_13
+    cdef vec term_14 = where(less(term_9, number(3.0)), log(term_9) - digamma(term_9), number(0.5) * u_4 + v_4 * top_5 / bottom_5)
+    cdef vec small_terms = log1p_unit(exp_nonpositive(-abs(log_odds))) + (term_8 - term_14)
+    cdef vec term_15 = weigh(dout, where(holds, few_slope, many_slope) + small_terms)
+    write(step, 0, term_15)
 
 cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
     run(tile, negative_binomial_loss_grad_labels_map_formula,
@@ -516,13 +518,13 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "451cf83dbeee0fce"
+DIGEST = "ca32480d0b0228a6"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
     "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 494], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
     "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 505], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
-    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 410], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
+    "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 390], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
     "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 577], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "lone_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 87], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_lone_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 518], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},

@@ -66,6 +66,27 @@ def test_a_textbook_cross_entropy_survives_masked_and_confident_logits():
     assert check_op(op) == []
 
 
+@pytest.mark.parametrize("odds", ["exp(logits)", "exp(logits - max(logits))"])
+def test_so_does_one_that_spells_out_its_softmax(odds):
+    lines = ("loss: true", "axis: -1", f"let: {{odds: {odds}}}")
+    op = load_op("-sum(labels * log(odds / sum(odds)))", *lines, **ROW_LOSS)
+    row = {"labels": np.array([1.0, 0, 0]), "logits": np.array([0, 900, -1e9])}
+    assert (value_at(op, op.forward, **row) == 900).all()
+    assert value_at(op, op.gradients["logits"].formula, **row).tolist() == [-1, 1, 0]
+    assert value_at(op, op.hessians["logits"].formula, **row).tolist() == [0, 0, 0]
+    assert sum(node.kind == "max" for node in walk([op.forward])) == 1
+    assert check_op(op) == []
+
+
+@pytest.mark.parametrize("chance", ["exp(x)", "sigmoid(x)", "1 - sigmoid(-x)"])
+def test_xlogy_takes_a_direct_logarithm_and_keeps_its_own_edges(chance):
+    op = load_op(f"xlogy(y, {chance})", inputs="{x: float, y: float}", catalogue=True)
+    points = {"x": np.array([-900, -np.inf, -np.inf, np.nan]), "y": np.array([2.0, 2, 0, 0])}
+    np.testing.assert_array_equal(value_at(op, op.forward, **points), [-1800, -np.inf, 0, np.nan])
+    assert value_at(op, op.gradients["x"].formula, **points)[:3].tolist() == [2, 2, 0]
+    assert check_op(op) == []
+
+
 @pytest.mark.parametrize("forward", ["log(2 * ndtr(x))", "log1p(ndtr(x))", "log(ndtr(x) + 1e-7)"])
 def test_other_logarithms_stay_as_written(forward):
     assert "ndtr" in {node.kind for node in walk([load_op(forward, catalogue=True).forward])}

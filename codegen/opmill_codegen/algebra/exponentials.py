@@ -15,8 +15,9 @@ from opmill_codegen.algebra.calls import (
     substitute,
 )
 from opmill_codegen.algebra.chain import plus
-from opmill_codegen.algebra.graph import Level, Node, walk
+from opmill_codegen.algebra.graph import Level, Node, apply, walk
 from opmill_codegen.algebra.growth import Growths
+from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ONE, build, fold
 
 
@@ -29,7 +30,7 @@ def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
     def step(node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
         image = _opened(image, growths) or image
-        return _logarithm(image, growths) or _power(image) or image
+        return _logarithm(image, growths) or _logarithm_of_share(image) or _power(image) or image
 
     images = images_under(body, step)
     carry_names(images, names)
@@ -42,7 +43,7 @@ def _opened(call: Node, growths: Growths) -> Node | None:
         return None
     if not any(map(growths.of_power, call.args)):
         return None
-    body = substitute(call.function.body, call.function.bind(call.args))
+    body = substitute(call.function.inlined()[0], call.function.bind(call.args))
     growth = growths.of_power(body)
     return body if growth and not growth.switches else None
 
@@ -54,6 +55,19 @@ def _logarithm(node: Node, growths: Growths) -> Node | None:
         return None
     rest = substitute(node, {growth.exponential: ONE})
     return plus(fold("weigh", growth.rate, *growth.exponential.args), rest)
+
+
+def _logarithm_of_share(node: Node) -> Node | None:
+    """That of `exp(a) / sum(exp(a))`. Once `a` is at most 0, the difference cannot cancel."""
+    if node.kind != "log" or node.args[0].kind != "divide":
+        return None
+    odds, total = node.args[0].args
+    if odds.kind != "exp" or total is not apply("sum", odds):
+        return None
+    (a,) = odds.args
+    if not (a.kind == "subtract" and a.args[1] is apply("max", a.args[0])):
+        a = formula("a - max(a)", a=a)
+    return formula("a - log(sum(exp(a)))", a=a)
 
 
 def _power(node: Node) -> Node | None:

@@ -18,6 +18,7 @@ from opmill_codegen.algebra.graph import (
 )
 from opmill_codegen.algebra.primitives import PRIMITIVES, cost_of
 from opmill_codegen.algebra.simplify import build
+from opmill_codegen.lowering.branches import images_with_shared_branches
 from opmill_codegen.lowering.clamps import with_clamps
 from opmill_codegen.lowering.gates import without_idle_gates
 from opmill_codegen.lowering.guards import images_with_lean_guards
@@ -96,6 +97,9 @@ def _finished(op: OpSpec, kernel: Kernel) -> Kernel:
     kernel = _with_shared_powers(op, _rewritten(kernel, images_with_picks(kernel.roots()), {}))
     for images_of in (images_with_shared_reciprocals, images_with_lean_guards):
         kernel = _rewritten(kernel, images_of(kernel.roots(), op.forward), {})
+    # A memo is matched by the nodes of its reductions, which must therefore stay as they are.
+    if op.loss or op.axis is None:
+        kernel = _rewritten(kernel, images_with_shared_branches(kernel.roots()), {})
     return kernel
 
 

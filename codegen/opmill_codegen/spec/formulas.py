@@ -6,12 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from opmill_codegen.algebra.calls import Call, Function, dependents
-from opmill_codegen.algebra.cross_entropies import with_joined_cross_entropies
-from opmill_codegen.algebra.exponentials import with_direct_exponents
 from opmill_codegen.algebra.graph import Node
-from opmill_codegen.algebra.halves import with_whole_logistics
-from opmill_codegen.algebra.logarithms import LogarithmFinder, with_direct_logarithms
-from opmill_codegen.algebra.logistic import with_stable_logistics
+from opmill_codegen.algebra.logarithms import LogarithmFinder
 from opmill_codegen.algebra.parsing import parse
 from opmill_codegen.algebra.ramps import with_even_ramps
 from opmill_codegen.algebra.simplify import (
@@ -21,6 +17,7 @@ from opmill_codegen.algebra.simplify import (
     is_condition,
     is_indicator,
 )
+from opmill_codegen.algebra.stable_forms import with_stable_forms
 from opmill_codegen.algebra.syntax import FormulaError, read_syntax
 from opmill_codegen.spec.declaration import Declaration
 from opmill_codegen.spec.scope import NeedsResult, OpScope
@@ -115,11 +112,7 @@ class FormulaReader:
                 body = with_even_ramps(body, self._names)
                 # Written derivatives may share the terms of `forward`, just as it is written.
                 if not any([*op.gradients.values(), *op.hessians.values()]):
-                    body = with_direct_exponents(body, self._names)
-                    body = with_whole_logistics(body, self._names)
-                    body = with_stable_logistics(body, self._names)
-                    body = with_joined_cross_entropies(body, self._names)
-                    body = with_direct_logarithms(body, self._names, self._logarithm_of)
+                    body = with_stable_forms(body, self._names, self._logarithm_of)
         parameters = [entry.node for entry in op.inputs] + [entry.node for entry in op.attrs]
         # Without inputs the op has a problem already, but `out` must still stand for something.
         return Function(tuple(parameters) or (ZERO,), body, "axis" in op.entries, names=self._names)

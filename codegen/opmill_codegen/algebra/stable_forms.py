@@ -1,0 +1,57 @@
+"""The rewrites of a formula whose derivatives are all derived, in their order."""
+
+from __future__ import annotations
+
+from opmill_codegen.algebra.calls import (
+    LARGEST_REWRITTEN_BODY,
+    Call,
+    carry_names,
+    images_under,
+    rebuild,
+)
+from opmill_codegen.algebra.cross_entropies import with_joined_cross_entropies
+from opmill_codegen.algebra.exponentials import with_direct_exponents
+from opmill_codegen.algebra.graph import Node, walk
+from opmill_codegen.algebra.halves import with_whole_logistics
+from opmill_codegen.algebra.logarithms import LogarithmFinder, with_direct_logarithms
+from opmill_codegen.algebra.logistic import with_stable_logistics
+from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.simplify import fold
+
+_WEIGHTED_LOGARITHM = "0 if w == 0 and (p <= 0 or p == inf) else w * log(p)"
+_OPENED = "w * (0 if w == 0 and isinf(log(p)) else log(p))"
+
+
+def with_stable_forms(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
+    """`names` gains the values that replace named ones."""
+    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
+        return with_whole_logistics(body, names)
+
+    def step(node: Node, args: list[Node]) -> Node:
+        image = rebuild(node, args)
+        if (
+            _is_weighted_logarithm(image)
+            and _rewritten(fold("log", args[1]), {}, find).kind != "log"
+        ):
+            return formula(_OPENED, w=args[0], p=args[1])
+        return image
+
+    images = images_under(body, step)
+    carry_names(images, names)
+    return _rewritten(images[body], names, find)
+
+
+def _rewritten(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
+    body = with_direct_exponents(body, names)
+    body = with_whole_logistics(body, names)
+    body = with_stable_logistics(body, names)
+    body = with_joined_cross_entropies(body, names)
+    return with_direct_logarithms(body, names, find)
+
+
+def _is_weighted_logarithm(node: Node) -> bool:
+    """Such a call hides its logarithm from the rewrites."""
+    if not isinstance(node, Call) or len(node.args) != 2 or node.function.has_null_gradient:
+        return False
+    weight, value = node.function.parameters
+    return node.function.inlined()[0] is formula(_WEIGHTED_LOGARITHM, w=weight, p=value)
