@@ -170,6 +170,8 @@ _OPS = {
     "mean_squared_error": _Op(_Source.regression, wrt=(1,), is_loss=True),
     "huber_loss": _Op(_Source.regression, wrt=(1,), is_loss=True),
     "pinball_loss": _Op(_Source.regression, wrt=(1,), is_loss=True),
+    "cauchy_loss": _Op(_Source.regression, wrt=(1,), is_loss=True),
+    "tweedie_loss": _Op(_Source.binary, wrt=(1,), is_loss=True),
     "sigmoid_cross_entropy": _Op(_Source.binary, wrt=(1,), is_loss=True),
     "sigmoid_focal_loss": _Op(_Source.binary, wrt=(1,), is_loss=True),
     "softmax_cross_entropy": _Op(_Source.soft_classes, wrt=(1,), is_loss=True),

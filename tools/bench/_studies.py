@@ -23,7 +23,10 @@ BUSY = [
 HESSIANS = [
     *(
         Case(op, (64 * K,), hess=True)
-        for op in ("mean_squared_error", "sigmoid_cross_entropy", "sigmoid_focal_loss")
+        for op in (
+            *("mean_squared_error", "cauchy_loss", "tweedie_loss"),
+            *("sigmoid_cross_entropy", "sigmoid_focal_loss"),
+        )
     ),
     *(
         Case(op, (16 * K, 10), hess=True)
@@ -34,7 +37,7 @@ DERIVED = [
     *(
         Case(op, (size,), grad=True)
         for op in (
-            *("mean_squared_error", "huber_loss", "pinball_loss"),
+            *("mean_squared_error", "huber_loss", "pinball_loss", "cauchy_loss", "tweedie_loss"),
             *("sigmoid_cross_entropy", "sigmoid_focal_loss", "gelu"),
         )
         for size in (16 * K, 4 * M)

@@ -135,6 +135,17 @@ def pinball_loss_grad(labels: Array, predictions: Array, weights: Array) -> Any:
     return gradient.dot(error), gradient
 
 
+def cauchy_loss_grad(labels: Array, predictions: Array, weights: Array) -> Any:
+    error, shares = predictions - labels, weights / _nonzero_count(weights)
+    return shares.dot(np.log1p(error * error)) / 2, shares * error / (1 + error * error)
+
+
+def tweedie_loss_grad(labels: Array, predictions: Array, weights: Array) -> Any:
+    """For a power of 1.5."""
+    root, shares = np.exp(predictions / 2), weights / _nonzero_count(weights)
+    return 2 * shares.dot(root + labels / root), shares * (root - labels / root)
+
+
 def sigmoid_cross_entropy(labels: Array, logits: Array, weights: Array) -> Any:
     total = weights.dot(_softplus(logits)) - weights.dot(labels * logits)
     return total / _nonzero_count(weights)

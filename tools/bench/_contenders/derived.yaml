@@ -40,6 +40,20 @@ sigmoid_focal_loss:
     balance: alpha * labels + (1 - alpha) * (1 - labels)
   forward: balance * miss ** gamma * (softplus(logits) - logits * labels)
 
+tweedie_loss:
+  loss: true
+  inputs: {labels: numeric, predictions: float}
+  attrs: {power: 1.5}
+  let:
+    mean: exp(predictions)
+  forward: mean ** (2 - power) / (2 - power) - labels * mean ** (1 - power) / (1 - power)
+
+cauchy_loss:
+  loss: true
+  inputs: {labels: numeric, predictions: float}
+  attrs: {scale: 1.0}
+  forward: scale ** 2 / 2 * log1p(((predictions - labels) / scale) ** 2)
+
 softmax_cross_entropy:
   loss: true
   inputs: {labels: numeric, logits: float}
