@@ -67,8 +67,8 @@ def _each_alone(problem: _Problem) -> Array:
     def still_falls(distance: Array) -> Array:
         constant = start + downhill * distance
         value, slope = problem.value_and_slope(constant)
-        is_defined = np.isfinite(value) or problem.column_losses(constant) < np.inf
-        return np.asarray(is_defined & (-downhill * slope > level))
+        is_in_range = value != np.inf or problem.column_losses(constant) < np.inf
+        return np.asarray(is_in_range & (-downhill * slope > level))
 
     near, far = np.zeros_like(start), _FIRST_STEP * np.where(start == 0, 1, np.abs(start))
     for _ in range(_MOST_STEPS):

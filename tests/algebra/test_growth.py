@@ -108,6 +108,7 @@ def test_a_negative_factor_still_has_no_logarithm():
     "forward",
     [
         "xlogy(y, y / mu)",
+        "xlogy(y, 1 - exp(x + 1))",
         "(y / mu) ** 0.3",
         "log(where(y > 0, exp(sqrt(x)), 1))",
         "1 / where(y > 0, exp(sqrt(x)), 0)",

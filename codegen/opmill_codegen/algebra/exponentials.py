@@ -29,7 +29,7 @@ def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
 
     def step(node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
-        image = _opened(image, growths) or image
+        image = _inlined_power(image, growths) or image
         return _logarithm(image, growths) or _logarithm_of_share(image) or _power(image) or image
 
     images = images_under(body, step)
@@ -37,7 +37,7 @@ def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
     return images[body]
 
 
-def _opened(call: Node, growths: Growths) -> Node | None:
+def _inlined_power(call: Node, growths: Growths) -> Node | None:
     """A call that merely raises an exponential to a power, so that later rules can see that."""
     if not isinstance(call, Call) or call.function.has_rows or call.function.has_null_gradient:
         return None

@@ -41,13 +41,13 @@ class Growth(NamedTuple):
 class Growths:
     def __init__(self, variables: Variables) -> None:
         self._variables = variables
-        self._within = cache(self._find)
+        self._found = cache(self._find)
 
     def of(self, node: Node) -> Growth | None:
-        return self._within(node, _DEEPEST)
+        return self._found(node, _DEEPEST)
 
     def of_power(self, node: Node, depth: int = _DEEPEST) -> Growth | None:
-        growth = self._within(node, depth)
+        growth = self._found(node, depth)
         return growth if growth and growth.is_power else None
 
     def _find(self, node: Node, depth: int) -> Growth | None:
@@ -61,7 +61,7 @@ class Growths:
             case (("multiply" | "divide"), None):
                 return self._of_two_factors(node, depth - 1)
             case (("multiply" | "divide" | "negative" | "sqrt"), int(at)) | ("power", 0 as at):
-                growth = self._within(node.args[at], depth - 1)
+                growth = self._found(node.args[at], depth - 1)
                 return growth and growth.times(exponent_of(node, at))
             case (("where" | "maximum" | "minimum" | "clip"), int(at)):
                 return self._of_choice(node, at, depth - 1)
@@ -74,7 +74,7 @@ class Growths:
         return None
 
     def _of_choice(self, node: Node, position: int, depth: int) -> Growth | None:
-        if not (growth := self._within(node.args[position], depth)):
+        if not (growth := self._found(node.args[position], depth)):
             return None
         rate = fold("weigh", partial(node, position), growth.rate)
         return growth._replace(rate=rate, switches=True)
@@ -88,7 +88,7 @@ class Growths:
                 return growth.times_share(bottom.offset, second)
             if bottom.offset is ZERO and (growth := self.of_power(top.core, depth)):
                 return growth.times(MINUS_ONE).times_share(top.offset, first)
-        left, right = self._within(first, depth), self._within(second, depth)
+        left, right = self._found(first, depth), self._found(second, depth)
         if not (left and right and left.exponential is right.exponential):
             return None
         rate = plus(left.rate, right.times(exponent_of(node, 1)).rate)

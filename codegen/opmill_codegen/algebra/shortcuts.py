@@ -34,7 +34,7 @@ class Shortcuts:
         """For a callee whose slope `local` divides by the argument, as a logarithm's does."""
         numerator = _numerator(local, argument) if _is_linear_in_logarithms(adjoint) else None
         if numerator and (growth := self._growths.of(argument)):
-            return growth.times(numerator).slope()
+            return growth._replace(rate=fold("weigh", numerator, growth.rate)).slope()
         return None
 
     def _of_logarithm(self, node: Node) -> Slope | None:

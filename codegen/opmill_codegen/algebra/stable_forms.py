@@ -19,29 +19,16 @@ from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import fold
 
 _WEIGHTED_LOGARITHM = "0 if w == 0 and (p <= 0 or p == inf) else w * log(p)"
-_OPENED = "w * (0 if w == 0 and isinf(log(p)) else log(p))"
+_GUARDED_BY_ITS_LOGARITHM = "w * (0 if w == 0 and isinf(log(p)) else log(p))"
+_LARGEST_OPENED_BODY = LARGEST_REWRITTEN_BODY // 4  # an opened call is longer
 
 
 def with_stable_forms(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
     """`names` gains the values that replace named ones."""
-    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
-        return with_whole_logistics(body, names)
-
-    def step(node: Node, args: list[Node]) -> Node:
-        image = rebuild(node, args)
-        if (
-            _is_weighted_logarithm(image)
-            and _rewritten(fold("log", args[1]), {}, find).kind != "log"
-        ):
-            return formula(_OPENED, w=args[0], p=args[1])
-        return image
-
-    images = images_under(body, step)
-    carry_names(images, names)
-    return _rewritten(images[body], names, find)
+    return _after_all_rewrites(_with_logarithms_in_view(body, names, find), names, find)
 
 
-def _rewritten(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
+def _after_all_rewrites(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
     body = with_direct_exponents(body, names)
     body = with_whole_logistics(body, names)
     body = with_stable_logistics(body, names)
@@ -49,8 +36,26 @@ def _rewritten(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Nod
     return with_direct_logarithms(body, names, find)
 
 
+def _with_logarithms_in_view(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
+    """Opens the calls that hide one which has a form of its own."""
+
+    def has_own_logarithm(value: Node) -> bool:
+        return _after_all_rewrites(fold("log", value), {}, find).kind != "log"
+
+    def step(node: Node, args: list[Node]) -> Node:
+        image = rebuild(node, args)
+        if _is_weighted_logarithm(image) and has_own_logarithm(args[1]):
+            return formula(_GUARDED_BY_ITS_LOGARITHM, w=args[0], p=args[1])
+        return image
+
+    if len(walk([body])) > _LARGEST_OPENED_BODY:
+        return body
+    images = images_under(body, step)
+    carry_names(images, names)
+    return images[body]
+
+
 def _is_weighted_logarithm(node: Node) -> bool:
-    """Such a call hides its logarithm from the rewrites."""
     if not isinstance(node, Call) or len(node.args) != 2 or node.function.has_null_gradient:
         return False
     weight, value = node.function.parameters

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
 
-from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, apply, walk
+from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, apply, rewrite, walk
 from opmill_codegen.algebra.primitives import PRIMITIVES, cost_of
 from opmill_codegen.algebra.simplify import fold
 from opmill_codegen.lowering.ranges import narrow_variants
@@ -34,20 +34,12 @@ def images_with_shared_branches(roots: Sequence[Node]) -> dict[Node, Node]:
         current = [images[root] for root in roots]
         if not (merger := next(_mergers(current), None)):
             break
-        merged = _images_with(current, *merger)
+        merged = rewrite(current, merger)
         images = {node: merged.get(image, image) for node, image in images.items()}
     return images
 
 
-def _images_with(roots: list[Node], pair: tuple[Node, Node], shared: Node) -> dict[Node, Node]:
-    images: dict[Node, Node] = {}
-    for node in walk(roots):
-        args = [images[arg] for arg in node.args]
-        images[node] = shared if node in pair else apply(node.kind, *args) if args else node
-    return images
-
-
-def _mergers(roots: list[Node]) -> Iterator[tuple[tuple[Node, Node], Node]]:
+def _mergers(roots: list[Node]) -> Iterator[dict[Node, Node]]:
     """Two nodes, and the one that can stand for both. Inner choices come first, as what they share
     can be shared again.
     """
@@ -55,9 +47,9 @@ def _mergers(roots: list[Node]) -> Iterator[tuple[tuple[Node, Node], Node]]:
     nesting: dict[Node, int] = {}
     for node, outcomes in _outcomes_that_need(roots).items():
         if cost_of(node) >= _COSTLY and node.level is Level.ELEMENT:
-            for level, (condition, holds) in enumerate(outcomes):
+            for place, (condition, holds) in enumerate(outcomes):
                 sides[condition, node.kind][holds].append(node)
-                nesting[condition] = level
+                nesting[condition] = place
     for condition, kind in sorted(sides, key=lambda side: -nesting[side[0]]):
         nodes = sides[condition, kind]
         for pair in islice(product(nodes[True], nodes[False]), _MOST_PAIRS):
@@ -65,7 +57,7 @@ def _mergers(roots: list[Node]) -> Iterator[tuple[tuple[Node, Node], Node]]:
             shared = apply(kind, *(fold("where", condition, *args) for args in choices))
             price = sum(_CHOICE for chosen, other in choices if chosen is not other)
             if 2 * price < cost_of(shared) and _can_stand_for(shared, pair):
-                yield pair, shared
+                yield dict.fromkeys(pair, shared)
 
 
 def _can_stand_for(shared: Node, pair: tuple[Node, Node]) -> bool:
