@@ -95,7 +95,6 @@ cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef mask holds_2 = less(shifted, number(0.0))
     cdef vec term_2 = where(not_equal(dout, number(0.0)), weigh(odds, dout), number(0.0))
     write(step, 0, odds)
-    write(step, 1, term_2)
     fold(step, 0, SUM, odds)
     fold(step, 1, SUM, where(holds_2, odds, number(0.0)))
     fold(step, 2, SUM, term_2)
@@ -103,7 +102,7 @@ cdef inline void softmax_grad_x_sweep_2_formula(Step* step) noexcept nogil:
 
 cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
     run(tile, softmax_grad_x_sweep_2_formula,
-        ways=4, constants=0, reads=2, row_reads=2, writes=2,
+        ways=4, constants=0, reads=2, row_reads=2, writes=1,
         folds="++++", totals=False, prefetches=3, spaced=True,
         hoists=False)
 
@@ -126,13 +125,14 @@ cdef api void softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec odds = read(step, 0)
-    cdef vec term = read(step, 1)
-    cdef vec term_2 = read_row(step, 0)
-    cdef vec term_3 = read_row(step, 1)
-    cdef vec term_4 = read_row(step, 2)
+    cdef vec odds = read_once(step, 0)
+    cdef vec dout = read(step, 1)
+    cdef vec term = read_row(step, 0)
+    cdef vec term_2 = read_row(step, 1)
+    cdef vec term_3 = read_row(step, 2)
     cdef vec scale = read_row(step, 3)
-    cdef vec term_5 = where(greater(odds, term_2), term_3, term - weigh(term_4, odds))
+    cdef vec term_4 = where(not_equal(dout, number(0.0)), weigh(odds, dout), number(0.0))
+    cdef vec term_5 = where(greater(odds, term), term_2, term_4 - weigh(term_3, odds))
     write(step, 0, weigh(term_5, scale))
 
 cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
@@ -321,11 +321,11 @@ cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "1c216586168936ac"
+DIGEST = "77732af0aef7c77d"
 LAYOUTS = br"""{
   "softmax": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "element value", "row value", "row value", "row value", "row value"], "cost": [66, 215], "fragile": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9, 10], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [11, 12, 13, 14]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 10, 11, 12, 13, 14], "writes": [2], "replays": [2]}]}
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value"], "cost": [71, 215], "fragile": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12, 13]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12, 13], "writes": [2], "replays": [2]}]}
   },
   "log_softmax": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},

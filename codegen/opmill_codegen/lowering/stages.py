@@ -7,7 +7,7 @@ An op without rows has one row stage, for which every element is a row.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
@@ -20,6 +20,7 @@ from opmill_codegen.lowering.rarity import needed_unless_rare
 WORTH_KEEPING = 12
 """The cost above which storing a value for a later stage beats computing it again."""
 
+_WORTH_REPEATING = WORTH_KEEPING // 2
 _FLOAT32_RANGE = (2.0**-126, 3.4e38)
 
 
@@ -145,22 +146,23 @@ class _Divider:
     def _fill(self, stage: Stage, computed: dict[Node, tuple[Stage, int]]) -> None:
         """`computed` says which earlier stage of this level has each value, and at what cost."""
 
-        def is_kept(node: Node) -> bool:
-            return node in computed and computed[node][1] >= WORTH_KEEPING
+        kept = {node for node, (_, cost) in computed.items() if cost >= WORTH_KEEPING}
 
         def is_taken(node: Node) -> bool:
             if is_condition(node) or is_literal(node):
                 return False
             is_given = node.kind in ("symbol", *REDUCTIONS)
-            return is_given or self._level(node.level) < stage.level or is_kept(node)
+            return is_given or self._level(node.level) < stage.level or node in kept
 
+        if stage.level is Level.ELEMENT:
+            _keep_only_the_dearest(kept, stage.roots(), is_taken)
         for node in walk(stage.roots(), is_taken):
             if not is_taken(node):
                 stage.computes.append(node)
             elif node.kind in REDUCTIONS or self._is_operand_of(node, stage):
                 stage.takes[node] = None
             else:
-                source = computed[node][0] if is_kept(node) else self._home(node)
+                source = computed[node][0] if node in kept else self._home(node)
                 stage.takes[node] = source
                 if node not in source.passes_on:
                     source.passes_on.append(node)
@@ -174,6 +176,18 @@ class _Divider:
 
     def _is_operand_of(self, node: Node, stage: Stage) -> bool:
         return node.kind == "symbol" and self._level(node.level) in (Level.CALL, stage.level)
+
+
+def _keep_only_the_dearest(
+    kept: set[Node], roots: list[Node], is_taken: Callable[[Node], bool]
+) -> None:
+    """Drops what follows cheaply from the others. A long row has room for only one value."""
+    kept.intersection_update(filter(is_taken, walk(roots, is_taken)))
+    for node in [node for node in walk(roots) if node in kept]:
+        kept.remove(node)
+        steps = [step for step in walk([node], is_taken) if not is_taken(step)]
+        if sum(map(cost_of, steps)) > _WORTH_REPEATING:
+            kept.add(node)
 
 
 def _inherited_cost(args: Iterable[Node], computed: dict[Node, tuple[Stage, int]]) -> int:
