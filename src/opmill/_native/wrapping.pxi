@@ -10,11 +10,12 @@ cdef enum:
 cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
     """How many lines to take as one. Those left over must be none, or fill a step."""
     cdef Py_ssize_t columns = sizes.woven_rows, elements = columns * sizes.length, left_over
+    cdef bint keeps_costly_values = plan.program.keeps_values and not plan.program.has_light_sweeps
     if (
         columns < 2 or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
         or plan.program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
-        or (plan.program.keeps_values and elements * sizes.item <= KEPT_ROW_BYTES)
+        or (keeps_costly_values and elements * sizes.item <= KEPT_ROW_BYTES)
     ):
         return 1
     for strands in range(WRAPPED_STEPS * sizes.width // columns, sizes.width // columns, -1):
