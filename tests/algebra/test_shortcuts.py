@@ -211,3 +211,11 @@ def test_many_extremes_leave_a_kernel_its_room_for_options():
 def test_only_an_exponent_of_the_whole_call_is_tested_for_shortcuts(forward, is_cheap):
     op = load_op(forward, "attrs: {k: 2.0}", *(["axis: -1"] if "sum" in forward else []))
     assert bool(narrow_variants([op.forward])) == is_cheap
+
+
+@pytest.mark.parametrize(
+    ("other", "kept"), [("exp(x) * x", 1), ("log(1 + exp(x))", 2), ("exp(-x)", 2)]
+)
+def test_what_follows_cheaply_from_a_kept_value_is_not_kept_too(other, kept):
+    op = load_op(f"exp(x) / sum(exp(x)) + {other} / sum({other})", "axis: -1")
+    assert layouts_of(op)[0].roles.count("element value") == kept

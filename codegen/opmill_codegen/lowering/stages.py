@@ -182,7 +182,7 @@ def _keep_only_the_dearest(
     kept: set[Node], roots: list[Node], is_taken: Callable[[Node], bool]
 ) -> None:
     """Drops what follows cheaply from the others. A long row has room for only one value."""
-    kept.intersection_update(filter(is_taken, walk(roots, is_taken)))
+    kept &= {node for node in walk(roots, is_taken) if is_taken(node)}
     for node in [node for node in walk(roots) if node in kept]:
         kept.remove(node)
         steps = [step for step in walk([node], is_taken) if not is_taken(step)]

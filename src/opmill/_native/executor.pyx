@@ -24,6 +24,7 @@ cdef extern from "lanes.h" nogil:
     void store "om_store"(real*, vec)
     vec absolute "om_abs"(vec)
     vec keep "om_keep"(mask, vec)
+    vec where "om_where"(mask, vec, vec)
     vec larger "om_larger"(vec, vec)
     mask less "om_less"(vec, vec)
     mask not_equal "om_not_equal"(vec, vec)

@@ -59,20 +59,35 @@ cdef inline void clear_rows(
             results[k * pitch + row] = lane_of(identity(stage.kinds[k]), 0)
 
 
+cdef inline mask first_lanes(Py_ssize_t count) noexcept nogil:
+    return not_equal(load(ones_before(count)), splat(0))
+
+
+cdef inline void combine_runs(
+    char kind, real* results, const real* others, Py_ssize_t count
+) noexcept nogil:
+    cdef const real* end = results + (count & -LANES)
+    cdef mask rest = first_lanes(count & (LANES - 1))
+    while results < end:
+        store(results, combine(kind, load(results), load(others)))
+        results, others = results + LANES, others + LANES
+    if count & (LANES - 1):
+        combined = combine(kind, load(results), keep(rest, load(others)))
+        store(results, where(rest, combined, load(results)))
+
+
 cdef void join_strands(
     char kind, real* results, Py_ssize_t strands, Py_ssize_t columns
 ) noexcept nogil:
     """Combine each column's strands pairwise, and give them all the outcome."""
     cdef Py_ssize_t left = strands, pairs
-    cdef const real* others
     while left > 1:
         pairs = left // 2
         left -= pairs
-        others = results + left * columns
-        for row in range(pairs * columns):
-            results[row] = lane_of(combine(kind, splat(results[row]), splat(others[row])), 0)
-    for row in range(columns, strands * columns):
-        results[row] = results[row - columns]
+        combine_runs(kind, results, results + left * columns, pairs * columns)
+    while left < strands:
+        memcpy(results + left * columns, results, min(left, strands - left) * columns * sizeof(real))
+        left *= 2
 
 
 cdef inline vec sum_of_block(const real* terms, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:

@@ -40,10 +40,6 @@ cdef inline Py_ssize_t next_run(const Side* side, Py_ssize_t* place) noexcept no
     return next_count(side.axes, side.start, side.stop, side.stop, True)
 
 
-cdef inline vec first_lanes(vec terms, Py_ssize_t count) noexcept nogil:
-    return keep(not_equal(load(ones_before(count)), splat(0)), terms)
-
-
 cdef inline void add_to_run_of_places(
     real* sums, Py_ssize_t carry_offset,
     const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length,
@@ -51,14 +47,14 @@ cdef inline void add_to_run_of_places(
     cdef Py_ssize_t whole = length & -LANES
     add_lines(sums, carry_offset, terms, pitch, lines, whole)
     if whole < length:
-        rest = first_lanes(sum_of_lines(terms + whole, pitch, lines), length - whole)
+        rest = keep(first_lanes(length - whole), sum_of_lines(terms + whole, pitch, lines))
         merge(sums + whole, carry_offset, SUM, rest)
 
 
 cdef inline vec sum_of_short_run(const real* terms, Py_ssize_t length) noexcept nogil:
     cdef const real* end = terms + (length & -LANES)
     cdef Py_ssize_t rest = length & (LANES - 1)
-    cdef vec a = first_lanes(load(end), rest) if rest else splat(0)
+    cdef vec a = keep(first_lanes(rest), load(end)) if rest else splat(0)
     cdef vec b = splat(0), c = splat(0), d = splat(0)
     while terms + 4 * LANES <= end:
         a, b = a + load(terms), b + load(terms + LANES)

@@ -181,7 +181,8 @@ cdef void schedule(Plan* plan) noexcept:
     sizes.rows, sizes.length = plan.across.total, plan.along.total
     plan.period = period_of(plan, sizes)
     sizes.woven_rows = woven_rows(plan, sizes, leader)
-    plan.strands, plan.last_line_rows = strands_for(plan, sizes, leader), 0
+    plan.strands = strands_for(sizes) if suits_wrapping(plan, sizes, leader) else 1
+    plan.last_line_rows = 0
     if plan.strands > 1:
         wrap_lines(plan)
         sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0

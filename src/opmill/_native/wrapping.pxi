@@ -3,26 +3,43 @@
 # A tile is always all the strands of one set of columns.
 
 cdef enum:
-    WRAPPED_STEPS = 8  # how wide the longer lines are
-    FEWEST_WRAPPED_ELEMENTS = 8192
+    FEWEST_WRAPPED_STEPS = 2  # how wide the longer lines are
+    MOST_WRAPPED_STEPS = 8
+    FEWEST_WRAPPED_LINES = 32
+    AMPLE_WRAPPED_LINES = 128  # beside which each strand's own work counts for little
+    FEWEST_WRAPPED_ELEMENTS = 3072
 
 
-cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
-    """How many lines to take as one. Those left over must be none, or fill a step."""
-    cdef Py_ssize_t columns = sizes.woven_rows, elements = columns * sizes.length, left_over
-    cdef bint keeps_costly_values = plan.program.keeps_values and not plan.program.has_light_sweeps
-    if (
+cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
+    cdef const Program* program = plan.program
+    cdef Py_ssize_t columns = sizes.woven_rows, elements = columns * sizes.length
+    cdef bint keeps_costly_values = program.keeps_values and not program.has_light_sweeps
+    return not (
         columns < 2 or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
-        or plan.program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
+        or program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
         or (keeps_costly_values and elements * sizes.item <= KEPT_ROW_BYTES)
-    ):
-        return 1
-    for strands in range(WRAPPED_STEPS * sizes.width // columns, sizes.width // columns, -1):
-        left_over = sizes.length % strands
-        if left_over == 0 or left_over * columns >= sizes.width:
-            return strands
-    return 1
+        or suits_blocks(plan, sizes)
+    )
+
+
+cdef Py_ssize_t strands_for(Sizes sizes) noexcept:
+    """How many lines to take as one. Those left over must be none, or fill a step.
+    They are then a piece of their own, which costs about as much as two more steps in a line.
+    """
+    cdef Py_ssize_t columns = sizes.woven_rows, best = 1, least_cost = PY_SSIZE_T_MAX
+    cdef Py_ssize_t wanted = max(
+        sizes.length // AMPLE_WRAPPED_LINES, FEWEST_WRAPPED_STEPS * sizes.width // columns
+    )
+    cdef Py_ssize_t most = min(
+        MOST_WRAPPED_STEPS * sizes.width // columns, sizes.length // FEWEST_WRAPPED_LINES
+    )
+    for strands in range(most, sizes.width // columns, -1):
+        left_over = sizes.length % strands * columns
+        cost = labs(strands - wanted) * columns + (2 * sizes.width if left_over else 0)
+        if not 0 < left_over < sizes.width and cost < least_cost:
+            best, least_cost = strands, cost
+    return best
 
 
 cdef void wrap_lines(Plan* plan) noexcept:
