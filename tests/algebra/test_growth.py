@@ -84,6 +84,7 @@ def test_the_exponential_is_not_divided_out_and_multiplied_back(forward, divisio
         ("log(mu)", lambda x: x),
         ("log(k / sqrt(mu))", lambda x: np.log(1.25) - x / 2),
         ("log(square(mu))", lambda x: 2 * x),
+        ("log(1 - (1 - mu))", lambda x: x),
         ("mu ** (k - 1)", lambda x: np.exp(x / 4)),
         ("power(mu, k - 1.25)", np.ones_like),
     ],

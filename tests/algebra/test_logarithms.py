@@ -87,6 +87,13 @@ def test_xlogy_takes_a_direct_logarithm_and_keeps_its_own_edges(chance):
     assert check_op(op) == []
 
 
+def test_a_binary_cross_entropy_is_the_same_with_xlogy():
+    options = {"inputs": "{x: float, y: float}", "catalogue": True}
+    plain = load_op("-(y * log(sigmoid(x))) - (1 - y) * log(1 - sigmoid(x))", **options)
+    guarded = load_op("-xlogy(y, sigmoid(x)) - xlogy(1 - y, 1 - sigmoid(x))", **options)
+    assert guarded.forward is plain.forward
+
+
 @pytest.mark.parametrize("forward", ["log(2 * ndtr(x))", "log1p(ndtr(x))", "log(ndtr(x) + 1e-7)"])
 def test_other_logarithms_stay_as_written(forward):
     assert "ndtr" in {node.kind for node in walk([load_op(forward, catalogue=True).forward])}

@@ -113,9 +113,19 @@ def _softplus_in(term: Node, depth: int) -> _Softplus | None:
         [(MINUS_ONE, *term.args)] if term.kind == "negative" else both_orders(term, "multiply")
     )
     for factor, rest in products if depth else ():
-        if inner := _softplus_in(rest, depth - 1):
+        if inner := _softplus_in(_unguarded(rest, factor), depth - 1):
             return inner._replace(weight=fold("multiply", factor, inner.weight))
     return None
+
+
+def removed_if_infinite(term: Node, weight: Node) -> Node:
+    return formula("0 if w == 0 and isinf(term) else term", term=term, w=weight)
+
+
+def _unguarded(term: Node, weight: Node) -> Node:
+    """The joined function has that guard of its own."""
+    is_guarded = term.kind == "where" and term is removed_if_infinite(term.args[2], weight)
+    return term.args[2] if is_guarded else term
 
 
 def _with_one_sided_slopes(total: Node, ramp: Function, cusp: Function) -> Node:

@@ -29,7 +29,7 @@ def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
 
     def step(node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
-        image = _inlined_power(image, growths) or image
+        image = _inlined_power(image, growths) or _twice_complemented(image) or image
         return _logarithm(image, growths) or _logarithm_of_share(image) or _power(image) or image
 
     images = images_under(body, step)
@@ -46,6 +46,15 @@ def _inlined_power(call: Node, growths: Growths) -> Node | None:
     body = substitute(call.function.inlined()[0], call.function.bind(call.args))
     growth = growths.of_power(body)
     return body if growth and not growth.switches else None
+
+
+def _twice_complemented(node: Node) -> Node | None:
+    """The exponential in `1 - p`, where `p` is `1 - exp(a)`, as a hazard model has it."""
+    for _ in range(2):
+        if node.kind != "subtract" or node.args[0] is not ONE:
+            return None
+        node = node.args[1]
+    return node if node.kind == "exp" else None
 
 
 def _logarithm(node: Node, growths: Growths) -> Node | None:

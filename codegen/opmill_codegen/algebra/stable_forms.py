@@ -9,7 +9,7 @@ from opmill_codegen.algebra.calls import (
     images_under,
     rebuild,
 )
-from opmill_codegen.algebra.cross_entropies import with_joined_cross_entropies
+from opmill_codegen.algebra.cross_entropies import removed_if_infinite, with_joined_cross_entropies
 from opmill_codegen.algebra.exponentials import with_direct_exponents
 from opmill_codegen.algebra.graph import Node, walk
 from opmill_codegen.algebra.halves import with_whole_logistics
@@ -19,7 +19,6 @@ from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import fold
 
 _WEIGHTED_LOGARITHM = "0 if w == 0 and (p <= 0 or p == inf) else w * log(p)"
-_GUARDED_BY_ITS_LOGARITHM = "w * (0 if w == 0 and isinf(log(p)) else log(p))"
 _LARGEST_OPENED_BODY = LARGEST_REWRITTEN_BODY // 4  # an opened call is longer
 
 
@@ -45,7 +44,8 @@ def _with_logarithms_in_view(body: Node, names: dict[Node, str], find: Logarithm
     def step(node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
         if _is_weighted_logarithm(image) and has_own_logarithm(args[1]):
-            return formula(_GUARDED_BY_ITS_LOGARITHM, w=args[0], p=args[1])
+            weight, value = args
+            return fold("multiply", weight, removed_if_infinite(fold("log", value), weight))
         return image
 
     if len(walk([body])) > _LARGEST_OPENED_BODY:
