@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from opmill_codegen.algebra.graph import walk
 from spec_helpers import load_op, load_text, op_text, value_at
 
 
@@ -86,3 +87,18 @@ def test_any_other_ramp_keeps_its_own_slope(forward, slope):
     helper = op_text("relu(x)", "grad: {x: dout}", name="_straight_through")
     op = load_pair(forward, helper)
     assert value_at(op, op.gradients["x"].formula, x=0.0, y=0.0) == slope
+
+
+@pytest.mark.parametrize(
+    ("forward", "expected"),
+    [
+        ("abs(x) - log1p(abs(x))", [1 / 9, 1, 1 / 4]),
+        ("where(abs(x) < 1.5, abs(x) ** 2 / 2, 1.5 * abs(x))", [0, 1, 1]),
+        ("exp(-3 * abs(x))", 9 * np.exp([-6, 0, -3])),
+    ],
+)
+def test_a_function_of_a_size_needs_no_sign_for_its_curvature(forward, expected):
+    op = load_op(forward)
+    hessian = op.hessians["x"].formula
+    assert "heaviside" not in {node.kind for node in walk([hessian])}
+    assert value_at(op, hessian, x=np.array([-2.0, 0, 1])) == pytest.approx(expected)

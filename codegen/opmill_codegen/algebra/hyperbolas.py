@@ -21,7 +21,7 @@ def hyperbola_slope(root: Node, variables: Variables) -> Slope | None:
     slope = over(base, root)
     if is_norm(root):
         slope = formula("0 if a == 0 else slope", a=root.args[0], slope=slope)
-    return Slope(base, fold("multiply", square.scale, slope))
+    return Slope(base, fold("weigh", square.scale, slope))
 
 
 def direction_slope(top: Node, root: Node, variables: Variables) -> Slope | None:

@@ -7,6 +7,8 @@ from opmill_codegen.algebra.graph import Node, constant, walk
 from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_zero
 
 _HALF = constant(0.5)
+_PRODUCTS = ("multiply", "weigh")
+_DEEPEST_FACTOR = 6
 
 
 def one_sided(hessian: Node, parameter: Node, inliner: Inliner) -> Node:
@@ -26,15 +28,38 @@ def one_sided(hessian: Node, parameter: Node, inliner: Inliner) -> Node:
     for step in sorted(steps, key=lambda step: steps[step] is None):
         _settle(step.args[0], steps[step], leans_left)
 
+    signs: set[Node] = set()
+
     def sided(node: Node, args: list[Node]) -> Node:
         if node not in steps:
-            return build(node.kind, *args) if args else node
+            image = build(node.kind, *args) if args else node
+            return _without_squared_sign(image, signs) or image
         step = build("heaviside", args[0], ZERO if leans_left[node.args[0]] else ONE)
-        return build("subtract", build("add", step, step), ONE) if node.kind == "sign" else step
+        if node.kind != "sign":
+            return step
+        signs.add(sign := build("subtract", build("add", step, step), ONE))
+        return sign
 
     images = images_under(hessian, sided)
     carry_names(images, inliner.names)
     return images[hessian]
+
+
+def _without_squared_sign(product: Node, signs: set[Node]) -> Node | None:
+    """The chain rule takes the slope of `abs` twice, and with a side that is never 0."""
+    for sign, other in (product.args, product.args[::-1]) if product.kind in _PRODUCTS else ():
+        if sign in signs and (rest := _without_factor(other, sign, _DEEPEST_FACTOR)):
+            return rest
+    return None
+
+
+def _without_factor(node: Node, factor: Node, depth: int) -> Node | None:
+    if node is factor:
+        return ONE
+    for at, arg in enumerate(node.args if depth and node.kind in (*_PRODUCTS, "negative") else ()):
+        if rest := _without_factor(arg, factor, depth - 1):
+            return build(node.kind, *node.args[:at], rest, *node.args[at + 1 :])
+    return None
 
 
 def _is_step(node: Node) -> bool:
