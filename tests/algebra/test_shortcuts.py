@@ -219,3 +219,20 @@ def test_only_an_exponent_of_the_whole_call_is_tested_for_shortcuts(forward, is_
 def test_what_follows_cheaply_from_a_kept_value_is_not_kept_too(other, kept):
     op = load_op(f"exp(x) / sum(exp(x)) + {other} / sum({other})", "axis: -1")
     assert layouts_of(op)[0].roles.count("element value") == kept
+
+
+@pytest.mark.parametrize(
+    ("forward", "orders"),
+    [
+        ("k * maximum(1 - x, 0) + (1 - k) * maximum(x - 1, 0)", 1),
+        ("k * maximum(x, 0) - 3 * minimum(0, -x)", 1),
+        ("k * maximum(x, 1) + 3 * maximum(-x, 1)", 2),
+    ],
+)
+def test_mirrored_ramps_share_their_comparisons(forward, orders):
+    op = load_op(forward, "attrs: {k: 0.3}")
+    derived = op.gradients["x"].formula
+    tabled = with_order_tables(derived, op)
+    assert sum(node.kind == "greater" for node in walk([tabled])) == orders
+    x = np.array([-np.inf, -3, -1, 0, 0.25, 1, 2, np.inf, np.nan])
+    np.testing.assert_array_equal(*(value_at(op, g, x=x) for g in (tabled, derived)))

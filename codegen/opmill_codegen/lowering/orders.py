@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, apply, constant, rewrite, walk
 from opmill_codegen.algebra.partials import partial
-from opmill_codegen.algebra.simplify import build, is_condition
+from opmill_codegen.algebra.simplify import ZERO, build, fold, is_condition
 from opmill_codegen.model import OpSpec
 
 _RELATIONS = ("greater", "less", "equal")
@@ -29,12 +29,28 @@ class _Table(NamedTuple):
             choice = build("where", apply(relation, *self.pair), entry, choice)
         return choice
 
+    def by_one_of(self, pairs: set[tuple[Node, ...]]) -> _Table:
+        """`-a` is above 0 just where `a` is below it, so the two can share their comparisons."""
+        value, bound = self.pair
+        mirror = fold("negative", value)
+        if value.kind == "subtract" and (mirror, bound) not in pairs:
+            mirror = fold("subtract", *value.args[::-1])
+        if bound is not ZERO or (mirror, bound) not in pairs:
+            return self
+        greater, less, *rest = self.entries
+        return _Table((mirror, bound), (less, greater, *rest))
+
 
 def with_order_tables(gradient: Node, op: OpSpec) -> Node:
     """The same values. What varies only with such an order is worked out once for each order."""
     kinds = ("maximum", "minimum")
     extremes = [n for n in walk([op.forward]) if n.kind in kinds and n.level > Level.CALL]
-    tables = {share: table for extreme in extremes for share, table in _shares(extreme).items()}
+    tables: dict[Node, _Table] = {}
+    pairs: set[tuple[Node, ...]] = set()
+    for extreme in extremes:
+        for share, own in _shares(extreme).items():
+            tables[share] = own.by_one_of(pairs)
+            pairs.add(tables[share].pair)
     steady = Level.CALL if len(extremes) <= _MOST_TABLES_OF_OPTIONS else Level.CONSTANT
     nodes = walk([gradient], tables.__contains__)
     for node in nodes:
