@@ -110,6 +110,14 @@ def carry_names(images: Mapping[Node, Node], names: dict[Node, str]) -> None:
             names.setdefault(image, names[node])
 
 
+def transform_with_names(
+    root: Node, step: Callable[[Node, list[Node]], Node], names: dict[Node, str]
+) -> Node:
+    images = images_under(root, step)
+    carry_names(images, names)
+    return images[root]
+
+
 def substitute(root: Node, replacements: Mapping[Node, Node]) -> Node:
     return transform(root, lambda node, args: replacements.get(node) or rebuild(node, args))
 

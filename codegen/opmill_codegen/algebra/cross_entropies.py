@@ -13,10 +13,9 @@ from opmill_codegen.algebra.calls import (
     LARGEST_REWRITTEN_BODY,
     Call,
     Function,
-    carry_names,
-    images_under,
     rebuild,
     substitute,
+    transform_with_names,
 )
 from opmill_codegen.algebra.graph import Level, Node, both_orders, symbol, walk
 from opmill_codegen.algebra.parsing import formula
@@ -84,9 +83,7 @@ def with_joined_cross_entropies(body: Node, names: dict[Node, str]) -> Node:
             return image
         return _as_mixture(image, mixture) or _with_one_sided_slopes(image, ramp, cusp)
 
-    images = images_under(body, step)
-    carry_names(images, names)
-    return images[body]
+    return transform_with_names(body, step, names)
 
 
 def _as_mixture(total: Node, mixture: Function) -> Node | None:

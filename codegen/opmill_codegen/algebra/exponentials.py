@@ -9,10 +9,9 @@ from opmill_codegen.algebra.affine import Variables
 from opmill_codegen.algebra.calls import (
     LARGEST_REWRITTEN_BODY,
     Call,
-    carry_names,
-    images_under,
     rebuild,
     substitute,
+    transform_with_names,
 )
 from opmill_codegen.algebra.chain import plus
 from opmill_codegen.algebra.graph import Level, Node, apply, walk
@@ -32,9 +31,7 @@ def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
         image = _inlined_power(image, growths) or _twice_complemented(image) or image
         return _logarithm(image, growths) or _logarithm_of_share(image) or _power(image) or image
 
-    images = images_under(body, step)
-    carry_names(images, names)
-    return images[body]
+    return transform_with_names(body, step, names)
 
 
 def _inlined_power(call: Node, growths: Growths) -> Node | None:

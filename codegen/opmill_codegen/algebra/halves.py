@@ -6,7 +6,7 @@ no slope at 0, which is where a booster starts.
 
 from __future__ import annotations
 
-from opmill_codegen.algebra.calls import carry_names, images_under, rebuild
+from opmill_codegen.algebra.calls import rebuild, transform_with_names
 from opmill_codegen.algebra.graph import Node, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ZERO, fold
@@ -23,9 +23,7 @@ def with_whole_logistics(body: Node, names: dict[Node, str]) -> Node:
         logit = _logit_of(image)
         return formula("expit(a)", a=logit) if logit else image
 
-    images = images_under(body, step)
-    carry_names(images, names)
-    return images[body]
+    return transform_with_names(body, step, names)
 
 
 def _logit_of(node: Node) -> Node | None:

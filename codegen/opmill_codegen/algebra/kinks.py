@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from opmill_codegen.algebra.calls import Inliner, carry_names, dependents, images_under
+from opmill_codegen.algebra.calls import Inliner, dependents, transform_with_names
 from opmill_codegen.algebra.graph import Node, constant, walk
 from opmill_codegen.algebra.simplify import ONE, ZERO, build, fold, is_zero
 
@@ -40,9 +40,7 @@ def one_sided(hessian: Node, parameter: Node, inliner: Inliner) -> Node:
         signs.add(sign := build("subtract", build("add", step, step), ONE))
         return sign
 
-    images = images_under(hessian, sided)
-    carry_names(images, inliner.names)
-    return images[hessian]
+    return transform_with_names(hessian, sided, inliner.names)
 
 
 def _without_squared_sign(product: Node, signs: set[Node]) -> Node | None:

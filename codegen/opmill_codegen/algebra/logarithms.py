@@ -12,10 +12,9 @@ from opmill_codegen.algebra.calls import (
     LARGEST_REWRITTEN_BODY,
     Call,
     Function,
-    carry_names,
-    images_under,
     rebuild,
     transform,
+    transform_with_names,
 )
 from opmill_codegen.algebra.complements import one_plus_erf, without_cancellation
 from opmill_codegen.algebra.graph import Node, walk
@@ -39,9 +38,7 @@ def with_direct_logarithms(body: Node, names: dict[Node, str], find: LogarithmFi
                 return logarithm(*value.args)
         return rebuild(node, args)
 
-    images = images_under(body, step)
-    carry_names(images, names)
-    return images[body]
+    return transform_with_names(body, step, names)
 
 
 def _as_one_tail(node: Node, args: list[Node]) -> Node:

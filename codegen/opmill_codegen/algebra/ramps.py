@@ -6,7 +6,7 @@ tie evenly, as `abs` and `maximum` do.
 
 from __future__ import annotations
 
-from opmill_codegen.algebra.calls import Call, Inliner, carry_names, images_under, rebuild
+from opmill_codegen.algebra.calls import Call, Inliner, images_under, rebuild, transform_with_names
 from opmill_codegen.algebra.graph import Level, Node, apply
 from opmill_codegen.algebra.logistic import less_one
 from opmill_codegen.algebra.parsing import formula
@@ -47,9 +47,7 @@ def with_even_ramps(body: Node, names: dict[Node, str]) -> Node:
         kind, a = ramp
         return fold(kind, args[node.args.index(a)], ZERO)
 
-    images = images_under(body, step)
-    carry_names(images, names)
-    return images[body]
+    return transform_with_names(body, step, names)
 
 
 def _without_scale(node: Node, args: list[Node]) -> Node:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from opmill_codegen.algebra.calls import (
     LARGEST_REWRITTEN_BODY,
     Call,
-    carry_names,
-    images_under,
     rebuild,
+    transform_with_names,
 )
 from opmill_codegen.algebra.cross_entropies import removed_if_infinite, with_joined_cross_entropies
 from opmill_codegen.algebra.exponentials import with_direct_exponents
@@ -50,9 +49,7 @@ def _with_logarithms_in_view(body: Node, names: dict[Node, str], find: Logarithm
 
     if len(walk([body])) > _LARGEST_OPENED_BODY:
         return body
-    images = images_under(body, step)
-    carry_names(images, names)
-    return images[body]
+    return transform_with_names(body, step, names)
 
 
 def _is_weighted_logarithm(node: Node) -> bool:
