@@ -6,6 +6,7 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 
+from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking.frame import frame_of
 from opmill_codegen.spec.loader import load_specs
 
@@ -35,6 +36,10 @@ def load_op(forward, *lines, catalogue=False, **options):
 def value_at(op, node, dout=1.0, **arguments):
     frame = frame_of(op, arguments, "default").having({"dout": np.asarray(dout, float)})
     return frame.evaluate(node, op.inputs[0].node.level)
+
+
+def count(kind, *roots):
+    return sum(node.kind == kind for node in walk(roots))
 
 
 def exact_derivatives(forward, names, points, order, digits):

@@ -4,9 +4,8 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
-from spec_helpers import exact_derivatives, load_op, value_at
+from spec_helpers import count, exact_derivatives, load_op, value_at
 
 POINTS = np.array([-150, -40, -3, 0.25, 40, 150])
 NAMES = {
@@ -49,10 +48,6 @@ def op_of(forward, *lines):
 
 def derivatives(op):
     return op.gradients["x"].formula, op.hessians["x"].formula
-
-
-def count(kind, *roots):
-    return sum(node.kind == kind for node in walk(roots))
 
 
 @pytest.mark.parametrize("forward", LIKELIHOODS)

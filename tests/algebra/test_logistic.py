@@ -6,7 +6,7 @@ import pytest
 
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
-from spec_helpers import assert_matches_mpmath, load_op, load_text, op_text, value_at
+from spec_helpers import assert_matches_mpmath, count, load_op, load_text, op_text, value_at
 
 HELPERS = op_text("1 / (1 + exp(-k * x))", "attrs: {k: 2}", name="_steep")
 HELPERS += op_text("expit(x)", name="_named")
@@ -22,10 +22,6 @@ FUNCTIONS = {
     **dict.fromkeys(("sigmoid", "expit", "_named"), logistic),
     "_steep": lambda x: logistic(2 * x),
 }
-
-
-def count(kind, *roots):
-    return sum(node.kind == kind for node in walk(roots))
 
 
 @pytest.mark.parametrize(

@@ -204,7 +204,7 @@ def test_a_loss_counts_each_weight_once(dtype, shape):
 
 @pytest.mark.parametrize("columns", [2, 3, 7, 10, 15, 31])
 def test_narrow_columns_whatever_lines_are_left_over(dtype, columns):
-    for size in (3072, 32_768):
+    for size in (3072, 8192, 32_768):
         for length in range(size // columns - 1, size // columns + 256 // columns + 2):
             check(integers((length, columns), dtype), 0)
     for shape in [(70_001, columns), (3, 150_000 // columns + 1, columns)]:

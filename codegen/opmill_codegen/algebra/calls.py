@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 from opmill_codegen.algebra.complements import without_cancellation
 from opmill_codegen.algebra.graph import Level, Node, rewrite, symbol, walk
+from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.primitives import PARAMETERS
 from opmill_codegen.algebra.simplify import ZERO, build, fold, unsigned
 from opmill_codegen.algebra.syntax import FormulaError
 
 MAX_NODES = 20_000
-LARGEST_REWRITTEN_BODY = 500
-"""Stable forms are longer than what they replace, and must not take a spec past the limit."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -72,6 +72,14 @@ class Function:
             inliner = Inliner(self.names)
             self._inlined = inliner.inline(self.body), inliner.names
         return self._inlined
+
+
+def is_call_of(node: Node, arity: int, form: str) -> bool:
+    """Whether it calls a function with that formula in `PARAMETERS`, and no `null` gradient."""
+    if not isinstance(node, Call) or len(node.args) != arity or node.function.has_null_gradient:
+        return False
+    parameters = dict(zip(PARAMETERS, node.function.parameters, strict=False))
+    return node.function.inlined()[0] is formula(form, **parameters)
 
 
 def check_size(count: int) -> None:

@@ -90,7 +90,7 @@ class Adjoint:
     def along(self, slope: Slope) -> Adjoint:
         if slope.late is ONE:
             return self.times(slope.early, switches=slope.switches)
-        return replace(self.settled().along(slope._replace(late=ONE)), late=slope.late)
+        return replace(self.settled().times(slope.early, switches=slope.switches), late=slope.late)
 
     def _product(self, adjoint: Node, partial: Node, switches: bool) -> Node:
         left_coefficient, left = as_multiple(adjoint)

@@ -10,7 +10,6 @@ import itertools
 from typing import NamedTuple
 
 from opmill_codegen.algebra.calls import (
-    LARGEST_REWRITTEN_BODY,
     Call,
     Function,
     rebuild,
@@ -56,8 +55,6 @@ class _Softplus(NamedTuple):
 
 def with_joined_cross_entropies(body: Node, names: dict[Node, str]) -> Node:
     """`names` gains the values that replace named ones."""
-    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
-        return body
     _, integral = logistic_and_integral()
     mixture = Function(
         (ARGUMENT, _P, _Q),

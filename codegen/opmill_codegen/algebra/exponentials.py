@@ -7,14 +7,13 @@ from __future__ import annotations
 
 from opmill_codegen.algebra.affine import Variables
 from opmill_codegen.algebra.calls import (
-    LARGEST_REWRITTEN_BODY,
     Call,
     rebuild,
     substitute,
     transform_with_names,
 )
 from opmill_codegen.algebra.chain import plus
-from opmill_codegen.algebra.graph import Level, Node, apply, walk
+from opmill_codegen.algebra.graph import Level, Node, apply
 from opmill_codegen.algebra.growth import Growths
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ONE, build, fold
@@ -22,8 +21,6 @@ from opmill_codegen.algebra.simplify import ONE, build, fold
 
 def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
     """`names` gains the values that replace named ones."""
-    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
-        return body
     growths = Growths(Variables(lambda node: node.level > Level.CALL, lambda node: False))
 
     def step(node: Node, args: list[Node]) -> Node:

@@ -6,7 +6,7 @@ By the quotient rule its curvature is a difference of terms that are `u * u / c`
 from __future__ import annotations
 
 from opmill_codegen.algebra.affine import Affine, Variables, layers
-from opmill_codegen.algebra.calls import Call
+from opmill_codegen.algebra.calls import is_call_of
 from opmill_codegen.algebra.chain import Slope
 from opmill_codegen.algebra.graph import Level, Node, constant
 from opmill_codegen.algebra.parsing import formula
@@ -48,9 +48,8 @@ def _square_under(root: Node, variables: Variables) -> Affine | None:
 
 
 def _is_square(node: Node) -> bool:
-    if isinstance(node, Call) and not node.function.has_null_gradient:
-        first, *others = node.function.parameters
-        return not others and node.function.inlined()[0] is fold("multiply", first, first)
+    if node.kind == "multiply":
+        return node.args[0] is node.args[1]
     if node.kind == "power":
         return node.args[1] is constant(2)
-    return node.kind == "multiply" and node.args[0] is node.args[1]
+    return is_call_of(node, 1, "a * a")

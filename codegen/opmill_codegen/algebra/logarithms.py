@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from opmill_codegen.algebra.calls import (
-    LARGEST_REWRITTEN_BODY,
     Call,
     Function,
     rebuild,
@@ -17,7 +16,7 @@ from opmill_codegen.algebra.calls import (
     transform_with_names,
 )
 from opmill_codegen.algebra.complements import one_plus_erf, without_cancellation
-from opmill_codegen.algebra.graph import Node, walk
+from opmill_codegen.algebra.graph import Node
 from opmill_codegen.algebra.simplify import ONE, as_multiple, fold
 
 LogarithmFinder = Callable[[Node], Function | None]
@@ -26,8 +25,6 @@ LogarithmFinder = Callable[[Node], Function | None]
 
 def with_direct_logarithms(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
     """`names` gains the values that replace named ones."""
-    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
-        return body
 
     def step(node: Node, args: list[Node]) -> Node:
         if node.kind in ("log", "log1p"):

@@ -15,7 +15,6 @@ from functools import cache
 
 from opmill_codegen.algebra.bounds import range_of
 from opmill_codegen.algebra.calls import (
-    LARGEST_REWRITTEN_BODY,
     Call,
     Function,
     carry_names,
@@ -55,8 +54,6 @@ def with_stable_logistics(body: Node, names: dict[Node, str]) -> Node:
 
     An exponential that the formula would need anyway is left in all its uses.
     """
-    if len(walk([body])) > LARGEST_REWRITTEN_BODY:
-        return body
     trial = _Rewriter(body, {})
     images = trial.images()
     if kept := trial.spared.intersection(walk([images[body]])):

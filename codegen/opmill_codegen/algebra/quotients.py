@@ -9,6 +9,7 @@ from __future__ import annotations
 from opmill_codegen.algebra.affine import Variables, with_common_core
 from opmill_codegen.algebra.chain import Slope, plus
 from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, remembered
+from opmill_codegen.algebra.growth import exponent_of
 from opmill_codegen.algebra.hyperbolas import direction_slope
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_constant, over
@@ -60,8 +61,7 @@ def logarithm_slope(value: Node, variables: Variables) -> Slope:
         position = variables.lone_position(value)
         if position is None:
             break
-        if value.kind == "divide" and position:
-            numerator = fold("negative", numerator)
+        numerator = fold("multiply", numerator, exponent_of(value, position))
         value = value.args[position]
     return Slope(value, over(numerator, value))
 

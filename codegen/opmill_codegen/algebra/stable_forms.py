@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from opmill_codegen.algebra.calls import (
-    LARGEST_REWRITTEN_BODY,
-    Call,
+    is_call_of,
     rebuild,
     transform_with_names,
 )
@@ -14,11 +16,13 @@ from opmill_codegen.algebra.graph import Node, walk
 from opmill_codegen.algebra.halves import with_whole_logistics
 from opmill_codegen.algebra.logarithms import LogarithmFinder, with_direct_logarithms
 from opmill_codegen.algebra.logistic import with_stable_logistics
-from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import fold
 
-_WEIGHTED_LOGARITHM = "0 if w == 0 and (p <= 0 or p == inf) else w * log(p)"
-_LARGEST_OPENED_BODY = LARGEST_REWRITTEN_BODY // 4  # an opened call is longer
+_WEIGHTED_LOGARITHM = "0 if a == 0 and (b <= 0 or b == inf) else a * log(b)"
+
+_LARGEST_REWRITTEN_BODY = 500
+"""Stable forms are longer than what they replace, and must not take a spec past the limit."""
+_LARGEST_OPENED_BODY = _LARGEST_REWRITTEN_BODY // 4  # an opened call is longer
 
 
 def with_stable_forms(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
@@ -27,11 +31,14 @@ def with_stable_forms(body: Node, names: dict[Node, str], find: LogarithmFinder)
 
 
 def _after_all_rewrites(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
-    body = with_direct_exponents(body, names)
+    def if_small(rewrite: Callable[[Node, dict[Node, str]], Node], body: Node) -> Node:
+        return rewrite(body, names) if len(walk([body])) <= _LARGEST_REWRITTEN_BODY else body
+
+    body = if_small(with_direct_exponents, body)
     body = with_whole_logistics(body, names)
-    body = with_stable_logistics(body, names)
-    body = with_joined_cross_entropies(body, names)
-    return with_direct_logarithms(body, names, find)
+    body = if_small(with_stable_logistics, body)
+    body = if_small(with_joined_cross_entropies, body)
+    return if_small(partial(with_direct_logarithms, find=find), body)
 
 
 def _with_logarithms_in_view(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
@@ -42,7 +49,7 @@ def _with_logarithms_in_view(body: Node, names: dict[Node, str], find: Logarithm
 
     def step(node: Node, args: list[Node]) -> Node:
         image = rebuild(node, args)
-        if _is_weighted_logarithm(image) and has_own_logarithm(args[1]):
+        if is_call_of(image, 2, _WEIGHTED_LOGARITHM) and has_own_logarithm(args[1]):
             weight, value = args
             return fold("multiply", weight, removed_if_infinite(fold("log", value), weight))
         return image
@@ -50,10 +57,3 @@ def _with_logarithms_in_view(body: Node, names: dict[Node, str], find: Logarithm
     if len(walk([body])) > _LARGEST_OPENED_BODY:
         return body
     return transform_with_names(body, step, names)
-
-
-def _is_weighted_logarithm(node: Node) -> bool:
-    if not isinstance(node, Call) or len(node.args) != 2 or node.function.has_null_gradient:
-        return False
-    weight, value = node.function.parameters
-    return node.function.inlined()[0] is formula(_WEIGHTED_LOGARITHM, w=weight, p=value)

@@ -181,7 +181,10 @@ class _Divider:
 def _keep_only_the_dearest(
     kept: set[Node], roots: list[Node], is_taken: Callable[[Node], bool]
 ) -> None:
-    """Drops what follows cheaply from the others. A long row has room for only one value."""
+    """Drops what follows cheaply from the others. A long row has room for only one value.
+
+    `is_taken` reads `kept`, and so sees each change.
+    """
     kept &= {node for node in walk(roots, is_taken) if is_taken(node)}
     for node in [node for node in walk(roots) if node in kept]:
         kept.remove(node)

@@ -181,12 +181,12 @@ cdef void schedule(Plan* plan) noexcept:
     sizes.rows, sizes.length = plan.across.total, plan.along.total
     plan.period = period_of(plan, sizes)
     sizes.woven_rows = woven_rows(plan, sizes, leader)
+    plan.block_rows = sizes.woven_rows if suits_blocks(plan, sizes) else 0
     plan.strands = strands_for(sizes) if suits_wrapping(plan, sizes, leader) else 1
     plan.last_line_rows = 0
     if plan.strands > 1:
         wrap_lines(plan)
         sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
-    plan.block_rows = sizes.woven_rows if suits_blocks(plan, sizes) else 0
     plan.lanes_across_rows = plan.block_rows > 0 or (
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )

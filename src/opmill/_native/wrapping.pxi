@@ -15,11 +15,10 @@ cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) n
     cdef Py_ssize_t columns = sizes.woven_rows, elements = columns * sizes.length
     cdef bint keeps_costly_values = program.keeps_values and not program.has_light_sweeps
     return not (
-        columns < 2 or elements < FEWEST_WRAPPED_ELEMENTS
+        plan.block_rows or columns < 2 or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
         or program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
         or (keeps_costly_values and elements * sizes.item <= KEPT_ROW_BYTES)
-        or suits_blocks(plan, sizes)
     )
 
 
