@@ -42,7 +42,7 @@ class ScoreLoss:
         if not op.kernels.offers(f"hess:{self.scores_input.name}"):
             raise ValueError(
                 f"{self.name}: {self.scores_input.name} has no Hessian to boost with; write its "
-                "`hess`, or have that derived by naming it `predictions`"
+                "`hess`. One that is left out is derived only for the loss's scores"
             )
         self.labels_input = self._labels_input()
         self._bind(None, None, None, "sum")
