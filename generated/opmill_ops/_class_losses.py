@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="6dce95e70443b803")
+_library = _rt.Library(__name__, __file__, abi=4, digest="f094f9239cfd9e5d")
 
 
 _softmax_cross_entropy_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="c126207f14216644")
+_library = _rt.Library(__name__, __file__, abi=4, digest="3b46d2de9a72b23e")
 
 
 _vecdot_op = _rt.Op(

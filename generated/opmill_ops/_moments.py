@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="da5eda901e61d815")
+_library = _rt.Library(__name__, __file__, abi=4, digest="baa805544c0e0c96")
 
 
 _var_op = _rt.Op(

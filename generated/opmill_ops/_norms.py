@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="3005da9ab4c38232")
+_library = _rt.Library(__name__, __file__, abi=4, digest="db8f27e8ca1c5e1e")
 
 
 _norm1_op = _rt.Op(

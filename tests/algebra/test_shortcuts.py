@@ -205,12 +205,18 @@ def test_many_extremes_leave_a_kernel_its_room_for_options():
 
 
 @pytest.mark.parametrize(
-    ("forward", "is_cheap"),
-    [("x ** k", True), ("sum(x) ** (1 / k)", True), ("x ** sum(x)", False), ("k ** x", False)],
+    ("forward", "variants"),
+    [
+        ("x ** k", ["power_by_steady"]),
+        ("sum(x) ** (1 / k)", ["power_by_steady"]),
+        ("k ** x", ["power_of_steady"]),
+        ("exp2(x) * k ** k", ["power_of_steady"]),
+        ("x ** sum(x) + sum(x) ** x", []),
+    ],
 )
-def test_only_an_exponent_of_the_whole_call_is_tested_for_shortcuts(forward, is_cheap):
+def test_only_an_exponent_or_a_base_of_the_whole_call_has_shortcuts(forward, variants):
     op = load_op(forward, "attrs: {k: 2.0}", *(["axis: -1"] if "sum" in forward else []))
-    assert bool(narrow_variants([op.forward])) == is_cheap
+    assert list(narrow_variants([op.forward]).values()) == variants
 
 
 @pytest.mark.parametrize(

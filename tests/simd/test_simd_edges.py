@@ -115,6 +115,28 @@ def test_a_short_exponent_is_accurate_for_bases_of_every_size(vector, exponent):
     assert_array_equal(vector("power_by_steady", x[order], y), found[order])
 
 
+@pytest.mark.parametrize("base", [2, 10, 0.9, 1, 1e-40, 0, -0.0, -2, np.inf, np.nan])
+def test_a_steady_base_has_the_same_special_cases(om, base):
+    y = awkward_values(om.dtype)
+    x = np.full_like(y, base)
+    found, overflowed, _ = om.run("power_of_steady", x, y)
+    assert_same(found, np.power(x, y), "power")
+    assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
+
+
+@pytest.mark.parametrize("base", [2, 10, 0.9])
+def test_a_steady_base_changes_no_ordinary_power(vector, base):
+    y = np.append(np.random.default_rng(0).uniform(-50, 50, 4096), np.arange(3, 11))
+    assert_array_equal(vector("power_of_steady", base, y), vector("power", base, y))
+
+
+@pytest.mark.parametrize("name", ["power", "power_of_steady"])
+def test_a_power_that_rounds_to_0_counts_as_an_underflow(vector, name):
+    found, _, underflowed = vector.run(name, 0.02, [200, 1000, 1e6])
+    assert not found.any()
+    assert underflowed.all()
+
+
 @pytest.mark.parametrize("exponent", [2, 1, 0, -1, 3, -4, 0.5, -0.5, 1.25, -2.75, np.nan])
 def test_a_power_from_the_one_above_has_the_same_special_cases(om, exponent):
     x = np.tile(awkward_values(om.dtype), 16)

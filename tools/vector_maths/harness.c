@@ -29,6 +29,7 @@
     BINARY(DO, heaviside) DO(clip, om_clip(x, y, z)) DO(muladd, om_muladd(x, y, z))         \
     BINARY(DO, divide_by_steady) BINARY(DO, divide_by_reciprocal)                           \
     BINARY(DO, power_by_steady) DO(power_below, om_power_below(x, y, z))                    \
+    BINARY(DO, power_of_steady)                                                             \
     TEST(DO, less, x, y) TEST(DO, less_equal, x, y) TEST(DO, equal, x, y)                   \
     TEST(DO, greater, x, y) TEST(DO, greater_equal, x, y) TEST(DO, not_equal, x, y)         \
     TEST(DO, isnan, x) TEST(DO, isinf, x) TEST(DO, isfinite, x)                             \

@@ -11,9 +11,9 @@ from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.lowering.haste import hasty_products
 from opmill_codegen.lowering.kernels import Kernel, kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
-from opmill_codegen.lowering.ranges import fragile_reductions
 from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import WORTH_KEEPING, Stage, stages_of
+from opmill_codegen.lowering.underflows import compounded_sums, fragile_reductions
 from opmill_codegen.model import OpSpec
 
 FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "max_abs": "|", "min": "<"}
@@ -209,7 +209,8 @@ class Layout:
         preparations = [stage for stage in self.stages if stage.level is Level.CALL]
         running = self.stages[len(preparations) :]
         integers = [spec.node for spec in self.op.inputs if spec.dtype == "integer"]
-        fragile = fragile_reductions(root for stage in self.stages for root in stage.roots())
+        roots = [root for stage in self.stages for root in stage.roots()]
+        fragile = fragile_reductions(roots)
         table = {
             "operands": len(kernel.operands) + len(kernel.outputs),
             "constants": len(self.constants),
@@ -219,6 +220,7 @@ class Layout:
             "row_index": self._slots.get(ROW_INDEX),
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
+            "compounded": sorted(self._slots[node] for node in compounded_sums(roots)),
             "running_sums": [
                 [len(kernel.operands) + place, self._slots[output.so_far]]
                 for place, output in enumerate(kernel.outputs)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from opmill_codegen.algebra.graph import Level, Node
-from opmill_codegen.lowering.ranges import fragile_reductions
 from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import Stage
+from opmill_codegen.lowering.underflows import fragile_reductions
 
 UNNEEDED = -1
 

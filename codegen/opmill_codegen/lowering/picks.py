@@ -16,7 +16,7 @@ from opmill_codegen.algebra.graph import (
 )
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.simplify import FALSE, TRUE, ZERO, build, is_zero
-from opmill_codegen.lowering.ranges import fragile_reductions
+from opmill_codegen.lowering.underflows import fragile_reductions
 
 # Each choice, and each further sum, takes up some of the kernel's room for stored values.
 _MOST_NEW_VALUES = 16

@@ -1,4 +1,4 @@
-"""Where the range of a value lets a cheaper function do, and where underflow hurts."""
+"""Where the range of a value lets a cheaper function do."""
 
 from __future__ import annotations
 
@@ -26,19 +26,18 @@ STEADY_DIVISION = "divide_by_steady"
 STEADY_POWER = "power_by_steady"
 """For an exponent that the whole call shares."""
 
+STEADY_BASE = "power_of_steady"
+"""For a base that the whole call shares."""
+
 VARIANT_NAMES = (
     *(name for name, _ in NARROW_VARIANTS.values()),
     *VARIANTS_FOR_NUMBERS.values(),
     STEADY_DIVISION,
     STEADY_POWER,
+    STEADY_BASE,
 )
 
 ORDERINGS = ("less", "less_equal", "greater", "greater_equal")
-_MAGNIFIED_ARGUMENT = {"sqrt": 0, "log": 0, "power": 0, "divide": 1}
-_KEEPS_SMALL = (
-    *("multiply", "divide", "weigh", "weigh_both", "negative", "abs"),
-    *("where", "maximum", "minimum"),
-)
 
 
 def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[Node, str]:
@@ -59,6 +58,8 @@ def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[
             variants[node] = STEADY_DIVISION
         elif node.kind == "power" and Level.CALL is node.args[1].level < node.level:
             variants[node] = STEADY_POWER
+        elif node.kind == "power" and node.args[0].level <= Level.CALL < node.level:
+            variants[node] = STEADY_BASE
     return variants
 
 
@@ -75,29 +76,3 @@ def checked_orderings(checks: Iterable[Node]) -> list[Node]:
 def _checked_numbers(checks: Iterable[Node]) -> set[Node]:
     """The values of a whole call that cannot be NaN, or one of these conditions would fail."""
     return {_unsigned(arg) for ordering in checked_orderings(checks) for arg in ordering.args}
-
-
-def fragile_reductions(roots: Iterable[Node]) -> set[Node]:
-    """Products, sums of products, and tiny sums that feed a root, a logarithm or a divisor."""
-    nodes = walk(roots)
-    magnified = [
-        n.args[_MAGNIFIED_ARGUMENT[n.kind]] for n in nodes if n.kind in _MAGNIFIED_ARGUMENT
-    ]
-    reached = walk(magnified, lambda node: not _may_stay_tiny(node))
-    sums = {node for node in reached if node.kind == "sum" and not _is_count(node)}
-    return sums | set(filter(_multiplies, nodes))
-
-
-def _is_count(total: Node) -> bool:
-    term = total.args[0]
-    return term.kind == "where" and all(arg.kind == "constant" for arg in term.args[1:])
-
-
-def _multiplies(node: Node) -> bool:
-    return node.kind == "prod" or (node.kind == "sum" and node.args[0].kind == "multiply")
-
-
-def _may_stay_tiny(node: Node) -> bool:
-    if node.kind in ("add", "subtract"):
-        return not any(arg.kind == "constant" and arg.value for arg in node.args)
-    return node.kind in _KEEPS_SMALL

@@ -19,6 +19,7 @@ cdef extern from "lanes.h" nogil:
         FE_UNDERFLOW
     const real TINY "OM_TINY"
     const real EPSILON "OM_EPSILON"
+    const real MODERATE "OM_MODERATE"
     vec splat "om_splat"(real)
     vec load "om_load"(const real*)
     void store "om_store"(real*, vec)
@@ -70,6 +71,7 @@ cdef enum:
 
 include "work.pxi"
 include "folds.pxi"
+include "widening.pxi"
 include "launches.pxi"
 include "summing.pxi"
 include "operands.pxi"
@@ -134,6 +136,7 @@ cdef void run_tile(Work* work, const Window* window, Outcome* outcome) noexcept 
             if not (recalling or is_idle):
                 watch_fold(work, stage, k, work.buffers[stage.folds[k]], window.rows)
             pad(work.buffers[stage.folds[k]], window.rows, width)
+        work.reduced_stages, work.reduced_rows = index + 1, window.rows
         if plan.pauses and sweeps > plan.known:
             exchange_reductions(work, stage, window[0], True)
             return
@@ -185,7 +188,7 @@ cdef void run_rows(
             outcome.failed = max(outcome.failed, work.tile.failed)
             for k in range(0 if plan.pauses else plan.program.total_count):
                 outcome.totals[k] += work.totals[k]
-            work.raised, work.suspect = 0, False
+            work.raised, work.suspect, work.reduced_stages = 0, False, 0
         window.row += window.rows
     close_work(&work)
 

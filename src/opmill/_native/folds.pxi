@@ -155,28 +155,3 @@ cdef inline real add_up_line(real* terms, Py_ssize_t count) noexcept nogil:
     fill(sums, 2 * LANES, splat(0))
     add_vectors(sums, LANES, terms, count)
     return total_of(load(sums) + load(sums + LANES))
-
-
-cdef inline bint is_tiny(real result) noexcept nogil:
-    return (result < TINY / EPSILON) & (result > -TINY / EPSILON)
-
-
-cdef inline void watch_fold(
-    Work* work, const Stage* stage, int k, const real* results, Py_ssize_t count
-) noexcept nogil:
-    """Note a result that underflow may have spoilt: a sum near the least normal, or any product."""
-    if not work.plan.program.slots[stage.folds[k]].fragile:
-        return
-    if count > LANES:  # a look at the flags is then the quicker test
-        work.raised |= take_flags(work.watched)
-        if not work.raised & FE_UNDERFLOW:
-            return
-    cdef bint tiny = stage.kinds[k] == PROD
-    for index in range(count):
-        tiny |= is_tiny(results[index])
-    work.suspect |= tiny
-
-
-cdef inline bint is_suspect_total(real total) noexcept nogil:
-    """Underflow can spoil an infinite loss too: a tiny weight's share of it becomes 0 * inf."""
-    return is_tiny(total) or total == INFINITY or total == -INFINITY

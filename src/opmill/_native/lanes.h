@@ -8,6 +8,9 @@
 
 #define OM_PRECISION (OPMILL_BITS == 32 ? 0 : OPMILL_BITS == 64 ? 1 : 2)
 
+/* The product of four numbers within this factor of 1 is a normal number. */
+#define OM_MODERATE (OPMILL_BITS == 32 ? 0x1p31 : 0x1p255)
+
 /* Lanes that are 1 from `count` on, or up to it, and otherwise 0. */
 enum { OM_WIDEST_STEP = OM_MOST_WAYS * OM_LANES };
 static const real om_plateau[3 * OM_WIDEST_STEP] = {[OM_WIDEST_STEP ... 2 * OM_WIDEST_STEP - 1] = 1};

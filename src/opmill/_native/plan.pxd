@@ -30,6 +30,7 @@ cdef struct Slot:
     Role role
     bint exact  # holds integers that must not be rounded
     bint fragile  # a fold whose underflow would show in the result
+    bint compounded  # a fragile one that is multiplied or divided by itself or by others
     int ordinal  # among the reductions
     int so_far  # the input that an output adds to, or NO_SLOT
 

@@ -71,6 +71,7 @@ cdef int read_program(Program* program, dict layout, tuple modules) except -1:
         program.slots[slot].so_far = NO_SLOT
         program.slots[slot].exact = slot in layout.get("exact", ())
         program.slots[slot].fragile = slot in layout.get("fragile", ())
+        program.slots[slot].compounded = slot in layout.get("compounded", ())
     for slot, so_far in layout.get("running_sums", []):
         program.slots[slot].so_far = so_far
         program.running_sum_count += 1

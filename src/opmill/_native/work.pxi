@@ -43,6 +43,7 @@ cdef struct Work:
     Sums block_sums, piece_sums
     real totals[MAX_TOTALS]
     Py_ssize_t row_pitch, sweep_width, row_width
+    Py_ssize_t reduced_stages, reduced_rows  # of the tile, whose reductions are in their slots
     int watched, raised
     bint suspect  # of a result that underflow may have spoilt, if there was any
     bint rounded
@@ -164,18 +165,10 @@ cdef void close_work(Work* work) noexcept nogil:
 
 
 cdef void forget_tile(Work* work) noexcept nogil:
-    work.tile.failed = work.raised = 0
+    work.tile.failed = work.raised = work.reduced_stages = 0
     work.suspect = work.rounded = False
     for slot in range(work.plan.program.operand_count):
         work.bound[slot].rows = -1
-
-
-cdef bint needs_wider_type(Work* work) noexcept nogil:
-    """Whether this tile lost something to the range or the precision of `real`."""
-    work.raised |= take_flags(work.watched)
-    return PRECISION + 1 < PRECISIONS and (
-        work.rounded or work.raised & FE_OVERFLOW or (work.suspect and work.raised & FE_UNDERFLOW)
-    )
 
 
 cdef inline void pad(real* line, Py_ssize_t count, Py_ssize_t width) noexcept nogil:

@@ -72,6 +72,7 @@ OM_LANE_BY_LANE(digamma, om_scalar_digamma)
 OM_LANE_BY_LANE(trigamma, om_scalar_trigamma)
 OM_INLINE vec om_ndtr(vec x) { return erfcl(-x * sqrtl(0.5L)) / 2; }
 OM_INLINE vec om_power(vec x, vec y) { return powl(x, y); }
+OM_INLINE vec om_power_of_steady(vec x, vec y) { return powl(x, y); }
 OM_INLINE vec om_shared_power(vec x, vec y) { return powl(x, y); }
 #else
 OM_LANE_BY_LANE(reflected_lgamma, om_scalar_lgamma)

@@ -8,6 +8,9 @@
 /* With an exponent this large, every base but 1 overflows or underflows. */
 #define OM_EXPONENT_LIMIT (4096 * OM_WHOLE)
 
+/* Its exponential rounds to 0, and so counts as an underflow. At OM_EXP_LOWEST it is exactly 0. */
+#define OM_POWER_LOWEST (OM_EXP_LOWEST + 0.75 * OM_LN2)
+
 OM_INLINE vec om_within(vec x, real low, real high) {
     return om_at_most(om_at_least(x, low), high);
 }
@@ -45,7 +48,7 @@ OM_INLINE om_pair om_log_pair(vec x) {
 
 /* Nearly all of its error is the last rounding, so that exact powers such as 3 ** 2 stay exact. */
 OM_INLINE vec om_exp_pair(om_pair x) {
-    vec high = om_within(x.high, OM_EXP_LOWEST, OM_EXP_HIGHEST + OM_LN2 / 4);
+    vec high = om_within(x.high, OM_POWER_LOWEST, OM_EXP_HIGHEST + OM_LN2 / 4);
     om_octave octave = om_nearest_octave(high, OM_LIFT);
     vec low = om_keep(om_equal(high, x.high), x.low);
     om_pair r = om_exact_sum(om_muladd(octave.n, om_splat(-OM_LN2_HIGH), high),
@@ -114,6 +117,14 @@ OM_OUTLINE vec om_general_power(vec x, vec y) {
         om_less(x, om_splat(INFINITY)) & om_less(om_abs(y), om_splat(OM_EXPONENT_LIMIT));
     if (om_any(~((is_positive | may_be_zero) & is_in_range))) return om_mixed_power(x, y);
     return om_keep(is_positive, om_power_of_size(x, om_keep(is_positive, y)));
+}
+
+/* For a base that is the same in every lane and step, whose logarithm the compiler takes once. */
+OM_INLINE vec om_power_of_steady(vec x, vec y) {
+    const mask serves = om_greater(x, om_splat(0)) & om_less(x, om_splat(INFINITY)) &
+                        om_less(om_abs(y), om_splat(OM_EXPONENT_LIMIT));
+    const vec result = om_power_of_size(x, om_keep(serves, y));
+    return __builtin_expect(om_any(~serves), 0) ? om_where(serves, result, om_general_power(x, y)) : result;
 }
 
 OM_INLINE vec om_power(vec x, vec y) {

@@ -4,8 +4,9 @@ import pytest
 
 from opmill_codegen.algebra.graph import Level
 from opmill_codegen.lowering.kernels import kernels_of
-from opmill_codegen.lowering.ranges import fragile_reductions, narrow_variants
+from opmill_codegen.lowering.ranges import narrow_variants
 from opmill_codegen.lowering.stages import stages_of
+from opmill_codegen.lowering.underflows import compounded_sums, fragile_reductions
 from spec_helpers import load_op
 
 
@@ -25,6 +26,19 @@ def test_a_rare_condition_is_tested_as_seldom_as_it_changes(condition, levels):
 )
 def test_sums_are_watched_only_where_underflow_hurts(forward, is_watched):
     assert bool(fragile_reductions([load_op(forward, "axis: -1").forward])) == is_watched
+
+
+@pytest.mark.parametrize(
+    ("forward", "count"),
+    [
+        ("log(sum(x) / sum(x * x))", 2),
+        ("sum(x * x) ** -2.5", 1),
+        ("sqrt(sum(x * x))", 0),
+        ("sum(x) * sum(x * x)", 0),
+    ],
+)
+def test_moderate_sums_are_watched_only_where_they_compound(forward, count):
+    assert len(compounded_sums([load_op(forward, "axis: -1").forward])) == count
 
 
 @pytest.mark.parametrize(
