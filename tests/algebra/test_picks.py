@@ -30,6 +30,9 @@ def load(forward):
         ("sqrt(sum(where(row_index == at, exp(log_chance), 0)))", 3),  # watched for underflow
         ("sum(where(row_index == at, tanh(log_chance), y))", 3),
         ("sum(exp(where(row_index == at, x - 1, x)))", 1),
+        ("sum(exp(where(row_index == at, cos(arctan(x) + y), x)))", 2),
+        ("sum(exp(where(row_index != at, x, cos(x))))", 2),
+        ("sum(exp(where(row_index == at, cos(x) - 1, cos(x))))", 1),
         ("sum((row_index == at) * log_chance)", 3),  # 0 * inf is not 0
         ("sum(where(row_index == y, log_chance, 0))", 3),
         ("sum(where(row_index <= at, log_chance, 0))", 3),
@@ -56,8 +59,14 @@ def test_many_picks_leave_a_kernel_its_room_for_stored_values():
     assert len(layouts_of(load_op(forward, "axis: -1", inputs=inputs))[0].roles) < 32
 
 
-def test_a_costly_value_at_one_position_is_worked_out_once_for_the_row():
-    op = load("sum(where(row_index == at, (-expm1(log_chance)) ** 2.3 * log_chance, 0))")
-    for layout in layouts_of(op)[:2]:
+@pytest.mark.parametrize(
+    "forward",
+    [
+        "sum(where(row_index == at, (-expm1(log_chance)) ** 2.3 * log_chance, 0))",
+        "log(sum(exp(where(row_index == at, x ** 2.3, x))))",
+    ],
+)
+def test_a_costly_value_at_one_position_is_worked_out_once_for_the_row(forward):
+    for layout in layouts_of(load(forward))[:2]:
         nodes = walk([output.node for output in layout.kernel.outputs])
         assert {node.level for node in nodes if node.kind == "power"} == {Level.ROW}

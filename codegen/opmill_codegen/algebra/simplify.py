@@ -7,7 +7,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from opmill_codegen.algebra.graph import REDUCTIONS, ROW_SIZE, Level, Node, apply, constant
+from opmill_codegen.algebra.graph import (
+    REDUCTIONS,
+    ROW_INDEX,
+    ROW_SIZE,
+    Level,
+    Node,
+    apply,
+    constant,
+)
 from opmill_codegen.algebra.primitives import PRIMITIVES
 
 ZERO = constant(0)
@@ -190,6 +198,8 @@ def _where(condition: Node, chosen: Node, other: Node) -> Node | None:
         return other
     if condition.kind == "logical_not":
         return fold("where", condition.args[0], other, chosen)
+    if condition.kind == "not_equal" and ROW_INDEX in condition.args:
+        return fold("where", fold("equal", *condition.args), other, chosen)
     if chosen.kind == "where" and chosen.args[0] is condition:
         return fold("where", condition, chosen.args[1], other)
     if other.kind == "where" and other.args[0] is condition:

@@ -15,11 +15,13 @@ from opmill_codegen.algebra.graph import (
     walk,
 )
 from opmill_codegen.algebra.parsing import formula
+from opmill_codegen.algebra.primitives import PRIMITIVES, cost_of
 from opmill_codegen.algebra.simplify import FALSE, TRUE, ZERO, build, is_zero
 from opmill_codegen.lowering.underflows import fragile_reductions
 
 # Each choice, and each further sum, takes up some of the kernel's room for stored values.
 _MOST_NEW_VALUES = 16
+_WORTH_A_SWEEP = 2 * PRIMITIVES["exp"].cost
 _IF_IN_ROW = "picked if 0 <= position < row_size and floor(position) == position else 0"
 
 
@@ -32,6 +34,7 @@ def images_with_picks(roots: Sequence[Node]) -> dict[Node, Node]:
     needed = walk(roots, lambda node: node in choices and node.args[2] is ZERO)
     everywhere = {node for node in needed if node.level is Level.ELEMENT}
     no_cheaper = {choice for choice in choices if choice.args[1] in everywhere}
+    dear = _with_dear_branches(choices, roots)
     watched = fragile_reductions(roots)  # only a sum has its tile widened for underflow
 
     images: dict[Node, Node] = {}
@@ -39,8 +42,11 @@ def images_with_picks(roots: Sequence[Node]) -> dict[Node, Node]:
         image = build(node.kind, *(images[arg] for arg in node.args)) if node.args else node
         if image.kind == "sum" and node not in watched and node.args[0] not in no_cheaper:
             image = _as_lone_term(image)
-        elif image.kind == "where" and node not in no_cheaper:
-            image = _with_picked_branch(image)
+        elif image.kind == "where" and _position(image.args[0]):
+            test, chosen, other = image.args
+            # Picking elements takes a sweep, which a cheap branch must be waiting for anyway.
+            if node in dear or (node not in no_cheaper and chosen.depth > test.depth):
+                image = apply("where", test, _picked(chosen, test), other)
         images[node] = image
     added = _count_sums(walk(images[root] for root in roots)) - _count_sums(nodes)
     return images if len(choices) + added <= _MOST_NEW_VALUES else {}
@@ -58,12 +64,17 @@ def _position(test: Node) -> Node | None:
     return None
 
 
-def _with_picked_branch(choice: Node) -> Node:
-    """Picking elements takes a sweep, which the branch must be waiting for anyway."""
-    test, chosen, other = choice.args
-    if _position(test) and chosen.depth > test.depth:
-        return apply("where", test, _picked(chosen, test), other)
-    return choice
+def _with_dear_branches(choices: set[Node], roots: Sequence[Node]) -> set[Node]:
+    """Those whose one position takes much work that the others have no use for."""
+    needed = set(roots)
+    for node in reversed(walk(roots)):
+        if node in needed:
+            needed.update(node.args[::2] if node in choices else node.args)
+
+    def own_cost(branch: Node) -> int:
+        return sum(cost_of(node) for node in element_nodes([branch]) if node not in needed)
+
+    return {choice for choice in choices if own_cost(choice.args[1]) >= _WORTH_A_SWEEP}
 
 
 def _as_lone_term(total: Node) -> Node:
