@@ -161,3 +161,12 @@ def test_a_pole_that_is_not_chosen_adds_nothing(quotient, choice):
 def test_a_late_factor_is_not_lost_in_a_row(forward):
     text = op_text(forward, "attrs: {k: 2.5}", "axis: -1")
     assert check_op(load_text(text, catalogue=True)["f"]) == []
+
+
+@pytest.mark.parametrize("gap", [-400, -40, 0, 40, 400])
+def test_the_logarithm_of_a_share_of_sums_neither_cancels_nor_underflows(gap):
+    first, others = "sum(where(row_index == 0, exp(x), 0))", "sum(where(row_index > 0, exp(x), 0))"
+    op = load_op(f"-log({first} / ({first} + {others}))", "axis: -1")
+    miss = 1 / (1 + np.exp(-gap))
+    gradient = value_at(op, op.gradients["x"].formula, x=np.array([0.0, gap]))
+    np.testing.assert_allclose(gradient, [-miss, miss], rtol=1e-14)

@@ -51,19 +51,41 @@ def _joint_slope(top: Node, bottom: Node, variables: Variables) -> Slope | None:
     return Slope(above.core, plus(gain, fold("negative", loss)), reciprocal)
 
 
-def logarithm_slope(value: Node, variables: Variables) -> Slope:
-    """That of `log(value)`, by its one factor that varies.
+def logarithm_slopes(value: Node, variables: Variables) -> list[Slope]:
+    """Those of `log(value)`, by its one factor that varies. The other factors would only cancel.
 
-    The other factors would only cancel. Several that vary stay together, as their slopes might.
+    Several that vary stay together, as their slopes might. But a divisor that a row shares has
+    a slope of its own, as the chain rule's `a / b / b` would underflow under a softmax.
     """
-    numerator = ONE
+    exponent, value = _lone_factor(ONE, value, variables)
+    if value.kind != "divide" or value.args[1].level is not Level.ROW or variables.is_closed(value):
+        return [Slope(value, over(exponent, value))]
+    top, bottom = value.args
+    opposite = fold("negative", exponent)
+    if rest := _rest_of_share(value):
+        own = over(fold("multiply", exponent, over(rest, bottom)), top)
+        return [Slope(top, own), Slope(rest, over(opposite, bottom))]
+    sides = (
+        _lone_factor(exponent, top, variables),
+        _lone_factor(opposite, bottom, variables),
+    )
+    return [Slope(factor, over(power, factor)) for power, factor in sides]
+
+
+def _lone_factor(exponent: Node, value: Node, variables: Variables) -> tuple[Node, Node]:
     while value.kind in ("multiply", "divide"):
         position = variables.lone_position(value)
         if position is None:
             break
-        numerator = fold("multiply", numerator, exponent_of(value, position))
+        exponent = fold("multiply", exponent, exponent_of(value, position))
         value = value.args[position]
-    return Slope(value, over(numerator, value))
+    return exponent, value
+
+
+def _rest_of_share(quotient: Node) -> Node | None:
+    """The `b` of `a / (a + b)`."""
+    top, bottom = quotient.args
+    return next((rest for rest, term in both_orders(bottom, "add") if term is top), None)
 
 
 def other_share(node: Node) -> Node | None:
@@ -71,7 +93,7 @@ def other_share(node: Node) -> Node | None:
     if node.kind != "divide" or node.level <= Level.CALL:
         return None
     top, bottom = node.args
-    rest = next((rest for rest, term in both_orders(bottom, "add") if term is top), None)
+    rest = _rest_of_share(node)
     if rest and top.level <= Level.CALL:
         return formula("1 + 0 * c if isinf(a) else a / whole", c=top, a=rest, whole=bottom)
     if not rest or rest.level > Level.CALL:

@@ -45,9 +45,9 @@ def propagate(
         for position, arg in enumerate(node.args):
             if arg not in active or is_condition(arg):
                 continue
-            source, flow = _flow(node, position, adjoints[node], shortcuts)
-            spreads = sums and source.level < _argument_level(node, position)
-            _accumulate(unsummed if spreads else adjoints, source, flow)
+            for source, flow in _flows(node, position, adjoints[node], shortcuts):
+                spreads = sums and source.level < _argument_level(node, position)
+                _accumulate(unsummed if spreads else adjoints, source, flow)
     return {node: adjoint.settled() for node, adjoint in adjoints.items()}
 
 
@@ -63,16 +63,16 @@ def _argument_level(node: Node, position: int) -> Level:
     return Level.ELEMENT if node.kind in REDUCTIONS else node.level
 
 
-def _flow(
+def _flows(
     node: Node, position: int, adjoint: Adjoint, shortcuts: Shortcuts
-) -> tuple[Node, Adjoint]:
-    """Where it goes, which is that argument or a node under it, and the flow itself."""
+) -> list[tuple[Node, Adjoint]]:
+    """Where each goes, which is that argument or a node under it, and the flow itself."""
     if isinstance(node, Call):
-        return _flow_through_call(node, position, adjoint, shortcuts)
-    if slope := shortcuts.of_primitive(node, position, adjoint):
-        return slope.source, adjoint.along(slope)
+        return [_flow_through_call(node, position, adjoint, shortcuts)]
+    if slopes := shortcuts.of_primitive(node, position, adjoint):
+        return [(slope.source, adjoint.along(slope)) for slope in slopes]
     flow = adjoint.times(partial(node, position), switches=switches(node, position))
-    return node.args[position], flow
+    return [(node.args[position], flow)]
 
 
 def _flow_through_call(

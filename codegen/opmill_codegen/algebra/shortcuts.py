@@ -7,7 +7,7 @@ from opmill_codegen.algebra.chain import Adjoint, Slope
 from opmill_codegen.algebra.graph import Level, Node, remembered
 from opmill_codegen.algebra.growth import Growths, exponent_of
 from opmill_codegen.algebra.hyperbolas import hyperbola_slope
-from opmill_codegen.algebra.quotients import logarithm_slope, product_slope, quotient_slope
+from opmill_codegen.algebra.quotients import logarithm_slopes, product_slope, quotient_slope
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold
 
 
@@ -16,11 +16,15 @@ class Shortcuts:
         self._variables = variables
         self._growths = Growths(variables)
 
-    def of_primitive(self, node: Node, position: int, adjoint: Adjoint) -> Slope | None:
-        """What takes the place of the flow into that argument."""
+    def of_primitive(self, node: Node, position: int, adjoint: Adjoint) -> list[Slope]:
+        """What takes the place of the flow into that argument, if anything."""
+        if node.kind in ("log", "log1p"):
+            return self._of_logarithm(node) if _is_linear_in_logarithms(adjoint) else []
+        slope = self._of_arithmetic(node, position)
+        return [slope] if slope else []
+
+    def _of_arithmetic(self, node: Node, position: int) -> Slope | None:
         match node.kind, position:
-            case (("log" | "log1p"), _):
-                return self._of_logarithm(node) if _is_linear_in_logarithms(adjoint) else None
             case "divide", _:
                 own = quotient_slope(node, position, self._variables)
                 return own or (self._of_power(node, position) if position else None)
@@ -37,11 +41,11 @@ class Shortcuts:
             return growth._replace(rate=fold("weigh", numerator, growth.rate)).slope()
         return None
 
-    def _of_logarithm(self, node: Node) -> Slope | None:
+    def _of_logarithm(self, node: Node) -> list[Slope]:
         (value,) = node.args
         if growth := self._growths.of(value if node.kind == "log" else fold("add", ONE, value)):
-            return growth.slope()
-        return logarithm_slope(value, self._variables) if node.kind == "log" else None
+            return [growth.slope()]
+        return logarithm_slopes(value, self._variables) if node.kind == "log" else []
 
     def _of_power(self, node: Node, position: int) -> Slope | None:
         growth = self._growths.of_power(node.args[position])
