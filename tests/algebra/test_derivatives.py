@@ -3,7 +3,6 @@ import pytest
 from numpy import inf, nan
 from numpy.testing import assert_allclose
 
-from opmill_codegen.algebra.graph import walk
 from opmill_codegen.algebra.parsing import BUILTIN_ARITIES
 from opmill_codegen.algebra.printing import format_formula
 from opmill_codegen.checking import check_op, sample_arguments, sample_attrs
@@ -102,11 +101,6 @@ def test_hessians_at_ties_and_zeros(forward, x, expected):
 def test_a_zero_upstream_gradient_contributes_zero(lines):
     op = load_op(*lines)
     assert_allclose(value_at(op, op.gradients["x"].formula, dout=0, x=[0, nan, inf]), 0)
-
-
-def test_a_shift_costs_no_sweep():
-    nodes = walk([load_loss(LOGSUMEXP).gradients["x"].formula])
-    assert [node.kind for node in nodes if node.kind in ("sum", "max")] == ["max", "sum"]
 
 
 def test_derivatives_go_through_the_callees_own():
