@@ -49,6 +49,7 @@ cdef class Function(Routine):
     def __init__(self, Dispatcher dispatcher not None, generated):
         super().__init__(generated)
         self.dispatcher = dispatcher
+        offer_vectorcall(self)  # before Python 3.12, a subclass does not inherit it
 
     def __repr__(self):
         return f"<opmill op {self.__name__}>"
@@ -77,4 +78,3 @@ cdef void offer_vectorcall(StandIn sample) noexcept:
 
 
 cdef Function blank_function = Function.__new__(Function)
-offer_vectorcall(blank_function)
