@@ -137,6 +137,16 @@ def score_inputs(inputs: tuple[Input, ...], loss: bool) -> tuple[str, ...]:
     return tuple(spec.name for spec in inputs if spec.dtype == "numeric")[:1]
 
 
+def parameters_of(op: OpSpec) -> list[Input]:
+    """A loss's floats. If it has no other inputs, the first is usually its labels."""
+    first, *others = op.inputs
+    is_labels = all(spec.dtype == "float" for spec in op.inputs) and not (
+        first.is_usually_shared or op.scores == (first.name,)
+    )
+    specs = others if is_labels else op.inputs
+    return [s for s in specs if s.dtype == "float" and s.name in op.gradients and not s.per_row]
+
+
 def derived_gradient(spec: OpSpec, name: str) -> Node:
     """The gradient of the input `name` as derived from `forward`, even if the spec writes one."""
     (parameter,) = (entry.node for entry in spec.inputs if entry.name == name)

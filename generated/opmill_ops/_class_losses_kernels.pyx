@@ -779,7 +779,7 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "f094f9239cfd9e5d"
+DIGEST = "dab019bbf6c89ea2"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},

@@ -581,7 +581,7 @@ cdef api void manhattan_distance_joint_grad_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=True)
 
 
-DIGEST = "3b46d2de9a72b23e"
+DIGEST = "5a592dc079aaa4ab"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -492,65 +492,97 @@ cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
 
 # gaussian_nll: the weighted losses
 
+cdef inline void gaussian_nll_value_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 1)
+    hold(step, 0, log(variance))
+
 cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec variance = read_once(step, 1)
+    cdef vec variance = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
+    cdef vec term = held(step, 0)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec out = number(0.5) * (log(variance) + error * slope)
+    cdef vec out = number(0.5) * (term + error * slope)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
     write(step, 0, weighted)
 
+cdef inline void gaussian_nll_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_value_map_part_0(step)
+
 cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_value_map_formula,
-        ways=4, constants=0, reads=4, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, gaussian_nll_value_map_formula,
+        gaussian_nll_value_map_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=4,
+        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the losses
 
+cdef inline void gaussian_nll_unweighted_total_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 0)
+    hold(step, 0, log(variance))
+
 cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec variance = read_once(step, 0)
+    cdef vec variance = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
+    cdef vec term = held(step, 0)
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
     require(step, 1, greater(variance, number(0.0)))
-    fold(step, 0, SUM, log(variance) + error * slope)
+    fold(step, 0, SUM, term + error * slope)
+
+cdef inline void gaussian_nll_unweighted_total_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_unweighted_total_map_part_0(step)
 
 cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_unweighted_total_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
-        totals=True, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, gaussian_nll_unweighted_total_map_formula,
+        gaussian_nll_unweighted_total_map_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=3,
+        row_reads=0, writes=0, folds="+", totals=True, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the weighted losses, and the divisors
 
+cdef inline void gaussian_nll_total_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 1)
+    hold(step, 0, log(variance))
+
 cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read_once(step, 0)
-    cdef vec variance = read_once(step, 1)
+    cdef vec variance = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
+    cdef vec term = held(step, 0)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec out = number(0.5) * (log(variance) + error * slope)
+    cdef vec out = number(0.5) * (term + error * slope)
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
+cdef inline void gaussian_nll_total_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_total_map_part_0(step)
+
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_total_map_formula,
-        ways=2, constants=0, reads=4, row_reads=0, writes=0,
-        folds="+#+", totals=True, prefetches=0, spaced=False,
-        hoists=False)
+    run_in_parts(tile, gaussian_nll_total_map_formula,
+        gaussian_nll_total_map_parts,
+        parts=1, holds=1, hasty=False, ways=2, constants=0, reads=4,
+        row_reads=0, writes=0, folds="+#+", totals=True, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of labels
@@ -575,28 +607,39 @@ cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
 
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
 
+cdef inline void gaussian_nll_grad_predictions_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 4)
+    hold(step, 0, log(variance))
+
 cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
-    cdef vec variance = read_once(step, 4)
+    cdef vec variance = read(step, 4)
+    cdef vec term = held(step, 0)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
-    cdef vec out = number(0.5) * (log(variance) + error * slope)
+    cdef vec term_2 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * slope, number(0.0))
+    cdef vec out = number(0.5) * (term + error * slope)
     cdef mask holds = logical_or(greater(variance, number(0.0)), logical_not(counts))
     require(step, 1, holds)
-    write(step, 0, term)
+    write(step, 0, term_2)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
 
+cdef inline void gaussian_nll_grad_predictions_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_grad_predictions_map_part_0(step)
+
 cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_grad_predictions_map_formula,
-        ways=4, constants=0, reads=5, row_reads=0, writes=1, folds="+#",
-        totals=True, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, gaussian_nll_grad_predictions_map_formula,
+        gaussian_nll_grad_predictions_map_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=5,
+        row_reads=0, writes=1, folds="+#", totals=True, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of predictions
@@ -646,44 +689,106 @@ cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
 
 # gaussian_nll: the gradient of predictions, fused with the sum of the losses, for one upstream number
 
+cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 2)
+    hold(step, 0, log(variance))
+
 cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec variance = read_once(step, 2)
+    cdef vec variance = read(step, 2)
+    cdef vec term = held(step, 0)
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
     require(step, 1, greater(variance, number(0.0)))
     write(step, 0, upstream * slope)
-    fold(step, 0, SUM, log(variance) + error * slope)
+    fold(step, 0, SUM, term + error * slope)
+
+cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_scaled_unweighted_grad_predictions_map_part_0(step)
 
 cdef api void gaussian_nll_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_scaled_unweighted_grad_predictions_map_formula,
-        ways=4, constants=1, reads=3, row_reads=0, writes=1, folds="+",
-        totals=True, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, gaussian_nll_scaled_unweighted_grad_predictions_map_formula,
+        gaussian_nll_scaled_unweighted_grad_predictions_map_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=1, reads=3,
+        row_reads=0, writes=1, folds="+", totals=True, prefetches=0,
+        spaced=False, hoists=False)
+
+
+# gaussian_nll: its parameters' gradients, fused with the sum of the weighted losses
+
+cdef inline void gaussian_nll_joint_loss_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 4)
+    hold(step, 0, number(0.5) / variance)
+    hold(step, 1, log(variance))
+
+cdef inline void gaussian_nll_joint_loss_map_formula(Step* step) noexcept nogil:
+    cdef vec weights = read_once(step, 0)
+    cdef vec upstream = read(step, 1)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef vec variance = read(step, 4)
+    cdef vec term = held(step, 0)
+    cdef vec term_2 = held(step, 1)
+    cdef mask counts = not_equal(weights, number(0.0))
+    cdef mask holds = logical_and(counts, not_equal(upstream, number(0.0)))
+    cdef vec dout = weights * upstream
+    cdef vec error = predictions - labels
+    cdef vec slope = error / variance
+    cdef vec term_3 = weigh(where(holds, dout, number(0.0)), term - number(0.5) * slope * slope)
+    cdef vec out = number(0.5) * (term_2 + error * slope)
+    cdef mask holds_2 = logical_or(greater(variance, number(0.0)), logical_not(counts))
+    require(step, 1, holds_2)
+    write(step, 0, where(holds, dout * slope, number(0.0)))
+    write(step, 1, term_3)
+    fold_product(step, 0, weights, where(counts, out, number(0.0)))
+
+cdef inline void gaussian_nll_joint_loss_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_joint_loss_map_part_0(step)
+
+cdef api void gaussian_nll_joint_loss_map(Tile* tile) noexcept nogil:
+    run_in_parts(tile, gaussian_nll_joint_loss_map_formula,
+        gaussian_nll_joint_loss_map_parts,
+        parts=1, holds=2, hasty=False, ways=4, constants=0, reads=5,
+        row_reads=0, writes=2, folds="+", totals=True, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of the weights
 
+cdef inline void gaussian_nll_grad_weights_map_part_0(Step* step) noexcept nogil:
+    cdef vec variance = read_for_part(step, 2)
+    hold(step, 0, log(variance))
+
 cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec variance = read_once(step, 2)
+    cdef vec variance = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef vec labels = read(step, 4)
     cdef vec offset = read(step, 5)
+    cdef vec term = held(step, 0)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
-    cdef vec out = number(0.5) * (log(variance) + error * slope)
+    cdef vec out = number(0.5) * (term + error * slope)
     cdef mask holds = logical_and(isfinite(out), greater(variance, number(0.0)))
-    cdef vec term = where(logical_or(counts, holds), out - offset, number(0.0))
-    write(step, 0, weigh(upstream, term))
+    cdef vec term_2 = where(logical_or(counts, holds), out - offset, number(0.0))
+    write(step, 0, weigh(upstream, term_2))
+
+cdef inline void gaussian_nll_grad_weights_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        gaussian_nll_grad_weights_map_part_0(step)
 
 cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
-    run(tile, gaussian_nll_grad_weights_map_formula,
-        ways=1, constants=0, reads=6, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, gaussian_nll_grad_weights_map_formula,
+        gaussian_nll_grad_weights_map_parts,
+        parts=1, holds=1, hasty=False, ways=1, constants=0, reads=6,
+        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient and the Hessian of predictions
@@ -707,7 +812,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "78f2b996c610957c"
+DIGEST = "f95d00075f31684c"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -740,6 +845,7 @@ LAYOUTS = br"""{
     "lone_grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 38], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6], "kinds": "+"}]},
     "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
     "scaled_unweighted_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "unused", "row output", "total"], "cost": [0, 47], "fragile": [5], "total_factor": 0.5, "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0, 2], "writes": [4], "folds": [5], "kinds": "+"}]},
+    "joint_loss": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "row output", "total"], "cost": [0, 80], "fragile": [7], "gradients": [1, 2], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_joint_loss_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5, 6], "folds": [7], "kinds": "+"}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 63], "stages": [{"function": "gaussian_nll_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 1, 0, 5], "writes": [6]}]},
     "hess:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 40], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_hess_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   }

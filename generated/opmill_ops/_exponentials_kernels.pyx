@@ -326,33 +326,55 @@ cdef api void logaddexp_hess_x_map(Tile* tile) noexcept nogil:
 
 # xlogy: the value
 
+cdef inline void xlogy_value_map_part_0(Step* step) noexcept nogil:
+    cdef vec y = read_for_part(step, 1)
+    hold(step, 0, log(y))
+
 cdef inline void xlogy_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec y = read(step, 1)
+    cdef vec term = held(step, 0)
     cdef mask holds = logical_or(less_equal(y, number(0.0)), equal(y, number(INFINITY)))
     cdef mask vanishes = logical_and(equal(x, number(0.0)), holds)
-    cdef vec out = where(vanishes, number(0.0), x * log(y))
+    cdef vec out = where(vanishes, number(0.0), x * term)
     write(step, 0, out)
 
+cdef inline void xlogy_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        xlogy_value_map_part_0(step)
+
 cdef api void xlogy_value_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_value_map_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, xlogy_value_map_formula,
+        xlogy_value_map_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=2,
+        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # xlogy: the gradient of x
+
+cdef inline void xlogy_grad_x_map_part_0(Step* step) noexcept nogil:
+    cdef vec y = read_for_part(step, 2)
+    hold(step, 0, log(y))
 
 cdef inline void xlogy_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
+    cdef vec term = held(step, 0)
     cdef mask holds = logical_and(equal(x, number(0.0)), less_equal(y, number(0.0)))
-    write(step, 0, weigh(dout, where(holds, number(0.0), log(y))))
+    write(step, 0, weigh(dout, where(holds, number(0.0), term)))
+
+cdef inline void xlogy_grad_x_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        xlogy_grad_x_map_part_0(step)
 
 cdef api void xlogy_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_grad_x_map_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=1, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, xlogy_grad_x_map_formula,
+        xlogy_grad_x_map_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=3,
+        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # xlogy: the gradient of y
@@ -374,17 +396,28 @@ cdef api void xlogy_grad_y_map(Tile* tile) noexcept nogil:
 # xlogy: the gradient of x, summed where that was broadcast
 # It also runs logaddexp_summed_grad_x_rows_1.
 
+cdef inline void xlogy_summed_grad_x_sweep_1_part_0(Step* step) noexcept nogil:
+    cdef vec y = read_for_part(step, 2)
+    hold(step, 0, log(y))
+
 cdef inline void xlogy_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
+    cdef vec term = held(step, 0)
     cdef mask holds = logical_and(equal(x, number(0.0)), less_equal(y, number(0.0)))
-    fold(step, 0, SUM, weigh(dout, where(holds, number(0.0), log(y))))
+    fold(step, 0, SUM, weigh(dout, where(holds, number(0.0), term)))
+
+cdef inline void xlogy_summed_grad_x_sweep_1_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        xlogy_summed_grad_x_sweep_1_part_0(step)
 
 cdef api void xlogy_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, xlogy_summed_grad_x_sweep_1_formula,
-        ways=4, constants=0, reads=3, row_reads=0, writes=0, folds="+",
-        totals=False, prefetches=3, spaced=True, hoists=False)
+    run_in_parts(tile, xlogy_summed_grad_x_sweep_1_formula,
+        xlogy_summed_grad_x_sweep_1_parts,
+        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=3,
+        row_reads=0, writes=0, folds="+", totals=False, prefetches=3,
+        spaced=True, hoists=False)
 
 
 # xlogy: the gradient of y, summed where that was broadcast
@@ -406,17 +439,28 @@ cdef api void xlogy_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
 
 # xlogy: the gradient and the Hessian of x
 
+cdef inline void xlogy_hess_x_map_part_0(Step* step) noexcept nogil:
+    cdef vec y = read_for_part(step, 1)
+    hold(step, 0, log(y))
+
 cdef inline void xlogy_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
+    cdef vec term = held(step, 0)
     cdef mask holds = logical_and(equal(x, number(0.0)), less_equal(y, number(0.0)))
-    write(step, 0, where(holds, number(0.0), log(y)))
+    write(step, 0, where(holds, number(0.0), term))
     write(step, 1, number(0.0))
 
+cdef inline void xlogy_hess_x_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        xlogy_hess_x_map_part_0(step)
+
 cdef api void xlogy_hess_x_map(Tile* tile) noexcept nogil:
-    run(tile, xlogy_hess_x_map_formula,
-        ways=1, constants=0, reads=2, row_reads=0, writes=2, folds="",
-        totals=False, prefetches=0, spaced=False, hoists=False)
+    run_in_parts(tile, xlogy_hess_x_map_formula,
+        xlogy_hess_x_map_parts,
+        parts=1, holds=1, hasty=False, ways=1, constants=0, reads=2,
+        row_reads=0, writes=2, folds="", totals=False, prefetches=0,
+        spaced=False, hoists=False)
 
 
 # tanh: the value
@@ -465,7 +509,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "245654eb5d714f22"
+DIGEST = "34a395b03d5303a0"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -498,7 +498,7 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "29414d1fe0123ecf"
+DIGEST = "35d54c6ecb27a7f8"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

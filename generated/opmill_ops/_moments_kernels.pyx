@@ -486,7 +486,7 @@ cdef api void layer_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=3, spaced=True, hoists=True)
 
 
-DIGEST = "baa805544c0e0c96"
+DIGEST = "08ee7bd6fd6d01da"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},

@@ -358,7 +358,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "2dbc2d8b9c30842a"
+DIGEST = "ff866df0d0e1514e"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

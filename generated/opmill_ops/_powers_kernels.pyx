@@ -298,7 +298,7 @@ cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "959d4d054b9fc2c7"
+DIGEST = "6c011c9d4fab5e89"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -254,7 +254,7 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
 # It also runs max_grad_x_sweep_3.
 
 
-DIGEST = "b273d4de627fa210"
+DIGEST = "8791983eff98a738"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

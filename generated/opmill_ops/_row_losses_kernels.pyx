@@ -662,7 +662,7 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) n
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "da8e9d22493b220f"
+DIGEST = "554bb601d94bd9b0"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 4], "writes": [3]}]},

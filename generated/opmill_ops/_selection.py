@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="c7f074dccebc5cf4")
+_library = _rt.Library(__name__, __file__, abi=4, digest="a2629027dc4faa93")
 
 
 _maximum_op = _rt.Op(

@@ -199,7 +199,7 @@ cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "2f6f3714ae459be1"
+DIGEST = "f4c6d25ff780e147"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -341,7 +341,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "8312aa12d461677f"
+DIGEST = "4e13b2db5f89d3c3"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -17,11 +17,13 @@ from opmill._engine import (
     Fused,
     FusedBackward,
     JointBackward,
+    JointLoss,
     Memo,
     empty_results,
     scale_of,
     write_result,
 )
+from opmill._joints import planned_joint
 from opmill._out import checked_out
 from opmill._plan import Plan
 from opmill._refusals import refusal
@@ -86,7 +88,9 @@ class Call:
 
     def gradients(self, indices: tuple[int, ...], upstream: Any) -> Sequence[Array]:
         joint = self.joint(indices)
-        together = joint and joint.run(self.inputs, self.attrs, upstream, self.memo)
+        together = joint and self._explained(
+            joint.run, self.inputs, self.attrs, upstream, self.memo
+        )
         return together or [self.gradient(index, upstream) for index in indices]
 
     def reads(self, index: int, other: int) -> bool:
@@ -110,6 +114,23 @@ class Call:
         if self.is_fused(index):
             return self._explained(self._fused(index).run, self.inputs, self.attrs, upstream)
         return self.value_before_gradient(), self.gradient(index, upstream)
+
+    def with_value(
+        self, indices: tuple[int, ...], upstream: float = 1.0
+    ) -> tuple[Any, dict[int, Array]] | None:
+        """A reduced loss, and those of these inputs' gradients that come in one pass with it.
+        None if none does.
+        """
+        joint = self.joint(indices) if self.plan.is_total else None
+        if isinstance(joint, JointLoss) and (
+            both := self._explained(joint.run_with_value, self.inputs, self.attrs, upstream)
+        ):
+            return both[0], dict(zip(indices, both[1], strict=True))
+        for index in indices:
+            if self.is_fused(index) and self.plan.signature.inputs[index].differentiable:
+                value, gradient = self.value_and_gradient(index, upstream)
+                return value, {index: gradient}
+        return None
 
     def gradient_and_hessian(self, index: int) -> tuple[Array, Array]:
         """Of the sum of the weighted results. The Hessian is its diagonal."""
@@ -154,32 +175,10 @@ class Call:
         return planned_backward(plan, spec.name, plan.input_shapes[index])
 
     def _joint(self, indices: tuple[int, ...]) -> JointBackward | None:
-        plan, inputs = self.plan, self.plan.signature.inputs
-        shapes = {
-            at: plan.input_shapes[at] for at, spec in enumerate(inputs) if spec.differentiable
-        }
-        if not (
-            plan.kernels.offers("joint_grad")
-            and sorted(indices) == list(shapes)
-            and all(self._suits_joint(index) for index in indices)
-        ):
-            return None
-        # The path in C takes a call only if it has these to fall back on.
-        plan.backwards.update({index: self._backward(index) for index in indices})
-        kernel = plan.kernels["joint_grad"]
-        return JointBackward(kernel, plan.domain, indices, shapes, any_shape=self._spans_slabs)
-
-    def _suits_joint(self, index: int) -> bool:
-        """In a call of one slab or less, the input must be whole, or have the size of one row."""
-        plan, shape = self.plan, self.plan.input_shapes[index]
-        fits = shape == plan.extent.shape or math.prod(shape) * plan.row_count == plan.size
-        fits |= self._spans_slabs
-        return bool(shape) and fits and self.gradient_dtype(index) == plan.dtype
-
-    @property
-    def _spans_slabs(self) -> bool:
-        """Only then does it pay for the engine to sum an input that is broadcast in any way."""
-        return self.plan.size > SLAB
+        joint = planned_joint(self.plan, indices, self.gradient_dtype)
+        if joint:  # the path in C takes a call only if it has these to fall back on
+            self.plan.backwards.update({index: self._backward(index) for index in indices})
+        return joint
 
     def _curvature(self, index: int) -> Curvature | None:
         plan, dtype = self.plan, self.gradient_dtype(index)
@@ -208,10 +207,9 @@ class Call:
         plan = self.plan
         if index not in plan.fused:
             result = plan.input_shapes[index], self.gradient_dtype(index)
-            examples = plan.divisor if isinstance(plan.divisor, int) else plan.examples
-            plan.fused[index] = Fused(
-                *plan.fused_kernels(index), plan.domain, index, *result, examples, plan.weight_total
-            )
+            divisor = plan.constant_divisor, plan.weight_total
+            kernels = plan.fused_kernels(index)
+            plan.fused[index] = Fused(*kernels, plan.domain, index, *result, *divisor)
         return plan.fused[index]
 
     def _mean(self) -> float:
@@ -229,7 +227,7 @@ class Call:
             kernel.run(plan.domain, given + outputs, self.attrs)
             return
         if kind != "hess" and kernel.run_summing(
-            plan.domain, given + outputs, self.attrs, 1 << len(given), self._spans_slabs, self.memo
+            plan.domain, given + outputs, self.attrs, 1 << len(given), plan.size > SLAB, self.memo
         ):
             return
         per_row = [each.per_row for each in signature.inputs]

@@ -147,6 +147,21 @@ class WeightTotal:
     ) -> None: ...
     def __call__(self, weights: object) -> float: ...
 
+class JointLoss(JointBackward):
+    def __init__(
+        self,
+        kernel: Kernel,
+        domain: Domain,
+        indices: tuple[int, ...],
+        shapes: dict[int, tuple[int, ...]],
+        adders: dict[int, SummedBackward],
+        examples: int | None,
+        weights: WeightTotal | None,
+    ) -> None: ...
+    def run_with_value(
+        self, inputs: tuple[object, ...], attrs: tuple[float, ...], upstream: object
+    ) -> tuple[Any, tuple[NDArray[Any], ...]] | None: ...
+
 class Fused:
     def __init__(
         self,

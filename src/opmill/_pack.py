@@ -104,5 +104,9 @@ class Kernels(dict[str, _engine.Kernel]):
     def reads(self, name: str, operand: int) -> bool:
         return bool(self._library.layouts[self._op][name]["slots"][operand] != "unused")
 
+    def gradients_in(self, name: str) -> list[int]:
+        """The inputs whose gradients a joint loss gives. None of them, if it is not offered."""
+        return list(self._library.layouts[self._op].get(name, {}).get("gradients", ()))
+
     def offers(self, name: str) -> bool:
         return name in self._library.layouts[self._op]

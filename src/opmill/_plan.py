@@ -84,6 +84,11 @@ class Plan:
         repeats = self.examples // max(math.prod(shape), 1)
         return weight_total(shape, self.dtype, self.divisor, repeats)
 
+    @property
+    def constant_divisor(self) -> int:
+        """The divisor, or a first guess at one that depends on the weights."""
+        return self.divisor if isinstance(self.divisor, int) else self.examples
+
     def measure_divisor(self, inputs: tuple[Operand, ...]) -> float:
         if self.weight_total is None:
             return cast("int", self.divisor)

@@ -82,19 +82,23 @@ def grad(selection: Selection, arguments: Arguments) -> Any:
     """Of one input. If its gradient can come with the value, it also runs the value's checks."""
     call, (index,) = _scalar_call(selection, arguments), selection.indices
     if not call.is_fused(index):
-        call.value_before_gradient()
+        return _value_and_grad(selection, call)[1]
     return unwrapped(call.gradient(index, 1.0))
 
 
 def value_and_grad(selection: Selection, arguments: Arguments) -> tuple[Any, Any]:
-    call = _scalar_call(selection, arguments)
-    if not selection.indices:
+    return _value_and_grad(selection, _scalar_call(selection, arguments))
+
+
+def _value_and_grad(selection: Selection, call: Call) -> tuple[Any, Any]:
+    indices = selection.indices
+    if not indices:
         return call.value(), ()
-    if call.joint(selection.indices):
-        return call.value_before_gradient(), selection.pack(call.gradients(selection.indices, 1.0))
-    first, *others = selection.indices
-    value, gradient = call.value_and_gradient(first)
-    return value, selection.pack([gradient, *[call.gradient(index, 1.0) for index in others]])
+    if both := call.with_value(indices):
+        value, found = both
+        gradients = [found.pop(at) if at in found else call.gradient(at, 1.0) for at in indices]
+        return value, selection.pack(gradients)
+    return call.value_before_gradient(), selection.pack(call.gradients(indices, 1.0))
 
 
 def vjp(selection: Selection, arguments: Arguments) -> tuple[Any, Callable[[Any], Any]]:

@@ -26,7 +26,7 @@ from opmill_codegen.lowering.orders import with_order_tables
 from opmill_codegen.lowering.picks import images_with_picks
 from opmill_codegen.lowering.powers import images_with_shared_powers
 from opmill_codegen.lowering.reciprocals import images_with_shared_reciprocals
-from opmill_codegen.model import Input, OpSpec
+from opmill_codegen.model import Input, OpSpec, parameters_of
 
 ZERO, ONE = constant(0), constant(1)
 
@@ -36,7 +36,8 @@ _CHEAP_GRADIENT = 48
 _DEAR_VALUE = PRIMITIVES["log"].cost
 _DEAR_SHARE = PRIMITIVES["exp"].cost
 _MOST_JOINT_GRADIENTS = 4
-_MOST_JOINT_INPUTS = 16  # the runtime has few operands to spare for an op with very many
+_MOST_JOINT_PARAMETERS = 6
+_MOST_JOINT_INPUTS = 16
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,8 @@ class Kernel:
     names: Mapping[Node, str] = field(default_factory=dict)
     follows_value: bool = False
     """Whether the value's kernel has run on the same inputs, and could leave it a memo."""
+    gradients: tuple[int, ...] = ()
+    """The places of the inputs whose gradients it gives, if the runtime cannot know them."""
     adds_rows: bool = False
     """Whether it has rows though its op has none."""
     is_hot: bool = True
@@ -156,9 +159,14 @@ def _plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     yield from gradients
     if op.axis is None and len(inputs) > 1:
         yield from (_summed(kernel) for kernel in gradients if _is_worth_summing(kernel))
-    if len(inputs) <= _MOST_JOINT_INPUTS and _are_worth_joining(op, gradients):
+    if _has_few_inputs(op) and _are_worth_joining(op, gradients):
         yield _joint(op, gradients)
     yield from _hessians(op, value, ONE)
+
+
+def _has_few_inputs(op: OpSpec) -> bool:
+    """The runtime has few operands to spare for an op with very many."""
+    return len(op.inputs) <= _MOST_JOINT_INPUTS
 
 
 def _are_worth_joining(op: OpSpec, gradients: list[Kernel]) -> bool:
@@ -279,6 +287,7 @@ class _LossKernels:
                 yield from self._input_gradients(spec)
         if op.axis is None:
             yield from self._scaled_gradients(unweighted)
+        yield from self._joint()
         yield self._weights_gradient()
         yield from _hessians(op, base, self.weights)
 
@@ -325,10 +334,30 @@ class _LossKernels:
         summary = f"{gradient.summary}, fused with the sum of the weighted losses"
         return replace(gradient, summary=summary, totals=self._total_and_count())
 
-    def _input_gradients(self, spec: Input) -> Iterator[Kernel]:
+    def _general_gradient(self, spec: Input) -> Kernel:
         matters = build("logical_and", self.counts, build("not_equal", self.upstream, ZERO))
         base = replace(self.base, operands=(*self.base.operands, self.upstream))
-        kernel = self._weighted_gradient(base, spec, self.upstream, matters)
+        return self._weighted_gradient(base, spec, self.upstream, matters)
+
+    def _joint(self) -> Iterator[Kernel]:
+        """For a loss with several parameters, or one that may be broadcast, as in a likelihood."""
+        op = self.op
+        specs = parameters_of(op)
+        is_wanted = len(specs) > 1 or any(spec.is_usually_shared for spec in specs)
+        if is_wanted and len(specs) <= _MOST_JOINT_PARAMETERS and _has_few_inputs(op):
+            gradients = [self._general_gradient(spec) for spec in specs]
+            yield replace(
+                gradients[0],
+                name="joint_loss",
+                summary="its parameters' gradients, fused with the sum of the weighted losses",
+                outputs=tuple(gradient.outputs[0] for gradient in gradients),
+                totals=self._total_and_count()[:1],
+                gradients=tuple(op.inputs.index(spec) for spec in specs),
+                is_optional=True,
+            )
+
+    def _input_gradients(self, spec: Input) -> Iterator[Kernel]:
+        kernel = self._general_gradient(spec)
         if spec.name not in self.op.scores:
             yield replace(kernel, checks=(), is_hot=False)
             return

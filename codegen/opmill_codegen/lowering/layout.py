@@ -11,6 +11,7 @@ from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.lowering.haste import hasty_products
 from opmill_codegen.lowering.kernels import Kernel, kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
+from opmill_codegen.lowering.parts import parts_of
 from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import WORTH_KEEPING, Stage, stages_of
 from opmill_codegen.lowering.underflows import compounded_sums, fragile_reductions
@@ -60,6 +61,7 @@ class Layout:
         self.op, self.kernel = op, kernel
         self.has_rows = op.axis is not None or kernel.adds_rows
         self.stages = stages_of(kernel, self.has_rows)
+        self.parts = {stage: parts_of(stage, op) for stage in self.stages}
         # Reductions outlive a run, in a memo or in a row that spans calls, so each must be right.
         self.usually_needed = needed_unless_rare(
             root for stage in self.stages for root in (*stage.deliveries(), *stage.reductions)
@@ -131,10 +133,14 @@ class Layout:
         innermost = max(each.level for each in self.stages)
         if stage.level is not innermost or not self.kernel.is_hot:
             return 1
-        cost = max(each.cost() for each in self.stages if each.level is innermost)
+        cost = max(self._cost_beside_parts(s) for s in self.stages if s.level is innermost)
         limits = _MOST_COST_FOR_WAYS[innermost]
         ways = next((ways for ways, most in limits.items() if cost <= most), 1)
         return min(ways, 2) if ways * len(stage.totals) > _MOST_RUNNING_TOTALS else ways
+
+    def _cost_beside_parts(self, stage: Stage) -> int:
+        in_parts = {node for part in self.parts[stage] for node in part.computes}
+        return stage.cost() - sum(map(cost_of, in_parts))
 
     def hasty_products(self, stage: Stage) -> set[Node]:
         """Only a map's outputs follow at once from all that it computes."""
@@ -226,6 +232,7 @@ class Layout:
                 for place, output in enumerate(kernel.outputs)
                 if output.so_far is not None
             ],
+            "gradients": kernel.gradients,
             "total_factor": kernel.total_factor != 1 and kernel.total_factor,
             "copies_upstream": [output.node for output in kernel.outputs] == [self.op.dout],
             "remembers": self.remembers,

@@ -11,6 +11,7 @@ from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.haste import GUARDED_VARIANTS
 from opmill_codegen.lowering.layout import Layout
+from opmill_codegen.lowering.parts import Part, still_to_compute
 from opmill_codegen.lowering.ranges import STEADY_DIVISION, VARIANT_NAMES, narrow_variants
 from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
@@ -18,7 +19,7 @@ from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 _STAGE_WORDS = (
     "step tile number constant read read_once read_row write fold fold_product fold_count "
     "fold_max_abs muladd divide_by_turns end_way require widen_if run run_hastily vec mask real "
-    "Step Tile"
+    "run_in_parts read_for_part hold held part Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -57,9 +58,12 @@ def _number(value: float) -> str:
 
 
 class Formula:
-    """Its `lines`, and the `declarations` of the C functions that they call."""
+    """Its `lines`, and the `declarations` of the C functions that they call.
 
-    def __init__(self, layout: Layout, stage: Stage) -> None:
+    It is that of one `part`, or else of all the stage but its parts.
+    """
+
+    def __init__(self, layout: Layout, stage: Stage, part: Part | None = None) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self._has_rows = layout.has_rows
@@ -67,12 +71,21 @@ class Formula:
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
         self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
-        self._hasty = layout.hasty_products(stage)
+        self._hasty = set() if part else layout.hasty_products(stage)
         self._waits_on_divider = layout.waits_on_divider(stage)
-        self._uses = Counter([*(arg for n in stage.computes for arg in n.args), *stage.roots()])
-        self._take(layout, stage)
-        self._compute(stage)
-        self._deliver(layout, stage)
+        held = [node for each in layout.parts[stage] for node in each.holds]
+        roots = part.holds if part else stage.roots()
+        computes = part.computes if part else still_to_compute(roots, stage, set(held))
+        self._uses = Counter([*(arg for node in computes for arg in node.args), *roots])
+        self._take(layout, stage, part)
+        for index, node in enumerate(held):
+            if self._uses[node] and node not in computes:
+                self._assign(node, f"held(step, {index})")
+        self._compute(computes)
+        if part:
+            self.lines += [f"hold(step, {held.index(n)}, {self._texts[n].code})" for n in roots]
+        else:
+            self._deliver(layout, stage)
 
     def _assign(self, node: Node, code: str) -> None:
         wish = node.name or self._names.get(node) or ("holds" if is_condition(node) else "term")
@@ -80,18 +93,22 @@ class Formula:
         self.lines.append(f"cdef {_type_of(node)} {name} = {code}")
         self._texts[node] = _Text(name)
 
-    def _take(self, layout: Layout, stage: Stage) -> None:
+    def _take(self, layout: Layout, stage: Stage, part: Part | None) -> None:
         for index, node in enumerate(layout.constants):
-            if node in stage.takes:
+            if self._uses[node] and node in stage.takes:
                 self._assign(node, f"constant(step, {index})")
         for index, node in enumerate(layout.step_reads(stage)):
-            read = "read_once" if self._uses[node] > _MOST_RELOADS else "read"
-            self._assign(node, f"{read}(step, {index})")
+            if part and node in part.inputs:
+                self._assign(node, f"read_for_part(step, {index})")
+            elif self._uses[node]:
+                read = "read_once" if self._uses[node] > _MOST_RELOADS else "read"
+                self._assign(node, f"{read}(step, {index})")
         for index, node in enumerate(layout.row_reads(stage)):
-            self._assign(node, f"read_row(step, {index})")
+            if self._uses[node]:
+                self._assign(node, f"read_row(step, {index})")
 
-    def _compute(self, stage: Stage) -> None:
-        for node in stage.computes:
+    def _compute(self, nodes: list[Node]) -> None:
+        for node in nodes:
             text = self._texts[node] = self._expression(node)
             stands_out = (
                 node in self._names or self._uses[node] > 1 or len(text.code) > _LONGEST_EXPRESSION

@@ -16,10 +16,17 @@ from opmill_codegen.rendering.names import Namer
 from opmill_codegen.rendering.templating import render
 
 
+class _Formula(NamedTuple):
+    name: str
+    lines: list[str]
+
+
 class _Function(NamedTuple):
     name: str
-    formula: str
-    lines: list[str]
+    formula: _Formula
+    parts: list[_Formula]
+    chooser: str
+    """The name of the function that runs one of the parts."""
     run: str
     loop: list[str]
 
@@ -62,23 +69,35 @@ class KernelModule:
 
     def _define(self, layout: Layout, stage: Stage, section: _Section) -> str:
         """The name of the stage's function. Stages that read alike are compiled only once."""
-        formula, loop = Formula(layout, stage), _loop_options(layout, stage)
-        text = (*formula.lines, *loop)
+        formulas = [Formula(layout, stage, part) for part in (None, *layout.parts[stage])]
+        loop = _loop_options(layout, stage)
+        text = (*(line for formula in formulas for line in formula.lines), *loop)
         if name := self._names_by_text.get(text):
             section.reused.append(name)
             return name
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
         self._names_by_text[text] = name
-        self._declarations |= formula.declarations
-        run = "run_hastily" if layout.hasty_products(stage) else "run"
-        section.functions.append(
-            _Function(name, self._namer.claim(f"{name} formula"), formula.lines, run, loop)
+        self._declarations.update(*(formula.declarations for formula in formulas))
+        wishes = ["formula", *(f"part {index}" for index in range(len(formulas) - 1))]
+        rest, *parts = (
+            _Formula(self._namer.claim(f"{name} {wish}"), formula.lines)
+            for wish, formula in zip(wishes, formulas, strict=True)
         )
+        chooser = self._namer.claim(f"{name} parts") if parts else ""
+        run = "run_in_parts" if parts else "run_hastily" if layout.hasty_products(stage) else "run"
+        section.functions.append(_Function(name, rest, parts, chooser, run, loop))
         return name
 
 
 def _loop_options(layout: Layout, stage: Stage) -> list[str]:
+    parts = layout.parts[stage]
+    of_parts = {
+        "parts": len(parts),
+        "holds": sum(len(part.holds) for part in parts),
+        "hasty": bool(layout.hasty_products(stage)),
+    }
     options = {
+        **(of_parts if parts else {}),
         "ways": layout.ways(stage),
         "constants": layout.constants_read(stage),
         "reads": len(layout.step_reads(stage)),

@@ -21,7 +21,7 @@ from opmill_codegen.checking import reference, reference_vjp
 from opmill_codegen.checking.checker import matches_example
 from opmill_codegen.checking.frame import Array
 from opmill_codegen.checking.noise import MEAN_ERROR
-from opmill_codegen.model import Derivative, OpSpec
+from opmill_codegen.model import Derivative, OpSpec, parameters_of
 from opmill_codegen.rendering.package import CATALOGUE_PACKAGE
 from opmill_codegen.rendering.planned_tests import differentiable_inputs, inputs_with_hessians
 from opmill_codegen.spec.loader import load_specs
@@ -172,14 +172,15 @@ class Tester:
         upstream = np.asarray(_seeded().normal(size=np.shape(value)), dtype)
         names = [n for n in differentiable_inputs(self.spec) if case.keywords[n] is not None]
         choices: list[tuple[str, ...]] = [(name,) for name in names]
-        if len(names) > 1 and self.spec.axis is not None and not self.spec.loss:
-            choices.append(tuple(names))  # they may have a kernel together
+        joined = parameters_of(self.spec) if self.spec.loss else self.spec.inputs
+        if len(together := [spec.name for spec in joined if spec.name in names]) > 1:
+            choices.append(tuple(together))  # they may have a kernel together
         for wrt in choices:
             gradients = opmill.vjp(self.function, wrt=wrt, **case.keywords)[1](upstream)
-            together = ", taken with the others," if len(wrt) > 1 else ""
+            manner = ", taken with the others," if len(wrt) > 1 else ""
             for name, gradient in zip(wrt, gradients, strict=True):
                 expected = _vjp_reference(self.spec, name, upstream)
-                yield f"the gradient of {name}{together}", gradient, expected
+                yield f"the gradient of {name}{manner}", gradient, expected
         for name in set(self.spec.scores) & set(self.spec.gradients) if not value.ndim else ():
             fused, gradient = opmill.value_and_grad(self.function, name)(**case.keywords)
             yield "the value that comes with the gradient", fused, _value_reference

@@ -33,6 +33,12 @@ def scale_of(double upstream, object divisor):
     return quotient(upstream, long_double_of(divisor))
 
 
+cdef inline object loss_of(Outcome* outcome, long double divisor, Domain domain):
+    if divisor != 1:
+        outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
+    return scalar_of(&outcome.totals[0], domain.dtype)
+
+
 @cython.final
 cdef class Forward:
     """Computes a planned call's value: an array of `shape`, or a loss's total over its divisor."""
@@ -72,9 +78,7 @@ cdef class Forward:
         self.kernel.execute(self.domain, inputs, None, attrs, None, &outcome)
         if self.divisor != BY_CONSTANT:
             divisor = outcome.totals[1 if self.divisor == BY_NONZERO_COUNT else 2]
-        if divisor != 1:
-            outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
-        return scalar_of(&outcome.totals[0], self.domain.dtype)
+        return loss_of(&outcome, divisor, self.domain)
 
 
 @cython.final
@@ -154,5 +158,4 @@ cdef class Fused:
             self.is_steady, self.last_divisor = divisor == self.last_divisor, divisor
         if not wants_loss:
             return None, gradient
-        outcome.totals[0] = outcome.totals[0] / divisor if divisor != 0 else 0
-        return scalar_of(&outcome.totals[0], self.domain.dtype), gradient
+        return loss_of(&outcome, divisor, self.domain), gradient

@@ -109,6 +109,7 @@ include "dispatch.pxi"
 include "binding.pxi"
 include "function.pxi"
 include "gradients.pxi"
+include "joints.pxi"
 include "pullbacks.pxi"
 include "shortcuts.pxi"
 

@@ -76,50 +76,6 @@ cdef class FusedBackward(Backward):
 
 
 @cython.final
-cdef class JointBackward:
-    """Computes the gradients of the inputs at `indices` in one pass, and returns them in that
-    order. `shapes` has those of all the kernel's outputs, by the index of their inputs.
-    """
-
-    cdef Kernel kernel
-    cdef Domain domain
-    cdef tuple indices
-    cdef dict shapes
-    cdef uint64_t summed
-    cdef bint any_shape
-
-    def __init__(
-        self, Kernel kernel not None, Domain domain not None, tuple indices, dict shapes,
-        bint any_shape,
-    ):
-        self.kernel, self.domain, self.indices, self.shapes = kernel, domain, indices, shapes
-        self.any_shape = any_shape
-        for slot, shape in enumerate(shapes.values(), kernel.given_count - len(shapes)):
-            if math.prod(shape) != math.prod(domain.shape):
-                self.summed |= 1ULL << <int>slot
-
-    cpdef tuple run(self, tuple inputs, tuple attrs, upstream, Memo memo):
-        """None if an input was broadcast, and its gradient cannot be summed on the way."""
-        cdef Outcome outcome
-        cdef tuple operands = inputs + (upstream,) + (-0.0,) * self.kernel.program.running_sum_count
-        cdef tuple models = inputs
-        cdef dict gradients = {}
-        for index, shape in self.shapes.items():
-            like = models
-            if self.summed >> len(operands) & 1:  # another order could cut the rows into short runs
-                like = (inputs[index],) if self.any_shape else ()
-            gradients[index] = empty_result(shape, self.domain.dtype, like)
-            operands, models = operands + (gradients[index],), (gradients[index],) + models
-        if not self.summed:
-            self.kernel.execute(self.domain, operands, None, attrs, memo, &outcome)
-        elif not self.kernel.run_summing(
-            self.domain, operands, attrs, self.summed, self.any_shape, memo
-        ):
-            return None
-        return tuple([gradients[index] for index in self.indices])
-
-
-@cython.final
 cdef class Curvature:
     """Computes the gradient and the Hessian of an input that is not broadcast."""
 

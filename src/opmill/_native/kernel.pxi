@@ -93,13 +93,19 @@ cdef class Kernel:
     cpdef bint run_summing(
         self, Domain domain, tuple operands, tuple attrs, uint64_t summed, bint any_shape, Memo memo
     ) except -1:
+        cdef Outcome outcome
+        return self.execute_summing(domain, operands, attrs, summed, any_shape, memo, &outcome)
+
+    cdef bint execute_summing(
+        self, Domain domain, tuple operands, tuple attrs, uint64_t summed, bint any_shape,
+        Memo memo, Outcome* outcome,
+    ) except -1:
         """Run with outputs that are broadcast, and so summed. `summed` has a bit for each, by its
         place among the operands. Without `any_shape`, each must be one row that all share.
         False if their layout does not suit, or if the sums need a wider type.
         """
         cdef Plan plan
         cdef Number numbers[MAX_OPERANDS]
-        cdef Outcome outcome
         self.check_operand_count(operands, None)
         self.describe_call(&plan, numbers, domain, operands, None, attrs, None)
         plan.summed = summed
@@ -113,7 +119,7 @@ cdef class Kernel:
         if plan.output_sums == NULL:
             raise MemoryError
         try:
-            self.follow(&plan, memo, &outcome)
+            self.follow(&plan, memo, outcome)
             return not outcome.rounded and self.executors[plan.precision].finish_outputs(&plan)
         finally:
             free(plan.output_sums)

@@ -18,9 +18,28 @@
     if (WRITES) go(writes, t->writes, WRITES); \
 }
 
-#define OM_NEXT_GROUP              \
-    OM_MOVE_STREAMS(om_go_to_next) \
+#define OM_NEXT_GROUP                                                          \
+    OM_MOVE_STREAMS(om_go_to_next)                                             \
+    if (PARTS) OM_EACH(part, PARTS) due[part] |= due[part] ? OM_THIS_STEP : 0; \
     if (PREFETCHES && prefetching) om_go_to_next(ahead, t->ahead, PREFETCHES);
+
+/* A `formula` is a pair of functions: one for the parts that may be held, and one for the rest. */
+#define OM_PARTS_OF(parts, rest) parts
+#define OM_REST_OF(parts, rest) rest
+
+OM_INLINE void om_no_parts(om_step *s, int part) {}
+
+/* A part's reads wait for the empty asm, or GCC would start on it even if it is not due. */
+#define OM_DUE_PARTS(formula, spacing)                                              \
+    OM_EACH(part, PARTS) if (due[part] & OM_THIS_STEP) {                            \
+        ptrdiff_t hidden_zero = due[part] = 0;                                      \
+        __asm__ volatile("" : "+r"(hidden_zero));                                   \
+        OM_EACH(way, WAYS) {                                                        \
+            om_step s = {constants, reads, NULL, way, spacing, NULL, NULL, NULL, 0, \
+                         held + way * HELD, t->reads, &due[part], hidden_zero};     \
+            OM_PARTS_OF formula(&s, part);                                          \
+        }                                                                           \
+    }
 
 /* Infinities of both signs are a false alarm, and a sum may overflow. Both cost only time. */
 OM_INLINE int om_holds_nan(const vec *values, int count) {
@@ -35,9 +54,9 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
     vec guarded[WAYS * WRITES + 1], unused_folds[FOLDS + 1] = {0};                                 \
     __asm__ volatile("" ::: "memory");                                                             \
     _Pragma("GCC unroll 1") for (int way = 0; way < WAYS; way++) {                                 \
-        om_step s = {constants, reads, NULL, way,                                                  \
-                     spacing, guarded + way * WRITES, unused_folds, &failed, 0};                   \
-        formula(&s);                                                                               \
+        om_step s = {constants, reads, NULL, way, spacing, guarded + way * WRITES,                 \
+                     unused_folds, &failed, 0, held + way * HELD};                                 \
+        OM_REST_OF formula(&s);                                                                    \
     }                                                                                              \
     OM_EACH(k, WAYS * WRITES) results[k] = om_where(om_isnan(results[k]), guarded[k], results[k]); \
 }
@@ -49,10 +68,12 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
 #define OM_STEP(formula, spacing, shared_row)                                                         \
     if (PREFETCHES && OM_ASIDE(prefetching)) om_prefetch(ahead, PREFETCHES, WAYS, IS_FIRST);          \
     if ((int)spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
+    if (PARTS) OM_DUE_PARTS(formula, spacing)                                                         \
     OM_EACH(way, WAYS) {                                                                              \
         om_step s = {constants, reads, row_values + (shared_row ? 0 : way * ROW_READS), way,          \
-                     spacing, results + way * WRITES, folds + way * FOLDS, &failed, IS_HASTY};        \
-        formula(&s);                                                                                  \
+                     spacing, results + way * WRITES, folds + way * FOLDS, &failed, IS_HASTY,         \
+                     held + way * HELD};                                                              \
+        OM_REST_OF formula(&s);                                                                       \
     }                                                                                                 \
     if (IS_HASTY && __builtin_expect(om_holds_nan(results, WAYS * WRITES), 0))                        \
         OM_GUARDED_STEP(formula, spacing)                                                             \
@@ -175,14 +196,16 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
     }
 
 /* A macro, so that every count is a literal and the small arrays become registers.
- * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way. */
-#define OM_RUN(hasty, tile_, formula, ways_, constant_count, read_count, row_read_count,           \
-               write_count, kinds, totals, prefetches, spaced, hoists)                             \
+ * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way.
+ * The fallback builds are never hasty, and so compile the formula only once. */
+#define OM_RUN(tile_, formula, part_count, held_count, hasty, ways_, constant_count, read_count,   \
+               row_read_count, write_count, kinds, totals, prefetches, spaced, hoists)             \
     do {                                                                                           \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                           \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };          \
         enum { ROW_READS = (row_read_count), IS_FIRST = FOLDS && !ROW_READS };                     \
-        enum { IS_HASTY = (hasty) };                                                               \
+        enum { PARTS = (part_count), HELD = (held_count) };                                        \
+        enum { IS_HASTY = (hasty) && OM_MOST_WAYS > 1 };                                           \
         enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
         enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
         enum { STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) ? OM_FETCHING : OM_PLAINLY }; \
@@ -197,7 +220,10 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         om_cursor reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1] = {0};               \
         vec folds[WAYS * FOLDS + 1], before[WAYS * FOLDS + 1], results[WAYS * WRITES + 1];         \
         vec row_values[WAYS * ROW_READS + 1], failed = om_splat(0);                                \
+        vec held[WAYS * HELD + 1] = {0};                                                           \
         mask fresh[WAYS];                                                                          \
+        int due[PARTS + 1];                                                                        \
+        if (PARTS) OM_EACH(part, PARTS) due[part] = OM_THIS_STEP;                                  \
         if (OM_LANES > 1 && FOLDS) OM_EACH(way, WAYS)                                              \
             fresh[way] = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));             \
         OM_EACH(k, constant_count) constants[k] = t->constants[k];                                 \
@@ -211,8 +237,8 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                         \
     } while (0)
 
-/* The fallback builds keep their guards, and so compile the formula only once. */
-#define om_run(...) OM_RUN(0, __VA_ARGS__)
-#define om_run_hastily(...) OM_RUN(OM_MOST_WAYS > 1, __VA_ARGS__)
+#define om_run(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), 0, 0, 0, __VA_ARGS__)
+#define om_run_hastily(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), 0, 0, 1, __VA_ARGS__)
+#define om_run_in_parts(tile, rest, parts, ...) OM_RUN(tile, (parts, rest), __VA_ARGS__)
 
 #endif
