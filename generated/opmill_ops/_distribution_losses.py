@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="f95d00075f31684c")
+_library = _rt.Library(__name__, __file__, abi=4, digest="e58b1a10024a3adf")
 
 
 _pinball_loss_op = _rt.Op(

@@ -493,7 +493,7 @@ cdef api void expectile_loss_hess_predictions_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the weighted losses
 
 cdef inline void gaussian_nll_value_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 1)
+    cdef vec variance = read(step, 1)
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_value_map_formula(Step* step) noexcept nogil:
@@ -518,15 +518,15 @@ cdef inline void gaussian_nll_value_map_parts(Step* step, int part) noexcept nog
 cdef api void gaussian_nll_value_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_value_map_formula,
         gaussian_nll_value_map_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=4,
-        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
-        spaced=False, hoists=False)
+        parts="0100", holds="0", hasty=False, ways=4, constants=0,
+        reads=4, row_reads=0, writes=1, folds="", totals=False,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the losses
 
 cdef inline void gaussian_nll_unweighted_total_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 0)
+    cdef vec variance = read(step, 0)
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_unweighted_total_map_formula(Step* step) noexcept nogil:
@@ -546,15 +546,15 @@ cdef inline void gaussian_nll_unweighted_total_map_parts(Step* step, int part) n
 cdef api void gaussian_nll_unweighted_total_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_unweighted_total_map_formula,
         gaussian_nll_unweighted_total_map_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=3,
-        row_reads=0, writes=0, folds="+", totals=True, prefetches=0,
-        spaced=False, hoists=False)
+        parts="100", holds="0", hasty=False, ways=4, constants=0,
+        reads=3, row_reads=0, writes=0, folds="+", totals=True,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the sum of the weighted losses, and the divisors
 
 cdef inline void gaussian_nll_total_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 1)
+    cdef vec variance = read(step, 1)
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
@@ -580,9 +580,9 @@ cdef inline void gaussian_nll_total_map_parts(Step* step, int part) noexcept nog
 cdef api void gaussian_nll_total_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_total_map_formula,
         gaussian_nll_total_map_parts,
-        parts=1, holds=1, hasty=False, ways=2, constants=0, reads=4,
-        row_reads=0, writes=0, folds="+#+", totals=True, prefetches=0,
-        spaced=False, hoists=False)
+        parts="0100", holds="0", hasty=False, ways=2, constants=0,
+        reads=4, row_reads=0, writes=0, folds="+#+", totals=True,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of labels
@@ -608,7 +608,7 @@ cdef api void gaussian_nll_grad_labels_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void gaussian_nll_grad_predictions_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 4)
+    cdef vec variance = read(step, 4)
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept nogil:
@@ -637,9 +637,9 @@ cdef inline void gaussian_nll_grad_predictions_map_parts(Step* step, int part) n
 cdef api void gaussian_nll_grad_predictions_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_grad_predictions_map_formula,
         gaussian_nll_grad_predictions_map_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=5,
-        row_reads=0, writes=1, folds="+#", totals=True, prefetches=0,
-        spaced=False, hoists=False)
+        parts="00001", holds="0", hasty=False, ways=4, constants=0,
+        reads=5, row_reads=0, writes=1, folds="+#", totals=True,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of predictions
@@ -690,7 +690,7 @@ cdef api void gaussian_nll_grad_variance_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the gradient of predictions, fused with the sum of the losses, for one upstream number
 
 cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 2)
+    cdef vec variance = read(step, 2)
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
@@ -712,15 +712,15 @@ cdef inline void gaussian_nll_scaled_unweighted_grad_predictions_map_parts(Step*
 cdef api void gaussian_nll_scaled_unweighted_grad_predictions_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_scaled_unweighted_grad_predictions_map_formula,
         gaussian_nll_scaled_unweighted_grad_predictions_map_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=1, reads=3,
-        row_reads=0, writes=1, folds="+", totals=True, prefetches=0,
-        spaced=False, hoists=False)
+        parts="001", holds="0", hasty=False, ways=4, constants=1,
+        reads=3, row_reads=0, writes=1, folds="+", totals=True,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: its parameters' gradients, fused with the sum of the weighted losses
 
 cdef inline void gaussian_nll_joint_loss_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 4)
+    cdef vec variance = read(step, 4)
     hold(step, 0, number(0.5) / variance)
     hold(step, 1, log(variance))
 
@@ -752,15 +752,15 @@ cdef inline void gaussian_nll_joint_loss_map_parts(Step* step, int part) noexcep
 cdef api void gaussian_nll_joint_loss_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_joint_loss_map_formula,
         gaussian_nll_joint_loss_map_parts,
-        parts=1, holds=2, hasty=False, ways=4, constants=0, reads=5,
-        row_reads=0, writes=2, folds="+", totals=True, prefetches=0,
-        spaced=False, hoists=False)
+        parts="00001", holds="00", hasty=False, ways=4, constants=0,
+        reads=5, row_reads=0, writes=2, folds="+", totals=True,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient of the weights
 
 cdef inline void gaussian_nll_grad_weights_map_part_0(Step* step) noexcept nogil:
-    cdef vec variance = read_for_part(step, 2)
+    cdef vec variance = read(step, 2)
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_grad_weights_map_formula(Step* step) noexcept nogil:
@@ -786,9 +786,9 @@ cdef inline void gaussian_nll_grad_weights_map_parts(Step* step, int part) noexc
 cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, gaussian_nll_grad_weights_map_formula,
         gaussian_nll_grad_weights_map_parts,
-        parts=1, holds=1, hasty=False, ways=1, constants=0, reads=6,
-        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
-        spaced=False, hoists=False)
+        parts="001000", holds="0", hasty=False, ways=1, constants=0,
+        reads=6, row_reads=0, writes=1, folds="", totals=False,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # gaussian_nll: the gradient and the Hessian of predictions
@@ -812,7 +812,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f95d00075f31684c"
+DIGEST = "e58b1a10024a3adf"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -327,7 +327,7 @@ cdef api void logaddexp_hess_x_map(Tile* tile) noexcept nogil:
 # xlogy: the value
 
 cdef inline void xlogy_value_map_part_0(Step* step) noexcept nogil:
-    cdef vec y = read_for_part(step, 1)
+    cdef vec y = read(step, 1)
     hold(step, 0, log(y))
 
 cdef inline void xlogy_value_map_formula(Step* step) noexcept nogil:
@@ -346,15 +346,15 @@ cdef inline void xlogy_value_map_parts(Step* step, int part) noexcept nogil:
 cdef api void xlogy_value_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, xlogy_value_map_formula,
         xlogy_value_map_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=2,
-        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
-        spaced=False, hoists=False)
+        parts="01", holds="0", hasty=False, ways=4, constants=0,
+        reads=2, row_reads=0, writes=1, folds="", totals=False,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # xlogy: the gradient of x
 
 cdef inline void xlogy_grad_x_map_part_0(Step* step) noexcept nogil:
-    cdef vec y = read_for_part(step, 2)
+    cdef vec y = read(step, 2)
     hold(step, 0, log(y))
 
 cdef inline void xlogy_grad_x_map_formula(Step* step) noexcept nogil:
@@ -372,9 +372,9 @@ cdef inline void xlogy_grad_x_map_parts(Step* step, int part) noexcept nogil:
 cdef api void xlogy_grad_x_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, xlogy_grad_x_map_formula,
         xlogy_grad_x_map_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=3,
-        row_reads=0, writes=1, folds="", totals=False, prefetches=0,
-        spaced=False, hoists=False)
+        parts="001", holds="0", hasty=False, ways=4, constants=0,
+        reads=3, row_reads=0, writes=1, folds="", totals=False,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # xlogy: the gradient of y
@@ -397,7 +397,7 @@ cdef api void xlogy_grad_y_map(Tile* tile) noexcept nogil:
 # It also runs logaddexp_summed_grad_x_rows_1.
 
 cdef inline void xlogy_summed_grad_x_sweep_1_part_0(Step* step) noexcept nogil:
-    cdef vec y = read_for_part(step, 2)
+    cdef vec y = read(step, 2)
     hold(step, 0, log(y))
 
 cdef inline void xlogy_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
@@ -415,9 +415,9 @@ cdef inline void xlogy_summed_grad_x_sweep_1_parts(Step* step, int part) noexcep
 cdef api void xlogy_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run_in_parts(tile, xlogy_summed_grad_x_sweep_1_formula,
         xlogy_summed_grad_x_sweep_1_parts,
-        parts=1, holds=1, hasty=False, ways=4, constants=0, reads=3,
-        row_reads=0, writes=0, folds="+", totals=False, prefetches=3,
-        spaced=True, hoists=False)
+        parts="001", holds="0", hasty=False, ways=4, constants=0,
+        reads=3, row_reads=0, writes=0, folds="+", totals=False,
+        prefetches=3, spaced=True, hoists=False)
 
 
 # xlogy: the gradient of y, summed where that was broadcast
@@ -440,7 +440,7 @@ cdef api void xlogy_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
 # xlogy: the gradient and the Hessian of x
 
 cdef inline void xlogy_hess_x_map_part_0(Step* step) noexcept nogil:
-    cdef vec y = read_for_part(step, 1)
+    cdef vec y = read(step, 1)
     hold(step, 0, log(y))
 
 cdef inline void xlogy_hess_x_map_formula(Step* step) noexcept nogil:
@@ -458,9 +458,9 @@ cdef inline void xlogy_hess_x_map_parts(Step* step, int part) noexcept nogil:
 cdef api void xlogy_hess_x_map(Tile* tile) noexcept nogil:
     run_in_parts(tile, xlogy_hess_x_map_formula,
         xlogy_hess_x_map_parts,
-        parts=1, holds=1, hasty=False, ways=1, constants=0, reads=2,
-        row_reads=0, writes=2, folds="", totals=False, prefetches=0,
-        spaced=False, hoists=False)
+        parts="01", holds="0", hasty=False, ways=1, constants=0,
+        reads=2, row_reads=0, writes=2, folds="", totals=False,
+        prefetches=0, spaced=False, hoists=False)
 
 
 # tanh: the value
@@ -509,7 +509,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "34a395b03d5303a0"
+DIGEST = "612408aea7ae07a8"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -21,6 +21,7 @@ def pack(load_text):
     return load_text(
         op_text(FORMULA, inputs=PLAIN, name="plain")
         + op_text(ROWS, "axis: -1", inputs=SHARED, name="rows")
+        + op_text("sum(x * 0.99 ** row_index / log2(row_index + 2))", "axis: -1", name="discounted")
         + op_text("x / exp(a) * exp(b)", inputs=PLAIN, name="scaled")
     )
 
@@ -39,6 +40,7 @@ def inputs_of_parts(forward, *lines, inputs):
         ("x * log(a) + log(b)", ["loss: true"], PLAIN, []),
         ("x * log(a) + log(b)", ["loss: true"], SHARED, ["a", "b"]),
         ("sum(x * exp(a)) + sum(x * exp(b * sum(x)))", ["axis: -1"], SHARED, ["a"]),
+        ("sum(x * log(row_index + 2))", ["axis: -1"], PLAIN, ["row_index"]),
     ],
 )
 def test_each_set_of_inputs_that_may_be_broadcast_has_a_part(forward, lines, inputs, expected):
@@ -59,7 +61,9 @@ def derivatives(op, arguments, **options):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("full", [(3,), (5003,), (7, 3), (37, 70), (3, 5, 301), (2, 4099)])
+@pytest.mark.parametrize(
+    "full", [(3,), (5003,), (7, 3), (37, 70), (3, 5, 301), (9, 4001), (2, 4099)]
+)
 def test_broadcasting_changes_no_bit_of_a_map(pack, full, dtype):
     for given, whole in broadcast_arguments(full, dtype):
         given[0].flat[::97] = whole[0].flat[::97] = -np.inf  # a hasty step is then taken again
@@ -75,6 +79,17 @@ def test_broadcasting_changes_no_row(pack, full, dtype):
         ):
             tolerance = 64 * np.finfo(dtype).eps * np.abs(expected).max()
             assert_allclose(ours, expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("shape", [(1301, 5), (37, 70), (9, 41, 67), (11, 9001)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_part_of_the_position_follows_each_row(pack, shape, axis):
+    x = np.random.default_rng(0).uniform(1, 2, shape)
+    positions = np.indices(shape)[axis]
+    discounts = 0.99**positions / np.log2(positions + 2)
+    value, pullback = opmill.vjp(pack.discounted, x, axis=axis)
+    assert_allclose(value, np.sum(x * discounts, axis), rtol=1e-14)
+    assert_allclose(pullback(np.ones_like(value)), discounts, rtol=1e-14)
 
 
 def test_an_overflow_in_a_part_widens_every_tile(pack):

@@ -1,20 +1,20 @@
 """The costly parts of a stage that read only inputs which a call may well broadcast.
 
-A likelihood's `lgamma(shape)` is one. While such inputs stand still, the loop holds on to a part's
-values instead of working them out again.
+A likelihood's `lgamma(shape)` is one. So is a discount by `row_index`. While such inputs stand
+still or repeat, the loop holds on to a part's values instead of working them out again.
 """
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from opmill_codegen.algebra.graph import Level, Node, walk
+from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, walk
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.stages import WORTH_KEEPING, Stage
 from opmill_codegen.model import OpSpec
 
-_MOST_PARTS = 8
+_MOST_PARTS = 8  # as in opmill_parts.h
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def still_to_compute(roots: list[Node], stage: Stage, held: set[Node]) -> list[N
 def _broadcastable(op: OpSpec) -> set[Node]:
     """Any input of a plain elementwise op may be, but its first is usually the data."""
     are_all_loose = not op.loss and op.axis is None
-    return {
+    return {ROW_INDEX} | {
         spec.node
         for place, spec in enumerate(op.inputs)
         if not spec.per_row and (spec.is_usually_shared or (are_all_loose and place > 0))

@@ -19,7 +19,7 @@ from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 _STAGE_WORDS = (
     "step tile number constant read read_once read_row write fold fold_product fold_count "
     "fold_max_abs muladd divide_by_turns end_way require widen_if run run_hastily vec mask real "
-    "run_in_parts read_for_part hold held part Step Tile"
+    "run_in_parts hold held part Step Tile"
 )
 RESERVED = frozenset(
     [
@@ -77,7 +77,7 @@ class Formula:
         roots = part.holds if part else stage.roots()
         computes = part.computes if part else still_to_compute(roots, stage, set(held))
         self._uses = Counter([*(arg for node in computes for arg in node.args), *roots])
-        self._take(layout, stage, part)
+        self._take(layout, stage)
         for index, node in enumerate(held):
             if self._uses[node] and node not in computes:
                 self._assign(node, f"held(step, {index})")
@@ -93,14 +93,12 @@ class Formula:
         self.lines.append(f"cdef {_type_of(node)} {name} = {code}")
         self._texts[node] = _Text(name)
 
-    def _take(self, layout: Layout, stage: Stage, part: Part | None) -> None:
+    def _take(self, layout: Layout, stage: Stage) -> None:
         for index, node in enumerate(layout.constants):
             if self._uses[node] and node in stage.takes:
                 self._assign(node, f"constant(step, {index})")
         for index, node in enumerate(layout.step_reads(stage)):
-            if part and node in part.inputs:
-                self._assign(node, f"read_for_part(step, {index})")
-            elif self._uses[node]:
+            if self._uses[node]:
                 read = "read_once" if self._uses[node] > _MOST_RELOADS else "read"
                 self._assign(node, f"{read}(step, {index})")
         for index, node in enumerate(layout.row_reads(stage)):

@@ -90,17 +90,18 @@ class KernelModule:
 
 
 def _loop_options(layout: Layout, stage: Stage) -> list[str]:
-    parts = layout.parts[stage]
+    parts, reads = layout.parts[stage], layout.step_reads(stage)
+    words = ("".join(str(int(node in part.inputs)) for node in reads) for part in parts)
     of_parts = {
-        "parts": len(parts),
-        "holds": sum(len(part.holds) for part in parts),
+        "parts": json.dumps(",".join(words)),
+        "holds": json.dumps("".join(str(at) * len(part.holds) for at, part in enumerate(parts))),
         "hasty": bool(layout.hasty_products(stage)),
     }
     options = {
         **(of_parts if parts else {}),
         "ways": layout.ways(stage),
         "constants": layout.constants_read(stage),
-        "reads": len(layout.step_reads(stage)),
+        "reads": len(reads),
         "row_reads": len(layout.row_reads(stage)),
         "writes": len(stage.outputs) + len(stage.passes_on),
         "folds": json.dumps(layout.fold_codes(stage)),

@@ -9,6 +9,7 @@
 
 #include "opmill_blocks.h"
 #include "opmill_cursors.h"
+#include "opmill_parts.h"
 
 /* With AVX2, jumping over a prefetch costs a light step more than jumping out to it does. */
 #define OM_ASIDE(condition) (OM_IS_AVX2 ? __builtin_expect(condition, 0) : (condition))
@@ -18,28 +19,10 @@
     if (WRITES) go(writes, t->writes, WRITES); \
 }
 
-#define OM_NEXT_GROUP                                                          \
-    OM_MOVE_STREAMS(om_go_to_next)                                             \
-    if (PARTS) OM_EACH(part, PARTS) due[part] |= due[part] ? OM_THIS_STEP : 0; \
+#define OM_NEXT_GROUP                                 \
+    OM_MOVE_STREAMS(om_go_to_next)                    \
+    if (PARTS) om_parts_to_next_group(&parts, PARTS); \
     if (PREFETCHES && prefetching) om_go_to_next(ahead, t->ahead, PREFETCHES);
-
-/* A `formula` is a pair of functions: one for the parts that may be held, and one for the rest. */
-#define OM_PARTS_OF(parts, rest) parts
-#define OM_REST_OF(parts, rest) rest
-
-OM_INLINE void om_no_parts(om_step *s, int part) {}
-
-/* A part's reads wait for the empty asm, or GCC would start on it even if it is not due. */
-#define OM_DUE_PARTS(formula, spacing)                                              \
-    OM_EACH(part, PARTS) if (due[part] & OM_THIS_STEP) {                            \
-        ptrdiff_t hidden_zero = due[part] = 0;                                      \
-        __asm__ volatile("" : "+r"(hidden_zero));                                   \
-        OM_EACH(way, WAYS) {                                                        \
-            om_step s = {constants, reads, NULL, way, spacing, NULL, NULL, NULL, 0, \
-                         held + way * HELD, t->reads, &due[part], hidden_zero};     \
-            OM_PARTS_OF formula(&s, part);                                          \
-        }                                                                           \
-    }
 
 /* Infinities of both signs are a false alarm, and a sum may overflow. Both cost only time. */
 OM_INLINE int om_holds_nan(const vec *values, int count) {
@@ -198,13 +181,14 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way.
  * The fallback builds are never hasty, and so compile the formula only once. */
-#define OM_RUN(tile_, formula, part_count, held_count, hasty, ways_, constant_count, read_count,   \
+#define OM_RUN(tile_, formula, part_reads, owners, hasty, ways_, constant_count, read_count,       \
                row_read_count, write_count, kinds, totals, prefetches, spaced, hoists)             \
     do {                                                                                           \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                           \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };          \
         enum { ROW_READS = (row_read_count), IS_FIRST = FOLDS && !ROW_READS };                     \
-        enum { PARTS = (part_count), HELD = (held_count) };                                        \
+        enum { HELD = sizeof(owners) - 1, PARTS = HELD ? sizeof(part_reads) / (READS + 1) : 0 };   \
+        enum { LISTED = OM_LISTED_BYTES / sizeof(vec) / WAYS / (HELD ? HELD : 1) };                \
         enum { IS_HASTY = (hasty) && OM_MOST_WAYS > 1 };                                           \
         enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
         enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
@@ -220,10 +204,11 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         om_cursor reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1] = {0};               \
         vec folds[WAYS * FOLDS + 1], before[WAYS * FOLDS + 1], results[WAYS * WRITES + 1];         \
         vec row_values[WAYS * ROW_READS + 1], failed = om_splat(0);                                \
-        vec held[WAYS * HELD + 1] = {0};                                                           \
+        vec held[WAYS * HELD + 1] = {0}, list[LISTED * WAYS * HELD + 1];                           \
         mask fresh[WAYS];                                                                          \
-        int due[PARTS + 1];                                                                        \
-        if (PARTS) OM_EACH(part, PARTS) due[part] = OM_THIS_STEP;                                  \
+        om_parts parts;                                                                            \
+        const char *const owner_of = (owners);                                                     \
+        if (PARTS) om_start_parts(&parts, PARTS, t, part_reads, READS, LISTED);                    \
         if (OM_LANES > 1 && FOLDS) OM_EACH(way, WAYS)                                              \
             fresh[way] = om_less(om_splat(0), om_load(t->fresh + way * t->fresh_way));             \
         OM_EACH(k, constant_count) constants[k] = t->constants[k];                                 \
@@ -237,8 +222,8 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                         \
     } while (0)
 
-#define om_run(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), 0, 0, 0, __VA_ARGS__)
-#define om_run_hastily(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), 0, 0, 1, __VA_ARGS__)
+#define om_run(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), "", "", 0, __VA_ARGS__)
+#define om_run_hastily(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), "", "", 1, __VA_ARGS__)
 #define om_run_in_parts(tile, rest, parts, ...) OM_RUN(tile, (parts, rest), __VA_ARGS__)
 
 #endif

@@ -75,13 +75,7 @@ typedef struct {
     vec *results, *folds, *failed;
     int is_hasty;
     vec *held;
-    const om_stream *streams;
-    int *due;
-    ptrdiff_t hidden_zero;
 } om_step;
-
-/* When a part of a formula has to be worked out anew. */
-enum { OM_THIS_STEP = 1, OM_EACH_GROUP = 2 };
 
 /* A store that neither reads nor keeps its cache line. The address must be aligned. */
 OM_INLINE void om_store_past_cache(real *at, vec x) {
@@ -120,17 +114,11 @@ OM_INLINE vec om_read_once(const om_step *s, int index) {
     return x;
 }
 
-/* An input of a part, which is due again when that moves. */
-OM_INLINE vec om_read_for_part(const om_step *s, int index) {
-    *s->due |= (s->reads[index].step ? OM_THIS_STEP : 0) | (s->streams[index].next ? OM_EACH_GROUP : 0);
-    return om_load(om_address(&s->reads[index], s->way, s->spacing) + s->hidden_zero);
-}
+OM_INLINE vec om_read_row(const om_step *s, int index) { return s->row_values[index]; }
 
 OM_INLINE void om_hold(om_step *s, int index, vec x) { s->held[index] = x; }
 
 OM_INLINE vec om_held(const om_step *s, int index) { return s->held[index]; }
-
-OM_INLINE vec om_read_row(const om_step *s, int index) { return s->row_values[index]; }
 
 OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
 

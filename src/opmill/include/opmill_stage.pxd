@@ -47,7 +47,6 @@ cdef extern from "opmill_stage.h" nogil:
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
     vec read_once "om_read_once"(Step*, int)
-    vec read_for_part "om_read_for_part"(Step*, int)
     vec held "om_held"(Step*, int)
     void hold "om_hold"(Step*, int, vec)
     vec read_row "om_read_row"(Step*, int)
@@ -70,7 +69,7 @@ cdef extern from "opmill_stage.h" nogil:
     )
     void run_in_parts "om_run_in_parts"(
         Tile*, void (*formula)(Step*) noexcept nogil, void (*part)(Step*, int) noexcept nogil,
-        int parts, int holds, bint hasty,
+        const char* parts, const char* holds, bint hasty,
         int ways, int constants, int reads, int row_reads, int writes, const char* folds,
         bint totals, int prefetches, bint spaced, bint hoists,
     )
