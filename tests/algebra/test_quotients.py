@@ -170,3 +170,9 @@ def test_the_logarithm_of_a_share_of_sums_neither_cancels_nor_underflows(gap):
     miss = 1 / (1 + np.exp(-gap))
     gradient = value_at(op, op.gradients["x"].formula, x=np.array([0.0, gap]))
     np.testing.assert_allclose(gradient, [-miss, miss], rtol=1e-14)
+
+
+@pytest.mark.parametrize("forward", ["log(sum(x) / sum(x * x))", "sum(log(x / sum(x)))"])
+def test_the_logarithm_of_inf_over_inf_has_no_finite_gradient(forward):
+    op = load_op(forward, "axis: -1")
+    assert np.isnan(value_at(op, op.gradients["x"].formula, x=np.array([1, np.inf]))).all()

@@ -1,10 +1,11 @@
 """An extreme that cannot change the result is held constant, and any other is not."""
 
+import numpy as np
 import pytest
 
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking import check_op
-from spec_helpers import load_op
+from spec_helpers import load_op, value_at
 
 
 def load(forward):
@@ -33,8 +34,9 @@ def counts_ties(formula):
         "m + log2(sum(2 ** z))",
         "min(x) - t * log(sum(exp((min(x) - x) / t)))",
         "floor + log(exp(-floor) + sum(exp(x - floor)))",
-        "log(sum(exp(z))) - mean(z)",
-        "sum(where(row_index < 1, exp(z / t), 0)) / sum(exp(z / t))",
+        "2 * m + log(sum(exp(z))) + mean(z)",
+        "m + t * log(sum(where(row_index < 2, exp(z / t), 0)))",
+        "sum(x * exp(2 * z)) / sum(exp(2 * z))",
         "m + log(sum(exp(where(row_index < 2, z, -inf))))",
         "size * sqrt(sum((x / size) ** 2))",
         "size * sum((abs(x) / size) ** (2 + t)) ** (1 / (2 + t))",
@@ -64,3 +66,10 @@ def test_any_other_extreme_has_its_slope(forward):
     op = load(forward)
     assert counts_ties(op.gradients["x"].formula)
     assert check_op(op) == []
+
+
+@pytest.mark.parametrize("odds", ["exp(z / t)", "where(x > -9, exp(z), 0)"])
+def test_the_leading_element_of_a_softmax_keeps_its_gradient(odds):
+    op = load(f"sum(where(row_index == 0, {odds}, 0)) / sum({odds})")
+    gradient = value_at(op, op.gradients["x"].formula, x=np.array([50.0, 0, 1]))
+    np.testing.assert_allclose(gradient[0], -gradient[1:].sum(), rtol=1e-12)

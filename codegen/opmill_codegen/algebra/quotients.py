@@ -6,9 +6,11 @@ type's range, though the divisor's own slope may be just as huge: `1 / (1 + exp(
 
 from __future__ import annotations
 
+import math
+
 from opmill_codegen.algebra.affine import Variables, with_common_core
 from opmill_codegen.algebra.chain import Slope, plus
-from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, remembered
+from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, constant, remembered
 from opmill_codegen.algebra.growth import exponent_of
 from opmill_codegen.algebra.hyperbolas import direction_slope
 from opmill_codegen.algebra.parsing import formula
@@ -61,7 +63,8 @@ def logarithm_slopes(value: Node, variables: Variables) -> list[Slope]:
     if value.kind != "divide" or value.args[1].level is not Level.ROW or variables.is_closed(value):
         return [Slope(value, over(exponent, value))]
     top, bottom = value.args
-    opposite = fold("negative", exponent)
+    # An infinite divisor would otherwise give a slope of 0 beside a value that is not finite.
+    opposite = fold("where", fold("isinf", bottom), constant(math.nan), fold("negative", exponent))
     if rest := _rest_of_share(value):
         own = over(fold("multiply", exponent, over(rest, bottom)), top)
         return [Slope(top, own), Slope(rest, over(opposite, bottom))]

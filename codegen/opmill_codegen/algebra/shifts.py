@@ -86,13 +86,25 @@ def _is_short(number: Fraction) -> bool:
 
 def _ignores(order: list[Node], shift: Node, move: _Response, numbers: _Numbers) -> bool:
     responses: dict[Node, _Response] = {}
+    is_put_back = sum(shift in node.args for node in order) > 1
     for node in order:
         args = [responses[arg] for arg in node.args]
         response = move if node is shift else _respond(node, args, numbers)
         if response is None or not all(map(_is_short, response)):
             return False
+        if not (is_put_back or response == _UNMOVED or _is_plain(node, response)):
+            return False
         responses[node] = response
     return responses[order[-1]] == _UNMOVED
+
+
+def _is_plain(node: Node, response: _Response) -> bool:
+    """The slope through an extreme that is only taken off keeps the leading element's gradient from
+    cancelling. So it is dropped for a plain softmax alone, and not under a mask or an option.
+    """
+    if response.slope and node.kind in ("multiply", "divide", "sum"):
+        return is_constant(node.args[0])
+    return not response.rate if _is_extreme(node) else node.kind not in ("where", "power")
 
 
 def _respond(node: Node, args: list[_Response], numbers: _Numbers) -> _Response | None:
