@@ -138,12 +138,12 @@ def score_inputs(inputs: tuple[Input, ...], loss: bool) -> tuple[str, ...]:
 
 
 def parameters_of(op: OpSpec) -> list[Input]:
-    """A loss's floats. If it has no other inputs, the first is usually its labels."""
+    """The floats that a fit would adjust. The first input is usually the data, except in a loss
+    that has other labels.
+    """
     first, *others = op.inputs
-    is_labels = all(spec.dtype == "float" for spec in op.inputs) and not (
-        first.is_usually_shared or op.scores == (first.name,)
-    )
-    specs = others if is_labels else op.inputs
+    has_other_labels = op.scores == (first.name,) or any(s.dtype != "float" for s in others)
+    specs = op.inputs if op.loss and (has_other_labels or first.is_usually_shared) else others
     return [s for s in specs if s.dtype == "float" and s.name in op.gradients and not s.per_row]
 
 

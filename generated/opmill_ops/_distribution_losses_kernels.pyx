@@ -717,14 +717,14 @@ cdef api void gaussian_nll_scaled_unweighted_grad_predictions_map(Tile* tile) no
         prefetches=0, spaced=False, hoists=False)
 
 
-# gaussian_nll: its parameters' gradients, fused with the sum of the weighted losses
+# gaussian_nll: its parameters' gradients at once
 
-cdef inline void gaussian_nll_joint_loss_map_part_0(Step* step) noexcept nogil:
+cdef inline void gaussian_nll_joint_parameters_map_part_0(Step* step) noexcept nogil:
     cdef vec variance = read(step, 4)
     hold(step, 0, number(0.5) / variance)
     hold(step, 1, log(variance))
 
-cdef inline void gaussian_nll_joint_loss_map_formula(Step* step) noexcept nogil:
+cdef inline void gaussian_nll_joint_parameters_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read_once(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
@@ -745,13 +745,13 @@ cdef inline void gaussian_nll_joint_loss_map_formula(Step* step) noexcept nogil:
     write(step, 1, term_3)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
 
-cdef inline void gaussian_nll_joint_loss_map_parts(Step* step, int part) noexcept nogil:
+cdef inline void gaussian_nll_joint_parameters_map_parts(Step* step, int part) noexcept nogil:
     if part == 0:
-        gaussian_nll_joint_loss_map_part_0(step)
+        gaussian_nll_joint_parameters_map_part_0(step)
 
-cdef api void gaussian_nll_joint_loss_map(Tile* tile) noexcept nogil:
-    run_in_parts(tile, gaussian_nll_joint_loss_map_formula,
-        gaussian_nll_joint_loss_map_parts,
+cdef api void gaussian_nll_joint_parameters_map(Tile* tile) noexcept nogil:
+    run_in_parts(tile, gaussian_nll_joint_parameters_map_formula,
+        gaussian_nll_joint_parameters_map_parts,
         parts="00001", holds="00", hasty=False, ways=4, constants=0,
         reads=5, row_reads=0, writes=2, folds="+", totals=True,
         prefetches=0, spaced=False, hoists=False)
@@ -812,7 +812,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "e58b1a10024a3adf"
+DIGEST = "e7e76eec74df5c9b"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},
@@ -845,7 +845,7 @@ LAYOUTS = br"""{
     "lone_grad:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 38], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_lone_grad_predictions_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5], "folds": [6], "kinds": "+"}]},
     "grad:variance": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 41], "stages": [{"function": "gaussian_nll_grad_variance_map", "over": "rows", "ways": 1, "reads": [3, 4, 2, 1, 0], "writes": [5]}]},
     "scaled_unweighted_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "unused", "row output", "total"], "cost": [0, 47], "fragile": [5], "total_factor": 0.5, "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_scaled_unweighted_grad_predictions_map", "over": "rows", "ways": 4, "reads": [1, 0, 2], "writes": [4], "folds": [5], "kinds": "+"}]},
-    "joint_loss": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "row output", "total"], "cost": [0, 80], "fragile": [7], "gradients": [1, 2], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_joint_loss_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5, 6], "folds": [7], "kinds": "+"}]},
+    "joint_parameters": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row output", "row output", "total"], "cost": [0, 80], "fragile": [7], "gradients": [1, 2], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_joint_parameters_map", "over": "rows", "ways": 4, "reads": [3, 4, 1, 0, 2], "writes": [5, 6], "folds": [7], "kinds": "+"}]},
     "grad:weights": {"operands": 7, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 63], "stages": [{"function": "gaussian_nll_grad_weights_map", "over": "rows", "ways": 1, "reads": [4, 3, 2, 1, 0, 5], "writes": [6]}]},
     "hess:predictions": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 40], "checks": 1, "checks_values": true, "stages": [{"function": "gaussian_nll_hess_predictions_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   }

@@ -121,11 +121,11 @@ class Call:
         """A reduced loss, and those of these inputs' gradients that come in one pass with it.
         None if none does.
         """
-        joint = self.joint(indices) if self.plan.is_total else None
-        if isinstance(joint, JointLoss) and (
-            both := self._explained(joint.run_with_value, self.inputs, self.attrs, upstream)
-        ):
-            return both[0], dict(zip(indices, both[1], strict=True))
+        if isinstance(joint := self.joint(indices), JointLoss):
+            run = joint.run_with_value
+            value, gradients = self._explained(run, self.inputs, self.attrs, upstream)
+            if gradients:
+                return value, dict(zip(indices, gradients, strict=True))
         for index in indices:
             if self.is_fused(index) and self.plan.signature.inputs[index].differentiable:
                 value, gradient = self.value_and_gradient(index, upstream)

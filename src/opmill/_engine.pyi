@@ -118,6 +118,7 @@ class JointBackward:
         domain: Domain,
         indices: tuple[int, ...],
         shapes: dict[int, tuple[int, ...]],
+        adders: dict[int, SummedBackward],
         any_shape: bool,
     ) -> None: ...
     def run(
@@ -148,19 +149,10 @@ class WeightTotal:
     def __call__(self, weights: object) -> float: ...
 
 class JointLoss(JointBackward):
-    def __init__(
-        self,
-        kernel: Kernel,
-        domain: Domain,
-        indices: tuple[int, ...],
-        shapes: dict[int, tuple[int, ...]],
-        adders: dict[int, SummedBackward],
-        examples: int | None,
-        weights: WeightTotal | None,
-    ) -> None: ...
+    def __init__(self, *joint: object, examples: int, weights: WeightTotal | None) -> None: ...
     def run_with_value(
-        self, inputs: tuple[object, ...], attrs: tuple[float, ...], upstream: object
-    ) -> tuple[Any, tuple[NDArray[Any], ...]] | None: ...
+        self, inputs: tuple[object, ...], attrs: tuple[float, ...], upstream: float
+    ) -> tuple[Any, tuple[NDArray[Any], ...] | None]: ...
 
 class Fused:
     def __init__(

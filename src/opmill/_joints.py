@@ -20,37 +20,43 @@ def planned_joint(
     plan: Plan, indices: tuple[int, ...], dtype_of: Callable[[int], np.dtype[Any]]
 ) -> JointBackward | None:
     """`dtype_of` gives that of an input's gradient."""
-    plan_joint = _joint_loss if plan.signature.loss else _joint_backward
-    joint = plan_joint(plan, indices)
+    inputs, kernels = plan.signature.inputs, plan.kernels
+    everything = [at for at, spec in enumerate(inputs) if spec.differentiable]
+    joint = None
+    if kernels.offers("joint_grad") and sorted(indices) == everything:
+        joint = _with_shared_rows(plan, indices, everything)
+        if not (joint or plan.extent.axes):
+            joint = _with_any_sums(plan, "joint_grad", indices, everything)
+    elif parameters := kernels.gradients_in("joint_parameters"):
+        joint = _with_any_sums(plan, "joint_parameters", indices, parameters)
     return joint if joint and all(dtype_of(index) == plan.dtype for index in indices) else None
 
 
-def _joint_backward(plan: Plan, indices: tuple[int, ...]) -> JointBackward | None:
+def _with_shared_rows(
+    plan: Plan, indices: tuple[int, ...], outputs: list[int]
+) -> JointBackward | None:
     """In a call of one slab or less, each input must be whole, or have the size of one row."""
-    inputs = plan.signature.inputs
-    shapes = {at: plan.input_shapes[at] for at, spec in enumerate(inputs) if spec.differentiable}
-    spans_slabs = plan.size > SLAB
-    if not (plan.kernels.offers("joint_grad") and sorted(indices) == list(shapes)):
-        return None
+    shapes, spans_slabs = {at: plan.input_shapes[at] for at in outputs}, plan.size > SLAB
     for shape in shapes.values():
         fits = shape == plan.extent.shape or math.prod(shape) * plan.row_count == plan.size
         if not (shape and (fits or spans_slabs)):
             return None
-    return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes, spans_slabs)
+    return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes, {}, spans_slabs)
 
 
-def _joint_loss(plan: Plan, indices: tuple[int, ...]) -> JointLoss | None:
+def _with_any_sums(
+    plan: Plan, kernel: str, indices: tuple[int, ...], outputs: list[int]
+) -> JointBackward | None:
     """The gradient of an input that is one number may be worked out unasked, and dropped."""
-    full = plan.extent.shape
-    shapes = {at: plan.input_shapes[at] for at in plan.kernels.gradients_in("joint_loss")}
+    full, shapes = plan.extent.shape, {at: plan.input_shapes[at] for at in outputs}
     unasked = shapes.keys() - indices
-    is_any_broadcast = any(shapes.get(at, full) != full for at in indices)
+    is_any_broadcast = any(math.prod(plan.input_shapes[at]) < plan.size for at in indices)
     spares_a_pass = len(indices) > 1 or (plan.is_total and is_any_broadcast)
     if not (
         spares_a_pass
         and plan.size > 1
         and plan.dtype.itemsize >= 4
-        and sorted([*indices, *unasked]) == list(shapes)
+        and sorted([*indices, *unasked]) == outputs
         and all(math.prod(shapes[at]) == 1 for at in unasked)
     ):
         return None
@@ -58,6 +64,7 @@ def _joint_loss(plan: Plan, indices: tuple[int, ...]) -> JointLoss | None:
     if plan.size <= _FEW_TERMS:
         adders = {at: adder(full, shapes[at], plan.dtype) for at in indices if shapes[at] != full}
         shapes = dict.fromkeys(shapes, full)
-    examples = plan.constant_divisor if plan.is_total else None
-    kernel = plan.kernels["joint_loss"]
-    return JointLoss(kernel, plan.domain, indices, shapes, adders, examples, plan.weight_total)
+    joint = plan.kernels[kernel], plan.domain, indices, shapes, adders, True
+    if plan.is_total:
+        return JointLoss(*joint, examples=plan.constant_divisor, weights=plan.weight_total)
+    return JointBackward(*joint)

@@ -105,7 +105,7 @@ class Kernels(dict[str, _engine.Kernel]):
         return bool(self._library.layouts[self._op][name]["slots"][operand] != "unused")
 
     def gradients_in(self, name: str) -> list[int]:
-        """The inputs whose gradients a joint loss gives. None of them, if it is not offered."""
+        """The inputs whose gradients a joint kernel gives, if it lists them and is offered."""
         return list(self._library.layouts[self._op].get(name, {}).get("gradients", ()))
 
     def offers(self, name: str) -> bool:

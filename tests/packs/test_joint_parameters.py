@@ -1,4 +1,4 @@
-"""A loss and all its parameters' gradients come in one pass, as they would one by one."""
+"""Parameters' gradients come in one pass, and a loss with them, as they would one by one."""
 
 import itertools
 
@@ -28,6 +28,9 @@ mixture:
     centre: {dtype: float, broadcast: true}
   axis: -1
   forward: logsumexp(logits) - logsumexp(logits - (y - centre) ** 2)
+decay:
+  inputs: {time: numeric, height: float, rate: float, floor: float}
+  forward: height * exp(-rate * time) + floor
 """
 ALL = ("centre", "scale", "freedom")
 
@@ -61,6 +64,7 @@ def check_together(op, inputs, wrt, **options):
     expected = one_by_one(op, inputs, wrt, upstream, **options)
     for alone, *together in zip(expected, *results, strict=True):
         assert_array_equal(*together[:2], strict=True)
+        assert type(together[0]) is type(together[1])
         for each in together:
             tolerance = 64 * np.finfo(alone.dtype).eps * np.abs(alone).max(initial=0)
             assert_allclose(each, alone, rtol=0, atol=tolerance, equal_nan=False, strict=True)
@@ -84,6 +88,13 @@ def test_any_choice_of_gradients_with_masked_examples(pack, wrt, size, reduction
         y, *parameters, weights = uniform(np.float32, size, centre, (), (), size)
         y[::5], weights[::5] = np.nan, 0
         check_together(pack.student, [y, *parameters, weights], wrt, reduction=reduction)
+
+
+@pytest.mark.parametrize("full", [(5, 3), (301, 77), (4001, 70)])
+@pytest.mark.parametrize("wrt", [("floor", "height", "rate"), ("height", "rate"), (0, 1, 2, 3)])
+def test_an_op_that_is_no_loss(pack, full, wrt):
+    for height, rate in itertools.product([(), full[1:], (full[0], 1), full], repeat=2):
+        check_together(pack.decay, uniform(np.float32, full, height, rate, ()), wrt)
 
 
 @pytest.mark.parametrize("full", [(7, 3), (3001, 5), (33, 700)])
@@ -113,13 +124,23 @@ def test_no_gradient_takes_a_pass_of_its_own(pack, size, monkeypatch):
     inputs = uniform(np.float64, size, size, (), ())
     expected = one_by_one(pack.student, inputs, ALL, 1.0)[1:]
     monkeypatch.delattr(Call, "gradient")
+    assert len(opmill.vjp(pack.decay, *inputs, wrt=(1, 2, 3))[1](inputs[0])) == 3
     traced = opmill.grad(lambda parameters: pack.student(inputs[0], *parameters))
     for gradients in (opmill.grad(pack.student, ALL)(*inputs), traced(inputs[1:])):
         assert_allclose(np.hstack(gradients), np.hstack(expected), rtol=1e-12)
 
 
-def test_a_wrong_guess_at_the_upstream_gradient_does_not_show(pack):
-    y, *parameters = uniform(np.float32, 20_001, 20_001, (), ())
+def test_a_first_call_has_the_bits_of_later_ones(pack):
+    for size in range(20, 40):
+        y, centre = uniform(np.float32, (1, 17, size), (17, size))
+        calls = [opmill.value_and_grad(pack.student, "centre")(y, centre, 2.0) for _ in range(2)]
+        np.testing.assert_equal(*calls)
+
+
+@pytest.mark.parametrize("shape", [(20_001,), (57, 6)])
+def test_a_wrong_guess_at_the_upstream_gradient_does_not_show(pack, shape):
+    y, *parameters = uniform(np.float32, shape[-1], shape[-1], (), ())
+    y = np.broadcast_to(y, shape)
 
     def results(upstream):
         pullback = opmill.vjp(lambda given: pack.student(y, *given), parameters)[1]

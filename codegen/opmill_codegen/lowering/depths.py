@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, element_nodes, walk
-from opmill_codegen.lowering.kernels import Kernel
+from opmill_codegen.lowering.kernel import Kernel
 
 Depths = dict[Node, int]
 

@@ -9,7 +9,8 @@ from opmill._errors import SpecError
 from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.lowering.haste import hasty_products
-from opmill_codegen.lowering.kernels import Kernel, kernels_of
+from opmill_codegen.lowering.kernel import Kernel
+from opmill_codegen.lowering.kernels import kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.parts import parts_of
 from opmill_codegen.lowering.rarity import needed_unless_rare

@@ -14,7 +14,7 @@ from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.algebra.simplify import is_condition, is_indicator
 from opmill_codegen.lowering.depths import depths_of
-from opmill_codegen.lowering.kernels import Kernel
+from opmill_codegen.lowering.kernel import Kernel
 from opmill_codegen.lowering.rarity import needed_unless_rare
 
 WORTH_KEEPING = 12

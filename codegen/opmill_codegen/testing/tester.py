@@ -172,9 +172,9 @@ class Tester:
         upstream = np.asarray(_seeded().normal(size=np.shape(value)), dtype)
         names = [n for n in differentiable_inputs(self.spec) if case.keywords[n] is not None]
         choices: list[tuple[str, ...]] = [(name,) for name in names]
-        joined = parameters_of(self.spec) if self.spec.loss else self.spec.inputs
-        if len(together := [spec.name for spec in joined if spec.name in names]) > 1:
-            choices.append(tuple(together))  # they may have a kernel together
+        parameters = tuple(spec.name for spec in parameters_of(self.spec))
+        groups = (parameters,) if self.spec.loss else (parameters, tuple(names))
+        choices += [group for group in groups if len(group) > 1]  # each may have a kernel together
         for wrt in choices:
             gradients = opmill.vjp(self.function, wrt=wrt, **case.keywords)[1](upstream)
             manner = ", taken with the others," if len(wrt) > 1 else ""

@@ -21,6 +21,8 @@ class Snapshots:
     def keep(self, array: Array) -> Array:
         """An array that holds these values at least until `verify`, or else that raises."""
         if array.nbytes <= LARGE:
+            if 0 in array.strides and (distinct := _distinct(array)).size < array.size:
+                return np.broadcast_to(distinct.copy("K"), array.shape)  # sums keep their order
             return shared_copy(array, self._copies)
         if not _is_frozen(array):
             checksum = _checksum(array)
@@ -59,13 +61,17 @@ def _is_frozen(array: object) -> bool:
     return True
 
 
+def _distinct(array: Array) -> Array:
+    """Without the repeats of a broadcast."""
+    return array[tuple(slice(None if stride else 1) for stride in array.strides)]
+
+
 def _checksum(array: Array) -> bytes:
     """Column sums of the memory as a table of integers. It is several times as fast as a CRC.
 
     A prime width shows moved elements, and an odd height shows a change of every sign.
     """
-    distinct = array[tuple(slice(None if stride else 1) for stride in array.strides)]
-    memory = distinct.ravel("K").view(np.uint8)
+    memory = _distinct(array).ravel("K").view(np.uint8)
     rows = len(memory) // (8 * _COLUMNS)
     rows -= rows > 0 and rows % 2 == 0
     table, rest = np.split(memory, [rows * 8 * _COLUMNS])

@@ -1,6 +1,10 @@
 # `vjp` of an op. A call that has been differentiated before stays in C.
 
 
+cdef inline object unwrapped(gradient):
+    return gradient if cnp.PyArray_NDIM(gradient) else gradient[()]
+
+
 @cython.final
 cdef class Recorded:
     """A call, and the way from the gradient of its result to those of its inputs."""
@@ -17,20 +21,19 @@ cdef class Recorded:
         """pullback($self, upstream)\n--\n\n"""
         if type(upstream) is not float and not self.forward.could_return(upstream):
             upstream = self.dispatcher.checked_upstream(self.plan, upstream)
-        if self.joint is not None:
-            gradients = self.joint.run(self.inputs, self.attrs, upstream, self.memo)
-            if gradients is not None:
-                return gradients
-        if type(self.backward) is list:
-            return tuple([self.gradient(each, upstream) for each in <list>self.backward])
-        return self.gradient(self.backward, upstream)
-
-    cdef inline object gradient(self, Backward backward, upstream):
         try:
-            gradient = backward.run(self.inputs, self.attrs, upstream, self.memo)
+            if type(self.backward) is not list:
+                return self.gradient(self.backward, upstream)
+            if self.joint is not None:
+                gradients = self.joint.run(self.inputs, self.attrs, upstream, self.memo)
+                if gradients is not None:
+                    return tuple([unwrapped(each) for each in gradients])
+            return tuple([self.gradient(each, upstream) for each in <list>self.backward])
         except CheckFailed as failure:
             raise self.refusal(failure) from None
-        return gradient if cnp.PyArray_NDIM(gradient) else gradient[()]
+
+    cdef inline object gradient(self, Backward backward, upstream):
+        return unwrapped(backward.run(self.inputs, self.attrs, upstream, self.memo))
 
     cdef bint find_backward(self, wrt) except -1:
         """False unless these gradients have been planned, and `wrt` is in its plainest form."""
