@@ -5,13 +5,6 @@ from integrations.samples import USER_FILE
 
 
 @pytest.fixture(scope="session")
-def pack_cache(tmp_path_factory, worker_id):
-    """One for all the workers of a run, so that only the first compiles."""
-    own = tmp_path_factory.getbasetemp()
-    return str((own if worker_id == "master" else own.parent) / "cache")
-
-
-@pytest.fixture(scope="session")
 def user_ops(pack_cache):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("OPMILL_CACHE", pack_cache)

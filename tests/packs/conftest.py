@@ -4,11 +4,6 @@ import opmill
 
 
 @pytest.fixture(scope="session")
-def pack_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
-
-
-@pytest.fixture(scope="session")
 def load_text(pack_cache, tmp_path_factory):
     """Loads a spec's text, through the cache that these tests share."""
 
@@ -16,7 +11,7 @@ def load_text(pack_cache, tmp_path_factory):
         path = tmp_path_factory.mktemp("specs") / name
         path.write_text(text, "utf-8")
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("OPMILL_CACHE", str(pack_cache))
+            patch.setenv("OPMILL_CACHE", pack_cache)
             return opmill.load(path)
 
     return load

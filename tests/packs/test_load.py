@@ -4,6 +4,7 @@ import copy
 import inspect
 import pickle
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -35,7 +36,7 @@ def pack(load_text):
 def folder(pack, pack_cache, tmp_path):
     """The spec, and a cache of its own that holds it."""
     (tmp_path / "ops.yaml").write_text(TEXT, "utf-8")
-    shutil.copytree(pack_cache / pack.__name__, tmp_path / "cache" / pack.__name__)
+    shutil.copytree(Path(pack_cache, pack.__name__), tmp_path / "cache" / pack.__name__)
     return tmp_path
 
 
