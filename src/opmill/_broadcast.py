@@ -30,6 +30,11 @@ _SHORT_BLOCK = 16  # slabs that are added in float64, before the far slower long
 Cuts = dict[int, slice]
 
 
+def spans_slabs(plan: Plan) -> bool:
+    """Only then does it pay for the engine to sum a lone input that is broadcast in any way."""
+    return plan.size > SLAB
+
+
 def planned_backward(plan: Plan, name: str, shape: Shape) -> Backward | None:
     """What computes this input's gradient, if it needs no slabs and no cast."""
     full, summed = plan.extent.shape, f"summed_grad:{name}"

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from opmill._broadcast import SLAB, planned_backward, run_and_sum
+from opmill._broadcast import planned_backward, run_and_sum, spans_slabs
 from opmill._dtypes import gradient_dtype
 from opmill._engine import (
     Backward,
@@ -227,7 +227,7 @@ class Call:
             kernel.run(plan.domain, given + outputs, self.attrs)
             return
         if kind != "hess" and kernel.run_summing(
-            plan.domain, given + outputs, self.attrs, 1 << len(given), plan.size > SLAB, self.memo
+            plan.domain, given + outputs, self.attrs, 1 << len(given), spans_slabs(plan), self.memo
         ):
             return
         per_row = [each.per_row for each in signature.inputs]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from opmill._broadcast import SLAB
+from opmill._broadcast import spans_slabs
 from opmill._engine import JointBackward, JointLoss
 from opmill._plan import Plan
 from opmill._support import adder
@@ -36,12 +36,12 @@ def _with_shared_rows(
     plan: Plan, indices: tuple[int, ...], outputs: list[int]
 ) -> JointBackward | None:
     """In a call of one slab or less, each input must be whole, or have the size of one row."""
-    shapes, spans_slabs = {at: plan.input_shapes[at] for at in outputs}, plan.size > SLAB
+    shapes, any_shape = {at: plan.input_shapes[at] for at in outputs}, spans_slabs(plan)
     for shape in shapes.values():
         fits = shape == plan.extent.shape or math.prod(shape) * plan.row_count == plan.size
-        if not (shape and (fits or spans_slabs)):
+        if not (shape and (fits or any_shape)):
             return None
-    return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes, {}, spans_slabs)
+    return JointBackward(plan.kernels["joint_grad"], plan.domain, indices, shapes, {}, any_shape)
 
 
 def _with_any_sums(

@@ -18,9 +18,7 @@ from opmill_codegen.lowering.kernel import (
     gradient_kernel,
     has_few_inputs,
     hessian_kernels,
-    level_of,
     names_of,
-    slope_of,
 )
 from opmill_codegen.model import OpSpec, parameters_of
 
@@ -45,7 +43,7 @@ def plain_kernels(op: OpSpec) -> Iterator[Kernel]:
     if has_few_inputs(op) and _are_worth_joining(op, gradients):
         yield _joint(op, gradients)
     if has_few_inputs(op) and op.axis is None:
-        yield from _joint_parameters(op, backward)
+        yield from _joint_parameters(op, backward, gradients)
     yield from hessian_kernels(op, value, ONE)
 
 
@@ -54,10 +52,11 @@ def _share_costly_work(outputs: list[Output]) -> bool:
     return apart - cost_per_element([output.node for output in outputs]) >= _DEAR_SHARE
 
 
-def _joint_parameters(op: OpSpec, base: Kernel) -> Iterator[Kernel]:
+def _joint_parameters(op: OpSpec, base: Kernel, gradients: list[Kernel]) -> Iterator[Kernel]:
     """For an elementwise model, whose first input is the data that its others are fitted to."""
     specs = parameters_of(op)
-    outputs = [Output(slope_of(op, spec), level_of(spec)) for spec in specs]
+    by_name = {kernel.name: kernel.outputs[0] for kernel in gradients}
+    outputs = [by_name[f"grad:{spec.name}"] for spec in specs]
     if _share_costly_work(outputs):
         yield as_joint_parameters(op, base, specs, outputs)
 
