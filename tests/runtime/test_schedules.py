@@ -69,6 +69,15 @@ def test_gradients_of_short_rows_beyond_the_cache(dtype, length):
     assert np.allclose(pullback(norms), x, rtol=2 * np.finfo(dtype).eps, atol=0)
 
 
+@pytest.mark.parametrize("length", [9, 131, 701, 5003])
+def test_gradients_down_columns_beyond_half_the_cache(dtype, length):
+    x, dout = integers((2, length, 2**23 // np.dtype(dtype).itemsize // length), dtype)
+    for op in (ops.log_softmax, ops.layer_norm):
+        down = opmill.vjp(op, x, axis=0)[1](dout)
+        along = opmill.vjp(op, x.T.copy(), axis=1)[1](dout.T.copy()).T
+        assert np.abs(down - along).max() <= 32 * np.finfo(dtype).eps * np.abs(along).max()
+
+
 @pytest.mark.parametrize("rows", [64, 65, 67, 130])
 @pytest.mark.parametrize("length", [390, 1024, 4099, 16001])
 def test_long_rows_that_share_their_inputs(dtype, rows, length):

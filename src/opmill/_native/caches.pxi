@@ -46,9 +46,17 @@ cdef bint streams_once(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint keeps_strips_of_several_arrays(const Plan* plan, Sizes sizes) noexcept:
+    """Three or more, as in a gradient. No prefetcher of the processor's follows such strips."""
+    return (
+        plan.lanes_across_rows and plan.program.keeps_values and sizes.direct
+        and footprint_of(plan, sizes) >= 3.0 * sizes.rows * sizes.length * sizes.item
+    )
+
+
 cdef bint gains_by_prefetching(const Plan* plan, Sizes sizes) noexcept:
     """Whether later sweeps should fetch what the first will read next."""
-    if PREFERS_PLAIN_ACCESS:
+    if PREFERS_PLAIN_ACCESS and not keeps_strips_of_several_arrays(plan, sizes):
         return not plan.program.has_light_sweeps and footprint_of(plan, sizes) > CACHE_BYTES
     return waits_on_memory(plan, sizes)
 
@@ -126,6 +134,9 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     plan.reads_in_streams = (
         not PREFERS_ONE_STREAM and footprint > CORE_CACHE_BYTES / 16
         and sizes.direct and run * sizes.item >= STREAM_BYTES
+    )
+    plan.halves_turns = (
+        PREFERS_PLAIN_ACCESS and plan.turn == STRIDED_TURN and waits_on_memory(plan, sizes)
     )
     plan.spreads_turns = (
         FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK

@@ -53,6 +53,21 @@ cdef inline void run_steps(
     (<StageFunction>stage.run[PRECISION])(tile)
 
 
+cdef inline bint is_stream(const Work* work, int slot) noexcept nogil:
+    cdef const View* view = &work.views[slot]
+    return view.at != work.buffers[slot] and view.pitch != 0
+
+
+cdef int count_streams(const Work* work, const Stage* stage) noexcept nogil:
+    """The operands that it reads or writes in place, and that move from line to line."""
+    cdef int count = 0
+    for k in range(stage.step_read_count):
+        count += is_stream(work, stage.reads[k])
+    for k in range(stage.write_count):
+        count += is_stream(work, stage.writes[k])
+    return count
+
+
 cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil:
     """Take all the groups through a few lines at a time, so that memory is read along the lines.
 
@@ -60,10 +75,12 @@ cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil
     next turn. An odd distance keeps them out of each other's sets in the cache.
     """
     cdef Py_ssize_t turn = work.plan.turn, start = 0
-    cdef Py_ssize_t apart = (whole_count(batch.steps, turn) - 1) | 1
     cdef bint prefetches = (
         stage.prefetches and is_prefetching(work.plan, stage) and work.plan.prefetches_turns
     )
+    if work.plan.halves_turns and not prefetches and count_streams(work, stage) > 1:
+        turn //= 2
+    cdef Py_ssize_t apart = (whole_count(batch.steps, turn) - 1) | 1
     for line in range(apart if work.plan.spreads_turns and not prefetches else 0):
         batch.origin.lines, batch.step.lines = line - start * apart, apart
         run_steps(work, stage, batch, start, start + turn)

@@ -183,11 +183,17 @@ cdef Py_ssize_t kept_strip(const Plan* plan, Sizes sizes, Py_ssize_t row_bytes) 
     cdef Py_ssize_t strip = whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width)
     cdef Py_ssize_t narrow = whole_steps(SHORT_ROWS_BYTES // row_bytes, 2 * sizes.width)
     if (
-        PREFERS_PLAIN_ACCESS and sizes.direct and gains_by_prefetching(plan, sizes)
-        and footprint_of(plan, sizes) >= 3.0 * sizes.rows * row_bytes
+        PREFERS_PLAIN_ACCESS and keeps_strips_of_several_arrays(plan, sizes)
+        and gains_by_prefetching(plan, sizes)
     ):
         return min(strip, max(narrow, NARROW_STEPS * sizes.width))
     return strip
+
+
+cdef Py_ssize_t largest_kept_strip(const Plan* plan, Sizes sizes) noexcept:
+    """Up to Zen 3, a strip that outgrows the core's cache is slower than keeping it in an output."""
+    cdef bint has_keeper = sizes.direct and keeper_for(plan, sizes) != NO_SLOT
+    return KEPT_ROW_BYTES // 4 if PREFERS_PLAIN_ACCESS and has_keeper else KEPT_ROW_BYTES
 
 
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
@@ -211,7 +217,9 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef bint repeats_work = (
         plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
     )
-    if repeats_work and plan.strands == 1 and row_bytes * 2 * sizes.width <= KEPT_ROW_BYTES:
+    if repeats_work and plan.strands == 1 and (
+        row_bytes * 2 * sizes.width <= largest_kept_strip(plan, sizes)
+    ):
         plan.tile_rows = min(strip, kept_strip(plan, sizes, row_bytes))
         plan.piece = sizes.length
     else:
