@@ -2,6 +2,8 @@
 
 cdef enum:
     STREAM_BYTES = 16384  # a run that is worth reading in four parts, of a page each
+    MOST_STREAMS = 12  # that one sweep down columns does best with, up to Zen 3
+    MOST_PARTED_INPUTS = 4  # likewise along rows, where each is a stream for every way
     LIGHT_MAP = 24  # in vector instructions
 
 # A processor with a larger last-level cache than this shares it among many cores.
@@ -38,6 +40,22 @@ cdef inline bint waits_on_memory(const Plan* plan, Sizes sizes) noexcept:
     return footprint_of(plan, sizes) > CACHE_BYTES / 2
 
 
+cdef inline double count_whole_arrays(const Plan* plan, Sizes sizes) noexcept:
+    return footprint_of(plan, sizes) / (<double>sizes.rows * max(sizes.length, 1) * sizes.item)
+
+
+cdef inline bint must_spare_streams(const Plan* plan, Sizes sizes) noexcept:
+    return PREFERS_PLAIN_ACCESS and waits_on_memory(plan, sizes)
+
+
+cdef bint would_read_too_many_streams(const Plan* plan, Sizes sizes) noexcept:
+    """If its ways took distant rows, or distant parts of one."""
+    return (
+        must_spare_streams(plan, sizes) and sizes.direct and sizes.length >= sizes.width
+        and count_whole_arrays(plan, sizes) - count_outputs(plan) >= MOST_PARTED_INPUTS + 1
+    )
+
+
 cdef bint streams_once(const Plan* plan, Sizes sizes) noexcept:
     """Whether one sweep does the work, in place, on more data than the cores' own caches hold."""
     return (
@@ -50,7 +68,7 @@ cdef bint keeps_strips_of_several_arrays(const Plan* plan, Sizes sizes) noexcept
     """Three or more, as in a gradient. No prefetcher of the processor's follows such strips."""
     return (
         plan.lanes_across_rows and plan.program.keeps_values and sizes.direct
-        and footprint_of(plan, sizes) >= 3.0 * sizes.rows * sizes.length * sizes.item
+        and count_whole_arrays(plan, sizes) >= 3
     )
 
 
@@ -134,10 +152,9 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     plan.reads_in_streams = (
         not PREFERS_ONE_STREAM and footprint > CORE_CACHE_BYTES / 16
         and sizes.direct and run * sizes.item >= STREAM_BYTES
+        and not would_read_too_many_streams(plan, sizes)
     )
-    plan.halves_turns = (
-        PREFERS_PLAIN_ACCESS and plan.turn == STRIDED_TURN and waits_on_memory(plan, sizes)
-    )
+    plan.most_streams = MOST_STREAMS if must_spare_streams(plan, sizes) else 0
     plan.spreads_turns = (
         FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK
         and plan.tile_rows >= innermost_size(&plan.across)

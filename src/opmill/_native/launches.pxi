@@ -68,6 +68,13 @@ cdef int count_streams(const Work* work, const Stage* stage) noexcept nogil:
     return count
 
 
+cdef Py_ssize_t longest_turn(const Work* work, const Stage* stage, Py_ssize_t lines) noexcept nogil:
+    cdef Py_ssize_t turn = SHORT_BLOCK, streams = count_streams(work, stage)
+    while turn > 2 and min(turn, lines) * streams > work.plan.most_streams:
+        turn //= 2
+    return turn
+
+
 cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil:
     """Take all the groups through a few lines at a time, so that memory is read along the lines.
 
@@ -78,8 +85,8 @@ cdef void run_turns(Work* work, const Stage* stage, Batch* batch) noexcept nogil
     cdef bint prefetches = (
         stage.prefetches and is_prefetching(work.plan, stage) and work.plan.prefetches_turns
     )
-    if work.plan.halves_turns and not prefetches and count_streams(work, stage) > 1:
-        turn //= 2
+    if work.plan.most_streams and not prefetches:
+        turn = min(turn, longest_turn(work, stage, batch.steps))
     cdef Py_ssize_t apart = (whole_count(batch.steps, turn) - 1) | 1
     for line in range(apart if work.plan.spreads_turns and not prefetches else 0):
         batch.origin.lines, batch.step.lines = line - start * apart, apart

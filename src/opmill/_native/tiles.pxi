@@ -148,6 +148,8 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     plan.folds_across_rows = plan.ways_across_rows or (
         not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
     )
+    if would_read_too_many_streams(plan, sizes):
+        plan.ways_across_rows = plan.folds_across_rows = False
     if plan.folds_across_rows and unit == 1 and rows < sizes.rows:
         unit = sizes.width if rows >= 2 * sizes.width else 4
     plan.tile_rows = max(rows // unit, 1) * unit
