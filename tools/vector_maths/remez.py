@@ -71,12 +71,15 @@ def _level_error(reference: Sequence[Point], degrees: tuple[int, int], last: Rat
 
 
 def _alternating_peaks(points: Sequence[Point], fit: Rational, count: int) -> list[Point]:
-    def size(point: Point) -> Real:
-        return abs(fit.error(point))
+    errors = [fit.error(point) for point in points]
 
-    peaks = [max(run, key=size) for _, run in groupby(points, lambda point: fit.error(point) > 0)]
+    def size(index: int) -> Real:
+        return abs(errors[index])
+
+    runs = groupby(range(len(points)), lambda index: errors[index] > 0)
+    peaks = [max(run, key=size) for _, run in runs]
     if len(peaks) < count:
         raise ArithmeticError("the error does not alternate often enough")
     while len(peaks) > count:
         peaks.pop(0 if size(peaks[0]) < size(peaks[-1]) else -1)
-    return peaks
+    return [points[index] for index in peaks]

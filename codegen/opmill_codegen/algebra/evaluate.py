@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,8 +27,7 @@ def evaluate(
     Row values, given and returned, keep the reduced axes as 1.
     """
     axes = tuple(sorted(axis % len(shape) for axis in axes))
-    order = walk([node])
-    uses = Counter(arg for step in order for arg in step.args)
+    order, last_users = _order_of(node)
     known: dict[Node, NDArray[Any]] = {}
     with np.errstate(all="ignore"):
         for step in order:
@@ -38,10 +37,15 @@ def evaluate(
                 leaf = _leaf(step, values, axes, shape)
                 known[step] = leaf if leaf.dtype.kind in "iu" else leaf.astype(dtype, copy=False)
             for arg in step.args:
-                uses[arg] -= 1
-                if not uses[arg]:
-                    del known[arg]
+                if last_users[arg] is step:
+                    known.pop(arg, None)
     return _real(known[node])
+
+
+@lru_cache(32)
+def _order_of(node: Node) -> tuple[list[Node], dict[Node, Node]]:
+    order = walk([node])
+    return order, {arg: step for step in order for arg in step.args}
 
 
 def _real(array: NDArray[Any]) -> NDArray[Any]:

@@ -105,9 +105,12 @@ def sample_arguments(
         if failure is None:
             return options | {it.name: _for_caller(it, inputs[it.name], axes) for it in spec.inputs}
         condition, failed = failure
+        names = _names(condition)
+        if names.isdisjoint(inputs):
+            break
         strategy = searches[condition].next_strategy(int(np.count_nonzero(failed)))
         for entry in spec.inputs:
-            if entry.name in _names(condition):
+            if entry.name in names:
                 fresh = _draw(entry, frame, strategy, landmarks, rng)
                 spoilt = failed.any(axes, keepdims=True) if entry.per_row else failed
                 np.copyto(inputs[entry.name], fresh, where=spoilt)

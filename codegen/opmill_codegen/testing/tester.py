@@ -49,6 +49,7 @@ class Tester:
 
     def __init__(self, package: str, name: str, folder: Path | None = None) -> None:
         self._package, self._name, self._folder = package, name, folder
+        self._tiny_cases = cache(self._draw_tiny_cases)
 
     @cached_property
     def _module(self) -> Any:
@@ -147,7 +148,7 @@ class Tester:
         with self._refusal(TypeError, f"{name} has no gradient", case):
             opmill.vjp(self.function, wrt=name, **case.keywords)
 
-    def _tiny_cases(self, rounds: int = 1) -> list[Case]:
+    def _draw_tiny_cases(self, rounds: int = 1) -> list[Case]:
         cases = Cases(self.spec, _seeded())
         found = list(cases.valid(layouts.tiny_layouts(self.spec) * rounds))
         found = found or list(cases.valid(layouts.unusual_layouts(self.spec)))
