@@ -6,6 +6,7 @@ The data are small integers, so sums are exact and no tolerance can hide a lost 
 import ctypes
 import itertools
 import mmap
+from functools import partial
 
 import numpy as np
 import pytest
@@ -170,6 +171,26 @@ def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
     for outer, length in [(per_page, 2), (per_page, 5), (3 * per_page, 33), (16, per_page // 16)]:
         x, y = map(fenced, integers((2, outer, length, inner), dtype))
         assert np.array_equal(ops.vecdot(x, y, axis=1), (x * y).sum(1))
+
+
+@pytest.mark.parametrize("inner", [2, 3, 4, 7, 8, 12, 15, 20, 31])
+def test_blocks_that_are_written_in_place(dtype, inner):
+    close = partial(np.allclose, rtol=8 * np.finfo(dtype).eps, atol=0)
+    for outer, length in [(8, 500), (9, 17), (13, 64), (21, 131), (150, 45), (70, 200)]:
+        x, y = integers((2, outer, length, inner), dtype)
+        x[:, 0] = 1
+        dout = 1 + np.arange(outer * inner, dtype=dtype).reshape(outer, 1, inner)
+        units = x / np.sqrt((x * x).sum(1, keepdims=True))
+        assert close(opmill.vjp(ops.norm2, x, axis=1, keepdims=True)[1](dout), dout * units)
+        assert close(ops.rms_norm(x, 2.0, axis=1, epsilon=0), 2 * length**0.5 * units)
+        by_x, by_y = opmill.vjp(ops.vecdot, x, y, axis=1, wrt=("x", "y"))[1](dout[:, 0])
+        assert np.array_equal(by_x, dout * y)
+        assert np.array_equal(by_y, dout * x)
+        x[-2] *= 2.0 ** (np.finfo(dtype).maxexp - 9)  # its tile is redone in a wider type
+        room = np.full((outer + 2, length, inner), np.nan, dtype)
+        assert close(ops.normalize(x, axis=1, out=room[1:-1]), units)
+        assert np.isnan(room[[0, -1]]).all()
+        assert close(ops.normalize(x, axis=1, out=x), units)
 
 
 @pytest.mark.parametrize("inner", [2, 7, 20])

@@ -1,4 +1,4 @@
-# A lone fold down a middle axis, when the last axis is shorter than a step. Each way takes a block
+# A fold down a middle axis, when the last axis is shorter than a step. Each way takes a block
 # of those two axes, in place. Spare lanes fold neighbouring elements, and are dropped.
 
 
@@ -10,11 +10,26 @@ cdef inline bint has_room_after(const Plan* plan, const Window* window) noexcept
     return (plan.across.total - window.row - window.rows) * window.length >= spare_lanes(plan)
 
 
-cdef inline bint sweeps_in_blocks(const Work* work, const Window* window) noexcept nogil:
+cdef inline bint has_blocks(const Plan* plan) noexcept nogil:
+    return plan.block_rows and plan.precision == PRECISION
+
+
+cdef void view_block(Work* work, int slot, Py_ssize_t start, Py_ssize_t pitch) noexcept nogil:
+    cdef const Operand* operand = &work.plan.operands[slot]
+    work.bound[slot].rows = -1
+    if is_one_number(operand):
+        bind_number(work, slot, work.sweep_width)
+    else:
+        work.views[slot] = View(<real*>operand.data + start, pitch, False, False)
+
+
+cdef inline bint sweeps_in_blocks(
+    const Work* work, const Stage* stage, const Window* window
+) noexcept nogil:
     """The spare lanes must stay within the array, on one side of the tile or the other."""
     cdef const Plan* plan = work.plan
     return (
-        plan.block_rows and plan.precision == PRECISION
+        has_blocks(plan) and can_fold_blocks(stage)
         and window.rows * LANES >= plan.block_rows * work.sweep_width
         and (has_room_after(plan, window) or window.row * window.length >= spare_lanes(plan))
     )
@@ -30,8 +45,7 @@ cdef inline void fold_blocks(
     batch.group.lanes = plan.block_rows * length
     batch.way.lanes = ways.apart * batch.group.lanes
     for k in range(stage.read_count):
-        at = <real*>plan.operands[stage.reads[k]].data + start
-        work.views[stage.reads[k]] = View(at, plan.block_rows, False, False)
+        view_block(work, stage.reads[k], start, plan.block_rows)
     ready_tile(work, stage, &batch, work.sweep_width, work.piece_results)
     run_steps(work, stage, &batch, 0, length)
     if length > SHORT_BLOCK:

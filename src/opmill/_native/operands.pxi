@@ -186,7 +186,7 @@ cdef void bind(
     bound.row, bound.rows = window.row, window.rows
     bound.start, bound.length = window.start, window.length
 
-    if is_input and operand.across.flat == operand.along.flat == 0:
+    if is_input and is_one_number(operand):
         bind_number(work, slot, width)
         return
     cdef Py_ssize_t offset = 0

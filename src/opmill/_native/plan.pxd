@@ -130,7 +130,7 @@ cdef struct Plan:
     Py_ssize_t task_unit, chunk_unit  # where tasks and chunks may start
     Py_ssize_t period  # 0, unless a map's tiles start where a repeating input does
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
-    Py_ssize_t block_rows  # 0, unless each way folds a block of so many woven rows, in place
+    Py_ssize_t block_rows  # 0, unless blocks of so many woven rows are swept in place
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
     int keeper  # the output in which an element value waits, for rows of several pieces
@@ -159,6 +159,22 @@ cdef extern from "types.h":
 
 cdef inline bint is_summed(const Plan* plan, int operand) noexcept nogil:
     return plan.summed >> operand & 1
+
+
+cdef inline bint is_one_number(const Operand* operand) noexcept nogil:
+    return operand.across.flat == operand.along.flat == 0
+
+
+cdef inline bint can_fold_blocks(const Stage* stage) noexcept nogil:
+    return (
+        not stage.write_count and stage.read_count == stage.step_read_count
+        and (stage.spaced or stage.ways == 1)
+    )
+
+
+cdef inline Py_ssize_t pattern_size(Py_ssize_t period, Py_ssize_t width) noexcept nogil:
+    """Of a block's row values, repeated so that a step can start at any of them."""
+    return period + width
 
 
 cdef inline Py_ssize_t innermost_size(const Axes* axes) noexcept nogil:

@@ -184,8 +184,10 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
     cdef const Plan* plan = work.plan
     if sweeps_in_slices(work, window):
         sweep_slices(work, stage, window, results)
-    elif sweeps_in_blocks(work, window):
+    elif sweeps_in_blocks(work, stage, window):
         sweep_blocks(work, stage, window, results)
+    elif has_blocks(plan) and stage.write_count:
+        write_blocks(work, stage, window)
     elif plan.chunks == 1:
         sweep_range(work, work, stage, window, results)
     elif not sweep_chunks(work, stage, window[0], results):
