@@ -9,6 +9,7 @@ from opmill._plan import Plan
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
+FEWEST_FUSED_TERMS: int
 HAS_OPENMP: bool
 
 def processor_instruction_sets() -> list[str]: ...

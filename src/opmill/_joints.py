@@ -9,11 +9,9 @@ from typing import Any
 import numpy as np
 
 from opmill._broadcast import spans_slabs
-from opmill._engine import JointBackward, JointLoss
+from opmill._engine import FEWEST_FUSED_TERMS, JointBackward, JointLoss
 from opmill._plan import Plan
 from opmill._support import adder
-
-_FEW_TERMS = 8192  # so few are stored and then summed, which needs no planning afresh
 
 
 def planned_joint(
@@ -61,7 +59,7 @@ def _with_any_sums(
     ):
         return None
     adders = {}
-    if plan.size <= _FEW_TERMS:
+    if plan.size <= FEWEST_FUSED_TERMS:
         adders = {at: adder(full, shapes[at], plan.dtype) for at in indices if shapes[at] != full}
         shapes = dict.fromkeys(shapes, full)
     joint = plan.kernels[kernel], plan.domain, indices, shapes, adders, True

@@ -1,7 +1,6 @@
 # The usual derivatives of an op. They are planned once, and then run from C.
 
-cdef enum:
-    FEWEST_FUSED_TERMS = 8192  # below this, planning afresh costs more than fusing the sum saves
+FEWEST_FUSED_TERMS = 8192  # below this, planning afresh costs more than fusing the sum saves
 
 
 cdef class Backward:
