@@ -241,6 +241,13 @@ def test_narrow_columns_whatever_lines_are_left_over(dtype, columns):
         check(integers(shape, dtype), -2)
 
 
+@pytest.mark.parametrize("columns", [9, 17, 20, 33, 35, 42, 65, 70])
+def test_columns_that_just_outgrow_a_step(dtype, columns):
+    for length in (*range(256, 264), 1001, 2**22 // 4 // columns + 7):
+        check(integers((length, columns), dtype), 0)
+    check(integers((5, 301, columns), dtype), 1)
+
+
 def test_narrow_columns_with_operands_of_every_kind(dtype):
     x, per_column, per_line = (integers(shape, dtype) for shape in [(5003, 5), (5,), (5003, 1)])
     for other in (per_column, per_line, x[::-1], np.asfortranarray(x), x.astype(np.int8), 2.0):

@@ -48,6 +48,13 @@ cdef inline bint must_spare_streams(const Plan* plan, Sizes sizes) noexcept:
     return PREFERS_PLAIN_ACCESS and waits_on_memory(plan, sizes)
 
 
+cdef int most_streams_for(const Plan* plan, Sizes sizes) noexcept:
+    """Shorter turns cost a narrow strip more."""
+    if not must_spare_streams(plan, sizes):
+        return 0
+    return MOST_STREAMS * (1 if plan.tile_rows > NARROW_STEPS * sizes.width else 2)
+
+
 cdef bint would_read_too_many_streams(const Plan* plan, Sizes sizes) noexcept:
     """If its ways took distant rows, or distant parts of one."""
     return (
@@ -154,7 +161,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
         and sizes.direct and run * sizes.item >= STREAM_BYTES
         and not would_read_too_many_streams(plan, sizes)
     )
-    plan.most_streams = MOST_STREAMS if must_spare_streams(plan, sizes) else 0
+    plan.most_streams = most_streams_for(plan, sizes)
     plan.spreads_turns = (
         FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK
         and plan.tile_rows >= innermost_size(&plan.across)

@@ -182,7 +182,7 @@ cdef void schedule(Plan* plan) noexcept:
     plan.period = period_of(plan, sizes)
     sizes.woven_rows = woven_rows(plan, sizes, leader)
     plan.block_rows = sizes.woven_rows if suits_blocks(plan, sizes) else 0
-    plan.strands = strands_for(sizes) if suits_wrapping(plan, sizes, leader) else 1
+    plan.strands = strands_for(plan, sizes) if suits_wrapping(plan, sizes, leader) else 1
     plan.last_line_rows = 0
     if plan.strands > 1:
         wrap_lines(plan)
@@ -191,8 +191,9 @@ cdef void schedule(Plan* plan) noexcept:
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
     cdef Py_ssize_t row_run = innermost_size(&plan.across)
-    plan.cut_rows = plan.across.count > 1 and row_run * sizes.length >= LONG_RUN and (
-        row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows)
+    plan.cut_rows = (
+        plan.strands == 1 and plan.across.count > 1 and row_run * sizes.length >= LONG_RUN
+        and (row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows))
     )
     plan.turn, plan.slice_rows, plan.keeper = SHORT_BLOCK, 0, NO_SLOT
     plan.ways_across_rows = plan.folds_across_rows = plan.runs_sums = False

@@ -8,25 +8,55 @@ cdef enum:
     FEWEST_WRAPPED_LINES = 32
     AMPLE_WRAPPED_LINES = 128  # beside which each strand's own work counts for little
     FEWEST_WRAPPED_ELEMENTS = 3072
+    LARGE_WRAPPED_BYTES = 4194304  # of one array, so that a value and its gradient agree
+
+
+cdef inline Py_ssize_t wasted_lanes(Py_ssize_t columns, Sizes sizes) noexcept:
+    return -columns & (sizes.width - 1)
+
+
+cdef bint are_all_packed(const Plan* plan, Py_ssize_t line) noexcept:
+    cdef const Operand* operand
+    for slot in range(plan.program.operand_count):
+        operand = &plan.operands[slot]
+        if plan.program.slots[slot].role in (ELEMENT_INPUT, ELEMENT_OUTPUT) and not (
+            operand.along.flat == line or is_one_number(operand)
+        ):
+            return False
+    return True
+
+
+cdef bint has_awkward_columns(const Plan* plan, Sizes sizes) noexcept:
+    """Whether they fill less than a step, or leave much of their last one idle."""
+    cdef Py_ssize_t columns = innermost_size(&plan.across)
+    cdef bint is_large = sizes.rows * sizes.length * sizes.item > LARGE_WRAPPED_BYTES
+    if sizes.woven_rows:
+        return sizes.woven_rows > 1
+    return (
+        wasted_lanes(columns, sizes) * (4 if is_large else 2) >= columns
+        and sizes.length >= 2 * AMPLE_WRAPPED_LINES
+        and are_all_packed(plan, columns * sizes.item)  # or wrapping would add a copy
+    )
 
 
 cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
     cdef const Program* program = plan.program
-    cdef Py_ssize_t columns = sizes.woven_rows, elements = columns * sizes.length
+    cdef Py_ssize_t columns = innermost_size(&plan.across), elements = columns * sizes.length
     cdef bint keeps_costly_values = program.keeps_values and not program.has_light_sweeps
-    return not (
-        plan.block_rows or columns < 2 or elements < FEWEST_WRAPPED_ELEMENTS
+    return has_awkward_columns(plan, sizes) and not (
+        plan.block_rows or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
         or program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
         or (keeps_costly_values and elements * sizes.item <= KEPT_ROW_BYTES)
     )
 
 
-cdef Py_ssize_t strands_for(Sizes sizes) noexcept:
+cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes) noexcept:
     """How many lines to take as one. Those left over must be none, or fill a step.
     They are then a piece of their own, which costs about as much as two more steps in a line.
+    Wide lines are only taken in so few that the idle lanes matter too.
     """
-    cdef Py_ssize_t columns = sizes.woven_rows, best = 1, least_cost = PY_SSIZE_T_MAX
+    cdef Py_ssize_t columns = innermost_size(&plan.across), best = 1, least_cost = PY_SSIZE_T_MAX
     cdef Py_ssize_t wanted = max(
         sizes.length // AMPLE_WRAPPED_LINES, FEWEST_WRAPPED_STEPS * sizes.width // columns
     )
@@ -36,6 +66,7 @@ cdef Py_ssize_t strands_for(Sizes sizes) noexcept:
     for strands in range(most, sizes.width // columns, -1):
         left_over = sizes.length % strands * columns
         cost = labs(strands - wanted) * columns + (2 * sizes.width if left_over else 0)
+        cost += 0 if sizes.woven_rows else 4 * wasted_lanes(strands * columns, sizes)
         if not 0 < left_over < sizes.width and cost < least_cost:
             best, least_cost = strands, cost
     return best
