@@ -193,7 +193,7 @@ cdef Py_ssize_t kept_strip(const Plan* plan, Sizes sizes, Py_ssize_t row_bytes) 
 
 
 cdef Py_ssize_t largest_kept_strip(const Plan* plan, Sizes sizes) noexcept:
-    """Up to Zen 3, a strip that outgrows the core's cache is slower than keeping it in an output."""
+    """Up to Zen 3, an output keeps a value better than a strip that outgrows the core's cache."""
     cdef bint has_keeper = sizes.direct and keeper_for(plan, sizes) != NO_SLOT
     return KEPT_ROW_BYTES // 4 if PREFERS_PLAIN_ACCESS and has_keeper else KEPT_ROW_BYTES
 
