@@ -87,11 +87,19 @@ cdef bint gains_by_prefetching(const Plan* plan, Sizes sizes) noexcept:
 
 
 cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:
-    """Whether the only sweep down long columns should prefetch its own next turn."""
+    """Whether the only sweep down long columns should prefetch its own next turn.
+    The processor follows lines of several pages by itself.
+    """
+    cdef Py_ssize_t longest = COLUMN_BYTES if waits_on_memory(plan, sizes) else PAGE_BYTES
     return (
         not FOLLOWS_DISTANT_LINES and streams_once(plan, sizes)
         and plan.lanes_across_rows and sizes.length > STRIDED_TURN
+        and (plan.strands > 1 or count_columns(plan, sizes) * sizes.item <= longest)
     )
+
+
+cdef inline bint prefetches_for_first_sweep(const Plan* plan, Sizes sizes) noexcept:
+    return gains_by_prefetching(plan, sizes) and sweeps_to_run(plan.program) > 1
 
 
 cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
@@ -103,7 +111,7 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
         plan.lanes_across_rows and plan.piece < sizes.length and plan.program.sweep_count > 1
     )
     plan.prefetches = is_led or (
-        gains_by_prefetching(plan, sizes) and sweeps_to_run(plan.program) > 1
+        prefetches_for_first_sweep(plan, sizes)
         and (plan.piece == sizes.length or plan.prefetches_turns)
     )
     plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES

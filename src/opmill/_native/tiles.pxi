@@ -198,13 +198,15 @@ cdef Py_ssize_t largest_kept_strip(const Plan* plan, Sizes sizes) noexcept:
     return KEPT_ROW_BYTES // 4 if PREFERS_PLAIN_ACCESS and has_keeper else KEPT_ROW_BYTES
 
 
+cdef inline Py_ssize_t count_columns(const Plan* plan, Sizes sizes) noexcept:
+    return innermost_size(&plan.across) if plan.cut_rows else sizes.rows
+
+
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
-    cdef Py_ssize_t columns = innermost_size(&plan.across) if plan.cut_rows else sizes.rows
+    cdef Py_ssize_t columns = count_columns(plan, sizes)
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, columns)
-    if strip < columns and leads_lone_sweep(plan, sizes):
-        strip = TURN_BYTES // STRIDED_TURN // sizes.item
-    elif FOLLOWS_DISTANT_LINES and streams_once(plan, sizes):
+    if streams_once(plan, sizes):
         strip = min(STREAMED_COLUMN_BYTES // sizes.item, columns)
     if plan.strands > 1:
         strip = plan.strands * innermost_size(&plan.across)
@@ -233,8 +235,10 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
             plan.piece = whole_steps(staged // (strip * sizes.item), STRIDED_TURN)
     if FOLLOWS_DISTANT_LINES:
         plan.turn = distant_turn(plan, sizes, strip, columns)
+    elif leads_lone_sweep(plan, sizes) or prefetches_for_first_sweep(plan, sizes):
+        plan.turn = STRIDED_TURN if plan.tile_rows < columns else led_turn(plan, sizes, strip)
     else:
-        plan.turn = STRIDED_TURN if plan.tile_rows < columns else adjacent_turn(plan, sizes, strip)
+        plan.turn = unled_turn(plan, sizes)
 
 
 cdef bint crowds_nearest_cache(const Plan* plan, Sizes sizes, Py_ssize_t strip) noexcept:
@@ -270,7 +274,14 @@ cdef Py_ssize_t distant_turn(
     return SHORT_BLOCK
 
 
-cdef Py_ssize_t adjacent_turn(const Plan* plan, Sizes sizes, Py_ssize_t strip) noexcept:
+cdef Py_ssize_t unled_turn(const Plan* plan, Sizes sizes) noexcept:
+    """Lines of whole half pages share two sets of the nearest cache."""
+    if plan.operands[plan.leader].along.flat % (PAGE_BYTES // 2) == 0:
+        return STRIDED_TURN
+    return SHORT_BLOCK // 2 if waits_on_memory(plan, sizes) else SHORT_BLOCK
+
+
+cdef Py_ssize_t led_turn(const Plan* plan, Sizes sizes, Py_ssize_t strip) noexcept:
     """A turn of whole lines should fit in the nearest cache, beside the one being prefetched."""
     cdef Py_ssize_t turn = SHORT_BLOCK
     cdef Py_ssize_t fewest = STRIDED_TURN // (2 if leads_lone_sweep(plan, sizes) else 1)
