@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=4, digest="3e7d5fd46648d86a")
+_library = _rt.Library(__name__, __file__, abi=5, digest="3e7d5fd46648d86a")
 
 
 _hinge_loss_op = _rt.Op(

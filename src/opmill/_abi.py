@@ -1,4 +1,4 @@
 """The version of all that a generated package relies on."""
 
-ABI = 4
+ABI = 5
 """Changes whenever a package that was generated or compiled earlier could no longer run."""

@@ -173,6 +173,18 @@ def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
         assert np.array_equal(ops.vecdot(x, y, axis=1), (x * y).sum(1))
 
 
+@pytest.mark.parametrize("inner", [2, 3, 5, 7, 8, 12, 16, 20, 31])
+@pytest.mark.parametrize("length", [2, 3, 4, 9])
+def test_small_blocks_whose_results_overlap(dtype, inner, length):
+    for outer in (128, 515, 5002):
+        x, y = integers((2, outer, length, inner), dtype)
+        x[:, 0] = y[:, 0] = 1
+        assert np.array_equal(ops.norm_max(x, axis=1), np.abs(x).max(1)), outer
+        cosines = (x * y).sum(1) / np.sqrt((x * x).sum(1) * (y * y).sum(1))
+        got = ops.cosine_similarity(x, y, axis=1)
+        assert np.allclose(got, cosines, 8 * np.finfo(dtype).eps, 0), outer
+
+
 @pytest.mark.parametrize("inner", [2, 3, 4, 7, 8, 12, 15, 20, 31])
 def test_blocks_that_are_written_in_place(dtype, inner):
     close = partial(np.allclose, rtol=8 * np.finfo(dtype).eps, atol=0)

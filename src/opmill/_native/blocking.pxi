@@ -4,7 +4,6 @@
 cdef enum:
     FEWEST_BLOCKS = 8  # a step of them for each end of the array
     MOST_BLOCKS = 1024
-    SHORTEST_WIDE_BLOCK = 5  # fewer lines cost less to copy than wide results do to gather
     FEWEST_BLOCKED_ELEMENTS = 2048
     ELEMENTS_PER_PATTERN = 3  # for each number in a block's patterns, or a copy costs less
     WRITTEN_BLOCKS_BYTES = 131072
@@ -56,12 +55,10 @@ cdef bint spares_every_copy(const Plan* plan, Sizes sizes) noexcept:
 cdef bint suits_blocks(const Plan* plan, Sizes sizes) noexcept:
     """Beyond the cache, a pass that skips cache lines is slower than a copy."""
     cdef Py_ssize_t line = sizes.woven_rows * sizes.item
-    cdef bint is_wide = sizes.vector_bytes > QUICKEST_VECTOR_BYTES
     return (
         sizes.woven_rows > 1 and plan.across.count == 2 and plan.across.sizes[0] >= FEWEST_BLOCKS
         and plan.program.sweep_count and spares_every_copy(plan, sizes)
-        and sizes.length >= (SHORTEST_WIDE_BLOCK if is_wide else 2)
-        and line * sizes.length <= STAGING_BYTES
+        and sizes.length >= 2 and line * sizes.length <= STAGING_BYTES
         and sizes.rows * sizes.length >= FEWEST_BLOCKED_ELEMENTS
         and (line <= CACHE_LINE or not waits_on_memory(plan, sizes))
         and has_packed_blocks(plan, sizes)

@@ -1,6 +1,10 @@
 # A fold down a middle axis, when the last axis is shorter than a step. Each way takes a block
 # of those two axes, in place. Spare lanes fold neighbouring elements, and are dropped.
 
+cdef enum:
+    SMALL_BLOCK_LINES = 4
+    SMALL_BLOCK_BYTES = 160
+
 
 cdef inline Py_ssize_t spare_lanes(const Plan* plan) noexcept nogil:
     return max(LANES - plan.block_rows, 0)
@@ -12,6 +16,12 @@ cdef inline bint has_room_after(const Plan* plan, const Window* window) noexcept
 
 cdef inline bint has_blocks(const Plan* plan) noexcept nogil:
     return plan.block_rows and plan.precision == PRECISION
+
+
+cdef inline bint has_small_blocks(const Plan* plan) noexcept nogil:
+    """So small that gathering their results would cost more than several streams gain."""
+    cdef Py_ssize_t lines = plan.along.total
+    return lines <= SMALL_BLOCK_LINES or lines * plan.block_rows * sizeof(real) <= SMALL_BLOCK_BYTES
 
 
 cdef void view_block(Work* work, int slot, Py_ssize_t start, Py_ssize_t pitch) noexcept nogil:
@@ -36,20 +46,15 @@ cdef inline bint sweeps_in_blocks(
 
 
 cdef inline void fold_blocks(
-    Work* work, const Stage* stage, const Ways* ways, Py_ssize_t start, Py_ssize_t length
+    Work* work, const Stage* stage, Batch* batch, Py_ssize_t start, real* results
 ) noexcept nogil:
-    """From the element at `start`, a vector of each block's lines, into `piece_results`."""
-    cdef const Plan* plan = work.plan
-    cdef Py_ssize_t lanes = ways.groups * work.sweep_width
-    cdef Batch batch = batch_across(work.sweep_width, lanes, length)
-    batch.group.lanes = plan.block_rows * length
-    batch.way.lanes = ways.apart * batch.group.lanes
+    """From the element at `start`, a vector of each block's lines."""
     for k in range(stage.read_count):
-        view_block(work, stage.reads[k], start, plan.block_rows)
-    ready_tile(work, stage, &batch, work.sweep_width, work.piece_results)
-    run_steps(work, stage, &batch, 0, length)
-    if length > SHORT_BLOCK:
-        finish_sums_with(&work.block_sums, stage, lanes, work.piece_results)
+        view_block(work, stage.reads[k], start, work.plan.block_rows)
+    ready_tile(work, stage, batch, work.sweep_width, results)
+    run_steps(work, stage, batch, 0, batch.steps)
+    if batch.steps > SHORT_BLOCK:
+        finish_sums_with(&work.block_sums, stage, batch.groups * work.sweep_width, results)
 
 
 cdef inline void close_ranks(
@@ -65,17 +70,44 @@ cdef inline void close_ranks(
             )
 
 
+cdef void fold_small_blocks(
+    Work* work, const Stage* stage, Batch* batch, Py_ssize_t start, real* results
+) noexcept nogil:
+    """The ways take them in order, so each result can overwrite the last one's spare lanes."""
+    batch.way.lanes = work.plan.block_rows * batch.steps
+    batch.group.lanes = batch.way.lanes * (work.sweep_width // LANES)
+    work.tile.result_way = work.plan.block_rows
+    fold_blocks(work, stage, batch, start, results)
+    work.tile.result_way = LANES
+
+
+cdef void fold_distant_blocks(
+    Work* work, const Stage* stage, Batch* batch, const Ways* ways,
+    Py_ssize_t start, Py_ssize_t lead, real* results,
+) noexcept nogil:
+    """Each vector begins with `lead` spare lanes."""
+    cdef Py_ssize_t rows = work.plan.block_rows
+    batch.group.lanes = rows * batch.steps
+    batch.way.lanes = ways.apart * batch.group.lanes
+    fold_blocks(work, stage, batch, start - lead, work.piece_results)
+    for k in range(stage.fold_count):
+        line = k * work.row_pitch
+        close_ranks(results + line, work.piece_results + line + lead, ways, rows)
+
+
 cdef void sweep_blocks(
     Work* work, const Stage* stage, const Window* window, real* results
 ) noexcept nogil:
     """A line of several vectors takes a pass for each. The last overlaps the others."""
-    cdef Py_ssize_t rows = work.plan.block_rows, column
+    cdef Py_ssize_t rows = work.plan.block_rows, column, start
     cdef Py_ssize_t lead = 0 if has_room_after(work.plan, window) else spare_lanes(work.plan)
     cdef Ways ways = ways_apart(work, window.rows // rows)
+    cdef Batch batch = batch_across(work.sweep_width, ways.groups * work.sweep_width, window.length)
     ready_lanes_across(work, 0, False)
     for vector in range(divide_up(rows, LANES)):
         column = min(vector * LANES, max(rows - LANES, 0))
-        fold_blocks(work, stage, &ways, window.row * window.length + column - lead, window.length)
-        for k in range(stage.fold_count):
-            line = k * work.row_pitch
-            close_ranks(results + line + column, work.piece_results + line + lead, &ways, rows)
+        start = window.row * window.length + column
+        if has_small_blocks(work.plan) and lead == 0 and ways.groups == ways.apart:
+            fold_small_blocks(work, stage, &batch, start, results + column)
+        else:
+            fold_distant_blocks(work, stage, &batch, &ways, start, lead, results + column)

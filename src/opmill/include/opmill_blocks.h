@@ -16,12 +16,13 @@ OM_INLINE int om_minds_repeats(char kind) { return kind == OM_SUM || kind == OM_
 
 #define OM_EACH_FOLD OM_EACH(k, count) OM_EACH(way, ways)
 #define OM_FOLD folds[way * count + k]
-#define OM_OWN_LANES(area, pitch) (t->area + (group * ways + way) * OM_LANES + k * t->pitch)
+#define OM_OWN_RESULTS (t->results + (group * ways + way) * t->result_way + k * t->result_pitch)
+#define OM_OWN_SUMS (t->sums + (group * ways + way) * OM_LANES + k * t->sum_pitch)
 
 OM_INLINE void om_start_folds(const om_tile *t, ptrdiff_t group, vec *folds, const char *kinds,
                               int count, int ways, int resumes) {
     if (resumes) {
-        OM_EACH_FOLD OM_FOLD = om_load(OM_OWN_LANES(results, result_pitch));
+        OM_EACH_FOLD OM_FOLD = om_load(OM_OWN_RESULTS);
     } else {
         OM_EACH_FOLD OM_FOLD = om_identity(kinds[k]);
     }
@@ -53,11 +54,10 @@ OM_INLINE int om_merges_at(const om_tile *t, ptrdiff_t end) { return end < t->st
 
 OM_INLINE void om_end_folds_across(const om_tile *t, ptrdiff_t group, ptrdiff_t end,
                                    const vec *folds, const char *kinds, int count, int ways) {
-    OM_EACH_FOLD om_store(OM_OWN_LANES(results, result_pitch), OM_FOLD);
+    OM_EACH_FOLD om_store(OM_OWN_RESULTS, OM_FOLD);
     if (om_merges_at(t, end)) OM_EACH(k, count) {
         _Pragma("GCC unroll 1") for (int way = 0; way < ways; way++)
-            om_merge(OM_OWN_LANES(sums, sum_pitch), t->carry_offset, om_runtime_kind(kinds[k]),
-                     om_load(OM_OWN_LANES(results, result_pitch)));
+            om_merge(OM_OWN_SUMS, t->carry_offset, om_runtime_kind(kinds[k]), om_load(OM_OWN_RESULTS));
     }
 }
 
@@ -65,7 +65,7 @@ OM_INLINE void om_end_folds_across(const om_tile *t, ptrdiff_t group, ptrdiff_t 
 OM_INLINE void om_end_turn(const om_tile *t, ptrdiff_t group, const vec *folds, const char *kinds,
                            int count, int ways) {
     if (count == 1 && om_merges_at(t, t->stop)) {
-        OM_EACH_FOLD om_merge(OM_OWN_LANES(sums, sum_pitch), t->carry_offset, om_runtime_kind(kinds[k]), OM_FOLD);
+        OM_EACH_FOLD om_merge(OM_OWN_SUMS, t->carry_offset, om_runtime_kind(kinds[k]), OM_FOLD);
     } else {
         om_end_folds_across(t, group, t->stop, folds, kinds, count, ways);
     }

@@ -46,7 +46,8 @@ enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32, OM_STORE
  *
  * A fold is merged into `sums` after every OM_SHORT_BLOCK steps but the last. Where the lanes share
  * a row, they are combined in the end, and `results` gets a number for each row. Otherwise each
- * lane's last block is left there, for a later call to take up or the runtime to conclude. */
+ * lane's last block is left there, for a later call to take up or the runtime to conclude.
+ * Those vectors are stored in order, `result_way` apart, and so may overwrite each other's ends. */
 typedef struct {
     ptrdiff_t groups, whole_groups, start, stop, steps, whole_steps;
     const real *constants;
@@ -54,7 +55,7 @@ typedef struct {
     om_rows rows;
     const real *fresh;
     real *sums, *results;
-    ptrdiff_t fresh_way, sum_pitch, result_pitch, carry_offset;
+    ptrdiff_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset;
     int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed;
 } om_tile;
 

@@ -23,7 +23,7 @@ cdef extern from "opmill_stage.h" nogil:
         const real* fresh
         real* sums
         real* results
-        Py_ssize_t fresh_way, sum_pitch, result_pitch, carry_offset
+        Py_ssize_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset
         int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed
 
     ctypedef struct Step "om_step":
