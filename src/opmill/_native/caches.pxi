@@ -138,8 +138,9 @@ cdef double caches_filled_before_bypassing(const Plan* plan) noexcept:
     # A costly map's stores hide behind its arithmetic, unlike the bursts of a row op's last sweep.
     if plan.program.sweep_count == 0 and plan.program.row_cost > LIGHT_MAP:
         return 2
-    cdef bint writes_columns = plan.program.sweep_count and plan.lanes_across_rows
-    return 1.5 if PREFERS_PLAIN_ACCESS and not writes_columns else 0.8
+    if plan.program.sweep_count and plan.lanes_across_rows:
+        return 0.8
+    return 1.5 if PREFERS_PLAIN_ACCESS else 0.8 if FOLLOWS_DISTANT_LINES else 1.25
 
 
 cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) noexcept:
