@@ -44,7 +44,7 @@ cdef inline void log_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec hit = predictions + epsilon
     cdef mask holds = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
@@ -70,7 +70,7 @@ cdef api void log_loss_value_map(Tile* tile) noexcept nogil:
 cdef inline void log_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
     cdef vec labels = read(step, 0)
-    cdef vec predictions = read_once(step, 1)
+    cdef vec predictions = read(step, 1)
     cdef vec hit = predictions + epsilon
     cdef mask holds = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
     cdef vec term = where(holds, (predictions - hit + epsilon) / hit, number(0.0))
@@ -93,9 +93,9 @@ cdef api void log_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec hit = predictions + epsilon
     cdef mask holds = logical_and(less(number(0.5), hit), less(hit, number(2.0)))
@@ -123,7 +123,7 @@ cdef inline void log_loss_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec miss = number(1.0) - predictions + epsilon
@@ -147,10 +147,10 @@ cdef api void log_loss_grad_labels_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read_once(step, 2)
-    cdef vec predictions = read_once(step, 3)
+    cdef vec labels = read(step, 2)
+    cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = number(1.0) - labels
@@ -206,7 +206,7 @@ cdef inline void log_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec predictions = read_once(step, 3)
+    cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec hit = predictions + epsilon
@@ -234,7 +234,7 @@ cdef api void log_loss_grad_weights_map(Tile* tile) noexcept nogil:
 cdef inline void log_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec epsilon = constant(step, 0)
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec term = number(1.0) - labels
     cdef vec miss = number(1.0) - predictions + epsilon
@@ -314,7 +314,7 @@ cdef api void sigmoid_cross_entropy_unweighted_total_map(Tile* tile) noexcept no
 cdef inline void sigmoid_cross_entropy_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec logits = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -366,7 +366,7 @@ cdef api void sigmoid_cross_entropy_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void sigmoid_cross_entropy_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec logits = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -547,7 +547,7 @@ cdef api void weighted_cross_entropy_with_logits_unweighted_total_map(Tile* tile
 # weighted_cross_entropy_with_logits: the sum of the weighted losses, and the divisors
 
 cdef inline void weighted_cross_entropy_with_logits_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec logits = read(step, 1)
     cdef vec pos_weight = read(step, 2)
     cdef vec targets = read(step, 3)
@@ -575,7 +575,7 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec pos_weight = read(step, 2)
-    cdef vec logits = read_once(step, 3)
+    cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
@@ -592,7 +592,7 @@ cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) no
 # weighted_cross_entropy_with_logits: the gradient of logits, fused with the sum of the weighted losses
 
 cdef inline void weighted_cross_entropy_with_logits_grad_logits_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec logits = read(step, 2)
     cdef vec targets = read(step, 3)
@@ -647,7 +647,7 @@ cdef api void weighted_cross_entropy_with_logits_lone_grad_logits_map(Tile* tile
 cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec logits = read_once(step, 2)
+    cdef vec logits = read(step, 2)
     cdef vec targets = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
@@ -753,7 +753,7 @@ cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec logits = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term_2 = number(1.0) - labels
@@ -784,7 +784,7 @@ cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noe
     cdef vec gamma = constant(step, 0)
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec logits = read(step, 1)
     cdef vec term_2 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_2
@@ -813,8 +813,8 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
     cdef vec gamma = constant(step, 0)
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec logits = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term_2 = number(1.0) - labels
@@ -859,8 +859,8 @@ cdef inline void sigmoid_focal_loss_grad_labels_map_formula(Step* step) noexcept
     cdef vec term_2 = constant(step, 4)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec logits = read_once(step, 2)
-    cdef vec labels = read_once(step, 3)
+    cdef vec logits = read(step, 2)
+    cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec term_3 = number(1.0) - labels
@@ -892,9 +892,9 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec gamma = constant(step, 0)
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -943,7 +943,7 @@ cdef inline void sigmoid_focal_loss_grad_weights_map_formula(Step* step) noexcep
     cdef vec term = constant(step, 3)
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec logits = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -993,9 +993,9 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
     cdef vec term_2 = constant(step, 4)
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
-    cdef vec logits = read_once(step, 2)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term_3 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_3
@@ -1025,7 +1025,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "196ec5d92a0072fe"
+DIGEST = "bb19147c05276d29"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

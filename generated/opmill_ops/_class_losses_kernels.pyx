@@ -51,7 +51,7 @@ cdef api void softmax_cross_entropy_value_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void softmax_cross_entropy_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read_once(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
     widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
@@ -131,7 +131,7 @@ cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept
 # It also runs softmax_cross_entropy_value_sweep_2.
 
 cdef inline void softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
     cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
@@ -273,7 +273,7 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_2(Tile* tile) noexcept nog
 cdef inline void softmax_cross_entropy_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
-    cdef vec total = read_once(step, 2)
+    cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
     cdef vec term_2 = read(step, 4)
     cdef vec term_3 = read(step, 5)
@@ -414,7 +414,7 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexcept nog
         hoists=False)
 
 cdef inline void softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read_once(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
     cdef vec mass = read(step, 2)
     cdef vec term_2 = read(step, 3)
@@ -436,7 +436,7 @@ cdef api void softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexcept nogi
 cdef inline void softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec odds = read_once(step, 0)
+    cdef vec odds = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec term_3 = read_row(step, 0)
     cdef vec term_4 = read_row(step, 1)
@@ -466,7 +466,7 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nog
 
 cdef inline void sparse_softmax_cross_entropy_value_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec weights = read(step, 1)
     cdef mask holds = logical_and(less_equal(number(0.0), labels), less(labels, row_size))
     cdef mask counts = not_equal(weights, number(0.0))
@@ -519,7 +519,7 @@ cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nog
 
 cdef inline void sparse_softmax_cross_entropy_unweighted_total_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef mask holds = logical_and(less_equal(number(0.0), labels), less(labels, row_size))
     require(step, 1, holds)
     write(step, 0, labels)
@@ -549,7 +549,7 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) n
 # It also runs sparse_softmax_cross_entropy_value_sweep_2.
 
 cdef inline void sparse_softmax_cross_entropy_total_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec wrong_odds = read(step, 1)
     cdef vec picked = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -572,7 +572,7 @@ cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nog
 
 cdef inline void sparse_softmax_cross_entropy_grad_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec weights = read(step, 1)
     cdef vec upstream = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -700,7 +700,7 @@ cdef api void sparse_softmax_cross_entropy_grad_weights_rows_2(Tile* tile) noexc
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_0_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec weights = read(step, 1)
     cdef mask holds = logical_and(less_equal(number(0.0), labels), less(labels, row_size))
     cdef mask counts = not_equal(weights, number(0.0))
@@ -738,7 +738,7 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_2(Tile* tile) noexc
 cdef inline void sparse_softmax_cross_entropy_hess_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec wrong_odds = read(step, 0)
     cdef vec picked = read(step, 1)
-    cdef vec total = read_once(step, 2)
+    cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
     cdef vec others = wrong_odds + expm1(picked)
     cdef mask holds = equal(others, number(-1.0))
@@ -759,7 +759,7 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_rows_2(Tile* tile) noexce
 
 cdef inline void sparse_softmax_cross_entropy_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec row_index = read(step, 0)
-    cdef vec odds = read_once(step, 1)
+    cdef vec odds = read(step, 1)
     cdef vec weights = read_row(step, 0)
     cdef vec labels = read_row(step, 1)
     cdef vec term = read_row(step, 2)
@@ -779,7 +779,7 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "dab019bbf6c89ea2"
+DIGEST = "919b8cfa1a8c650e"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
     "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 169], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},

@@ -33,7 +33,7 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void log_poisson_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read_once(step, 1)
+    cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec rate = exp(predictions)
@@ -50,7 +50,7 @@ cdef api void log_poisson_value_map(Tile* tile) noexcept nogil:
 # log_poisson: the sum of the losses
 
 cdef inline void log_poisson_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec predictions = read_once(step, 0)
+    cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec rate = exp(predictions)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
@@ -65,8 +65,8 @@ cdef api void log_poisson_unweighted_total_map(Tile* tile) noexcept nogil:
 # log_poisson: the sum of the weighted losses, and the divisors
 
 cdef inline void log_poisson_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
-    cdef vec predictions = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec rate = exp(predictions)
@@ -101,10 +101,10 @@ cdef api void log_poisson_grad_labels_map(Tile* tile) noexcept nogil:
 # log_poisson: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
-    cdef vec labels = read_once(step, 3)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
@@ -126,8 +126,8 @@ cdef api void log_poisson_grad_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_poisson_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec predictions = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
@@ -146,7 +146,7 @@ cdef api void log_poisson_scaled_unweighted_grad_predictions_map(Tile* tile) noe
 cdef inline void log_poisson_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -165,7 +165,7 @@ cdef api void log_poisson_grad_weights_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read_once(step, 1)
+    cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
@@ -183,8 +183,8 @@ cdef api void log_poisson_hess_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
@@ -205,8 +205,8 @@ cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
 # log_poisson_full: the sum of the losses
 
 cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec labels = read_once(step, 0)
-    cdef vec predictions = read_once(step, 1)
+    cdef vec labels = read(step, 0)
+    cdef vec predictions = read(step, 1)
     cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
@@ -225,9 +225,9 @@ cdef api void log_poisson_full_unweighted_total_map(Tile* tile) noexcept nogil:
 # log_poisson_full: the sum of the weighted losses, and the divisors
 
 cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
@@ -252,7 +252,7 @@ cdef api void log_poisson_full_total_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
@@ -270,10 +270,10 @@ cdef api void log_poisson_full_grad_labels_map(Tile* tile) noexcept nogil:
 # log_poisson_full: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
-    cdef vec labels = read_once(step, 3)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
@@ -301,7 +301,7 @@ cdef api void log_poisson_full_grad_predictions_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_lone_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -323,8 +323,8 @@ cdef api void log_poisson_full_lone_grad_predictions_map(Tile* tile) noexcept no
 cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read_once(step, 2)
-    cdef vec predictions = read_once(step, 3)
+    cdef vec labels = read(step, 2)
+    cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
@@ -387,7 +387,7 @@ cdef api void gamma_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 # gamma_loss: the sum of the weighted losses, and the divisors
 
 cdef inline void gamma_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -427,10 +427,10 @@ cdef api void gamma_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # gamma_loss: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
-    cdef vec labels = read_once(step, 3)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec half = exp(number(-0.5) * predictions)
@@ -454,8 +454,8 @@ cdef api void gamma_loss_grad_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void gamma_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec predictions = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec predictions = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec half = exp(number(-0.5) * predictions)
     cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
@@ -497,8 +497,8 @@ cdef api void gamma_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read_once(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef vec half = exp(number(-0.5) * predictions)
     cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
@@ -582,7 +582,7 @@ cdef inline void tweedie_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term_2 = constant(step, 3)
     cdef vec term_3 = constant(step, 4)
     cdef vec term_4 = constant(step, 5)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -653,9 +653,9 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef vec term_2 = constant(step, 3)
     cdef vec term_3 = constant(step, 4)
     cdef vec term_4 = constant(step, 5)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -685,7 +685,7 @@ cdef inline void tweedie_loss_scaled_unweighted_grad_predictions_map_formula(Ste
     cdef vec term_2 = constant(step, 4)
     cdef vec term_3 = constant(step, 5)
     cdef vec term_4 = constant(step, 6)
-    cdef vec predictions = read_once(step, 0)
+    cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec decay = exp(term * predictions)
     cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
@@ -763,7 +763,7 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
     cdef vec term_2 = constant(step, 3)
     cdef vec term_3 = constant(step, 4)
     cdef vec weights = read(step, 0)
-    cdef vec predictions = read_once(step, 1)
+    cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec decay = exp(term * predictions)
     cdef vec term_4 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
@@ -779,7 +779,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "e2d2dee0698207a2"
+DIGEST = "375749503ae17fa1"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

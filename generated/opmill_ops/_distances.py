@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="5a592dc079aaa4ab")
+_library = _rt.Library(__name__, __file__, abi=5, digest="9ec7d34992fb3de6")
 
 
 _vecdot_op = _rt.Op(

@@ -85,8 +85,8 @@ cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
 # cosine_similarity: the value
 
 cdef inline void cosine_similarity_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     fold_product(step, 0, x, x)
     fold_product(step, 1, y, y)
     fold_product(step, 2, x, y)
@@ -110,8 +110,8 @@ cdef api void cosine_similarity_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = where(equal(term, number(INFINITY)), copysign(where(isinf(x), number(1.0), number(0.0)), x), x)
@@ -157,8 +157,8 @@ cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
 # It also runs cosine_similarity_value_sweep_2.
 
 cdef inline void cosine_similarity_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec y = read_once(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 0)
+    cdef vec x = read(step, 1)
     fold_product(step, 0, y, y)
     fold_count(step, 1, isinf(y))
     fold_product(step, 2, x, x)
@@ -222,8 +222,8 @@ cdef api void cosine_similarity_grad_x_rows_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec y = read_once(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 0)
+    cdef vec x = read(step, 1)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
     cdef vec share = read_row(step, 2)
@@ -251,8 +251,8 @@ cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
 # It also runs cosine_similarity_grad_x_rows_2.
 
 cdef inline void cosine_similarity_grad_y_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     fold_product(step, 0, x, x)
     fold_count(step, 1, isinf(x))
     fold_product(step, 2, y, y)
@@ -293,8 +293,8 @@ cdef api void cosine_similarity_grad_y_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void cosine_similarity_grad_y_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
     cdef vec share_2 = read_row(step, 2)
@@ -322,8 +322,8 @@ cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
 # It also runs cosine_similarity_grad_x_rows_2.
 
 cdef inline void cosine_similarity_joint_grad_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec y = read_once(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 0)
+    cdef vec x = read(step, 1)
     fold_product(step, 0, y, y)
     fold_count(step, 1, isinf(y))
     fold_product(step, 2, x, x)
@@ -338,8 +338,8 @@ cdef api void cosine_similarity_joint_grad_sweep_1(Tile* tile) noexcept nogil:
         hoists=False)
 
 cdef inline void cosine_similarity_joint_grad_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = where(equal(term, number(INFINITY)), copysign(where(isinf(x), number(1.0), number(0.0)), x), x)
@@ -356,8 +356,8 @@ cdef api void cosine_similarity_joint_grad_sweep_2(Tile* tile) noexcept nogil:
         hoists=False)
 
 cdef inline void cosine_similarity_joint_grad_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec y = read_once(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec y = read(step, 0)
+    cdef vec x = read(step, 1)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
     cdef vec share = read_row(step, 2)
@@ -581,7 +581,7 @@ cdef api void manhattan_distance_joint_grad_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=2, spaced=True, hoists=True)
 
 
-DIGEST = "5a592dc079aaa4ab"
+DIGEST = "9ec7d34992fb3de6"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},

@@ -81,7 +81,7 @@ cdef api void pinball_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 cdef inline void pinball_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -136,7 +136,7 @@ cdef api void pinball_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void pinball_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -164,7 +164,7 @@ cdef inline void pinball_loss_scaled_grad_predictions_map_formula(Step* step) no
     cdef vec upstream = constant(step, 1)
     cdef vec term = constant(step, 3)
     cdef vec term_2 = constant(step, 4)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -307,7 +307,7 @@ cdef api void expectile_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 cdef inline void expectile_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -362,7 +362,7 @@ cdef api void expectile_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void expectile_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -390,7 +390,7 @@ cdef inline void expectile_loss_scaled_grad_predictions_map_formula(Step* step) 
     cdef vec expectile = constant(step, 0)
     cdef vec upstream = constant(step, 1)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -473,7 +473,7 @@ cdef api void expectile_loss_grad_weights_map(Tile* tile) noexcept nogil:
 cdef inline void expectile_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec expectile = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -558,7 +558,7 @@ cdef inline void gaussian_nll_total_map_part_0(Step* step) noexcept nogil:
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec variance = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -612,7 +612,7 @@ cdef inline void gaussian_nll_grad_predictions_map_part_0(Step* step) noexcept n
     hold(step, 0, log(variance))
 
 cdef inline void gaussian_nll_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -725,7 +725,7 @@ cdef inline void gaussian_nll_joint_parameters_map_part_0(Step* step) noexcept n
     hold(step, 1, log(variance))
 
 cdef inline void gaussian_nll_joint_parameters_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -794,10 +794,10 @@ cdef api void gaussian_nll_grad_weights_map(Tile* tile) noexcept nogil:
 # gaussian_nll: the gradient and the Hessian of predictions
 
 cdef inline void gaussian_nll_hess_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec variance = read_once(step, 3)
+    cdef vec variance = read(step, 3)
     cdef vec error = predictions - labels
     cdef vec slope = error / variance
     cdef mask counts = not_equal(weights, number(0.0))
@@ -812,7 +812,7 @@ cdef api void gaussian_nll_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "e7e76eec74df5c9b"
+DIGEST = "cdc4bb9cad1e8716"
 LAYOUTS = br"""{
   "pinball_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 31], "checks": 1, "preparation": {"function": "pinball_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "pinball_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -194,8 +194,8 @@ cdef api void log1p_hess_x_map(Tile* tile) noexcept nogil:
 # logaddexp: the value
 
 cdef inline void logaddexp_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
     cdef vec out = maximum(x, y) + log1p_unit(odds)
@@ -211,7 +211,7 @@ cdef api void logaddexp_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -228,7 +228,7 @@ cdef api void logaddexp_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -245,7 +245,7 @@ cdef api void logaddexp_grad_y_map(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -272,7 +272,7 @@ cdef api void logaddexp_summed_grad_x_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -289,7 +289,7 @@ cdef api void logaddexp_summed_grad_y_sweep_1(Tile* tile) noexcept nogil:
 
 cdef inline void logaddexp_joint_grad_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
     cdef vec gap = where(logical_and(equal(x, y), isinf(x)), number(0.0), x - y)
     cdef vec odds = exp_nonpositive(-abs(gap))
@@ -308,7 +308,7 @@ cdef api void logaddexp_joint_grad_map(Tile* tile) noexcept nogil:
 # logaddexp: the gradient and the Hessian of x
 
 cdef inline void logaddexp_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
     cdef mask holds = logical_and(equal(x, y), isinf(x))
     cdef vec gap = where(holds, number(0.0), x - y)
@@ -382,7 +382,7 @@ cdef api void xlogy_grad_x_map(Tile* tile) noexcept nogil:
 cdef inline void xlogy_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec y = read_once(step, 2)
+    cdef vec y = read(step, 2)
     cdef mask holds = logical_or(less_equal(y, number(0.0)), equal(y, number(INFINITY)))
     cdef mask vanishes = logical_and(equal(x, number(0.0)), holds)
     write(step, 0, weigh(dout, where(vanishes, number(0.0), x / y)))
@@ -426,7 +426,7 @@ cdef api void xlogy_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void xlogy_summed_grad_y_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec y = read_once(step, 2)
+    cdef vec y = read(step, 2)
     cdef mask holds = logical_or(less_equal(y, number(0.0)), equal(y, number(INFINITY)))
     cdef mask vanishes = logical_and(equal(x, number(0.0)), holds)
     fold(step, 0, SUM, weigh(dout, where(vanishes, number(0.0), x / y)))
@@ -509,7 +509,7 @@ cdef api void tanh_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "612408aea7ae07a8"
+DIGEST = "6f5945465b64e5fd"
 LAYOUTS = br"""{
   "exp": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 20], "stages": [{"function": "exp_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

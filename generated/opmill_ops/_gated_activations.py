@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="036b499a8d3a54ed")
+_library = _rt.Library(__name__, __file__, abi=5, digest="3365f610740f1d0c")
 
 
 _gelu_op = _rt.Op(

@@ -35,7 +35,7 @@ cdef api void gelu_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void gelu_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec bell = exp_nonpositive(number(-0.5) * (x * x))
     cdef vec term = abs(x)
     cdef vec term_2 = number(0.5) * erfcx_of_size(number(0.7071067811865476) * term)
@@ -52,7 +52,7 @@ cdef api void gelu_grad_x_map(Tile* tile) noexcept nogil:
 # gelu: the gradient and the Hessian of x
 
 cdef inline void gelu_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = x * x
     cdef vec bell = exp_nonpositive(number(-0.5) * term)
     cdef vec term_2 = abs(x)
@@ -72,7 +72,7 @@ cdef api void gelu_hess_x_map(Tile* tile) noexcept nogil:
 # gelu_tanh: the value
 
 cdef inline void gelu_tanh_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = number(1.5957691216057308) + number(0.07135481627260025) * (x * x)
     cdef vec logit = x * term
     cdef vec odds = exp_nonpositive(-abs(logit))
@@ -90,7 +90,7 @@ cdef api void gelu_tanh_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void gelu_tanh_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec term = x * x
     cdef vec term_2 = number(1.5957691216057308) + number(0.07135481627260025) * term
     cdef vec logit = x * term_2
@@ -110,7 +110,7 @@ cdef api void gelu_tanh_grad_x_map(Tile* tile) noexcept nogil:
 # gelu_tanh: the gradient and the Hessian of x
 
 cdef inline void gelu_tanh_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = x * x
     cdef vec term_2 = number(1.5957691216057308) + number(0.07135481627260025) * term
     cdef vec logit = x * term_2
@@ -133,7 +133,7 @@ cdef api void gelu_tanh_hess_x_map(Tile* tile) noexcept nogil:
 # silu: the value
 
 cdef inline void silu_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec odds = exp_nonpositive(-abs(x))
     cdef vec gate = where(less(x, number(0.0)), odds, number(1.0)) / (number(1.0) + odds)
     cdef vec out = weigh(gate, x)
@@ -149,7 +149,7 @@ cdef api void silu_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void silu_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec odds = exp_nonpositive(-abs(x))
     cdef vec term = number(1.0) + odds
     cdef vec gate = where(less(x, number(0.0)), odds, number(1.0)) / term
@@ -165,7 +165,7 @@ cdef api void silu_grad_x_map(Tile* tile) noexcept nogil:
 # silu: the gradient and the Hessian of x
 
 cdef inline void silu_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec odds = exp_nonpositive(-abs(x))
     cdef vec term = number(1.0) + odds
     cdef vec gate = where(less(x, number(0.0)), odds, number(1.0)) / term
@@ -182,7 +182,7 @@ cdef api void silu_hess_x_map(Tile* tile) noexcept nogil:
 # mish: the value
 
 cdef inline void mish_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef mask holds = less(x, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(x))
     cdef vec up = where(holds, odds, number(1.0))
@@ -204,7 +204,7 @@ cdef api void mish_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void mish_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef mask holds = less(x, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(x))
     cdef vec up = where(holds, odds, number(1.0))
@@ -226,7 +226,7 @@ cdef api void mish_grad_x_map(Tile* tile) noexcept nogil:
 # mish: the gradient and the Hessian of x
 
 cdef inline void mish_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef mask holds = less(x, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(x))
     cdef vec up = where(holds, odds, number(1.0))
@@ -248,7 +248,7 @@ cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "036b499a8d3a54ed"
+DIGEST = "3365f610740f1d0c"
 LAYOUTS = br"""{
   "gelu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

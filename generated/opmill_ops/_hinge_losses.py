@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="3e7d5fd46648d86a")
+_library = _rt.Library(__name__, __file__, abi=5, digest="73c9de09e61dd97b")
 
 
 _hinge_loss_op = _rt.Op(

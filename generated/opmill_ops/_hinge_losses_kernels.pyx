@@ -25,7 +25,7 @@ cdef extern from "opmill_math.h" nogil:
 
 cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -45,7 +45,7 @@ cdef api void hinge_loss_value_map(Tile* tile) noexcept nogil:
 # hinge_loss: the sum of the losses
 
 cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
@@ -63,8 +63,8 @@ cdef api void hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 # hinge_loss: the sum of the weighted losses, and the divisors
 
 cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -107,9 +107,9 @@ cdef api void hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -135,8 +135,8 @@ cdef api void hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void hinge_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -161,7 +161,7 @@ cdef api void hinge_loss_scaled_grad_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void hinge_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
@@ -183,7 +183,7 @@ cdef api void hinge_loss_scaled_unweighted_grad_predictions_map(Tile* tile) noex
 cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -204,7 +204,7 @@ cdef api void hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
 
 cdef inline void hinge_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -226,7 +226,7 @@ cdef api void hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil:
 
 cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -246,7 +246,7 @@ cdef api void squared_hinge_loss_value_map(Tile* tile) noexcept nogil:
 # squared_hinge_loss: the sum of the losses
 
 cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
@@ -264,8 +264,8 @@ cdef api void squared_hinge_loss_unweighted_total_map(Tile* tile) noexcept nogil
 # squared_hinge_loss: the sum of the weighted losses, and the divisors
 
 cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -307,9 +307,9 @@ cdef api void squared_hinge_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # squared_hinge_loss: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -334,8 +334,8 @@ cdef api void squared_hinge_loss_grad_predictions_map(Tile* tile) noexcept nogil
 
 cdef inline void squared_hinge_loss_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -369,7 +369,7 @@ cdef api void squared_hinge_loss_scaled_unweighted_grad_predictions_preparation(
 
 cdef inline void squared_hinge_loss_scaled_unweighted_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
@@ -390,7 +390,7 @@ cdef api void squared_hinge_loss_scaled_unweighted_grad_predictions_map(Tile* ti
 cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -410,8 +410,8 @@ cdef api void squared_hinge_loss_grad_weights_map(Tile* tile) noexcept nogil:
 # squared_hinge_loss: the gradient and the Hessian of predictions
 
 cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
@@ -428,7 +428,7 @@ cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "3e7d5fd46648d86a"
+DIGEST = "73c9de09e61dd97b"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},

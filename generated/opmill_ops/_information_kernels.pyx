@@ -27,7 +27,7 @@ cdef extern from "opmill_math.h" nogil:
 # entropy: the value
 
 cdef inline void entropy_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     fold_product(step, 0, x, -log(where(equal(x, number(0.0)), number(1.0), x)))
 
 cdef api void entropy_value_sweep_1(Tile* tile) noexcept nogil:
@@ -79,7 +79,7 @@ cdef api void kl_divergence_value_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void kl_divergence_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read_once(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
     widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
@@ -90,7 +90,7 @@ cdef api void kl_divergence_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec logits = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec top = read_row(step, 1)
@@ -154,7 +154,7 @@ cdef api void kl_divergence_unweighted_total_rows_2(Tile* tile) noexcept nogil:
 # It also runs kl_divergence_value_sweep_2.
 
 cdef inline void kl_divergence_total_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
     cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
@@ -263,7 +263,7 @@ cdef api void kl_divergence_grad_logits_rows_0(Tile* tile) noexcept nogil:
 
 cdef inline void kl_divergence_grad_logits_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec logits = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec top = read_row(step, 1)
     cdef mask holds = logical_and(rare(equal(term, number(INFINITY))), equal(logits, number(INFINITY)))
@@ -286,7 +286,7 @@ cdef api void kl_divergence_grad_logits_sweep_2(Tile* tile) noexcept nogil:
 cdef inline void kl_divergence_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
     cdef vec mass = read(step, 1)
-    cdef vec total = read_once(step, 2)
+    cdef vec total = read(step, 2)
     cdef vec term = read(step, 3)
     cdef vec term_2 = read(step, 4)
     cdef vec term_3 = read(step, 5)
@@ -360,7 +360,7 @@ cdef api void kl_divergence_lone_grad_logits_sweep_2(Tile* tile) noexcept nogil:
 
 cdef inline void kl_divergence_lone_grad_logits_rows_2_formula(Step* step) noexcept nogil:
     cdef vec weights = read(step, 0)
-    cdef vec total = read_once(step, 1)
+    cdef vec total = read(step, 1)
     cdef vec term = read(step, 2)
     cdef vec mass = read(step, 3)
     cdef vec term_2 = read(step, 4)
@@ -400,7 +400,7 @@ cdef api void kl_divergence_lone_grad_logits_sweep_3(Tile* tile) noexcept nogil:
 # It also runs kl_divergence_value_rows_1.
 
 cdef inline void kl_divergence_grad_weights_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec logits = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec top = read_row(step, 1)
@@ -455,7 +455,7 @@ cdef api void kl_divergence_hess_logits_rows_0(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read_once(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
     cdef vec mass = read(step, 2)
     cdef vec term_2 = read(step, 3)
@@ -475,7 +475,7 @@ cdef api void kl_divergence_hess_logits_rows_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void kl_divergence_hess_logits_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec odds = read_once(step, 0)
+    cdef vec odds = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
@@ -498,7 +498,7 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "35d54c6ecb27a7f8"
+DIGEST = "d927267d3539ff2d"
 LAYOUTS = br"""{
   "entropy": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="08ee7bd6fd6d01da")
+_library = _rt.Library(__name__, __file__, abi=5, digest="a451437134387574")
 
 
 _var_op = _rt.Op(

@@ -37,7 +37,7 @@ cdef api void var_value_preparation(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     fold(step, 0, MAX, x)
     fold(step, 1, MIN, x)
     fold(step, 2, SUM, abs(x))
@@ -63,7 +63,7 @@ cdef api void var_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
@@ -144,7 +144,7 @@ cdef api void var_grad_x_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void var_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
@@ -169,7 +169,7 @@ cdef api void var_grad_x_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void var_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = read_row(step, 2)
@@ -217,7 +217,7 @@ cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
 # It also runs var_value_rows_1.
 
 cdef inline void std_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     fold(step, 0, SUM, abs(x))
     fold(step, 1, SUM, x)
     fold(step, 2, MAX, x)
@@ -231,7 +231,7 @@ cdef api void std_grad_x_sweep_1(Tile* tile) noexcept nogil:
         hoists=False)
 
 cdef inline void std_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
@@ -267,7 +267,7 @@ cdef api void std_grad_x_rows_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void std_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -316,7 +316,7 @@ cdef api void layer_norm_value_rows_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void layer_norm_value_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec scale = read(step, 1)
     cdef vec bias = read(step, 2)
     cdef vec term = read_row(step, 0)
@@ -341,7 +341,7 @@ cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
 cdef inline void layer_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = weigh(dout, scale)
@@ -387,7 +387,7 @@ cdef api void layer_norm_grad_x_rows_2(Tile* tile) noexcept nogil:
 cdef inline void layer_norm_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec term_3 = read_row(step, 2)
@@ -412,7 +412,7 @@ cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
 # It also runs layer_norm_value_rows_2.
 
 cdef inline void layer_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec rough = where(rare(equal(term, number(INFINITY))), copysign(where(isinf(x), number(1.0), number(0.0)), x), x - term_2)
@@ -427,7 +427,7 @@ cdef api void layer_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
 
 cdef inline void layer_norm_grad_scale_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
     cdef vec residue = read_row(step, 2)
@@ -461,9 +461,9 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
 # It also runs layer_norm_grad_x_rows_2.
 
 cdef inline void layer_norm_joint_grad_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec dout = read_once(step, 0)
+    cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec scale_so_far = read(step, 3)
     cdef vec bias_so_far = read(step, 4)
     cdef vec term = read_row(step, 0)
@@ -486,7 +486,7 @@ cdef api void layer_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=3, spaced=True, hoists=True)
 
 
-DIGEST = "08ee7bd6fd6d01da"
+DIGEST = "a451437134387574"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},

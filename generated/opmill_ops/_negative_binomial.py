@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="89bb7e01433ffd26")
+_library = _rt.Library(__name__, __file__, abi=5, digest="256c7fccf89ea73d")
 
 
 _negative_binomial_loss_op = _rt.Op(

@@ -62,7 +62,7 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
@@ -121,7 +121,7 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
-    cdef vec labels = read_once(step, 0)
+    cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_2 = equal(labels, number(0.0))
@@ -178,8 +178,8 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
-    cdef vec labels = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
@@ -254,7 +254,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec term_2 = constant(step, 4)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
@@ -300,10 +300,10 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
-    cdef vec labels = read_once(step, 3)
+    cdef vec predictions = read(step, 2)
+    cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term_2 = abs(predictions)
@@ -382,7 +382,7 @@ cdef inline void negative_binomial_loss_lone_grad_predictions_map_formula(Step* 
     cdef vec dispersion = constant(step, 0)
     cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec predictions = read_once(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
@@ -435,7 +435,7 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     cdef vec term = constant(step, 3)
     cdef vec upstream = read(step, 0)
     cdef vec weights = read(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec labels = read(step, 2)
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -494,9 +494,9 @@ cdef api void negative_binomial_loss_grad_weights_map(Tile* tile) noexcept nogil
 
 cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
-    cdef vec predictions = read_once(step, 1)
-    cdef vec labels = read_once(step, 2)
+    cdef vec weights = read(step, 0)
+    cdef vec predictions = read(step, 1)
+    cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term = abs(predictions)
     cdef vec term_2 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
@@ -518,7 +518,7 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "89bb7e01433ffd26"
+DIGEST = "256c7fccf89ea73d"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},

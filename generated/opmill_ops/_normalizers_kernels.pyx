@@ -26,7 +26,7 @@ cdef extern from "opmill_math.h" nogil:
 # normalize: the value
 
 cdef inline void normalize_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
     fold_count(step, 1, isinf(x))
     end_way()
@@ -52,7 +52,7 @@ cdef api void normalize_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void normalize_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -72,7 +72,7 @@ cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
 
 cdef inline void normalize_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -134,7 +134,7 @@ cdef api void rms_norm_value_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void rms_norm_value_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec scale = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
@@ -166,7 +166,7 @@ cdef api void rms_norm_grad_x_preparation(Tile* tile) noexcept nogil:
 cdef inline void rms_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -215,7 +215,7 @@ cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 cdef inline void rms_norm_grad_scale_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -238,7 +238,7 @@ cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
 cdef inline void rms_norm_joint_grad_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec scale = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec term = read_row(step, 0)
     cdef vec share = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -326,7 +326,7 @@ cdef api void clip_by_norm_grad_x_rows_1(Tile* tile) noexcept nogil:
 
 cdef inline void clip_by_norm_grad_x_sweep_2_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec share_2 = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -358,7 +358,7 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "ff866df0d0e1514e"
+DIGEST = "bf6784e573790260"
 LAYOUTS = br"""{
   "normalize": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},

@@ -96,7 +96,7 @@ cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
 # It also runs norm1_grad_x_rows_0.
 
 cdef inline void norm2_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     fold_product(step, 0, x, x)
     fold_count(step, 1, isinf(x))
     end_way()
@@ -121,7 +121,7 @@ cdef api void norm2_grad_x_rows_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void norm2_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
     cdef vec share = read_row(step, 2)
@@ -328,7 +328,7 @@ cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
 
 cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec top = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -342,7 +342,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "c203c9b16e98016e"
+DIGEST = "8003d74f76ec9333"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

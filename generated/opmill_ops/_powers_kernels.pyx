@@ -139,7 +139,7 @@ cdef api void rsqrt_grad_x_map(Tile* tile) noexcept nogil:
 # rsqrt: the gradient and the Hessian of x
 
 cdef inline void rsqrt_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec out = number(1.0) / sqrt(x)
     cdef vec term = number(-0.5) * out / x
     cdef vec term_2 = number(1.0) / x
@@ -213,8 +213,8 @@ cdef api void power_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
-    cdef vec y = read_once(step, 2)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
     cdef mask holds = logical_and(less(number(-INFINITY), x), less(x, number(0.0)))
     cdef mask is_undefined = logical_or(logical_and(isnan(x), not_equal(y, number(0.0))), logical_and(holds, less(floor(y), y)))
     cdef vec term = abs(x)
@@ -237,8 +237,8 @@ cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
-    cdef vec y = read_once(step, 2)
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
     cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
     cdef mask is_flat_in_y = logical_or(holds, holds_2)
@@ -255,8 +255,8 @@ cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
 # power: the gradient and the Hessian of x
 
 cdef inline void power_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef mask holds = logical_and(less(number(-INFINITY), x), less(x, number(0.0)))
     cdef mask is_undefined = logical_or(logical_and(isnan(x), not_equal(y, number(0.0))), logical_and(holds, less(floor(y), y)))
     cdef mask holds_2 = equal(y, number(0.0))
@@ -282,8 +282,8 @@ cdef api void power_hess_x_map(Tile* tile) noexcept nogil:
 # power: the gradient and the Hessian of y
 
 cdef inline void power_hess_y_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
-    cdef vec y = read_once(step, 1)
+    cdef vec x = read(step, 0)
+    cdef vec y = read(step, 1)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
     cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
     cdef mask is_flat_in_y = logical_or(holds, holds_2)
@@ -298,7 +298,7 @@ cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "6c011c9d4fab5e89"
+DIGEST = "d6a29fedfb3ba1cb"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

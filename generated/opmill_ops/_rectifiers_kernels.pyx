@@ -156,7 +156,7 @@ cdef api void leaky_relu_value_preparation(Tile* tile) noexcept nogil:
 
 cdef inline void leaky_relu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec out = where(less_equal(x, number(0.0)), weigh(alpha, x), x)
     write(step, 0, out)
 
@@ -201,7 +201,7 @@ cdef api void leaky_relu_hess_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void elu_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 0)
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec out = where(greater(x, number(0.0)), x, alpha * expm1(-abs(x)))
     write(step, 0, out)
 
@@ -247,7 +247,7 @@ cdef api void elu_hess_x_map(Tile* tile) noexcept nogil:
 # selu: the value
 
 cdef inline void selu_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec out = where(greater(x, number(0.0)), number(1.0507009873554805) * x, number(1.7580993408473766) * expm1(-abs(x)))
     write(step, 0, out)
 
@@ -287,7 +287,7 @@ cdef api void selu_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "fcd186dc788e44bb"
+DIGEST = "532f990ee90f1808"
 LAYOUTS = br"""{
   "relu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 9], "stages": [{"function": "relu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -103,7 +103,7 @@ cdef api void mean_grad_x_sweep_1(Tile* tile) noexcept nogil:
 # prod: the value
 
 cdef inline void prod_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef mask settles = logical_or(equal(x, number(0.0)), isinf(x))
     fold(step, 0, PROD, where(settles, x, sign(x)))
     fold(step, 1, PROD, x)
@@ -130,7 +130,7 @@ cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
 # It also runs sum_grad_x_rows_0.
 
 cdef inline void prod_grad_x_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef mask holds = equal(x, number(0.0))
     cdef mask holds_2 = isinf(x)
     cdef mask settles = logical_or(holds, holds_2)
@@ -148,7 +148,7 @@ cdef api void prod_grad_x_sweep_1(Tile* tile) noexcept nogil:
         hoists=False)
 
 cdef inline void prod_grad_x_sweep_2_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec dout = read_row(step, 0)
     cdef vec term = read_row(step, 1)
     cdef vec term_2 = read_row(step, 2)
@@ -254,7 +254,7 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
 # It also runs max_grad_x_sweep_3.
 
 
-DIGEST = "8791983eff98a738"
+DIGEST = "771752ccc236bc57"
 LAYOUTS = br"""{
   "sum": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},

@@ -58,7 +58,7 @@ cdef api void absolute_difference_unweighted_total_map(Tile* tile) noexcept nogi
 # absolute_difference: the sum of the weighted losses, and the divisors
 
 cdef inline void absolute_difference_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -97,7 +97,7 @@ cdef api void absolute_difference_grad_labels_map(Tile* tile) noexcept nogil:
 # absolute_difference: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void absolute_difference_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -121,7 +121,7 @@ cdef api void absolute_difference_grad_predictions_map(Tile* tile) noexcept nogi
 
 cdef inline void absolute_difference_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -229,7 +229,7 @@ cdef api void mean_squared_error_unweighted_total_map(Tile* tile) noexcept nogil
 # mean_squared_error: the sum of the weighted losses, and the divisors
 
 cdef inline void mean_squared_error_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -268,7 +268,7 @@ cdef api void mean_squared_error_grad_labels_map(Tile* tile) noexcept nogil:
 # mean_squared_error: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void mean_squared_error_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -292,7 +292,7 @@ cdef api void mean_squared_error_grad_predictions_map(Tile* tile) noexcept nogil
 
 cdef inline void mean_squared_error_scaled_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -430,7 +430,7 @@ cdef api void huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 cdef inline void huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -484,7 +484,7 @@ cdef api void huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -512,7 +512,7 @@ cdef inline void huber_loss_scaled_grad_predictions_map_formula(Step* step) noex
     cdef vec delta = constant(step, 0)
     cdef vec upstream = constant(step, 1)
     cdef vec term = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -629,7 +629,7 @@ cdef api void l2_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 # l2_loss: the sum of the weighted losses, and the divisors
 
 cdef inline void l2_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec x = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(0.5) * (x * x)
@@ -647,9 +647,9 @@ cdef api void l2_loss_total_map(Tile* tile) noexcept nogil:
 # l2_loss: the gradient of x, fused with the sum of the weighted losses
 
 cdef inline void l2_loss_grad_x_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * x, number(0.0))
@@ -669,8 +669,8 @@ cdef api void l2_loss_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void l2_loss_scaled_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec weights = read_once(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec weights = read(step, 0)
+    cdef vec x = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec out = number(0.5) * (x * x)
@@ -689,7 +689,7 @@ cdef api void l2_loss_scaled_grad_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void l2_loss_scaled_unweighted_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec upstream = constant(step, 0)
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     write(step, 0, upstream * x)
     fold_product(step, 0, x, x)
 
@@ -731,7 +731,7 @@ cdef api void l2_loss_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "4d006f64aca117c6"
+DIGEST = "2da49714cba9be4f"
 LAYOUTS = br"""{
   "absolute_difference": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 18], "stages": [{"function": "absolute_difference_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

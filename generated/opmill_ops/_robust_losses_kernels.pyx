@@ -82,7 +82,7 @@ cdef api void pseudo_huber_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 
 cdef inline void pseudo_huber_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -139,7 +139,7 @@ cdef api void pseudo_huber_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void pseudo_huber_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec delta = constant(step, 0)
     cdef vec term = constant(step, 2)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -280,7 +280,7 @@ cdef api void log_cosh_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 # log_cosh_loss: the sum of the weighted losses, and the divisors
 
 cdef inline void log_cosh_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -322,7 +322,7 @@ cdef api void log_cosh_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # log_cosh_loss: the gradient of predictions, fused with the sum of the weighted losses
 
 cdef inline void log_cosh_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -489,7 +489,7 @@ cdef api void cauchy_loss_unweighted_total_map(Tile* tile) noexcept nogil:
 cdef inline void cauchy_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
@@ -545,7 +545,7 @@ cdef api void cauchy_loss_grad_labels_map(Tile* tile) noexcept nogil:
 cdef inline void cauchy_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = constant(step, 3)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
@@ -683,7 +683,7 @@ cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "0c85494d5b901748"
+DIGEST = "afd17fccd7cd9ad1"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="554bb601d94bd9b0")
+_library = _rt.Library(__name__, __file__, abi=5, digest="7c39a203dfd21327")
 
 
 _cosine_distance_op = _rt.Op(

@@ -68,7 +68,7 @@ cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil
 # It also runs cosine_distance_value_sweep_1.
 
 cdef inline void cosine_distance_total_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec out = number(1.0) - term
@@ -304,7 +304,7 @@ cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) no
 cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) noexcept nogil:
     cdef vec row_size = constant(step, 0)
     cdef vec factor = constant(step, 1)
-    cdef vec weights = read_once(step, 0)
+    cdef vec weights = read(step, 0)
     cdef vec term = read(step, 1)
     cdef vec term_2 = read(step, 2)
     cdef vec term_3 = read(step, 3)
@@ -662,7 +662,7 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) n
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "554bb601d94bd9b0"
+DIGEST = "7c39a203dfd21327"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 4], "writes": [3]}]},

@@ -243,7 +243,7 @@ cdef api void clip_value_map(Tile* tile) noexcept nogil:
 cdef inline void clip_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec low = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec high = read(step, 3)
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -261,7 +261,7 @@ cdef api void clip_grad_x_map(Tile* tile) noexcept nogil:
 cdef inline void clip_grad_low_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec low = read_once(step, 2)
+    cdef vec low = read(step, 2)
     cdef vec high = read(step, 3)
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -298,7 +298,7 @@ cdef api void clip_grad_high_map(Tile* tile) noexcept nogil:
 cdef inline void clip_summed_grad_x_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec low = read(step, 1)
-    cdef vec x = read_once(step, 2)
+    cdef vec x = read(step, 2)
     cdef vec high = read(step, 3)
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -317,7 +317,7 @@ cdef api void clip_summed_grad_x_sweep_1(Tile* tile) noexcept nogil:
 cdef inline void clip_summed_grad_low_sweep_1_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
-    cdef vec low = read_once(step, 2)
+    cdef vec low = read(step, 2)
     cdef vec high = read(step, 3)
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -352,10 +352,10 @@ cdef api void clip_summed_grad_high_sweep_1(Tile* tile) noexcept nogil:
 # clip: all the gradients at once
 
 cdef inline void clip_joint_grad_map_formula(Step* step) noexcept nogil:
-    cdef vec dout = read_once(step, 0)
-    cdef vec low = read_once(step, 1)
-    cdef vec x = read_once(step, 2)
-    cdef vec high = read_once(step, 3)
+    cdef vec dout = read(step, 0)
+    cdef vec low = read(step, 1)
+    cdef vec x = read(step, 2)
+    cdef vec high = read(step, 3)
     cdef mask holds = not_equal(dout, number(0.0))
     cdef vec out = clip(x, low, high)
     cdef vec unchosen = where(isnan(out), out, number(0.0))
@@ -376,7 +376,7 @@ cdef api void clip_joint_grad_map(Tile* tile) noexcept nogil:
 
 cdef inline void clip_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec low = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef vec high = read(step, 2)
     cdef mask holds = logical_and(less_equal(low, x), less_equal(x, high))
     cdef vec out = clip(x, low, high)
@@ -555,7 +555,7 @@ cdef api void sign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "a2629027dc4faa93"
+DIGEST = "396be6850cb390da"
 LAYOUTS = br"""{
   "maximum": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 12], "stages": [{"function": "maximum_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

@@ -159,7 +159,7 @@ cdef api void log_sigmoid_hess_x_map(Tile* tile) noexcept nogil:
 # softsign: the value
 
 cdef inline void softsign_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec out = where(isinf(x), sign(x), x / (number(1.0) + abs(x)))
     write(step, 0, out)
 
@@ -199,7 +199,7 @@ cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f4c6d25ff780e147"
+DIGEST = "7daf103ed6ff9231"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -33,7 +33,7 @@ cdef api void softmax_value_sweep_1(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void softmax_value_rows_1_formula(Step* step) noexcept nogil:
-    cdef vec term = read_once(step, 0)
+    cdef vec term = read(step, 0)
     cdef vec top = where(equal(term, number(-INFINITY)), number(0.0), term)
     widen_if(equal(term, number(INFINITY)))
     write(step, 0, top)
@@ -107,7 +107,7 @@ cdef api void softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
         hoists=False)
 
 cdef inline void softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read_once(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
     cdef vec term_2 = read(step, 2)
     cdef vec term_3 = read(step, 3)
@@ -125,7 +125,7 @@ cdef api void softmax_grad_x_rows_2(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void softmax_grad_x_sweep_3_formula(Step* step) noexcept nogil:
-    cdef vec odds = read_once(step, 0)
+    cdef vec odds = read(step, 0)
     cdef vec dout = read(step, 1)
     cdef vec term = read_row(step, 0)
     cdef vec term_2 = read_row(step, 1)
@@ -214,7 +214,7 @@ cdef api void log_softmax_grad_x_sweep_2(Tile* tile) noexcept nogil:
         hoists=False)
 
 cdef inline void log_softmax_grad_x_rows_2_formula(Step* step) noexcept nogil:
-    cdef vec total = read_once(step, 0)
+    cdef vec total = read(step, 0)
     cdef vec term = read(step, 1)
     cdef vec term_2 = read(step, 2)
     cdef vec term_3 = read(step, 3)
@@ -321,7 +321,7 @@ cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=True, hoists=True)
 
 
-DIGEST = "ade9fd7455608e2c"
+DIGEST = "0cca905d81b5f581"
 LAYOUTS = br"""{
   "softmax": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "fragile": [4], "compounded": [4], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},

@@ -138,7 +138,7 @@ cdef api void erf_grad_x_map(Tile* tile) noexcept nogil:
 # erf: the gradient and the Hessian of x
 
 cdef inline void erf_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec slope = number(1.1283791670955126) * exp_nonpositive(-(x * x))
     write(step, 0, slope)
     write(step, 1, number(-2.0) * weigh(slope, x))
@@ -179,7 +179,7 @@ cdef api void erfc_grad_x_map(Tile* tile) noexcept nogil:
 # erfc: the gradient and the Hessian of x
 
 cdef inline void erfc_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec slope = number(-1.1283791670955126) * exp_nonpositive(-(x * x))
     write(step, 0, slope)
     write(step, 1, number(-2.0) * weigh(slope, x))
@@ -193,7 +193,7 @@ cdef api void erfc_hess_x_map(Tile* tile) noexcept nogil:
 # log_ndtr: the value
 
 cdef inline void log_ndtr_value_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef vec size = abs(x)
     cdef vec scaled_tail = number(0.5) * erfcx_of_size(number(0.7071067811865476) * size)
     cdef vec exponent = number(-0.5) * (x * x)
@@ -211,7 +211,7 @@ cdef api void log_ndtr_value_map(Tile* tile) noexcept nogil:
 
 cdef inline void log_ndtr_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read_once(step, 1)
+    cdef vec x = read(step, 1)
     cdef mask holds = less(x, number(0.0))
     cdef vec exponent = number(-0.5) * (x * x)
     cdef vec term = exp_nonpositive(exponent)
@@ -231,7 +231,7 @@ cdef api void log_ndtr_grad_x_map(Tile* tile) noexcept nogil:
 # log_ndtr: the gradient and the Hessian of x
 
 cdef inline void log_ndtr_hess_x_map_formula(Step* step) noexcept nogil:
-    cdef vec x = read_once(step, 0)
+    cdef vec x = read(step, 0)
     cdef mask holds = less(x, number(0.0))
     cdef vec term = x * x
     cdef vec exponent = number(-0.5) * term
@@ -341,7 +341,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "4e13b2db5f89d3c3"
+DIGEST = "78aeb9d1fe3eda72"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -17,7 +17,7 @@ from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
-    "step tile number constant read read_once read_row write fold fold_product fold_count "
+    "step tile number constant read read_row write fold fold_product fold_count "
     "fold_max_abs muladd divide_by_turns end_way require widen_if run run_hastily vec mask real "
     "run_in_parts hold held part Step Tile"
 )
@@ -36,7 +36,6 @@ RESERVED = frozenset(
 _PRECEDENCE = {"add": 1, "subtract": 1, "multiply": 2, "divide": 2, "negative": 3}
 _ATOM = 4
 _LONGEST_EXPRESSION = 56
-_MOST_RELOADS = 2  # so few cost less than the register that would spare them
 
 
 class _Text(NamedTuple):
@@ -99,8 +98,7 @@ class Formula:
                 self._assign(node, f"constant(step, {index})")
         for index, node in enumerate(layout.step_reads(stage)):
             if self._uses[node]:
-                read = "read_once" if self._uses[node] > _MOST_RELOADS else "read"
-                self._assign(node, f"{read}(step, {index})")
+                self._assign(node, f"read(step, {index})")
         for index, node in enumerate(layout.row_reads(stage)):
             if self._uses[node]:
                 self._assign(node, f"read_row(step, {index})")

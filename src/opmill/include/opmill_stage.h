@@ -102,13 +102,10 @@ OM_INLINE real *om_address(const om_cursor *cursor, int way, int spacing) {
 
 OM_INLINE vec om_constant(const om_step *s, int index) { return om_splat(s->constants[index]); }
 
+/* With AVX-512, the load is kept apart from its uses. Each might straddle two cache lines, and
+ * within a masked instruction it would go unseen by Zen 5's prefetchers. */
 OM_INLINE vec om_read(const om_step *s, int index) {
-    return om_load(om_address(&s->reads[index], s->way, s->spacing));
-}
-
-/* GCC would otherwise load it again for each use, and each load may straddle two cache lines. */
-OM_INLINE vec om_read_once(const om_step *s, int index) {
-    vec x = om_read(s, index);
+    vec x = om_load(om_address(&s->reads[index], s->way, s->spacing));
 #if defined(OM_X86) && OM_BYTES == 64
     __asm__("" : "+v"(x));
 #endif

@@ -46,7 +46,6 @@ cdef extern from "opmill_stage.h" nogil:
     vec doubly_guarded "om_doubly_guarded"(Step*, vec, vec)
     vec constant "om_constant"(Step*, int)
     vec read "om_read"(Step*, int)
-    vec read_once "om_read_once"(Step*, int)
     vec held "om_held"(Step*, int)
     void hold "om_hold"(Step*, int, vec)
     vec read_row "om_read_row"(Step*, int)
