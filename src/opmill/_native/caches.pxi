@@ -4,6 +4,7 @@ cdef enum:
     STREAM_BYTES = 16384  # a run that is worth reading in four parts, of a page each
     MOST_STREAMS = 12  # that one sweep down columns does best with, up to Zen 3
     MOST_PARTED_INPUTS = 4  # likewise along rows, where each is a stream for every way
+    ORDERED_ROW_BYTES = 3072  # beside which a row's end costs little
     LIGHT_MAP = 24  # in vector instructions
 
 # A processor with a larger last-level cache than this shares it among many cores.
@@ -63,6 +64,15 @@ cdef bint would_read_too_many_streams(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint reads_cached_rows_in_order(const Plan* plan, Sizes sizes) noexcept:
+    """Zen 5 reads its last-level cache best in one stream, though not its memory."""
+    return (
+        not FOLLOWS_DISTANT_LINES and only_folds(plan.program) and streams_once(plan, sizes)
+        and footprint_of(plan, sizes) <= CACHE_BYTES
+        and sizes.length * sizes.item >= ORDERED_ROW_BYTES
+    )
+
+
 cdef bint streams_once(const Plan* plan, Sizes sizes) noexcept:
     """Whether one sweep does the work, in place, on more data than the cores' own caches hold."""
     return (
@@ -79,11 +89,19 @@ cdef bint keeps_strips_of_several_arrays(const Plan* plan, Sizes sizes) noexcept
     )
 
 
+cdef bint keeps_up_with_light_rows(const Plan* plan, Sizes sizes) noexcept:
+    """Zen 5 does by itself, along one or two arrays."""
+    return (
+        not FOLLOWS_DISTANT_LINES and plan.program.has_light_sweeps
+        and not plan.lanes_across_rows and count_whole_arrays(plan, sizes) < 3
+    )
+
+
 cdef bint gains_by_prefetching(const Plan* plan, Sizes sizes) noexcept:
     """Whether later sweeps should fetch what the first will read next."""
     if PREFERS_PLAIN_ACCESS and not keeps_strips_of_several_arrays(plan, sizes):
         return not plan.program.has_light_sweeps and footprint_of(plan, sizes) > CACHE_BYTES
-    return waits_on_memory(plan, sizes)
+    return waits_on_memory(plan, sizes) and not keeps_up_with_light_rows(plan, sizes)
 
 
 cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:

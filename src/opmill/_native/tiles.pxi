@@ -148,7 +148,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     plan.folds_across_rows = plan.ways_across_rows or (
         not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
     )
-    if would_read_too_many_streams(plan, sizes):
+    if would_read_too_many_streams(plan, sizes) or reads_cached_rows_in_order(plan, sizes):
         plan.ways_across_rows = plan.folds_across_rows = False
     if plan.folds_across_rows and unit == 1 and rows < sizes.rows:
         unit = sizes.width if rows >= 2 * sizes.width else 4
