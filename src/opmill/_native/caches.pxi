@@ -90,7 +90,7 @@ cdef bint keeps_strips_of_several_arrays(const Plan* plan, Sizes sizes) noexcept
 
 
 cdef bint keeps_up_with_light_rows(const Plan* plan, Sizes sizes) noexcept:
-    """Zen 5 does by itself, along one or two arrays."""
+    """Zen 5 does, along one or two arrays, with no help from the later sweeps."""
     return (
         not FOLLOWS_DISTANT_LINES and plan.program.has_light_sweeps
         and not plan.lanes_across_rows and count_whole_arrays(plan, sizes) < 3
@@ -120,6 +120,15 @@ cdef inline bint prefetches_for_first_sweep(const Plan* plan, Sizes sizes) noexc
     return gains_by_prefetching(plan, sizes) and sweeps_to_run(plan.program) > 1
 
 
+cdef bint gains_by_reading_ahead(const Plan* plan, Sizes sizes, double footprint) noexcept:
+    """Zen 5's own prefetchers keep too short a lead, unless a map's stores set its pace."""
+    cdef bint is_writing_map = plan.program.sweep_count == 0 and count_outputs(plan) > 0
+    return (
+        not FOLLOWS_DISTANT_LINES and sizes.direct
+        and footprint > 2 * (CACHE_BYTES if is_writing_map else CORE_CACHE_BYTES)
+    )
+
+
 cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
     """A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
     follows it down the columns.
@@ -132,6 +141,7 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
         prefetches_for_first_sweep(plan, sizes)
         and (plan.piece == sizes.length or plan.prefetches_turns)
     )
+    plan.reads_ahead = gains_by_reading_ahead(plan, sizes, footprint)
     plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES
     plan.leads_first_sweep = not FOLLOWS_DISTANT_LINES and (
         (plan.prefetches and plan.prefetches_turns and sizes.direct)

@@ -157,6 +157,7 @@ cdef inline void ready_lanes_across(Work* work, Py_ssize_t rows, bint bypasses) 
     tile.rows.group, tile.rows.last = work.sweep_width, max(rows - work.sweep_width, 0)
     tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
     tile.fresh, tile.fresh_way, tile.bypasses_cache = ones_after(0), 0, bypasses
+    tile.reads_ahead = False
 
 
 cdef void run_across(
@@ -197,6 +198,7 @@ cdef void run_along(
     tile.lanes_share_row = True
     tile.ways_share_row = tile.ways_fold_together = ways.share_line
     tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
+    tile.reads_ahead = work.plan.reads_ahead and ways.share_line
     ready_tile(work, stage, &batch, LANES, results)
     if ways.share_line and suits_streams(work.plan, stage, whole):
         run_streams(work, stage, &batch)

@@ -123,7 +123,7 @@ cdef struct Plan:
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache
-    bint leads_first_sweep, reads_in_streams, spreads_turns
+    bint leads_first_sweep, reads_ahead, reads_in_streams, spreads_turns
     int most_streams  # 0, or how many lines a turn may take of all its operands together
     Py_ssize_t tile_rows, piece, turn, column_step
     Py_ssize_t task_rows  # at most

@@ -21,6 +21,11 @@ OM_INLINE void om_prefetch(om_cursor *ahead, int count, int ways, int is_near) {
     }
 }
 
+/* For ways that lie side by side. */
+OM_INLINE void om_read_ahead(const om_cursor *reads, int count, int ways) {
+    OM_EACH(k, count) om_fetch(reads[k].at + OM_READ_LEAD, ways * sizeof(vec), 1);
+}
+
 OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
 /* The strides of the innermost loop, where no store can alias them. The others take no register. */

@@ -46,10 +46,12 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
 
 /* A step's stores come after all its loads, or the compiler could not interleave the ways.
  * A first sweep, which reads no row's value, prefetches what it will itself need shortly. Only
- * Zen 5 wants that, and it has AVX-512, so with AVX2 the sweep is spared the test.
+ * Zen 5 wants that, and it has AVX-512, so with AVX2 the sweep is spared the test. The same goes
+ * for reading ahead along the lanes, which a map may do too.
  * The empty asm keeps GCC from moving the prefetches up to where bypassing stores would run them. */
 #define OM_STEP(formula, spacing, shared_row)                                                         \
     if (PREFETCHES && OM_ASIDE(prefetching)) om_prefetch(ahead, PREFETCHES, WAYS, IS_FIRST);          \
+    if (MAY_READ_AHEAD && __builtin_expect(reads_ahead, 0)) om_read_ahead(reads, READS, WAYS);        \
     if ((int)spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
     if (PARTS) OM_DUE_PARTS(formula, spacing)                                                         \
     OM_EACH(way, WAYS) {                                                                              \
@@ -192,6 +194,7 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         enum { IS_HASTY = (hasty) && OM_MOST_WAYS > 1 };                                           \
         enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
         enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
+        enum { MAY_READ_AHEAD = sizeof(vec) == OM_CACHE_LINE && WAYS > 1 && !ROW_READS };          \
         enum { STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) ? OM_FETCHING : OM_PLAINLY }; \
         enum { ONLY_FOLDS = WAYS > 1 && (spaced) && !WRITES };                                     \
         enum { APART = (totals) || WAYS > OM_LANES ? 1 : WAYS };                                   \
@@ -199,6 +202,7 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         enum { SPACING = !(spaced) ? OM_ADJACENT : IS_CROWDED ? OM_CROWDED : OM_SPACED };          \
         om_tile *const t = (tile_);                                                                \
         const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;              \
+        const int reads_ahead = t->reads_ahead;                                                    \
         const ptrdiff_t whole_steps = t->whole_steps;                                              \
         real constants[(constant_count) + 1];                                                      \
         om_cursor reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1] = {0};               \

@@ -39,7 +39,8 @@ typedef struct {
     ptrdiff_t group, way, last;
 } om_rows;
 
-enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32, OM_STORE_LEAD = 1024 };
+enum { OM_CACHE_LINE = 64, OM_MOST_PREFETCHES = 3, OM_SHORT_BLOCK = 32 };
+enum { OM_READ_LEAD = 4096, OM_STORE_LEAD = 1024 }; /* in bytes */
 
 /* A call runs each group from step `start` to `stop`, of `steps` in all. After the whole steps, or
  * the whole groups, one may be ragged. Of a ragged step's lanes, only the `fresh` ones are folded.
@@ -56,7 +57,7 @@ typedef struct {
     const real *fresh;
     real *sums, *results;
     ptrdiff_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset;
-    int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, failed;
+    int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, reads_ahead, failed;
 } om_tile;
 
 /* A stream in the innermost loop, with its strides in bytes. Only crowded ways use `far`. */
