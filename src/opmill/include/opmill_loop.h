@@ -99,7 +99,8 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
 
 /* Whole rows, along which the lanes run. The general loop would spend most of a short row on its
  * own branches. The last step is taken as ragged, even if it goes back by nothing.
- * A first sweep prefetches only down columns. */
+ * A first sweep's `ahead` serves only down columns. Most rows have no whole block, but if GCC were
+ * told so, it would keep that loop's counter in memory. */
 #define OM_WHOLE_ROWS(formula, kinds) {                                              \
     enum { PREFETCHES = ROW_READS ? PREFETCHES : 0 };                                \
     const om_tile copy = *t, *const t = &copy;                                       \
@@ -109,7 +110,7 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
         vec memory[2 * FOLDS + 1], before[WAYS * FOLDS + 1];                         \
         const om_sums sums = om_start_sums(memory, kinds, FOLDS);                    \
         if (ROW_READS) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1); \
-        for (ptrdiff_t block = 0; __builtin_expect(block < blocks, 0); block++) {    \
+        for (ptrdiff_t block = 0; block < blocks; block++) {                         \
             OM_FOLD_STEPS(formula, kinds, OM_SHORT_BLOCK)                            \
             om_settle_counts(folds, kinds, FOLDS, WAYS);                             \
             om_join_ways(folds, kinds, FOLDS, WAYS, APART);                          \
