@@ -54,6 +54,12 @@ OM_INLINE vec om_interleave_ways(char kind, vec *partials, int ways) {
             partials[pair] = om_combine(kind, OM_ZIP(a, b, 0), OM_ZIP(a, b, 1));
             continue;
         }
+#ifdef OM_MOVES_HALVES
+        if (distance == OM_SQUARE) {
+            partials[pair] = om_combine(kind, om_low_halves(a, b), om_high_halves(a, b));
+            continue;
+        }
+#endif
         partials[pair] = om_combine(
             kind, OM_SHUFFLE(a, b, lane + (lane >> round & 1) * COUNT),
             OM_SHUFFLE(a, b, (lane ^ distance) + (lane >> round & 1) * COUNT));
@@ -61,10 +67,18 @@ OM_INLINE vec om_interleave_ways(char kind, vec *partials, int ways) {
     return partials[0];
 }
 
-/* Within each `span` of lanes, combine those that are a multiple of `nearest` apart. */
+/* The lanes that lie `distance` further on. Only the low half is sure to get them. */
+OM_INLINE vec om_partners(vec x, int distance) {
+#ifdef OM_MOVES_HALVES
+    if (distance == OM_SQUARE) return om_high_half(x);
+#endif
+    return OM_SHUFFLE(x, x, lane ^ distance);
+}
+
+/* Into the first `nearest` lanes, combine those of the first `span` that lie a multiple of that on. */
 OM_INLINE vec om_combine_lanes(char kind, vec x, int nearest, int span) {
     OM_EACH(round, __builtin_ctz(span) - __builtin_ctz(nearest))
-        x = om_combine(kind, x, OM_SHUFFLE(x, x, lane ^ (nearest << round)));
+        x = om_combine(kind, x, om_partners(x, nearest << round));
     return x;
 }
 

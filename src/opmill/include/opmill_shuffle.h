@@ -31,4 +31,29 @@
 #define OM_ZIP(a, b, half) OM_SHUFFLE(a, b, \
     lane / OM_SQUARE * OM_SQUARE + (half) * OM_SQUARE / 2 + lane % OM_SQUARE / 2 + lane % 2 * COUNT)
 
+/* To move the halves of AVX2's vectors, GCC would choose an instruction that takes Zen 1 three
+ * cycles. These are as quick on other processors. */
+#if OM_X86_BYTES == 32
+#define OM_MOVES_HALVES
+
+/* Moved down, with zeros in its place. */
+OM_INLINE vec om_high_half(vec x) {
+    vec half;
+    __asm__("vextractf128 $1, %1, %x0" : "=x"(half) : "x"(x));
+    return half;
+}
+
+OM_INLINE vec om_low_halves(vec a, vec b) {
+    vec both;
+    __asm__("vinsertf128 $1, %x2, %1, %0" : "=x"(both) : "x"(a), "x"(b));
+    return both;
+}
+
+OM_INLINE vec om_high_halves(vec a, vec b) {
+    vec both;
+    __asm__("vblendps $0xf0, %2, %1, %0" : "=x"(both) : "x"(om_high_half(a)), "x"(b));
+    return both;
+}
+#endif
+
 #endif
