@@ -91,10 +91,11 @@ def test_power_follows_numpy_in_every_special_case(om):
 @pytest.mark.parametrize(
     "exponent", [2, 1, 0, -0.0, -1, 3, 0.5, -0.5, 1.5, -3, 4, -8, 8.25, 8.5, 1e30, np.inf, np.nan]
 )
-def test_a_steady_exponent_has_the_same_special_cases(om, exponent):
+@pytest.mark.parametrize("name", ["power", "power_by_steady"])
+def test_a_steady_exponent_has_the_same_special_cases(om, name, exponent):
     x = np.tile(awkward_values(om.dtype), 16)  # whole vectors: padding would have another exponent
     y = np.full_like(x, exponent)
-    found, overflowed, _ = om.run("power_by_steady", x, y)
+    found, overflowed, _ = om.run(name, x, y)
     assert_same(found, np.power(x, y), "power")
     assert_array_equal(overflowed, np.isinf(found) & np.isfinite(x) & np.isfinite(y) & (x != 0))
 
@@ -113,6 +114,18 @@ def test_a_short_exponent_is_accurate_for_bases_of_every_size(vector, exponent):
     assert errors[(found >= info.tiny) & (x >= info.tiny)].max() < 0.501
     order = rng.permutation(x.size)
     assert_array_equal(vector("power_by_steady", x[order], y), found[order])
+
+
+def test_a_short_power_is_the_same_beside_other_exponents_and_extreme_bases(vector):
+    rng = np.random.default_rng(0)
+    y = np.repeat(np.arange(-9, 10) / 2, 2048).astype(vector.dtype)
+    x = rng.uniform(0.01, 100, y.size) * np.where(y % 1, 1, rng.choice([-1, 1], y.size))
+    x[::64] *= rng.choice([0, 1e-8, 1e6, np.inf], x[::64].size)
+    x, order = x.astype(vector.dtype), rng.permutation(y.size)
+    found = vector("power", x, y)
+    assert vector("power", x[order], y[order]).tobytes() == found[order].tobytes()
+    picked = order[(np.abs(y[order]) <= 4) & (order % 64 > 0)][:1024]
+    assert Sample.of(mp.power, x[picked], y[picked]).errors(found[picked]).max() < 0.501
 
 
 @pytest.mark.parametrize("base", [2, 10, 0.9, 1, 1e-40, 0, -0.0, -2, np.inf, np.nan])

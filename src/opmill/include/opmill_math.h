@@ -84,8 +84,7 @@ OM_LANE_BY_LANE(reflected_trigamma, om_scalar_trigamma)
 #include "opmill_gamma.h"
 #include "opmill_hyperbolic.h"
 #include "opmill_log.h"
-#include "opmill_power.h"
-#include "opmill_short_power.h"
+#include "opmill_powers.h"
 #endif
 
 /* x ** y from x ** (y + 1), unless that is out of range or a root is more exact. */

@@ -72,7 +72,7 @@ OM_INLINE vec om_power_limit(vec x, vec y) {
 /* |x| ** y, for an x that is finite and not 0, and a y within the limit. If y is 0, x may be any. */
 OM_INLINE vec om_power_of_size(vec x, vec y) { return om_exp_pair(om_pair_times(om_log_pair(x), y)); }
 
-OM_INLINE vec om_any_power(vec x, vec y) {
+OM_OUTLINE vec om_any_power(vec x, vec y) {
     mask ordinary = om_isfinite(x) & om_isfinite(y) & om_not_equal(x, om_splat(0));
     mask whole = om_is_whole(y);
     mask undefined = ordinary & om_less(x, om_splat(0)) & ~whole;
@@ -80,56 +80,6 @@ OM_INLINE vec om_any_power(vec x, vec y) {
     vec result = om_where(ordinary, om_power_of_size(x, exponent), om_power_limit(x, y));
     mask odd = whole & ~om_is_whole(y * om_splat(0.5));
     return om_or_nan(undefined, om_or_bits(result, om_keep(odd, om_sign_bit(x))));
-}
-
-/* For y = 1 or 2. */
-OM_INLINE vec om_small_power(vec x, mask squares) { return x * om_where(squares, x, om_splat(1)); }
-
-OM_INLINE mask om_is_root(vec x, vec y) {
-    return om_equal(y, om_splat(0.5)) & om_greater_equal(x, om_splat(0));
-}
-
-/* The commonest exponents take one correctly rounded operation, whatever the other lanes hold. */
-OM_OUTLINE vec om_mixed_power(vec x, vec y) {
-    const mask squares = om_equal(y, om_splat(2)), is_small = squares | om_equal(y, om_splat(1));
-    const mask is_root = om_is_root(x, y), inverts = om_equal(y, om_splat(-1));
-    const mask is_other = ~(is_small | is_root | inverts | om_equal(y, om_splat(0)));
-    vec result = om_splat(1);
-    if (om_any(is_other)) result = om_any_power(x, om_keep(is_other, y));
-    if (om_any(is_small)) result = om_where(is_small, om_small_power(x, squares), result);
-    if (om_any(inverts)) result = om_where(inverts, om_splat(1) / om_where(inverts, x, om_splat(1)), result);
-    return om_any(is_root) ? om_where(is_root, om_sqrt(om_abs(x)), result) : result;
-}
-
-/* The first test serves for 2, 1, 0.5 and 0. It also holds for inf and the other powers of two. */
-OM_INLINE mask om_may_be_common(vec y) {
-    return om_equal(y, (vec)((om_bits)y & om_bits_of(INFINITY))) | om_equal(y, om_splat(-1));
-}
-
-/* Most vectors hold no special case but a base of 0, and are spared sorting them out. */
-OM_OUTLINE vec om_general_power(vec x, vec y) {
-    if (om_any(om_may_be_common(y)))
-        return om_any(~om_is_root(x, y)) ? om_mixed_power(x, y) : om_sqrt(om_abs(x));
-    const vec zero = om_splat(0);
-    const mask is_positive = om_greater(x, zero);
-    const mask may_be_zero = om_greater(om_copysign(om_splat(1), x), zero) & om_greater(y, zero);
-    const mask is_in_range =
-        om_less(x, om_splat(INFINITY)) & om_less(om_abs(y), om_splat(OM_EXPONENT_LIMIT));
-    if (om_any(~((is_positive | may_be_zero) & is_in_range))) return om_mixed_power(x, y);
-    return om_keep(is_positive, om_power_of_size(x, om_keep(is_positive, y)));
-}
-
-/* For a base that is the same in every lane and step, whose logarithm the compiler takes once. */
-OM_INLINE vec om_power_of_steady(vec x, vec y) {
-    const mask serves = om_greater(x, om_splat(0)) & om_less(x, om_splat(INFINITY)) &
-                        om_less(om_abs(y), om_splat(OM_EXPONENT_LIMIT));
-    const vec result = om_power_of_size(x, om_keep(serves, y));
-    return __builtin_expect(om_any(~serves), 0) ? om_where(serves, result, om_general_power(x, y)) : result;
-}
-
-OM_INLINE vec om_power(vec x, vec y) {
-    const mask squares = om_equal(y, om_splat(2));
-    return om_any(~squares & om_not_equal(y, om_splat(1))) ? om_general_power(x, y) : om_small_power(x, squares);
 }
 
 #endif

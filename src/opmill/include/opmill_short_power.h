@@ -1,11 +1,25 @@
-/* x ** y for a y that all lanes share. If it is a small multiple of 1/2, a few products, a root and
- * a quotient, all in twice the precision, take the place of the logarithm and the exponential. */
+/* x ** y for a y that is a small multiple of 1/2. A few products, a root and a quotient, all in
+ * twice the precision, take the place of the logarithm and the exponential. */
 #ifndef OPMILL_SHORT_POWER_H
 #define OPMILL_SHORT_POWER_H
 
 #include "opmill_power.h"
 
-#define OM_LARGEST_SHORT 8
+/* Where the lanes' exponents differ, every lane waits for the largest. */
+enum { OM_LARGEST_SHARED = 8, OM_LARGEST_MIXED = 4 };
+
+OM_INLINE mask om_is_short(vec y, int largest) {
+    const vec size = om_abs(y), rounder = om_splat(OM_WHOLE / 2);
+    return om_equal((om_at_most(size, largest) + rounder) - rounder, size);
+}
+
+/* Whether a part of its power could be out of range. */
+OM_INLINE mask om_is_extreme(vec base, int halves) {
+    const real root = OM_BY_PRECISION(0x1p9, 0x1p112), limit = halves > 8 ? root : root * root;
+    return om_less(base, om_splat(1 / limit)) | om_greater(base, om_splat(limit));
+}
+
+OM_INLINE vec om_root(vec x) { return om_where(om_isinf(x), om_splat(INFINITY), om_abs(om_sqrt(x))); }
 
 OM_INLINE om_pair om_root_pair(vec x) {
     const vec root = om_sqrt(x);
@@ -19,11 +33,11 @@ OM_INLINE vec om_reciprocal_of_pair(om_pair x) {
     return om_muladd(rough, (om_splat(1) - back.high) - back.low, rough);
 }
 
-/* size ** (halves / 2), for halves > 0. */
-OM_INLINE om_pair om_multiplied_power(vec size, int halves) {
+/* size ** (halves / 2), or its reciprocal, for halves > 0. */
+OM_INLINE vec om_multiplied_power(vec size, int halves, int inverts) {
     om_pair power = halves % 2 ? om_root_pair(size) : (om_pair){size, om_splat(0)};
     for (int left = (halves - 1) / 2; left > 0; left--) power = om_pair_times(power, size);
-    return power;
+    return inverts ? om_reciprocal_of_pair(power) : power.high + power.low;
 }
 
 /* x * 2 ** n, for a whole n and an x near 1. Two factors reach overflow and underflow alike. */
@@ -34,8 +48,12 @@ OM_INLINE vec om_shifted_by_octaves(vec x, vec n) {
     return x * (vec)((om_bits)first << OM_FRACTION_BITS) * (vec)((om_bits)second << OM_FRACTION_BITS);
 }
 
-OM_OUTLINE vec om_short_power(vec x, vec y, int halves) {
-    const int inverts = y[0] < 0;
+OM_INLINE vec om_signed_as_power(vec result, vec x, int halves) {
+    return halves % 4 == 2 ? om_or_bits(result, om_sign_bit(x)) : result;
+}
+
+OM_OUTLINE vec om_scaled_power(vec x, vec y) {
+    const int inverts = y[0] < 0, halves = 2 * om_abs(y)[0];
     const vec size = om_abs(x), zero = om_splat(0);
     const mask is_normal = om_greater_equal(halves % 2 ? x : size, om_splat(OM_TINY)) & om_isfinite(x);
 
@@ -43,22 +61,48 @@ OM_OUTLINE vec om_short_power(vec x, vec y, int halves) {
     const om_bits even = (om_bits)size >> (OM_FRACTION_BITS + 1) << 1;
     const vec n = (vec)(even | om_bits_of(OM_WHOLE)) - om_splat(OM_WHOLE + OM_BIAS - 1);
     const vec m = (vec)((om_bits)size - (even << OM_FRACTION_BITS) + om_bits_of(0.5));
-    const om_pair power = om_multiplied_power(m, halves);
-    const vec of_m = inverts ? om_reciprocal_of_pair(power) : power.high + power.low;
-    vec result = om_shifted_by_octaves(of_m, om_keep(is_normal, n * y));
+    vec result = om_shifted_by_octaves(om_multiplied_power(m, halves, inverts), om_keep(is_normal, n * y));
 
     mask serves = is_normal | om_isnan(x);
     if (!inverts) serves |= om_equal(x, zero);
-    result = om_where(is_normal, result, size);
-    if (halves % 4 == 2) result = om_or_bits(result, om_sign_bit(x));
-    return om_any(~serves) ? om_where(serves, result, om_general_power(x, y)) : result;
+    result = om_signed_as_power(om_where(is_normal, result, size), x, halves);
+    return om_any(~serves) ? om_where(serves, result, om_any_power(x, y)) : result;
 }
 
-/* A root is correctly rounded as it is. */
-OM_INLINE vec om_shared_power(vec x, vec y) {
-    const real halves = 2 * om_at_most(om_abs(y), OM_LARGEST_SHORT + 0.25)[0];
-    const int is_short = halves >= 1 && halves == (int)halves && y[0] != (real)0.5;
-    return is_short ? om_short_power(x, y, (int)halves) : om_general_power(x, y);
+typedef vec om_power_function(vec x, vec y);
+
+OM_INLINE vec om_power_by_halves(vec x, vec y, int halves, int inverts, om_power_function *of_extremes) {
+    const vec base = halves % 2 ? x : om_abs(x);
+    mask is_extreme = om_is_extreme(base, halves);
+    if (halves % 2 == 0 && !inverts) is_extreme &= om_not_equal(base, om_splat(0));
+    if (om_any(is_extreme)) return of_extremes(x, y);
+    return om_signed_as_power(om_multiplied_power(base, halves, inverts), x, halves);
+}
+
+/* For a y that all lanes share, other than 0. The likeliest get code without loops and branches. */
+OM_OUTLINE vec om_short_power(vec x, vec y, om_power_function *of_extremes) {
+    const int halves = 2 * y[0];
+    if (halves == 1) return om_root(x);
+    if (halves == 6) return om_power_by_halves(x, y, 6, 0, of_extremes);
+    if (halves == 8) return om_power_by_halves(x, y, 8, 0, of_extremes);
+    if (halves == -4) return om_power_by_halves(x, y, 4, 1, of_extremes);
+    return om_power_by_halves(x, y, __builtin_abs(halves), halves < 0, of_extremes);
+}
+
+/* The same bits, for each lane's own y and a base that is not extreme. */
+OM_INLINE vec om_mixed_short_power(vec x, vec y) {
+    const vec base = om_abs(x), one = om_splat(1);
+    const mask is_half = ~om_is_whole(y), inverts = om_less(y, om_splat(0));
+    om_pair power = {base, om_splat(0)};
+    if (om_any(is_half)) {
+        const om_pair root = om_root_pair(base);
+        power = (om_pair){om_where(is_half, root.high, base), om_keep(is_half, root.low)};
+    }
+    for (int factors = 1; factors < OM_LARGEST_MIXED; factors++)
+        power = om_pair_times(power, om_where(om_greater(om_abs(y), om_splat(factors)), base, one));
+    vec result = power.high + power.low;
+    if (om_any(inverts)) result = om_where(inverts, om_reciprocal_of_pair(power), result);
+    return om_or_bits(result, om_keep(~om_is_whole(y * om_splat(0.5)), om_sign_bit(x)));
 }
 
 #endif
