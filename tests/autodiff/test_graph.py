@@ -113,6 +113,7 @@ def test_an_error_while_running_names_its_node(graph):
         (lambda g: g["x"].reshape(3), ValueError, "reshape"),
         (lambda g: g["x"].reshape(g["x"].shape), ValueError, "write -1"),
         (lambda g: np.concatenate([g["x"], X.T]), ValueError, "concatenate"),
+        (lambda g: np.concatenate(g["x"]), TypeError, "no known length"),
         (lambda g: g["x"][:, 2], IndexError, "out of bounds"),
         (lambda g: ops.exp(g["x"], out=X), TypeError, "out="),
         (lambda g: bool(g["y"] > 0), TypeError, "np.where"),

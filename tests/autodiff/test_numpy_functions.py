@@ -48,6 +48,8 @@ SPELLINGS = """
     np.roll(x, 5); np.roll(x, np.uint8([1, 2]), axis=(0, -1)); np.flip(x, (0, 2)); np.tril(x, -1)
     np.triu(x[0, 0], k=1); np.diag(x[0, 0], -2); np.diag(x[0], k=1); np.pad(x, (1, 2))
     np.pad(x, ((0, 1), (2, 0), (1, 3))); np.pad(x, [[1], [0], [2]]); np.pad(x[0], ((1, 2),))
+    np.pad(x, 1, constant_values=0); np.pad(x, (1, 2), constant_values=(3, -2.5))
+    np.exp(np.pad(x, 1, constant_values=-np.inf)); np.pad(x[0, 0, :0], 2, constant_values=-7)
     np.tile(x, (2, 1, 3, 2)); np.tile(x.sum(), 3); np.tile(x, 1); np.repeat(x, 3); x.repeat([2], -2)
     x.repeat([1, 0, 2, 1], 2); np.repeat(x.sum(), 2); np.flip(x.sum()); np.roll(x[0, 0], 0)
     np.roll(x, np.uint8(1)); np.roll(x, [np.uint64(1), np.uint64(2)], (1, 2))

@@ -35,7 +35,7 @@ def diag(upstream: Array, shape: Shape, k: int = 0) -> Array | None:
     return upstream.diagonal(k).copy() if len(shape) == 1 else None
 
 
-def pad(upstream: Array, shape: Shape, pad_width: Any, mode: str) -> Array | None:
+def pad(upstream: Array, shape: Shape, pad_width: Any, mode: str, **filling: Any) -> Array | None:
     if mode != "constant" or isinstance(pad_width, dict):
         return None
     starts = np.broadcast_to(pad_width, (len(shape), 2))[:, 0].tolist()

@@ -149,7 +149,14 @@ class ArrayLike(Symbolic):
         return self.shape[0]
 
     def __iter__(self) -> Iterator[Any]:
-        return (self[position] for position in range(len(self)))
+        if not self.shape:
+            raise TypeError("a value of shape () has no items to iterate over")
+        return self._items()
+
+    def _items(self) -> Iterator[Any]:
+        """An unknown length is refused late, as np.concatenate would hide an earlier error."""
+        for position in range(len(self)):
+            yield self[position]
 
     @property
     def ndim(self) -> int:

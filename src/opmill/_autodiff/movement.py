@@ -141,12 +141,14 @@ class Concatenate(Primitive):
 
 @dataclass(frozen=True)
 class Rearrange(Primitive):
-    """Any function whose result holds only its input's elements, and zeros."""
+    """Any function whose result holds only its input's elements, and filling."""
 
     name: str
     function: Callable[[Array], Array]
     adjoint: Callable[[Array, Shape], Array | None] | None = None
     """A quicker way to the gradient, from the result's and the input's shape."""
+    with_zeros: Callable[[Array], Array] | None = None
+    """The same function, if its own filling may be other than 0."""
 
     def compute(self, *arrays: Array) -> Any:
         return self.function(arrays[0])
@@ -162,7 +164,7 @@ class Rearrange(Primitive):
             if adjoint and (direct := adjoint(upstream, shape)) is not None:
                 return direct.astype(dtype, copy=False)
             # Moving the elements' numbers shows where each went. They start at 1: 0 is filling.
-            sources = self.function(np.arange(1, size + 1).reshape(shape))
+            sources = (self.with_zeros or self.function)(np.arange(1, size + 1).reshape(shape))
             sums = np.bincount(sources.ravel(), upstream.ravel(), size + 1)
             return sums[1:].reshape(shape).astype(dtype)
 

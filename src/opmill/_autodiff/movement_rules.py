@@ -94,10 +94,16 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
 
 
 @stands_for(np.pad)
-def _pad(array: Any, pad_width: Any, mode: str = "constant") -> Any:
+def _pad(array: Any, pad_width: Any, mode: str = "constant", constant_values: Any = None) -> Any:
     if mode not in ("constant", "edge", "reflect", "symmetric", "wrap"):
         raise no_rule(f"numpy.pad with mode={mode!r}")
-    return of_one_array(movement.Rearrange, np.pad, adjoints.pad)(array, pad_width, mode)
+    filling = {} if constant_values is None else {"constant_values": constant_values}
+    rule = of_one_array(movement.Rearrange, np.pad, adjoints.pad, _pad_with_zeros)
+    return rule(array, pad_width, mode, **filling)
+
+
+def _pad_with_zeros(array: Any, pad_width: Any, mode: Any, **filling: Any) -> Any:
+    return np.pad(array, pad_width, mode)
 
 
 @stands_for(np.concatenate)
