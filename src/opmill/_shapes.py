@@ -81,6 +81,11 @@ def _stretches(shape: Shape, target: Shape) -> bool:
     )
 
 
+def _fits_any(shape: Shape, forms: tuple[Shape, ...]) -> bool:
+    """One number fits them all, whatever its rank."""
+    return all(n == 1 for n in shape) or any(_stretches(shape, form) for form in forms)
+
+
 def row_axes(op: str, axis: Any, rank: int) -> tuple[int, ...]:
     if axis is None or axis == NON_BATCH:
         return tuple(range(0 if axis is None else 1, rank))
@@ -100,8 +105,7 @@ def _check_per_row(op: str, spec: Input, shape: Shape, extent: Extent, may_broad
     forms = (extent.rows(False), extent.rows(True))
     if shape in forms:
         return
-    stretches = shape == () or any(_stretches(shape, form) for form in forms)
-    if not (stretches and (may_broadcast or _is_loose(spec, shape))):
+    if not (_fits_any(shape, forms) and (may_broadcast or _is_loose(spec, shape))):
         raise ValueError(
             f"{op}: {spec.name} has shape {shape}; it must have one value per row, so shape "
             f"{forms[0]}, for rows along axes {extent.axes} of {extent.shape}"
@@ -110,7 +114,7 @@ def _check_per_row(op: str, spec: Input, shape: Shape, extent: Extent, may_broad
 
 def _check_weights(op: str, shape: Shape, extent: Extent, per_row: bool) -> None:
     forms = (extent.rows(False), extent.rows(True)) if per_row else (extent.shape,)
-    if all(n == 1 for n in shape) or any(_stretches(shape, form) for form in forms):
+    if _fits_any(shape, forms):
         return
     losses, spare = forms[0], len(forms[0]) - len(shape)
     padded = [(1,) * before + shape + (1,) * (spare - before) for before in range(spare + 1)]

@@ -116,7 +116,7 @@ def test_broadcast_inputs_mixed_with_numpy(shape, lazy_names):
     assert_same_with_gradients(ops.layer_norm, tuple(inputs), inputs, lazy, **options)
 
 
-@pytest.mark.parametrize("shape", [(), (5,), (5, 1)])
+@pytest.mark.parametrize("shape", [(), (5,), (5, 1), (1, 1, 1)])
 def test_inputs_per_row(user_ops, shape):
     inputs, _ = draw("spread", (5, 7))
     inputs["level"] = np.resize(inputs["level"], shape)

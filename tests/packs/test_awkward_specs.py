@@ -67,6 +67,20 @@ def test_integers_compare_exactly(pack, dtype, large):
     assert result.tolist() == [1, -1, -1]
 
 
+@pytest.mark.parametrize("rank", range(5))
+@pytest.mark.parametrize("shape", [(4,), (3, 4), (2, 3, 4)])
+def test_one_number_of_any_rank_serves_every_row(pack, shape, rank):
+    x, one = np.random.default_rng(0).normal(size=shape), np.full((1,) * rank, 2.0)
+    expected, slope = opmill.vjp(pack.tempered, x, np.array(2.0), wrt="temperature")
+    for _ in range(2):
+        value, pullback = opmill.vjp(pack.tempered, x, one, wrt="temperature")
+        np.testing.assert_array_equal(value, expected, strict=True)
+        np.testing.assert_allclose(pullback(x), np.full_like(one, slope(x)), strict=True)
+    graph = opmill.Graph()
+    node = pack.tempered(graph.placeholder("x", (None, *shape[1:]), float), graph.constant(one))
+    np.testing.assert_array_equal(graph.run({"x": x}, node), expected, strict=True)
+
+
 def test_a_float_for_each_row(pack):
     x, temperature = np.arange(6.0).reshape(2, 3), np.array([1.0, 2.0, 4.0])
     expected = np.exp((x - x.max(0)) / temperature) * temperature
