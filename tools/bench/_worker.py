@@ -50,9 +50,11 @@ def load(contender: str, case: Case) -> list[list[Array]]:
 
 
 def keep_fastest() -> None:
-    if len(_loaded) > 1:
-        trials = [[each.mean(_TRIAL_SECONDS) for each in _loaded] for _ in range(_TRIALS)]
-        _loaded[:] = [_loaded[np.min(trials, axis=0).argmin()]]
+    """A lone way has its trials too. Its first call ran while the other contenders compiled, and
+    opmill keeps to one thread for some 40 ms of calls after finding the machine so busy.
+    """
+    trials = [[each.mean(_TRIAL_SECONDS) for each in _loaded] for _ in range(_TRIALS)]
+    _loaded[:] = [_loaded[np.min(trials, axis=0).argmin()]]
 
 
 def mean_time(seconds: float, warm_up: float) -> float:
