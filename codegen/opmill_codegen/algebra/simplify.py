@@ -65,7 +65,7 @@ def as_multiple(node: Node) -> tuple[float, Node]:
             return coefficient * node.value, ONE
         if node.kind == "negative":
             coefficient, node = -coefficient, node.args[0]
-        elif node.kind == "multiply" and _is_moderate(node.args[0]):
+        elif node.kind == "multiply" and is_moderate(node.args[0]):
             coefficient, node = coefficient * node.args[0].value, node.args[1]
         else:
             return coefficient, node
@@ -84,7 +84,7 @@ def unsigned(node: Node) -> Node:
     return node.args[1] if is_signed and node.args[1].level is node.level else node
 
 
-def _is_moderate(node: Node) -> bool:
+def is_moderate(node: Node) -> bool:
     # An extreme factor is there to keep something in range, so it stays where it was put.
     return is_constant(node) and 1e-6 < abs(node.value) < 1e6
 

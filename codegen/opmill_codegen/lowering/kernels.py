@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from opmill_codegen.algebra.graph import element_nodes, walk
 from opmill_codegen.lowering.branches import images_with_shared_branches
+from opmill_codegen.lowering.factors import images_with_gathered_factors
 from opmill_codegen.lowering.guards import images_with_lean_guards
 from opmill_codegen.lowering.kernel import Kernel, rewritten
 from opmill_codegen.lowering.loss_kernels import LossKernels
@@ -23,6 +24,8 @@ def _finished(op: OpSpec, kernel: Kernel) -> Kernel:
     kernel = _with_shared_powers(op, rewritten(kernel, images_with_picks(kernel.roots()), {}))
     for images_of in (images_with_shared_reciprocals, images_with_lean_guards):
         kernel = rewritten(kernel, images_of(kernel.roots(), op.forward), {})
+    if not any(each.written for each in (*op.gradients.values(), *op.hessians.values())):
+        kernel = rewritten(kernel, images_with_gathered_factors(kernel, op.forward), {})
     # A memo is matched by the nodes of its reductions, which must therefore stay as they are.
     if op.loss or op.axis is None:
         kernel = rewritten(kernel, images_with_shared_branches(kernel.roots()), {})
