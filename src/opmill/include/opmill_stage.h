@@ -149,9 +149,9 @@ OM_INLINE vec om_rebase(char kind, vec x, real offset) {
 OM_INLINE void om_fold_max_abs(om_step *s, int index, vec x) { om_fold(s, index, OM_MAX_ABS, om_abs(x)); }
 
 /* A steady division in a formula that would wait on the divider. With AVX2, the multipliers are
- * about as quick at it in float64, so the ways take the two by turns and keep both busy. */
+ * about as quick at it, so the ways take the two by turns and keep both busy. */
 OM_INLINE vec om_divide_by_turns(const om_step *s, vec x, vec divisor) {
-    if (OM_IS_AVX2 && OPMILL_BITS == 64 && s->way % 2) return om_divide_by_reciprocal(x, divisor);
+    if (OM_IS_AVX2 && s->way % 2) return om_divide_by_reciprocal(x, divisor);
     return om_divide_by_steady(x, divisor);
 }
 
