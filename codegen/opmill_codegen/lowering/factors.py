@@ -5,7 +5,7 @@ Each step of the chain rule leaves its own, as in `scale ** 2 / 2 * t * u * (1 /
 
 from __future__ import annotations
 
-from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, walk
+from opmill_codegen.algebra.graph import Level, Node, apply, both_orders, rewrite, walk
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_moderate
 from opmill_codegen.lowering.kernel import Kernel, cost_per_element
 
@@ -27,12 +27,7 @@ def images_with_gathered_factors(kernel: Kernel, value: Node) -> dict[Node, Node
     if sum(node.level is Level.CALL for node in nodes) > _MOST_SHARED_VALUES:
         return {}
     fixed = {*walk([value]), *(node for node in nodes if node.level < Level.ELEMENT)}
-    gatherer = _Gatherer(fixed, kernel.options)
-    images = {node: node for node in fixed}
-    for node in walk(roots, fixed.__contains__):
-        if node not in fixed:
-            image = apply(node.kind, *(images[arg] for arg in node.args)) if node.args else node
-            images[node] = gatherer.gathered(image) or image
+    images = rewrite(roots, {node: node for node in fixed}, _Gatherer(fixed, kernel.options).build)
     is_cheaper = cost_per_element([images[root] for root in roots]) < cost_per_element(roots)
     return images if is_cheaper else {}
 
@@ -41,7 +36,11 @@ class _Gatherer:
     def __init__(self, fixed: set[Node], upstream: tuple[Node, ...]) -> None:
         self._fixed, self._upstream = fixed, set(upstream)
 
-    def gathered(self, node: Node) -> Node | None:
+    def build(self, kind: str, *args: Node) -> Node:
+        node = apply(kind, *args)
+        return self._gathered(node) or node
+
+    def _gathered(self, node: Node) -> Node | None:
         for factor, rest in both_orders(node, "multiply"):
             if self._is_factor(factor):
                 return self._absorbing(rest, factor, _DEEPEST)
