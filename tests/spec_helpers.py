@@ -8,6 +8,7 @@ import numpy as np
 
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.checking.frame import frame_of
+from opmill_codegen.lowering.kernels import kernels_of
 from opmill_codegen.spec.loader import load_specs
 
 CATALOGUE = Path(__file__).parents[1] / "specs"
@@ -31,6 +32,11 @@ def op_text(forward, *lines, inputs="{x: float}", name="f"):
 
 def load_op(forward, *lines, catalogue=False, **options):
     return load_text(op_text(forward, *lines, **options), catalogue=catalogue)["f"]
+
+
+def kernel_of(op, name):
+    (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == name]
+    return kernel
 
 
 def value_at(op, node, dout=1.0, **arguments):

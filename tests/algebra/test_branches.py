@@ -7,8 +7,7 @@ import pytest
 
 from opmill_codegen.algebra.graph import walk
 from opmill_codegen.lowering.branches import images_with_shared_branches
-from opmill_codegen.lowering.kernels import kernels_of
-from spec_helpers import load_op, value_at
+from spec_helpers import kernel_of, load_op, value_at
 
 X, Y = (grid.ravel() for grid in np.meshgrid([-3, 0, 0.3, 2, np.inf, np.nan], [-1, 0, 0.6, 1]))
 
@@ -41,7 +40,7 @@ def assert_same_results(op):
 )
 def test_only_what_one_branch_alone_needs_is_shared(forward, kind, count):
     op = op_of(forward, "loss: true")
-    (fused,) = [kernel for kernel in kernels_of(op) if kernel.name == "grad:x"]
+    fused = kernel_of(op, "grad:x")
     assert sum(node.kind == kind for node in walk(fused.totals)) == count
     assert_same_results(op)
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from opmill_codegen.algebra.graph import Level, walk
-from opmill_codegen.lowering.kernels import kernels_of
-from spec_helpers import load_op, value_at
+from spec_helpers import kernel_of, load_op, value_at
 
 ATTRS = "attrs: {c: 1.7, k: 3.0}"
 ROBUST_LOSSES = [
@@ -15,11 +14,6 @@ ROBUST_LOSSES = [
     "(k + 1) / 2 * log1p((x / c) ** 2 / k)",
     "where(abs(x) <= c, c ** 2 / 6 * (1 - (1 - (x / c) ** 2) ** 3), c ** 2 / 6)",
 ]
-
-
-def kernel_of(op, name):
-    (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == name]
-    return kernel
 
 
 def scalings(node):

@@ -3,15 +3,13 @@
 import pytest
 
 from opmill_codegen.algebra.graph import walk
-from opmill_codegen.lowering.kernels import kernels_of
-from spec_helpers import load_op, load_text, op_text
+from spec_helpers import kernel_of, load_op, load_text, op_text
 
 
 def powers_in(kernel_name, forward, *lines):
     """How many are worked out in full, and how many as quotients."""
     op = load_op(forward, "attrs: {k: 2.3}", *lines)
-    (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == kernel_name]
-    kinds = [node.kind for node in walk(kernel.roots())]
+    kinds = [node.kind for node in walk(kernel_of(op, kernel_name).roots())]
     return kinds.count("power"), kinds.count("power_below")
 
 

@@ -8,8 +8,7 @@ from opmill_codegen.algebra.calls import substitute
 from opmill_codegen.algebra.graph import Level, symbol, walk
 from opmill_codegen.algebra.simplify import ONE
 from opmill_codegen.checking import check_op
-from opmill_codegen.lowering.kernels import kernels_of
-from spec_helpers import exact_derivatives, load_op, load_text, op_text, value_at
+from spec_helpers import exact_derivatives, kernel_of, load_op, load_text, op_text, value_at
 
 FUNCTIONS = {name: getattr(mp, name) for name in ("exp", "expm1", "cosh", "sqrt", "log")}
 STEEP = [
@@ -92,7 +91,7 @@ def test_one_division_is_enough(forward):
 )
 def test_a_hessian_divides_by_each_divisor_at_most_twice(forward, divisions):
     op = load_op(forward, "attrs: {k: 2.5}", "loss: true", inputs="{y: numeric, x: float}")
-    (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == "hess:x"]
+    kernel = kernel_of(op, "hess:x")
     assert sum(node.kind == "divide" for node in walk(kernel.roots())) == divisions
     x, y = np.array([1e-60, 1e-9, 0.3, 3]), np.full(4, 1.5)
     for order, output in enumerate(kernel.outputs, 1):
@@ -103,7 +102,7 @@ def test_a_hessian_divides_by_each_divisor_at_most_twice(forward, divisions):
 
 def test_a_value_keeps_its_own_quotients_in_every_kernel():
     op = load_op("y / x / x + 1 / x", "loss: true", inputs="{y: numeric, x: float}")
-    (fused,) = [kernel for kernel in kernels_of(op) if kernel.name == "grad:x"]
+    fused = kernel_of(op, "grad:x")
     assert op.forward in walk(fused.totals)
 
 
