@@ -27,6 +27,7 @@ cdef extern from "opmill_math.h" nogil:
     vec tanh "om_tanh"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void power_by_steady_batch "om_power_by_steady_batch"(vec*, int)
 
 
 # log_loss: the weighted losses
@@ -748,84 +749,138 @@ cdef api void sigmoid_focal_loss_value_preparation(Tile* tile) noexcept nogil:
         ways=1, constants=2, reads=0, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
+cdef inline void sigmoid_focal_loss_value_map_phase_0(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec term = number(1.0) - labels
+    cdef vec share = where(less(logits, number(0.0)), labels, term)
+    cdef vec term_2 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_2)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    carry(step, 0, term)
+    carry(step, 1, share)
+    carry(step, 2, term_2)
+    carry(step, 3, odds)
+    carry(step, 4, miss)
+    carry(step, 5, gamma)
+    call_once(step, 4, power_by_steady_batch)
+
+cdef inline void sigmoid_focal_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
+    cdef vec term_2 = carried(step, 0)
+    cdef vec share = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
+    cdef vec odds = carried(step, 3)
+    cdef vec focus = carried(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec term_2 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_2
-    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
-    cdef vec term_3 = abs(logits)
-    cdef vec odds = exp_nonpositive(-term_3)
-    cdef vec likely = number(1.0) / (number(1.0) + odds)
-    cdef vec unlikely = odds * likely
-    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
+cdef inline void sigmoid_focal_loss_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        sigmoid_focal_loss_value_map_phase_0(step)
+
 cdef api void sigmoid_focal_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_value_map_formula,
-        ways=2, constants=4, reads=3, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, sigmoid_focal_loss_value_map_formula,
+        sigmoid_focal_loss_value_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=6, ways=4,
+        constants=4, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the losses
 # It also runs sigmoid_focal_loss_value_preparation.
 
-cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
+cdef inline void sigmoid_focal_loss_unweighted_total_map_phase_0(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
-    cdef vec alpha = constant(step, 1)
-    cdef vec term = constant(step, 3)
     cdef vec labels = read(step, 0)
     cdef vec logits = read(step, 1)
-    cdef vec term_2 = number(1.0) - labels
-    cdef vec balance = alpha * labels + term * term_2
-    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
-    cdef vec term_3 = abs(logits)
-    cdef vec odds = exp_nonpositive(-term_3)
+    cdef vec term = number(1.0) - labels
+    cdef vec share = where(less(logits, number(0.0)), labels, term)
+    cdef vec term_2 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_2)
     cdef vec likely = number(1.0) / (number(1.0) + odds)
     cdef vec unlikely = odds * likely
     cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power_by_steady(miss, gamma)
+    carry(step, 0, term)
+    carry(step, 1, share)
+    carry(step, 2, term_2)
+    carry(step, 3, odds)
+    carry(step, 4, miss)
+    carry(step, 5, gamma)
+    call_once(step, 4, power_by_steady_batch)
+
+cdef inline void sigmoid_focal_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
+    cdef vec alpha = constant(step, 1)
+    cdef vec term = constant(step, 3)
+    cdef vec labels = read(step, 0)
+    cdef vec term_2 = carried(step, 0)
+    cdef vec share = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
+    cdef vec odds = carried(step, 3)
+    cdef vec focus = carried(step, 4)
+    cdef vec balance = alpha * labels + term * term_2
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
     fold(step, 0, SUM, out)
 
+cdef inline void sigmoid_focal_loss_unweighted_total_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        sigmoid_focal_loss_unweighted_total_map_phase_0(step)
+
 cdef api void sigmoid_focal_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_unweighted_total_map_formula,
-        ways=2, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+    run_in_phases(tile, sigmoid_focal_loss_unweighted_total_map_formula,
+        sigmoid_focal_loss_unweighted_total_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=6, ways=4,
+        constants=4, reads=2, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the sum of the weighted losses, and the divisors
 # It also runs sigmoid_focal_loss_value_preparation.
 
-cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
+cdef inline void sigmoid_focal_loss_total_map_phase_0(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec term = number(1.0) - labels
+    cdef vec share = where(less(logits, number(0.0)), labels, term)
+    cdef vec term_2 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_2)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    carry(step, 0, term)
+    carry(step, 1, share)
+    carry(step, 2, term_2)
+    carry(step, 3, odds)
+    carry(step, 4, miss)
+    carry(step, 5, gamma)
+    call_once(step, 4, power_by_steady_batch)
+
+cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec alpha = constant(step, 1)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec logits = read(step, 2)
+    cdef vec term_2 = carried(step, 0)
+    cdef vec share = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
+    cdef vec odds = carried(step, 3)
+    cdef vec focus = carried(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec term_2 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_2
-    cdef vec share = where(less(logits, number(0.0)), labels, term_2)
-    cdef vec term_3 = abs(logits)
-    cdef vec odds = exp_nonpositive(-term_3)
-    cdef vec likely = number(1.0) / (number(1.0) + odds)
-    cdef vec unlikely = odds * likely
-    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
     cdef vec out = weigh(factor, cross_entropy)
@@ -833,11 +888,16 @@ cdef inline void sigmoid_focal_loss_total_map_formula(Step* step) noexcept nogil
     fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
+cdef inline void sigmoid_focal_loss_total_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        sigmoid_focal_loss_total_map_phase_0(step)
+
 cdef api void sigmoid_focal_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_total_map_formula,
-        ways=2, constants=4, reads=3, row_reads=0, writes=0,
-        folds="+#+", totals=True, prefetches=0, spaced=False,
-        hoists=False)
+    run_in_phases(tile, sigmoid_focal_loss_total_map_formula,
+        sigmoid_focal_loss_total_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=6, ways=4,
+        constants=4, reads=3, row_reads=0, writes=0, folds="+#+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # sigmoid_focal_loss: the gradient of labels
@@ -888,6 +948,28 @@ cdef api void sigmoid_focal_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # sigmoid_focal_loss: the gradient of logits, fused with the sum of the weighted losses
 # It also runs sigmoid_focal_loss_value_preparation.
 
+cdef inline void sigmoid_focal_loss_grad_logits_map_phase_0(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec labels = read(step, 2)
+    cdef vec logits = read(step, 3)
+    cdef vec term = number(1.0) - labels
+    cdef vec share = where(less(logits, number(0.0)), labels, term)
+    cdef vec term_2 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_2)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    carry(step, 0, term)
+    carry(step, 1, share)
+    carry(step, 2, term_2)
+    carry(step, 3, odds)
+    carry(step, 4, likely)
+    carry(step, 5, unlikely)
+    carry(step, 6, miss)
+    carry(step, 7, miss)
+    carry(step, 8, gamma)
+    call_once(step, 7, power_by_steady_batch)
+
 cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
     cdef vec alpha = constant(step, 1)
@@ -896,33 +978,38 @@ cdef inline void sigmoid_focal_loss_grad_logits_map_formula(Step* step) noexcept
     cdef vec upstream = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec logits = read(step, 3)
+    cdef vec term_2 = carried(step, 0)
+    cdef vec share = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
+    cdef vec odds = carried(step, 3)
+    cdef vec likely = carried(step, 4)
+    cdef vec unlikely = carried(step, 5)
+    cdef vec miss = carried(step, 6)
+    cdef vec focus = carried(step, 7)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term_2 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_2
-    cdef mask holds = less(logits, number(0.0))
-    cdef vec share = where(holds, labels, term_2)
-    cdef vec term_3 = abs(logits)
-    cdef vec odds = exp_nonpositive(-term_3)
-    cdef vec likely = number(1.0) / (number(1.0) + odds)
-    cdef vec unlikely = odds * likely
-    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec term_4 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
     cdef vec miss_by_logit = muladd(number(-2.0), labels, number(1.0)) * likely * term_4
     cdef vec pull = gamma * miss_by_logit
     cdef vec cross_entropy = weigh(share, term_3) + log1p_unit(odds)
-    cdef vec residual = where(holds, unlikely - share, share - unlikely)
+    cdef vec residual = where(less(logits, number(0.0)), unlikely - share, share - unlikely)
     cdef vec term_5 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * factor * (weigh(pull, cross_entropy) + residual), number(0.0))
     cdef vec out = weigh(factor, cross_entropy)
     write(step, 0, term_5)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
 
+cdef inline void sigmoid_focal_loss_grad_logits_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        sigmoid_focal_loss_grad_logits_map_phase_0(step)
+
 cdef api void sigmoid_focal_loss_grad_logits_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_grad_logits_map_formula,
-        ways=1, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+    run_in_phases(tile, sigmoid_focal_loss_grad_logits_map_formula,
+        sigmoid_focal_loss_grad_logits_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=9, ways=4,
+        constants=4, reads=4, row_reads=0, writes=1, folds="+#",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -988,6 +1075,28 @@ cdef api void sigmoid_focal_loss_hess_logits_preparation(Tile* tile) noexcept no
         ways=1, constants=2, reads=0, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void sigmoid_focal_loss_hess_logits_map_phase_0(Step* step) noexcept nogil:
+    cdef vec gamma = constant(step, 0)
+    cdef vec labels = read(step, 1)
+    cdef vec logits = read(step, 2)
+    cdef vec term = number(1.0) - labels
+    cdef vec share = where(less(logits, number(0.0)), labels, term)
+    cdef vec term_2 = abs(logits)
+    cdef vec odds = exp_nonpositive(-term_2)
+    cdef vec likely = number(1.0) / (number(1.0) + odds)
+    cdef vec unlikely = odds * likely
+    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
+    carry(step, 0, term)
+    carry(step, 1, share)
+    carry(step, 2, term_2)
+    carry(step, 3, odds)
+    carry(step, 4, likely)
+    carry(step, 5, unlikely)
+    carry(step, 6, miss)
+    carry(step, 7, miss)
+    carry(step, 8, gamma)
+    call_once(step, 7, power_by_steady_batch)
+
 cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept nogil:
     cdef vec gamma = constant(step, 0)
     cdef vec alpha = constant(step, 1)
@@ -996,36 +1105,41 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_formula(Step* step) noexcept
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec logits = read(step, 2)
+    cdef vec term_3 = carried(step, 0)
+    cdef vec share = carried(step, 1)
+    cdef vec term_4 = carried(step, 2)
+    cdef vec odds = carried(step, 3)
+    cdef vec likely = carried(step, 4)
+    cdef vec unlikely = carried(step, 5)
+    cdef vec miss = carried(step, 6)
+    cdef vec focus = carried(step, 7)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec term_3 = number(1.0) - labels
     cdef vec balance = alpha * labels + term * term_3
-    cdef mask holds = less(logits, number(0.0))
-    cdef vec share = where(holds, labels, term_3)
-    cdef vec term_4 = abs(logits)
-    cdef vec odds = exp_nonpositive(-term_4)
-    cdef vec likely = number(1.0) / (number(1.0) + odds)
-    cdef vec unlikely = odds * likely
-    cdef vec miss = share * likely + (number(1.0) - share) * unlikely
-    cdef vec focus = power_by_steady(miss, gamma)
     cdef vec factor = balance * focus
     cdef vec term_5 = where(equal(miss, number(0.0)), number(1.0), unlikely / miss)
     cdef vec miss_by_logit = muladd(number(-2.0), labels, number(1.0)) * likely * term_5
     cdef vec pull = gamma * miss_by_logit
     cdef vec cross_entropy = weigh(share, term_4) + log1p_unit(odds)
-    cdef vec residual = where(holds, unlikely - share, share - unlikely)
+    cdef vec residual = where(less(logits, number(0.0)), unlikely - share, share - unlikely)
     cdef vec term_6 = weights * factor * (weigh(pull, cross_entropy) + residual)
     cdef vec bend = term_2 * miss_by_logit - tanh(number(0.5) * logits)
     cdef vec term_7 = weigh(pull, muladd(number(2.0), residual, bend * cross_entropy))
     write(step, 0, where(counts, term_6, number(0.0)))
     write(step, 1, weigh(weights, factor * (term_7 + likely * unlikely)))
 
+cdef inline void sigmoid_focal_loss_hess_logits_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        sigmoid_focal_loss_hess_logits_map_phase_0(step)
+
 cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
-    run(tile, sigmoid_focal_loss_hess_logits_map_formula,
-        ways=1, constants=5, reads=3, row_reads=0, writes=2, folds="",
+    run_in_phases(tile, sigmoid_focal_loss_hess_logits_map_formula,
+        sigmoid_focal_loss_hess_logits_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=9, ways=2,
+        constants=5, reads=3, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "bb19147c05276d29"
+DIGEST = "3088e30648b7e63c"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
@@ -1061,12 +1175,12 @@ LAYOUTS = br"""{
     "hess:logits": {"operands": 6, "constants": 1, "slots": ["row input", "row input", "row input", "row input", "row output", "row output"], "cost": [0, 63], "stages": [{"function": "weighted_cross_entropy_with_logits_hess_logits_map", "over": "rows", "ways": 4, "reads": [3, 1, 0, 2], "writes": [4, 5]}]}
   },
   "sigmoid_focal_loss": {
-    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 153], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 144], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_unweighted_total_map", "over": "rows", "ways": 4, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 155], "fragile": [3], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_total_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 207], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 172], "preparation": {"function": "sigmoid_focal_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }
 }"""

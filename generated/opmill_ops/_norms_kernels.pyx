@@ -24,6 +24,7 @@ cdef extern from "opmill_math.h" nogil:
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void power_by_steady_batch "om_power_by_steady_batch"(vec*, int)
     void widen_if "om_widen_if"(mask)
 
 
@@ -240,6 +241,7 @@ cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
 
 
 # norm_p: the value
+# It also runs norm_max_value_sweep_1.
 
 cdef inline void norm_p_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
@@ -251,15 +253,6 @@ cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
         ways=1, constants=1, reads=0, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void norm_p_value_sweep_1_formula(Step* step) noexcept nogil:
-    cdef vec x = read(step, 0)
-    fold_max_abs(step, 0, x)
-
-cdef api void norm_p_value_sweep_1(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_sweep_1_formula,
-        ways=2, constants=0, reads=1, row_reads=0, writes=0, folds="|",
-        totals=False, prefetches=1, spaced=True, hoists=False)
-
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
     cdef vec top = maximum(term, number(0.0))
@@ -270,16 +263,28 @@ cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
+cdef inline void norm_p_value_sweep_2_phase_0(Step* step) noexcept nogil:
     cdef vec p = constant(step, 0)
     cdef vec x = read(step, 0)
     cdef vec top = read_row(step, 0)
     cdef vec term = where(isinf(x), number(1.0), divide_by_steady(abs(x), top))
-    fold(step, 0, SUM, power_by_steady(term, p))
+    carry(step, 0, term)
+    carry(step, 1, p)
+    call_once(step, 0, power_by_steady_batch)
+
+cdef inline void norm_p_value_sweep_2_formula(Step* step) noexcept nogil:
+    cdef vec term = carried(step, 0)
+    fold(step, 0, SUM, term)
+
+cdef inline void norm_p_value_sweep_2_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        norm_p_value_sweep_2_phase_0(step)
 
 cdef api void norm_p_value_sweep_2(Tile* tile) noexcept nogil:
-    run(tile, norm_p_value_sweep_2_formula,
-        ways=2, constants=1, reads=1, row_reads=1, writes=0, folds="+",
+    run_in_phases(tile, norm_p_value_sweep_2_formula,
+        norm_p_value_sweep_2_parts,
+        parts="", holds="", hasty=False, phases=1, carries=2, ways=4,
+        constants=1, reads=1, row_reads=1, writes=0, folds="+",
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
@@ -299,7 +304,7 @@ cdef api void norm_p_value_rows_2(Tile* tile) noexcept nogil:
 
 # norm_p: the gradient of x
 # It also runs norm1_grad_x_rows_0.
-# It also runs norm_p_value_sweep_1.
+# It also runs norm_max_value_sweep_1.
 # It also runs norm_p_value_rows_1.
 # It also runs norm_p_value_sweep_2.
 
@@ -326,23 +331,35 @@ cdef api void norm_p_grad_x_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=4, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
-cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+cdef inline void norm_p_grad_x_sweep_3_phase_0(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec x = read(step, 0)
-    cdef vec dout = read_row(step, 0)
     cdef vec top = read_row(step, 1)
-    cdef vec term_2 = read_row(step, 2)
     cdef vec shortfall = where(logical_or(isinf(x), equal(x, number(0.0))), number(1.0), top / abs(x))
-    cdef vec term_3 = weigh(dout, sign(x) * power_by_steady(shortfall, term) * term_2)
-    write(step, 0, term_3)
+    carry(step, 0, shortfall)
+    carry(step, 1, term)
+    call_once(step, 0, power_by_steady_batch)
+
+cdef inline void norm_p_grad_x_sweep_3_formula(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    cdef vec dout = read_row(step, 0)
+    cdef vec term = read_row(step, 2)
+    cdef vec term_2 = carried(step, 0)
+    write(step, 0, weigh(dout, sign(x) * term_2 * term))
+
+cdef inline void norm_p_grad_x_sweep_3_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        norm_p_grad_x_sweep_3_phase_0(step)
 
 cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
-    run(tile, norm_p_grad_x_sweep_3_formula,
-        ways=2, constants=3, reads=1, row_reads=3, writes=1, folds="",
+    run_in_phases(tile, norm_p_grad_x_sweep_3_formula,
+        norm_p_grad_x_sweep_3_parts,
+        parts="", holds="", hasty=False, phases=1, carries=2, ways=4,
+        constants=3, reads=1, row_reads=3, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "8003d74f76ec9333"
+DIGEST = "c9158f09aa557772"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
@@ -361,7 +378,7 @@ LAYOUTS = br"""{
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "light": true, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
   },
   "norm_p": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "compounded": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "compounded": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_p_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "fragile": [4], "compounded": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},
+    "grad:x": {"operands": 3, "constants": 4, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [186, 269], "fragile": [6], "compounded": [6], "preparation": {"function": "norm_p_grad_x_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [6], "kinds": "+", "recalls": [1]}, {"function": "norm_p_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [4, 6], "writes": [7]}, {"function": "norm_p_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 7], "writes": [2]}]}
   }
 }"""

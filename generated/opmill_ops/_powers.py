@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="d6a29fedfb3ba1cb")
+_library = _rt.Library(__name__, __file__, abi=5, digest="abf2651c50901503")
 
 
 _square_op = _rt.Op(

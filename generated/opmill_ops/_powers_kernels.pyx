@@ -24,6 +24,7 @@ cdef extern from "opmill_math.h" nogil:
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void power_batch "om_power_batch"(vec*, int)
 
 
 # square: the value
@@ -197,58 +198,103 @@ cdef api void reciprocal_hess_x_map(Tile* tile) noexcept nogil:
 
 # power: the value
 
-cdef inline void power_value_map_formula(Step* step) noexcept nogil:
+cdef inline void power_value_map_phase_0(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec y = read(step, 1)
-    cdef vec out = power(x, y)
+    carry(step, 0, x)
+    carry(step, 1, y)
+    call_once(step, 0, power_batch)
+
+cdef inline void power_value_map_formula(Step* step) noexcept nogil:
+    cdef vec out = carried(step, 0)
     write(step, 0, out)
 
+cdef inline void power_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        power_value_map_phase_0(step)
+
 cdef api void power_value_map(Tile* tile) noexcept nogil:
-    run(tile, power_value_map_formula,
-        ways=2, constants=0, reads=2, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, power_value_map_formula,
+        power_value_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=2, ways=4,
+        constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient of x
 
+cdef inline void power_grad_x_map_phase_0(Step* step) noexcept nogil:
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    cdef vec term = abs(x)
+    cdef mask holds = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
+    cdef vec term_2 = abs(y)
+    cdef mask holds_2 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
+    cdef mask divides = logical_and(holds, holds_2)
+    carry(step, 0, term)
+    carry(step, 1, term_2)
+    carry(step, 2, x)
+    carry(step, 3, where(divides, y, y - number(1.0)))
+    call_once(step, 2, power_batch)
+
 cdef inline void power_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
+    cdef vec term = carried(step, 0)
+    cdef vec term_2 = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
     cdef mask holds = logical_and(less(number(-INFINITY), x), less(x, number(0.0)))
     cdef mask is_undefined = logical_or(logical_and(isnan(x), not_equal(y, number(0.0))), logical_and(holds, less(floor(y), y)))
-    cdef vec term = abs(x)
     cdef mask holds_2 = logical_and(less(number(0.0), term), less(term, number(INFINITY)))
-    cdef vec term_2 = abs(y)
     cdef mask holds_3 = logical_or(less(term_2, number(0.5)), greater(term_2, number(10000000.0)))
     cdef mask divides = logical_and(holds_2, holds_3)
     cdef mask is_flat_in_x = logical_and(equal(y, number(0.0)), logical_not(divides))
-    cdef vec slope = weigh(power(x, where(divides, y, y - number(1.0))), y / where(divides, x, number(1.0)))
-    cdef vec term_3 = where(is_undefined, number(NAN), where(is_flat_in_x, number(0.0), slope))
-    write(step, 0, weigh(dout, term_3))
+    cdef vec slope = weigh(term_3, y / where(divides, x, number(1.0)))
+    cdef vec term_4 = where(is_undefined, number(NAN), where(is_flat_in_x, number(0.0), slope))
+    write(step, 0, weigh(dout, term_4))
+
+cdef inline void power_grad_x_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        power_grad_x_map_phase_0(step)
 
 cdef api void power_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, power_grad_x_map_formula,
-        ways=2, constants=0, reads=3, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, power_grad_x_map_formula,
+        power_grad_x_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=4, ways=4,
+        constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # power: the gradient of y
 
+cdef inline void power_grad_y_map_phase_0(Step* step) noexcept nogil:
+    cdef vec x = read(step, 1)
+    cdef vec y = read(step, 2)
+    carry(step, 0, x)
+    carry(step, 1, y)
+    call_once(step, 0, power_batch)
+
 cdef inline void power_grad_y_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
     cdef vec x = read(step, 1)
     cdef vec y = read(step, 2)
+    cdef vec out = carried(step, 0)
     cdef mask holds = logical_and(equal(x, number(0.0)), greater_equal(y, number(0.0)))
     cdef mask holds_2 = logical_and(equal(x, number(INFINITY)), less(y, number(0.0)))
     cdef mask is_flat_in_y = logical_or(holds, holds_2)
-    cdef vec out = power(x, y)
     cdef vec term = weigh(dout, where(is_flat_in_y, number(0.0), out * log(x)))
     write(step, 0, term)
 
+cdef inline void power_grad_y_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        power_grad_y_map_phase_0(step)
+
 cdef api void power_grad_y_map(Tile* tile) noexcept nogil:
-    run(tile, power_grad_y_map_formula,
-        ways=2, constants=0, reads=3, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, power_grad_y_map_formula,
+        power_grad_y_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=2, ways=4,
+        constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -298,7 +344,7 @@ cdef api void power_hess_y_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d6a29fedfb3ba1cb"
+DIGEST = "abf2651c50901503"
 LAYOUTS = br"""{
   "square": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 7], "stages": [{"function": "square_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -321,9 +367,9 @@ LAYOUTS = br"""{
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 20], "stages": [{"function": "reciprocal_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "power": {
-    "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "power_value_map", "over": "rows", "ways": 2, "reads": [0, 1], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 125], "stages": [{"function": "power_grad_x_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 117], "stages": [{"function": "power_grad_y_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
+    "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 79], "stages": [{"function": "power_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 125], "stages": [{"function": "power_grad_x_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 117], "stages": [{"function": "power_grad_y_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},
     "hess:x": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 201], "stages": [{"function": "power_hess_x_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]},
     "hess:y": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row output", "row output"], "cost": [0, 118], "stages": [{"function": "power_hess_y_map", "over": "rows", "ways": 1, "reads": [0, 1], "writes": [2, 3]}]}
   }

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="78aeb9d1fe3eda72")
+_library = _rt.Library(__name__, __file__, abi=5, digest="19b48646edc3b490")
 
 
 _sin_op = _rt.Op(

@@ -17,7 +17,6 @@ cdef extern from "opmill_math.h" nogil:
     vec erfc "om_erfc"(vec)
     vec erfcx_of_size "om_erfcx_of_size"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
-    vec lgamma "om_lgamma"(vec)
     vec log "om_log"(vec)
     vec log1p "om_log1p"(vec)
     vec maximum "om_maximum"(vec, vec)
@@ -26,6 +25,9 @@ cdef extern from "opmill_math.h" nogil:
     vec trigamma "om_trigamma"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void digamma_batch "om_digamma_batch"(vec*, int)
+    void lgamma_batch "om_lgamma_batch"(vec*, int)
+    void trigamma_batch "om_trigamma_batch"(vec*, int)
 
 
 # sin: the value
@@ -265,27 +267,50 @@ cdef api void log_ndtr_hess_x_map(Tile* tile) noexcept nogil:
 
 # lgamma: the value
 
+cdef inline void lgamma_value_map_phase_0(Step* step) noexcept nogil:
+    cdef vec x = read(step, 0)
+    carry(step, 0, x)
+    call_once(step, 0, lgamma_batch)
+
 cdef inline void lgamma_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = where(equal(x, number(-INFINITY)), number(INFINITY), lgamma(x))
+    cdef vec term = carried(step, 0)
+    cdef vec out = where(equal(x, number(-INFINITY)), number(INFINITY), term)
     write(step, 0, out)
 
+cdef inline void lgamma_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        lgamma_value_map_phase_0(step)
+
 cdef api void lgamma_value_map(Tile* tile) noexcept nogil:
-    run(tile, lgamma_value_map_formula,
-        ways=2, constants=0, reads=1, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, lgamma_value_map_formula,
+        lgamma_value_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=1, ways=4,
+        constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # lgamma: the gradient of x
 
+cdef inline void lgamma_grad_x_map_phase_0(Step* step) noexcept nogil:
+    cdef vec x = read(step, 1)
+    carry(step, 0, x)
+    call_once(step, 0, digamma_batch)
+
 cdef inline void lgamma_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    write(step, 0, weigh(dout, digamma(x)))
+    cdef vec term = carried(step, 0)
+    write(step, 0, weigh(dout, term))
+
+cdef inline void lgamma_grad_x_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        lgamma_grad_x_map_phase_0(step)
 
 cdef api void lgamma_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, lgamma_grad_x_map_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, lgamma_grad_x_map_formula,
+        lgamma_grad_x_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=1, ways=4,
+        constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -304,27 +329,48 @@ cdef api void lgamma_hess_x_map(Tile* tile) noexcept nogil:
 
 # digamma: the value
 
-cdef inline void digamma_value_map_formula(Step* step) noexcept nogil:
+cdef inline void digamma_value_map_phase_0(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = digamma(x)
+    carry(step, 0, x)
+    call_once(step, 0, digamma_batch)
+
+cdef inline void digamma_value_map_formula(Step* step) noexcept nogil:
+    cdef vec out = carried(step, 0)
     write(step, 0, out)
 
+cdef inline void digamma_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        digamma_value_map_phase_0(step)
+
 cdef api void digamma_value_map(Tile* tile) noexcept nogil:
-    run(tile, digamma_value_map_formula,
-        ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, digamma_value_map_formula,
+        digamma_value_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=1, ways=4,
+        constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # digamma: the gradient of x
 
+cdef inline void digamma_grad_x_map_phase_0(Step* step) noexcept nogil:
+    cdef vec x = read(step, 1)
+    carry(step, 0, x)
+    call_once(step, 0, trigamma_batch)
+
 cdef inline void digamma_grad_x_map_formula(Step* step) noexcept nogil:
     cdef vec dout = read(step, 0)
-    cdef vec x = read(step, 1)
-    write(step, 0, weigh(dout, trigamma(x)))
+    cdef vec term = carried(step, 0)
+    write(step, 0, weigh(dout, term))
+
+cdef inline void digamma_grad_x_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        digamma_grad_x_map_phase_0(step)
 
 cdef api void digamma_grad_x_map(Tile* tile) noexcept nogil:
-    run(tile, digamma_grad_x_map_formula,
-        ways=4, constants=0, reads=2, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, digamma_grad_x_map_formula,
+        digamma_grad_x_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=1, ways=4,
+        constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
@@ -341,7 +387,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "78aeb9d1fe3eda72"
+DIGEST = "19b48646edc3b490"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
@@ -369,7 +415,7 @@ LAYOUTS = br"""{
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 134], "stages": [{"function": "log_ndtr_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },
   "lgamma": {
-    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 84], "stages": [{"function": "lgamma_value_map", "over": "rows", "ways": 2, "reads": [0], "writes": [1]}]},
+    "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 84], "stages": [{"function": "lgamma_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 77], "stages": [{"function": "lgamma_grad_x_map", "over": "rows", "ways": 4, "reads": [1, 0], "writes": [2]}]},
     "hess:x": {"operands": 3, "constants": 1, "slots": ["row input", "row output", "row output"], "cost": [0, 109], "stages": [{"function": "lgamma_hess_x_map", "over": "rows", "ways": 1, "reads": [0], "writes": [1, 2]}]}
   },

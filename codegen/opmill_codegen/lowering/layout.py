@@ -13,9 +13,11 @@ from opmill_codegen.lowering.kernel import Kernel
 from opmill_codegen.lowering.kernels import kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.parts import parts_of
+from opmill_codegen.lowering.phases import branching_calls, phases_of
 from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import WORTH_KEEPING, Stage, stages_of
 from opmill_codegen.lowering.underflows import compounded_sums, fragile_reductions
+from opmill_codegen.lowering.ways import MOST_RUNNING_TOTALS, ways_of
 from opmill_codegen.model import OpSpec
 
 FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "max_abs": "|", "min": "<"}
@@ -29,8 +31,6 @@ LIMITS = {
     "stages": 64,
 }
 
-_MOST_COST_FOR_WAYS = {Level.ROW: {4: 72, 2: 160}, Level.ELEMENT: {4: 48, 2: 160}}
-_MOST_RUNNING_TOTALS = 8  # each takes a register
 _MOST_COST_PER_LOAD = 6
 _MOST_COST_PER_DIVISION = 24
 _MOST_PREFETCHES = 3
@@ -67,6 +67,12 @@ class Layout:
         self.usually_needed = needed_unless_rare(
             root for stage in self.stages for root in (*stage.deliveries(), *stage.reductions)
         )
+        calls = {s: branching_calls(s, self.parts[s], self.usually_needed) for s in self.stages}
+        self._ways = ways_of(self.parts, calls) if kernel.is_hot else {}
+        self.phases = {
+            stage: phases_of(stage, self.parts[stage], calls[stage] if self.ways(stage) > 1 else [])
+            for stage in self.stages
+        }
         self.constants = [*(attr.node for attr in op.attrs), *kernel.options, ROW_SIZE]
         self.recalls: Recalls = {}
         self.remembers = 0
@@ -130,18 +136,7 @@ class Layout:
         return max(read, default=-1) + 1
 
     def ways(self, stage: Stage) -> int:
-        """Cheap formulas run on more vectors at once. All of a kernel's sweeps must agree."""
-        innermost = max(each.level for each in self.stages)
-        if stage.level is not innermost or not self.kernel.is_hot:
-            return 1
-        cost = max(self._cost_beside_parts(s) for s in self.stages if s.level is innermost)
-        limits = _MOST_COST_FOR_WAYS[innermost]
-        ways = next((ways for ways, most in limits.items() if cost <= most), 1)
-        return min(ways, 2) if ways * len(stage.totals) > _MOST_RUNNING_TOTALS else ways
-
-    def _cost_beside_parts(self, stage: Stage) -> int:
-        in_parts = {node for part in self.parts[stage] for node in part.computes}
-        return stage.cost() - sum(map(cost_of, in_parts))
+        return self._ways.get(stage, 1)
 
     def hasty_products(self, stage: Stage) -> set[Node]:
         """Only a map's outputs follow at once from all that it computes."""
@@ -167,7 +162,7 @@ class Layout:
         The processor overlaps the ways of so light a formula by itself.
         """
         held = self.ways(stage) * (len(stage.folds()) + len(self.row_reads(stage)))
-        return bool(stage.folds()) and held >= _MOST_RUNNING_TOTALS and _is_light(stage)
+        return bool(stage.folds()) and held >= MOST_RUNNING_TOTALS and _is_light(stage)
 
     def waits_on_divider(self, stage: Stage) -> bool:
         """Whether its divisions take so much of its time that other units stand idle."""

@@ -6,6 +6,7 @@ still or repeat, the loop holds on to a part's values instead of working them ou
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from opmill_codegen.algebra.graph import ROW_INDEX, Level, Node, walk
@@ -24,6 +25,9 @@ class Part:
     holds: list[Node]
     """What it leaves for the rest of the stage, and for later parts."""
 
+    def roots(self) -> list[Node]:
+        return self.holds
+
 
 def parts_of(stage: Stage, op: OpSpec) -> list[Part]:
     """One for each set of inputs, as a call may broadcast some and not others."""
@@ -38,6 +42,10 @@ def parts_of(stage: Stage, op: OpSpec) -> list[Part]:
             parts.append(Part(inputs, computes, holds))
             held.update(holds)
     return parts
+
+
+def held_by(parts: Iterable[Part]) -> list[Node]:
+    return [node for part in parts for node in part.holds]
 
 
 def still_to_compute(roots: list[Node], stage: Stage, held: set[Node]) -> list[Node]:
@@ -64,8 +72,7 @@ def _sources(stage: Stage, broadcastable: set[Node]) -> dict[Node, frozenset[Nod
         for node in stage.takes
         if node in broadcastable or node.level <= Level.CALL
     }
-    # A fold may take its term apart, to fuse a product for instance.
-    terms = {*(reduction.args[0] for reduction in stage.reductions), *stage.totals}
+    terms = stage.terms()
     for node in stage.computes:
         if node not in terms and all(arg in sources for arg in node.args):
             sources[node] = frozenset().union(*(sources[arg] for arg in node.args))

@@ -54,6 +54,10 @@ class Stage:
         """What it computes for the runtime, rather than for later stages."""
         return [*self.outputs.values(), *self.totals, *self.checks.values(), *self.alarms]
 
+    def terms(self) -> set[Node]:
+        """Those that it folds. A fold may take its term apart, to fuse a product for instance."""
+        return {*(reduction.args[0] for reduction in self.reductions), *self.totals}
+
     def folds(self) -> list[tuple[str, Node]]:
         """The kind of each reduction and total, and its term: for a "count", a condition, and
         for a "max_abs", the value whose size is meant.

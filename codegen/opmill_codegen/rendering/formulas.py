@@ -11,16 +11,23 @@ from opmill_codegen.algebra.primitives import PRIMITIVES
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.haste import GUARDED_VARIANTS
 from opmill_codegen.lowering.layout import Layout
-from opmill_codegen.lowering.parts import Part, still_to_compute
-from opmill_codegen.lowering.ranges import STEADY_DIVISION, VARIANT_NAMES, narrow_variants
+from opmill_codegen.lowering.parts import Part, held_by, still_to_compute
+from opmill_codegen.lowering.phases import BRANCHING_KINDS, Phase, carried_places
+from opmill_codegen.lowering.ranges import (
+    STEADY_DIVISION,
+    STEADY_POWER,
+    VARIANT_NAMES,
+    narrow_variants,
+)
 from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 
 _STAGE_WORDS = (
     "step tile number constant read read_row write fold fold_product fold_count "
     "fold_max_abs muladd divide_by_turns end_way require widen_if run run_hastily vec mask real "
-    "run_in_parts hold held part Step Tile"
+    "run_in_parts run_in_phases hold held carry carried call_once part Step Tile"
 )
+_BATCHES = {name: f"{name}_batch" for name in (*BRANCHING_KINDS, STEADY_POWER)}
 RESERVED = frozenset(
     [
         *CYTHON_WORDS,
@@ -30,6 +37,7 @@ RESERVED = frozenset(
         *PRIMITIVES,
         *VARIANT_NAMES,
         *GUARDED_VARIANTS.values(),
+        *_BATCHES.values(),
     ]
 )
 
@@ -59,10 +67,10 @@ def _number(value: float) -> str:
 class Formula:
     """Its `lines`, and the `declarations` of the C functions that they call.
 
-    It is that of one `part`, or else of all the stage but its parts.
+    It is that of one part or phase, or else of all the stage that those leave.
     """
 
-    def __init__(self, layout: Layout, stage: Stage, part: Part | None = None) -> None:
+    def __init__(self, layout: Layout, stage: Stage, portion: Part | Phase | None = None) -> None:
         self.lines: list[str] = []
         self.declarations: set[str] = set()
         self._has_rows = layout.has_rows
@@ -70,19 +78,21 @@ class Formula:
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
         self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
-        self._hasty = set() if part else layout.hasty_products(stage)
+        self._hasty = set() if portion else layout.hasty_products(stage)
         self._waits_on_divider = layout.waits_on_divider(stage)
-        held = [node for each in layout.parts[stage] for node in each.holds]
-        roots = part.holds if part else stage.roots()
-        computes = part.computes if part else still_to_compute(roots, stage, set(held))
+        self._held = held_by(layout.parts[stage])
+        self._carried = carried_places(layout.phases[stage])
+        roots = (portion or stage).roots()
+        known = {*self._held, *self._carried}
+        computes = portion.computes if portion else still_to_compute(roots, stage, known)
         self._uses = Counter([*(arg for node in computes for arg in node.args), *roots])
         self._take(layout, stage)
-        for index, node in enumerate(held):
-            if self._uses[node] and node not in computes:
-                self._assign(node, f"held(step, {index})")
+        self._take_up(set(computes))
         self._compute(computes)
-        if part:
-            self.lines += [f"hold(step, {held.index(n)}, {self._texts[n].code})" for n in roots]
+        if isinstance(portion, Part):
+            self.lines += [self._left("hold", self._held.index(node), node) for node in roots]
+        elif portion:
+            self._end_phase(portion)
         else:
             self._deliver(layout, stage)
 
@@ -102,6 +112,23 @@ class Formula:
         for index, node in enumerate(layout.row_reads(stage)):
             if self._uses[node]:
                 self._assign(node, f"read_row(step, {index})")
+
+    def _take_up(self, own: set[Node]) -> None:
+        for word, places in (("held", self._held), ("carried", self._carried)):
+            for node in dict.fromkeys(places):
+                if self._uses[node] and node not in own:
+                    self._assign(node, f"{word}(step, {places.index(node)})")
+
+    def _left(self, word: str, place: int, node: Node) -> str:
+        return f"{word}(step, {place}, {self._texts[node].code})"
+
+    def _end_phase(self, phase: Phase) -> None:
+        self.lines += [self._left("carry", self._carried.index(n), n) for n in phase.carries]
+        for call in phase.calls:
+            first, batch = self._carried.index(call), _BATCHES[self._variants.get(call, call.kind)]
+            self.declarations.add(f'void {batch} "om_{batch}"(vec*, int)')
+            self.lines += [self._left("carry", *each) for each in enumerate(call.args, first)]
+            self.lines.append(f"call_once(step, {first}, {batch})")
 
     def _compute(self, nodes: list[Node]) -> None:
         for node in nodes:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from opmill_codegen.algebra.graph import Level
 from opmill_codegen.lowering.layout import Layout, layouts_of
+from opmill_codegen.lowering.phases import carried_places
 from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.model import SpecFile
 from opmill_codegen.rendering.formulas import RESERVED, Formula
@@ -26,7 +27,7 @@ class _Function(NamedTuple):
     formula: _Formula
     parts: list[_Formula]
     chooser: str
-    """The name of the function that runs one of the parts."""
+    """The name of the function that runs one of the parts, or of the phases after them."""
     run: str
     loop: list[str]
 
@@ -69,7 +70,12 @@ class KernelModule:
 
     def _define(self, layout: Layout, stage: Stage, section: _Section) -> str:
         """The name of the stage's function. Stages that read alike are compiled only once."""
-        formulas = [Formula(layout, stage, part) for part in (None, *layout.parts[stage])]
+        portions = {
+            "formula": None,
+            **{f"part {index}": part for index, part in enumerate(layout.parts[stage])},
+            **{f"phase {index}": phase for index, phase in enumerate(layout.phases[stage])},
+        }
+        formulas = [Formula(layout, stage, portion) for portion in portions.values()]
         loop = _loop_options(layout, stage)
         text = (*(line for formula in formulas for line in formula.lines), *loop)
         if name := self._names_by_text.get(text):
@@ -78,19 +84,25 @@ class KernelModule:
         name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
         self._names_by_text[text] = name
         self._declarations.update(*(formula.declarations for formula in formulas))
-        wishes = ["formula", *(f"part {index}" for index in range(len(formulas) - 1))]
         rest, *parts = (
             _Formula(self._namer.claim(f"{name} {wish}"), formula.lines)
-            for wish, formula in zip(wishes, formulas, strict=True)
+            for wish, formula in zip(portions, formulas, strict=True)
         )
         chooser = self._namer.claim(f"{name} parts") if parts else ""
-        run = "run_in_parts" if parts else "run_hastily" if layout.hasty_products(stage) else "run"
-        section.functions.append(_Function(name, rest, parts, chooser, run, loop))
+        section.functions.append(_Function(name, rest, parts, chooser, _run(layout, stage), loop))
         return name
 
 
+def _run(layout: Layout, stage: Stage) -> str:
+    if layout.phases[stage]:
+        return "run_in_phases"
+    if layout.parts[stage]:
+        return "run_in_parts"
+    return "run_hastily" if layout.hasty_products(stage) else "run"
+
+
 def _loop_options(layout: Layout, stage: Stage) -> list[str]:
-    parts, reads = layout.parts[stage], layout.step_reads(stage)
+    parts, phases, reads = layout.parts[stage], layout.phases[stage], layout.step_reads(stage)
     words = ("".join(str(int(node in part.inputs)) for node in reads) for part in parts)
     of_parts = {
         "parts": json.dumps(",".join(words)),
@@ -98,7 +110,8 @@ def _loop_options(layout: Layout, stage: Stage) -> list[str]:
         "hasty": bool(layout.hasty_products(stage)),
     }
     options = {
-        **(of_parts if parts else {}),
+        **(of_parts if parts or phases else {}),
+        **({"phases": len(phases), "carries": len(carried_places(phases))} if phases else {}),
         "ways": layout.ways(stage),
         "constants": layout.constants_read(stage),
         "reads": len(reads),

@@ -9,12 +9,8 @@
 
 #include "opmill_log.h"
 
-#define OM_UNLESS_NEGATIVE(name, x, result) ({       \
-    const mask is_negative = om_less(x, om_splat(0)); \
-    __builtin_expect(om_any(is_negative), 0) ? om_where(is_negative, om_reflected_##name(x), result) : result; })
-
 /* Below a half, lgamma(x) = lgamma(x + 1) - log(x). */
-OM_OUTLINE vec om_lgamma(vec x) {
+OM_INLINE vec om_lgamma_unless_negative(vec x) {
     const vec one = om_splat(1), half = om_splat(0.5), size = om_at_least(x, 0);
     const mask is_low = om_less(size, half), is_far = om_greater(size, om_splat(OM_STIRLING));
     const vec near = om_at_most(size, OM_STIRLING), lift = om_keep(is_low, one), z = near + lift;
@@ -29,13 +25,12 @@ OM_OUTLINE vec om_lgamma(vec x) {
     const vec logarithm = octaves + om_muladd(factors.n, om_splat(OM_LN2_LOW), om_log1p_reduced(factors.f));
     /* Rounding could otherwise hide an overflow, just past the last argument that has none. */
     const vec surplus = om_keep(om_greater(size, om_splat(OM_LGAMMA_HIGHEST)), size);
-    const vec result = om_muladd(om_where(is_far, size - half + surplus, om_splat(0) - lift),
-                                 om_with_log_limits(logarithm, size), om_where(is_far, far_terms, quotient));
-    return OM_UNLESS_NEGATIVE(lgamma, x, result);
+    return om_muladd(om_where(is_far, size - half + surplus, om_splat(0) - lift),
+                     om_with_log_limits(logarithm, size), om_where(is_far, far_terms, quotient));
 }
 
 /* Below a half, digamma(x) = digamma(x + 1) - 1 / x. */
-OM_OUTLINE vec om_digamma(vec x) {
+OM_INLINE vec om_digamma_unless_negative(vec x) {
     const vec one = om_splat(1), size = om_where(om_less(x, om_splat(0)), one, x), inverse = one / size;
     const mask is_low = om_less(size, om_splat(0.5)), is_far = om_greater(size, om_splat(OM_STIRLING));
     const vec near = om_at_most(size, OM_STIRLING), lift = om_keep(is_low, one), z = near + lift;
@@ -45,17 +40,27 @@ OM_OUTLINE vec om_digamma(vec x) {
 
     const vec u = om_keep(is_far, inverse);
     const vec gap = om_muladd(u, om_digamma_gap_series(u * u), om_splat(0.5));
-    const vec result = om_where(is_far, om_muladd(-u, gap, om_log(size)), quotient - om_keep(is_low, inverse));
-    return OM_UNLESS_NEGATIVE(digamma, x, result);
+    return om_where(is_far, om_muladd(-u, gap, om_log(size)), quotient - om_keep(is_low, inverse));
 }
 
 /* 1 / x ** 2 + trigamma(x + 1) */
-OM_OUTLINE vec om_trigamma(vec x) {
+OM_INLINE vec om_trigamma_unless_negative(vec x) {
     const vec one = om_splat(1), size = om_where(om_less(x, om_splat(0)), one, x);
     const vec near = om_at_most(size, OM_TRIGAMMA_FAR), inverse = one / size;
     const vec offset = om_splat(0.5) + om_trigamma_numerator(near) / om_trigamma_denominator(near);
-    const vec result = om_muladd(inverse, inverse, one / (size + offset));
-    return OM_UNLESS_NEGATIVE(trigamma, x, result);
+    return om_muladd(inverse, inverse, one / (size + offset));
 }
+
+#define OM_WITH_REFLECTION(name)                                                                  \
+    OM_OUTLINE vec om_##name(vec x) {                                                             \
+        const mask is_negative = om_less(x, om_splat(0));                                         \
+        const vec result = om_##name##_unless_negative(x);                                        \
+        if (__builtin_expect(!om_any(is_negative), 1)) return result;                             \
+        return om_where(is_negative, om_reflected_##name(x), result);                             \
+    }
+
+OM_WITH_REFLECTION(lgamma)
+OM_WITH_REFLECTION(digamma)
+OM_WITH_REFLECTION(trigamma)
 
 #endif

@@ -38,7 +38,7 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
     __asm__ volatile("" ::: "memory");                                                             \
     _Pragma("GCC unroll 1") for (int way = 0; way < WAYS; way++) {                                 \
         om_step s = {constants, reads, NULL, way, spacing, guarded + way * WRITES,                 \
-                     unused_folds, &failed, 0, held + way * HELD};                                 \
+                     unused_folds, &failed, 0, held + way * HELD, carried, WAYS};                  \
         OM_REST_OF formula(&s);                                                                    \
     }                                                                                              \
     OM_EACH(k, WAYS * WRITES) results[k] = om_where(om_isnan(results[k]), guarded[k], results[k]); \
@@ -54,11 +54,12 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
     if (MAY_READ_AHEAD && __builtin_expect(reads_ahead, 0)) om_read_ahead(reads, READS, WAYS);        \
     if ((int)spacing == OM_CROWDED) om_find_far_ways(reads, READS), om_find_far_ways(writes, WRITES); \
     if (PARTS) OM_DUE_PARTS(formula, spacing)                                                         \
-    OM_EACH(way, WAYS) {                                                                              \
+    OM_EACH(phase, PHASES + 1) OM_EACH(way, WAYS) {                                                   \
         om_step s = {constants, reads, row_values + (shared_row ? 0 : way * ROW_READS), way,          \
                      spacing, results + way * WRITES, folds + way * FOLDS, &failed, IS_HASTY,         \
-                     held + way * HELD};                                                              \
-        OM_REST_OF formula(&s);                                                                       \
+                     held + way * HELD, carried, WAYS};                                               \
+        if (PHASES && phase < PHASES) OM_PARTS_OF formula(&s, PARTS + phase);                         \
+        else OM_REST_OF formula(&s);                                                                  \
     }                                                                                                 \
     if (IS_HASTY && __builtin_expect(om_holds_nan(results, WAYS * WRITES), 0))                        \
         OM_GUARDED_STEP(formula, spacing)                                                             \
@@ -184,15 +185,15 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
 /* A macro, so that every count is a literal and the small arrays become registers.
  * `hoists` adds a second loop, for tiles in which one load of a row's value serves every way.
  * The fallback builds are never hasty, and so compile the formula only once. */
-#define OM_RUN(tile_, formula, part_reads, owners, hasty, ways_, constant_count, read_count,       \
-               row_read_count, write_count, kinds, totals, prefetches, spaced, hoists)             \
+#define OM_RUN(tile_, formula, part_reads, owners, hasty, phases, carries, ways_, constant_count,  \
+               read_count, row_read_count, write_count, kinds, totals, prefetches, spaced, hoists) \
     do {                                                                                           \
         enum { WAYS = (ways_) < OM_MOST_WAYS ? (ways_) : OM_MOST_WAYS };                           \
         enum { READS = (read_count), WRITES = (write_count), FOLDS = sizeof(kinds) - 1 };          \
         enum { ROW_READS = (row_read_count), IS_FIRST = FOLDS && !ROW_READS };                     \
         enum { HELD = sizeof(owners) - 1, PARTS = HELD ? sizeof(part_reads) / (READS + 1) : 0 };   \
         enum { LISTED = OM_LISTED_BYTES / sizeof(vec) / WAYS / (HELD ? HELD : 1) };                \
-        enum { IS_HASTY = (hasty) && OM_MOST_WAYS > 1 };                                           \
+        enum { IS_HASTY = (hasty) && OM_MOST_WAYS > 1, PHASES = (phases) };                        \
         enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
         enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
         enum { MAY_READ_AHEAD = sizeof(vec) == OM_CACHE_LINE && WAYS > 1 && !ROW_READS };          \
@@ -210,6 +211,7 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         vec folds[WAYS * FOLDS + 1], before[WAYS * FOLDS + 1], results[WAYS * WRITES + 1];         \
         vec row_values[WAYS * ROW_READS + 1], failed = om_splat(0);                                \
         vec held[WAYS * HELD + 1] = {0}, list[LISTED * WAYS * HELD + 1];                           \
+        vec carried[WAYS * (carries) + 1];                                                         \
         mask fresh[WAYS];                                                                          \
         om_parts parts;                                                                            \
         const char *const owner_of = (owners);                                                     \
@@ -227,8 +229,10 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         if (om_any(om_greater(failed, om_splat(0)))) om_report(t, failed);                         \
     } while (0)
 
-#define om_run(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), "", "", 0, __VA_ARGS__)
-#define om_run_hastily(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), "", "", 1, __VA_ARGS__)
-#define om_run_in_parts(tile, rest, parts, ...) OM_RUN(tile, (parts, rest), __VA_ARGS__)
+#define om_run(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), "", "", 0, 0, 0, __VA_ARGS__)
+#define om_run_hastily(tile, rest, ...) OM_RUN(tile, (om_no_parts, rest), "", "", 1, 0, 0, __VA_ARGS__)
+#define om_run_in_phases(tile, rest, parts, ...) OM_RUN(tile, (parts, rest), __VA_ARGS__)
+#define om_run_in_parts(tile, rest, parts, reads, owners, hasty, ...) \
+    om_run_in_phases(tile, rest, parts, reads, owners, hasty, 0, 0, __VA_ARGS__)
 
 #endif

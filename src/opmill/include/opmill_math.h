@@ -87,10 +87,14 @@ OM_LANE_BY_LANE(reflected_trigamma, om_scalar_trigamma)
 #include "opmill_powers.h"
 #endif
 
-/* x ** y from x ** (y + 1), unless that is out of range or a root is more exact. */
-OM_INLINE vec om_power_as_quotient(vec x, vec y, vec above) {
+/* x ** y follows from x ** (y + 1), unless that is out of range or a root is more exact. */
+OM_INLINE mask om_quotient_serves(vec y, vec above) {
     const mask is_normal = om_logical_and(om_greater_equal(om_abs(above), om_splat(OM_TINY)), om_isfinite(above));
-    const mask serves = om_logical_and(is_normal, om_not_equal(y, om_splat(0.5)));
+    return om_logical_and(is_normal, om_not_equal(y, om_splat(0.5)));
+}
+
+OM_INLINE vec om_power_as_quotient(vec x, vec y, vec above) {
+    const mask serves = om_quotient_serves(y, above);
     const vec quotient = above / x;
     return om_any(om_logical_not(serves)) ? om_where(serves, quotient, om_shared_power(x, y)) : quotient;
 }

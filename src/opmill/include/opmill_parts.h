@@ -53,7 +53,7 @@ OM_INLINE void om_copy_held(vec *to, const vec *from, int part, const char *owne
 
 OM_INLINE void om_no_parts(om_step *s, int part) {}
 
-/* A `formula` is a pair of functions: one for the parts, and one for the rest. */
+/* A `formula` is a pair of functions: one for the parts and then the phases, and one for the rest. */
 #define OM_PARTS_OF(parts, rest) parts
 #define OM_REST_OF(parts, rest) rest
 

@@ -4,16 +4,16 @@
 
 #include "opmill_short_power.h"
 
-/* For y = 1 or 2. */
-OM_INLINE vec om_small_power(vec x, mask squares) { return x * om_where(squares, x, om_splat(1)); }
+OM_INLINE mask om_is_small(vec y) { return om_equal(y, om_splat(2)) | om_equal(y, om_splat(1)); }
+
+OM_INLINE vec om_small_power(vec x, vec y) { return x * om_where(om_equal(y, om_splat(2)), x, om_splat(1)); }
 
 OM_INLINE vec om_reciprocal_where(mask inverts, vec x) { return om_splat(1) / om_where(inverts, x, om_splat(1)); }
 
 /* The commonest exponents take one correctly rounded operation. */
 OM_OUTLINE vec om_mixed_power(vec x, vec y) {
     const vec one = om_splat(1);
-    const mask squares = om_equal(y, om_splat(2)), is_small = squares | om_equal(y, one);
-    const mask is_root = om_equal(y, om_splat(0.5)), inverts = om_equal(y, -one);
+    const mask is_small = om_is_small(y), is_root = om_equal(y, om_splat(0.5)), inverts = om_equal(y, -one);
     const mask is_other = ~(is_small | is_root | inverts | om_equal(y, om_splat(0)));
     vec result = one;
     if (om_any(is_other)) {
@@ -23,7 +23,7 @@ OM_OUTLINE vec om_mixed_power(vec x, vec y) {
         if (om_any(is_short))
             result = om_where(is_short, om_mixed_short_power(om_where(is_short, x, one), om_keep(is_short, y)), result);
     }
-    if (om_any(is_small)) result = om_where(is_small, om_small_power(x, squares), result);
+    if (om_any(is_small)) result = om_where(is_small, om_small_power(x, y), result);
     if (om_any(inverts)) result = om_where(inverts, om_reciprocal_where(inverts, x), result);
     return om_any(is_root) ? om_where(is_root, om_root(x), result) : result;
 }
@@ -37,15 +37,22 @@ OM_INLINE vec om_power_with_short(vec x, vec y) {
 }
 
 /* Most vectors hold no special case but a base of 0, and are spared sorting them out. */
-OM_OUTLINE vec om_general_power(vec x, vec y) {
-    if (om_any(om_is_short(y, OM_LARGEST_MIXED))) return om_power_with_short(x, y);
+OM_INLINE mask om_is_special_power(vec x, vec y) {
     const vec zero = om_splat(0);
-    const mask is_positive = om_greater(x, zero);
     const mask may_be_zero = om_greater(om_copysign(om_splat(1), x), zero) & om_greater(y, zero);
     const mask is_in_range =
         om_less(x, om_splat(INFINITY)) & om_less(om_abs(y), om_splat(OM_EXPONENT_LIMIT));
-    if (om_any(~((is_positive | may_be_zero) & is_in_range))) return om_any_power(x, y);
+    return ~((om_greater(x, zero) | may_be_zero) & is_in_range);
+}
+
+OM_INLINE vec om_ordinary_power(vec x, vec y) {
+    const mask is_positive = om_greater(x, om_splat(0));
     return om_keep(is_positive, om_power_of_size(x, om_keep(is_positive, y)));
+}
+
+OM_OUTLINE vec om_general_power(vec x, vec y) {
+    if (om_any(om_is_short(y, OM_LARGEST_MIXED))) return om_power_with_short(x, y);
+    return om_any(om_is_special_power(x, y)) ? om_any_power(x, y) : om_ordinary_power(x, y);
 }
 
 /* For a y that all lanes share, other than 2, 1, 0 and -1. */
@@ -62,8 +69,7 @@ OM_INLINE vec om_power_of_steady(vec x, vec y) {
 }
 
 OM_INLINE vec om_power(vec x, vec y) {
-    const mask squares = om_equal(y, om_splat(2));
-    return om_any(~squares & om_not_equal(y, om_splat(1))) ? om_general_power(x, y) : om_small_power(x, squares);
+    return om_any(~om_is_small(y)) ? om_general_power(x, y) : om_small_power(x, y);
 }
 
 #endif

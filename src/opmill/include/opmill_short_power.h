@@ -69,24 +69,33 @@ OM_OUTLINE vec om_scaled_power(vec x, vec y) {
     return om_any(~serves) ? om_where(serves, result, om_any_power(x, y)) : result;
 }
 
-typedef vec om_power_function(vec x, vec y);
-
-OM_INLINE vec om_power_by_halves(vec x, vec y, int halves, int inverts, om_power_function *of_extremes) {
+OM_INLINE mask om_needs_scaling(vec x, int halves, int inverts) {
     const vec base = halves % 2 ? x : om_abs(x);
-    mask is_extreme = om_is_extreme(base, halves);
-    if (halves % 2 == 0 && !inverts) is_extreme &= om_not_equal(base, om_splat(0));
-    if (om_any(is_extreme)) return of_extremes(x, y);
-    return om_signed_as_power(om_multiplied_power(base, halves, inverts), x, halves);
+    const mask is_extreme = om_is_extreme(base, halves);
+    return halves % 2 || inverts ? is_extreme : is_extreme & om_not_equal(base, om_splat(0));
 }
 
-/* For a y that all lanes share, other than 0. The likeliest get code without loops and branches. */
+OM_INLINE vec om_unscaled_power(vec x, int halves, int inverts) {
+    return om_signed_as_power(om_multiplied_power(halves % 2 ? x : om_abs(x), halves, inverts), x, halves);
+}
+
+/* function(..., |halves|, halves < 0). The likeliest get code without loops and branches. */
+#define OM_BY_HALVES(halves, function, ...)         \
+    (halves == 6    ? function(__VA_ARGS__, 6, 0)   \
+     : halves == 8  ? function(__VA_ARGS__, 8, 0)   \
+     : halves == -4 ? function(__VA_ARGS__, 4, 1)   \
+                    : function(__VA_ARGS__, __builtin_abs(halves), halves < 0))
+
+typedef vec om_power_function(vec x, vec y);
+
+OM_INLINE vec om_power_by_halves(vec x, vec y, om_power_function *of_extremes, int halves, int inverts) {
+    return om_any(om_needs_scaling(x, halves, inverts)) ? of_extremes(x, y) : om_unscaled_power(x, halves, inverts);
+}
+
+/* For a y that all lanes share, other than 0. */
 OM_OUTLINE vec om_short_power(vec x, vec y, om_power_function *of_extremes) {
     const int halves = 2 * y[0];
-    if (halves == 1) return om_root(x);
-    if (halves == 6) return om_power_by_halves(x, y, 6, 0, of_extremes);
-    if (halves == 8) return om_power_by_halves(x, y, 8, 0, of_extremes);
-    if (halves == -4) return om_power_by_halves(x, y, 4, 1, of_extremes);
-    return om_power_by_halves(x, y, __builtin_abs(halves), halves < 0, of_extremes);
+    return halves == 1 ? om_root(x) : OM_BY_HALVES(halves, om_power_by_halves, x, y, of_extremes);
 }
 
 /* The same bits, for each lane's own y and a base that is not extreme. */

@@ -76,7 +76,8 @@ typedef struct {
     int way, spacing;
     vec *results, *folds, *failed;
     int is_hasty;
-    vec *held;
+    vec *held, *carried;
+    int ways;
 } om_step;
 
 /* A store that neither reads nor keeps its cache line. The address must be aligned. */
@@ -118,6 +119,16 @@ OM_INLINE vec om_read_row(const om_step *s, int index) { return s->row_values[in
 OM_INLINE void om_hold(om_step *s, int index, vec x) { s->held[index] = x; }
 
 OM_INLINE vec om_held(const om_step *s, int index) { return s->held[index]; }
+
+/* What a phase leaves for those after it. A place has a vector for each way. */
+OM_INLINE vec *om_place(const om_step *s, int index) { return s->carried + index * s->ways; }
+
+OM_INLINE void om_carry(om_step *s, int index, vec x) { om_place(s, index)[s->way] = x; }
+
+OM_INLINE vec om_carried(const om_step *s, int index) { return om_place(s, index)[s->way]; }
+
+/* The last way calls for them all, on the arguments that they have carried from this place on. */
+#define om_call_once(s, index, batch) if ((s)->way + 1 == (s)->ways) batch(om_place(s, index), (s)->ways)
 
 OM_INLINE void om_write(om_step *s, int index, vec x) { s->results[index] = x; }
 
@@ -194,6 +205,7 @@ OM_INLINE void om_widen_if(mask condition) {
 }
 #endif
 
+#include "opmill_batches.h"
 #include "opmill_loop.h"
 
 /* Cython's `inline` is only a hint, and a formula must be inlined once for each way. */

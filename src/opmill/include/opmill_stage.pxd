@@ -48,6 +48,9 @@ cdef extern from "opmill_stage.h" nogil:
     vec read "om_read"(Step*, int)
     vec held "om_held"(Step*, int)
     void hold "om_hold"(Step*, int, vec)
+    vec carried "om_carried"(Step*, int)
+    void carry "om_carry"(Step*, int, vec)
+    void call_once "om_call_once"(Step*, int, void (*batch)(vec*, int) noexcept nogil)
     vec read_row "om_read_row"(Step*, int)
     void write "om_write"(Step*, int, vec)
     void fold "om_fold"(Step*, int, int, vec)
@@ -63,6 +66,12 @@ cdef extern from "opmill_stage.h" nogil:
     )
     void run_hastily "om_run_hastily"(
         Tile*, void (*formula)(Step*) noexcept nogil,
+        int ways, int constants, int reads, int row_reads, int writes, const char* folds,
+        bint totals, int prefetches, bint spaced, bint hoists,
+    )
+    void run_in_phases "om_run_in_phases"(
+        Tile*, void (*formula)(Step*) noexcept nogil, void (*part)(Step*, int) noexcept nogil,
+        const char* parts, const char* holds, bint hasty, int phases, int carries,
         int ways, int constants, int reads, int row_reads, int writes, const char* folds,
         bint totals, int prefetches, bint spaced, bint hoists,
     )
