@@ -59,12 +59,14 @@ cdef extern from "scratch.h" nogil:
     ctypedef struct Scratch "om_scratch":
         char* bytes
     Scratch* borrow_scratch "om_borrow_scratch"(size_t)
-    void return_scratch "om_return_scratch"(Scratch*)
+    void return_scratch "om_return_scratch"(Scratch*, size_t most_kept)
 
 ctypedef void (*StageFunction)(Tile*) noexcept nogil
 
 cdef enum:
     SMALL_MEMORY = 16384
+    MOST_KEPT_SCRATCH = 16777216  # mostly untouched: room for operands that are read in place
+    MOST_KEPT_WIDE_SCRATCH = 4194304  # a widened tile copies them all
     SLACK = 2 * CACHE_LINE  # to align the buffers, and for a vector that starts at their very end
     LONG_LINE = 512
     SMALL_OPERAND = 262144  # in bytes

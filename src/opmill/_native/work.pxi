@@ -160,8 +160,9 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
 cdef void close_work(Work* work) noexcept nogil:
     if work.plan.bypasses_cache:
         finish_stores()
+    cdef bint is_widened = work.plan.precision != PRECISION
     if work.memory != NULL:
-        return_scratch(work.memory)
+        return_scratch(work.memory, MOST_KEPT_WIDE_SCRATCH if is_widened else MOST_KEPT_SCRATCH)
 
 
 cdef void forget_tile(Work* work) noexcept nogil:
