@@ -129,6 +129,16 @@ cdef bint gains_by_reading_ahead(const Plan* plan, Sizes sizes, double footprint
     )
 
 
+cdef bint gains_by_fetching_for_stores(const Plan* plan, Sizes sizes) noexcept:
+    """Past the end of a strip of columns, it would take lines that another thread is writing.
+    Zen 5 needs the help only with the bursts of interleaved rows.
+    """
+    cdef bint waits = waits_on_memory(plan, sizes)
+    if FOLLOWS_DISTANT_LINES:
+        return waits or plan.tasks == 1 or sizes.woven_rows > 0
+    return waits and plan.ways_across_rows and sweeps_to_run(plan.program) > 1
+
+
 cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
     """A costly sweep cannot run far enough ahead to overlap its own misses, and no prefetcher
     follows it down the columns.
@@ -142,6 +152,7 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
         and (plan.piece == sizes.length or plan.prefetches_turns)
     )
     plan.reads_ahead = gains_by_reading_ahead(plan, sizes, footprint)
+    plan.fetches_for_stores = gains_by_fetching_for_stores(plan, sizes)
     plan.prefetches_slices = plan.slice_rows and footprint > 2 * CORE_CACHE_BYTES
     plan.leads_first_sweep = not FOLLOWS_DISTANT_LINES and (
         (plan.prefetches and plan.prefetches_turns and sizes.direct)

@@ -203,6 +203,7 @@ cdef int prepare(const Stage* stage, double* constants) noexcept nogil:
     cdef Tile tile
     tile.groups = tile.stop = tile.steps = tile.whole_steps = 1
     tile.whole_groups = tile.start = tile.failed = tile.bypasses_cache = tile.reads_ahead = 0
+    tile.fetches_for_stores = False
     tile.constants, tile.writes, tile.ahead = <const real*>constants, writes, NULL
     for k in range(stage.write_count):
         writes[k] = Stream(<real*>&results[k], 0, 0, 0, 0)

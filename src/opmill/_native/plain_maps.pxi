@@ -46,7 +46,7 @@ cdef bint run_plain_map(
     tile.results, tile.result_pitch = &totals[0], 1
     tile.sums, tile.sum_pitch, tile.carry_offset = sums.at, sums.pitch, sums.carry_offset
     tile.bypasses_cache = tile.failed = 0
-    tile.reads_ahead = plan.reads_ahead
+    tile.reads_ahead, tile.fetches_for_stores = plan.reads_ahead, plan.fetches_for_stores
     if whole > SHORT_BLOCK:
         start_sums(&sums, stage, LANES)
     if suits_streams(plan, stage, whole):

@@ -122,7 +122,7 @@ cdef struct Plan:
     bint folds_across_rows  # at least the sweeps that write nothing have their ways across rows
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
-    bint prefetches, prefetches_turns, prefetches_slices, bypasses_cache
+    bint prefetches, prefetches_turns, prefetches_slices, fetches_for_stores, bypasses_cache
     bint leads_first_sweep, reads_ahead, reads_in_streams, spreads_turns
     int most_streams  # 0, or how many lines a turn may take of all its operands together
     Py_ssize_t tile_rows, piece, turn, column_step

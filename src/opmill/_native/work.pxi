@@ -150,6 +150,7 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     for index in range(program.constant_count):
         work.constants[index] = plan.constants[index]
     work.tile.constants, work.tile.rows.buffers = work.constants, work.row_values
+    work.tile.fetches_for_stores = plan.fetches_for_stores
     work.tile.sums, work.tile.carry_offset = work.block_sums.at, work.block_sums.carry_offset
     work.watched = FE_OVERFLOW | (FE_UNDERFLOW if program.has_fragile_fold else 0)
     take_flags(work.watched)

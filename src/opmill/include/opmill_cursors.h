@@ -59,15 +59,21 @@ OM_INLINE void om_go_to_next(om_cursor *cursors, const om_stream *from, int coun
     OM_EACH(k, count) cursors[k].at += from[k].next * (ptrdiff_t)sizeof(real);
 }
 
-enum { OM_PLAINLY, OM_FETCHING, OM_PAST_CACHE };
+/* Stores finish in order, so each one that missed the cache would hold up those after it.
+ * Maps do without: it gains a cheap one little, and slows a costly one. So do spaced ways with
+ * AVX2, which would prefetch each line twice. */
+OM_INLINE void om_fetch_for_stores(const om_cursor *writes, int count, int ways, int spacing) {
+    OM_EACH(k, count) OM_EACH(way, ways) {
+        if (spacing || way * sizeof(vec) % OM_CACHE_LINE == 0)
+            om_fetch((const char *)om_address(&writes[k], way, spacing) + OM_STORE_LEAD, 1, 1);
+    }
+}
 
 OM_INLINE void om_store_results(const om_cursor *writes, const vec *results, int count, int ways,
-                                int spacing, int manner) {
+                                int spacing, int bypasses_cache) {
     OM_EACH(k, count) OM_EACH(way, ways) {
         real *const at = om_address(&writes[k], way, spacing);
-        const int fetches = spacing ? !OM_IS_AVX2 : way * sizeof(vec) % OM_CACHE_LINE == 0;
-        if (manner == OM_PAST_CACHE) om_store_past_cache(at, results[way * count + k]);
-        else if (manner == OM_FETCHING && fetches) om_store_and_fetch(at, results[way * count + k]);
+        if (bypasses_cache) om_store_past_cache(at, results[way * count + k]);
         else om_store(at, results[way * count + k]);
     }
 }

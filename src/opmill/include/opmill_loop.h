@@ -64,10 +64,12 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
     if (IS_HASTY && __builtin_expect(om_holds_nan(results, WAYS * WRITES), 0))                        \
         OM_GUARDED_STEP(formula, spacing)                                                             \
     if (WRITES && (WAYS > 1 || PREFETCHES) && __builtin_expect(bypasses_cache, 0)) {                  \
-        om_store_results(writes, results, WRITES, WAYS, spacing, OM_PAST_CACHE);                      \
+        om_store_results(writes, results, WRITES, WAYS, spacing, 1);                                  \
     } else if (WRITES) {                                                                              \
-        if ((int)STORES == OM_FETCHING) __asm__ volatile("");                                         \
-        om_store_results(writes, results, WRITES, WAYS, spacing, STORES);                             \
+        if (MAY_FETCH_FOR_STORES) __asm__ volatile("");                                               \
+        if (MAY_FETCH_FOR_STORES && !(OM_IS_AVX2 && (int)spacing) && fetches_for_stores)              \
+            om_fetch_for_stores(writes, WRITES, WAYS, spacing);                                       \
+        om_store_results(writes, results, WRITES, WAYS, spacing, 0);                                  \
     }                                                                                                 \
     OM_MOVE_STREAMS(om_go_on)
 
@@ -197,14 +199,14 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         enum { MAY_PREFETCH = OM_MOST_WAYS > 1 && !(OM_IS_AVX2 && IS_FIRST && (spaced)) };         \
         enum { PREFETCHES = MAY_PREFETCH ? (prefetches) : 0 };                                     \
         enum { MAY_READ_AHEAD = sizeof(vec) == OM_CACHE_LINE && WAYS > 1 && !ROW_READS };          \
-        enum { STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) ? OM_FETCHING : OM_PLAINLY }; \
+        enum { MAY_FETCH_FOR_STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) };              \
         enum { ONLY_FOLDS = WAYS > 1 && (spaced) && !WRITES };                                     \
         enum { APART = (totals) || WAYS > OM_LANES ? 1 : WAYS };                                   \
         enum { IS_CROWDED = READS + 2 * WRITES > OM_MOST_SPACED_STREAMS };                         \
         enum { SPACING = !(spaced) ? OM_ADJACENT : IS_CROWDED ? OM_CROWDED : OM_SPACED };          \
         om_tile *const t = (tile_);                                                                \
         const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;              \
-        const int reads_ahead = t->reads_ahead;                                                    \
+        const int reads_ahead = t->reads_ahead, fetches_for_stores = t->fetches_for_stores;        \
         const ptrdiff_t whole_steps = t->whole_steps;                                              \
         real constants[(constant_count) + 1];                                                      \
         om_cursor reads[READS + 1], writes[WRITES + 1], ahead[PREFETCHES + 1] = {0};               \

@@ -58,6 +58,7 @@ typedef struct {
     real *sums, *results;
     ptrdiff_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset;
     int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, reads_ahead, failed;
+    int fetches_for_stores;
 } om_tile;
 
 /* A stream in the innermost loop, with its strides in bytes. Only crowded ways use `far`. */
@@ -87,14 +88,6 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
 #else
     om_store(at, x);
 #endif
-}
-
-/* Stores finish in order, so each one that missed the cache would hold up those after it.
- * Maps do without: it gains a cheap one little, and slows a costly one. So do spaced ways with
- * AVX2, which would prefetch each line twice. */
-OM_INLINE void om_store_and_fetch(real *at, vec x) {
-    __builtin_prefetch((const char *)at + OM_STORE_LEAD, 0, 3);
-    om_store(at, x);
 }
 
 OM_INLINE real *om_address(const om_cursor *cursor, int way, int spacing) {

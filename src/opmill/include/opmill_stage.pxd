@@ -25,6 +25,7 @@ cdef extern from "opmill_stage.h" nogil:
         real* results
         Py_ssize_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset
         int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, reads_ahead, failed
+        int fetches_for_stores
 
     ctypedef struct Step "om_step":
         pass
