@@ -70,7 +70,7 @@ def test_gradients_of_short_rows_beyond_the_cache(dtype, length):
     assert np.allclose(pullback(norms), x, rtol=2 * np.finfo(dtype).eps, atol=0)
 
 
-@pytest.mark.parametrize("length", [9, 131, 701, 5003])
+@pytest.mark.parametrize("length", [9, 131, 701, 1201, 5003])
 def test_gradients_down_columns_beyond_half_the_cache(dtype, length):
     x, dout = integers((2, length, 2**23 // np.dtype(dtype).itemsize // length), dtype)
     for op in (ops.log_softmax, ops.layer_norm):

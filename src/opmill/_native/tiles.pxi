@@ -8,6 +8,7 @@ cdef enum:
     KEPT_ROW_BYTES = 524288  # the most that one buffer holds to spare a row's recomputation
     COLUMN_BYTES = 8192  # how wide a strip of columns is
     STREAMED_COLUMN_BYTES = 32768  # or one that is read once, from beyond the core's caches
+    CACHED_COLUMN_BYTES = 1024  # or at least, if it is narrowed to stay in the last-level cache
     TURN_BYTES = 16384  # the lines of columns that are taken at once
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
@@ -193,9 +194,30 @@ cdef Py_ssize_t kept_strip(const Plan* plan, Sizes sizes, Py_ssize_t row_bytes) 
 
 
 cdef Py_ssize_t largest_kept_strip(const Plan* plan, Sizes sizes) noexcept:
-    """Up to Zen 3, an output keeps a value better than a strip that outgrows the core's cache."""
-    cdef bint has_keeper = sizes.direct and keeper_for(plan, sizes) != NO_SLOT
-    return KEPT_ROW_BYTES // 4 if PREFERS_PLAIN_ACCESS and has_keeper else KEPT_ROW_BYTES
+    """Up to Zen 3, an output keeps a value better than a strip that outgrows the core's cache.
+    On Zen 5 the strip still does better, if there are enough of them to share.
+    """
+    if not sizes.direct or keeper_for(plan, sizes) == NO_SLOT:
+        return KEPT_ROW_BYTES
+    if not FOLLOWS_DISTANT_LINES and sizes.rows > 4 * NARROW_STEPS * sizes.width:
+        return KEPT_ROW_BYTES * 4
+    return KEPT_ROW_BYTES // 4 if PREFERS_PLAIN_ACCESS else KEPT_ROW_BYTES
+
+
+cdef bint gains_by_cached_strips(const Plan* plan, Sizes sizes) noexcept:
+    """Whether later sweeps can find a narrow strip in the last-level cache. Zen 5's first sweep is
+    led through it.
+    """
+    cdef double column_bytes = footprint_of(plan, sizes) / sizes.rows
+    return (
+        not FOLLOWS_DISTANT_LINES and waits_on_memory(plan, sizes)
+        and column_bytes * (CACHED_COLUMN_BYTES // sizes.item) <= CACHE_BYTES / 3
+    )
+
+
+cdef Py_ssize_t cached_strip(const Plan* plan, Sizes sizes) noexcept:
+    cdef Py_ssize_t fitting = <Py_ssize_t>(sizes.rows * CACHE_BYTES / 8 / footprint_of(plan, sizes))
+    return whole_steps(max(fitting, CACHED_COLUMN_BYTES // sizes.item), sizes.width)
 
 
 cdef inline Py_ssize_t count_columns(const Plan* plan, Sizes sizes) noexcept:
@@ -208,6 +230,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t strip = min(COLUMN_BYTES // sizes.item, columns)
     if streams_once(plan, sizes):
         strip = min(STREAMED_COLUMN_BYTES // sizes.item, columns)
+    elif gains_by_cached_strips(plan, sizes):
+        strip = min(strip, cached_strip(plan, sizes))
     if plan.strands > 1:
         strip = plan.strands * innermost_size(&plan.across)
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
@@ -236,7 +260,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     if FOLLOWS_DISTANT_LINES:
         plan.turn = distant_turn(plan, sizes, strip, columns)
     elif leads_lone_sweep(plan, sizes) or prefetches_for_first_sweep(plan, sizes):
-        plan.turn = STRIDED_TURN if plan.tile_rows < columns else led_turn(plan, sizes, strip)
+        plan.turn = led_turn(plan, sizes, strip, columns)
     else:
         plan.turn = unled_turn(plan, sizes)
 
@@ -281,10 +305,16 @@ cdef Py_ssize_t unled_turn(const Plan* plan, Sizes sizes) noexcept:
     return SHORT_BLOCK // 2 if waits_on_memory(plan, sizes) else SHORT_BLOCK
 
 
-cdef Py_ssize_t led_turn(const Plan* plan, Sizes sizes, Py_ssize_t strip) noexcept:
-    """A turn of whole lines should fit in the nearest cache, beside the one being prefetched."""
-    cdef Py_ssize_t turn = SHORT_BLOCK
-    cdef Py_ssize_t fewest = STRIDED_TURN // (2 if leads_lone_sweep(plan, sizes) else 1)
+cdef Py_ssize_t led_turn(
+    const Plan* plan, Sizes sizes, Py_ssize_t strip, Py_ssize_t columns
+) noexcept:
+    """A turn of whole lines should fit in the nearest cache, beside the one being prefetched.
+    But later sweeps have more folds and row values to load at the start of each.
+    """
+    cdef bint is_lone = leads_lone_sweep(plan, sizes)
+    if plan.tile_rows < columns:
+        return STRIDED_TURN if is_lone else 2 * STRIDED_TURN
+    cdef Py_ssize_t turn = SHORT_BLOCK, fewest = STRIDED_TURN // 2 if is_lone else 2 * STRIDED_TURN
     while turn > fewest and turn * strip * sizes.item > TURN_BYTES:
         turn //= 2
     return turn
