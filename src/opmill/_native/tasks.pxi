@@ -21,6 +21,12 @@ cdef inline bint takes_turns_once(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef inline Py_ssize_t most_chunks(const Plan* plan, Sizes sizes, double sweep_work) noexcept:
+    """Wrapping leaves few lines, and no columns that tasks could share instead."""
+    cdef bint is_worth_halving = plan.strands > 1 and sweep_work >= 4 * HELPER_WORK
+    return max(sizes.length // SHORTEST_CHUNK, 2 * is_worth_halving)
+
+
 cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t tasks = task_count(plan.work)
     cdef Py_ssize_t tiles = divide_up(sizes.rows, plan.tile_rows)
@@ -45,9 +51,10 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     if plan.program.sweep_count and tiles < FEW_TILES and (
         plan.piece < sizes.length or is_too_narrow_to_share
     ):
+        sweep_work = plan.work / tiles / plan.program.sweep_count
         chunks = min(
-            task_count(plan.work / tiles / plan.program.sweep_count),
-            sizes.length // SHORTEST_CHUNK,
+            task_count(sweep_work),
+            most_chunks(plan, sizes, sweep_work),
             SUMS_BYTES // (plan.tile_rows * sizes.item),
             tasks if plan.summed and not plan.sums_whole_rows else MAX_TASKS,
         )

@@ -8,6 +8,7 @@ cdef enum:
     FEWEST_WRAPPED_LINES = 32
     AMPLE_WRAPPED_LINES = 128  # beside which each strand's own work counts for little
     FEWEST_WRAPPED_ELEMENTS = 3072
+    FEWEST_WRAPPED_KEPT_ELEMENTS = 8192
     LARGE_WRAPPED_BYTES = 4194304  # of one array, so that a value and its gradient agree
 
 
@@ -47,7 +48,7 @@ cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) n
         plan.block_rows or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
         or program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
-        or (keeps_costly_values and elements * sizes.item <= KEPT_ROW_BYTES)
+        or (keeps_costly_values and elements < FEWEST_WRAPPED_KEPT_ELEMENTS)
     )
 
 
