@@ -46,12 +46,21 @@ cdef void size_map(Plan* plan, Sizes sizes) noexcept:
         plan.tile_rows = min(plan.tile_rows, MOST_LINES)
 
 
-cdef int interleaved_steps(const Plan* plan, Sizes sizes) noexcept:
-    """How long a row may be for each way to sweep its own. That takes registers, which come with
-    the widest vectors, and beyond the cache it spoils the prefetching of the next tile.
+cdef inline bint affords_interleaving(const Plan* plan, Sizes sizes) noexcept:
+    """For each way to sweep a long row of its own takes registers, which come with the widest
+    vectors. Beyond the cache it spoils the prefetching of the next tile.
     """
-    cdef bint has_registers = sizes.vector_bytes == CACHE_LINE
-    return 32 if has_registers and footprint_of(plan, sizes) <= CACHE_BYTES else 12
+    return sizes.vector_bytes == CACHE_LINE and footprint_of(plan, sizes) <= CACHE_BYTES
+
+
+cdef bint gains_by_folding_light_rows(const Plan* plan, Sizes sizes, Py_ssize_t tile_rows) noexcept:
+    """Ending a row is much of the work of several light folds. The sweep that writes has none."""
+    cdef const Program* program = plan.program
+    return (
+        program.has_light_sweeps and program.most_folds > 1 and sweeps_to_run(program) > 1
+        and sizes.direct and affords_interleaving(plan, sizes) and sizes.length > 8 * sizes.width
+        and sizes.rows >= FEWEST_INTERLEAVED_ROWS and tile_rows >= FEWEST_INTERLEAVED_ROWS // 2
+    )
 
 
 cdef bint gains_by_folding_distant_rows(
@@ -140,14 +149,18 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
     cdef bint are_few_and_long = (
         sizes.rows < MANY_ROWS and sizes.length * sizes.item >= STREAM_BYTES
     )
-    cdef bint suits_interleaving = rows >= FEWEST_INTERLEAVED_ROWS and not are_few_and_long and (
-        is_read_once or sizes.length <= interleaved_steps(plan, sizes) * sizes.width
+    cdef bint only_folds_gain = gains_by_folding_light_rows(plan, sizes, rows)
+    cdef int interleaved_steps = 32 if affords_interleaving(plan, sizes) else 12
+    cdef bint suits_interleaving = (
+        rows >= FEWEST_INTERLEAVED_ROWS and not (are_few_and_long or only_folds_gain)
+        and (is_read_once or sizes.length <= interleaved_steps * sizes.width)
     )
     plan.ways_across_rows = (
         suits_interleaving or gains_by_reading_shared_rows_together(plan, sizes, rows)
     ) and not (plan.runs_sums or would_write_too_many_streams(plan, sizes))
     plan.folds_across_rows = plan.ways_across_rows or (
-        not are_few_and_long and gains_by_folding_distant_rows(plan, sizes, rows)
+        not are_few_and_long
+        and (only_folds_gain or gains_by_folding_distant_rows(plan, sizes, rows))
     )
     if would_read_too_many_streams(plan, sizes) or reads_cached_rows_in_order(plan, sizes):
         plan.ways_across_rows = plan.folds_across_rows = False
