@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="3088e30648b7e63c")
+_library = _rt.Library(__name__, __file__, abi=5, digest="85432ce3ca4f25ee")
 
 
 _log_loss_op = _rt.Op(

@@ -1134,12 +1134,12 @@ cdef inline void sigmoid_focal_loss_hess_logits_map_parts(Step* step, int part) 
 cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
     run_in_phases(tile, sigmoid_focal_loss_hess_logits_map_formula,
         sigmoid_focal_loss_hess_logits_map_parts,
-        parts="", holds="", hasty=False, phases=1, carries=9, ways=2,
+        parts="", holds="", hasty=False, phases=1, carries=9, ways=4,
         constants=5, reads=3, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "3088e30648b7e63c"
+DIGEST = "85432ce3ca4f25ee"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
@@ -1181,6 +1181,6 @@ LAYOUTS = br"""{
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 207], "preparation": {"function": "sigmoid_focal_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4]}]},
     "grad:logits": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 188], "fragile": [5], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_value_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_logits_map", "over": "rows", "ways": 4, "reads": [2, 3, 0, 1], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 172], "preparation": {"function": "sigmoid_focal_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [3]}, "stages": [{"function": "sigmoid_focal_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3, 4]}]}
+    "hess:logits": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 216], "checks": 2, "preparation": {"function": "sigmoid_focal_loss_hess_logits_preparation", "over": "call", "ways": 1, "writes": [3, 4]}, "stages": [{"function": "sigmoid_focal_loss_hess_logits_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3, 4]}]}
   }
 }"""

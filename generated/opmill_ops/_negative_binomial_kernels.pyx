@@ -29,6 +29,7 @@ cdef extern from "opmill_math.h" nogil:
     vec minimum "om_minimum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
+    void lgamma_batch "om_lgamma_batch"(vec*, int)
 
 
 # negative_binomial_loss: the weighted losses
@@ -57,6 +58,16 @@ cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogi
         ways=1, constants=1, reads=0, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void negative_binomial_loss_value_map_phase_0(Step* step) noexcept nogil:
+    cdef vec shape = constant(step, 2)
+    cdef vec labels = read(step, 1)
+    cdef vec trials = labels + shape
+    carry(step, 0, trials)
+    carry(step, 1, labels)
+    call_once(step, 1, lgamma_batch)
+    carry(step, 2, trials)
+    call_once(step, 2, lgamma_batch)
+
 cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
@@ -64,12 +75,14 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
+    cdef vec trials = carried(step, 0)
+    cdef vec term_2 = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_2 = equal(labels, number(0.0))
     cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
     cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
@@ -79,43 +92,59 @@ cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept n
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
-    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
+    cdef vec term_4 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
+    cdef vec term_5 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
+    cdef vec term_6 = term_5 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
-    cdef vec top = number(0.08333333333333308) + v * term_6
-    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
-    cdef vec bottom = number(1.0) + v * term_8
-    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
-    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec term_7 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_8 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_7)
+    cdef vec top = number(0.08333333333333308) + v * term_8
+    cdef vec term_9 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_10 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_9)
+    cdef vec bottom = number(1.0) + v * term_10
+    cdef vec term_11 = where(less(labels, number(3.0)), term_6, u * top / bottom)
+    cdef vec term_12 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
+    cdef vec term_13 = term_12 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
-    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_15
-    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_9 + term - term_16
-    cdef vec least = number(0.5) * term_2 + stirling_errors
+    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_15 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_14)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_15
+    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_17 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_16)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_17
+    cdef vec term_18 = where(less(trials, number(3.0)), term_13, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_11 + term - term_18
+    cdef vec least = number(0.5) * term_4 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
+cdef inline void negative_binomial_loss_value_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        negative_binomial_loss_value_map_phase_0(step)
+
 cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_value_map_formula,
-        ways=1, constants=4, reads=3, row_reads=0, writes=1, folds="",
+    run_in_phases(tile, negative_binomial_loss_value_map_formula,
+        negative_binomial_loss_value_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        constants=4, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the sum of the losses
 # It also runs negative_binomial_loss_value_preparation.
+
+cdef inline void negative_binomial_loss_unweighted_total_map_phase_0(Step* step) noexcept nogil:
+    cdef vec shape = constant(step, 2)
+    cdef vec labels = read(step, 0)
+    cdef vec trials = labels + shape
+    carry(step, 0, trials)
+    carry(step, 1, labels)
+    call_once(step, 1, lgamma_batch)
+    carry(step, 2, trials)
+    call_once(step, 2, lgamma_batch)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -123,11 +152,13 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     cdef vec term = constant(step, 3)
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
+    cdef vec trials = carried(step, 0)
+    cdef vec term_2 = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_2 = equal(labels, number(0.0))
     cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
     cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
@@ -137,42 +168,58 @@ cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step)
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
-    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
+    cdef vec term_4 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
+    cdef vec term_5 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
+    cdef vec term_6 = term_5 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
-    cdef vec top = number(0.08333333333333308) + v * term_6
-    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
-    cdef vec bottom = number(1.0) + v * term_8
-    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
-    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec term_7 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_8 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_7)
+    cdef vec top = number(0.08333333333333308) + v * term_8
+    cdef vec term_9 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_10 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_9)
+    cdef vec bottom = number(1.0) + v * term_10
+    cdef vec term_11 = where(less(labels, number(3.0)), term_6, u * top / bottom)
+    cdef vec term_12 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
+    cdef vec term_13 = term_12 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
-    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_15
-    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_9 + term - term_16
-    cdef vec least = number(0.5) * term_2 + stirling_errors
+    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_15 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_14)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_15
+    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_17 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_16)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_17
+    cdef vec term_18 = where(less(trials, number(3.0)), term_13, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_11 + term - term_18
+    cdef vec least = number(0.5) * term_4 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     fold(step, 0, SUM, out)
 
+cdef inline void negative_binomial_loss_unweighted_total_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        negative_binomial_loss_unweighted_total_map_phase_0(step)
+
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_unweighted_total_map_formula,
-        ways=1, constants=4, reads=2, row_reads=0, writes=0, folds="+",
+    run_in_phases(tile, negative_binomial_loss_unweighted_total_map_formula,
+        negative_binomial_loss_unweighted_total_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        constants=4, reads=2, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the sum of the weighted losses, and the divisors
 # It also runs negative_binomial_loss_value_preparation.
+
+cdef inline void negative_binomial_loss_total_map_phase_0(Step* step) noexcept nogil:
+    cdef vec shape = constant(step, 2)
+    cdef vec labels = read(step, 1)
+    cdef vec trials = labels + shape
+    carry(step, 0, trials)
+    carry(step, 1, labels)
+    call_once(step, 1, lgamma_batch)
+    carry(step, 2, trials)
+    call_once(step, 2, lgamma_batch)
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -181,12 +228,14 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
+    cdef vec trials = carried(step, 0)
+    cdef vec term_2 = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_2 = equal(labels, number(0.0))
     cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
     cdef vec unit = where(holds_2, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
@@ -196,41 +245,46 @@ cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept n
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
-    cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
+    cdef vec term_4 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
+    cdef vec term_5 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
+    cdef vec term_6 = term_5 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
-    cdef vec top = number(0.08333333333333308) + v * term_6
-    cdef vec term_7 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_8 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_7)
-    cdef vec bottom = number(1.0) + v * term_8
-    cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
-    cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec term_7 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_8 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_7)
+    cdef vec top = number(0.08333333333333308) + v * term_8
+    cdef vec term_9 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_10 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_9)
+    cdef vec bottom = number(1.0) + v * term_10
+    cdef vec term_11 = where(less(labels, number(3.0)), term_6, u * top / bottom)
+    cdef vec term_12 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
+    cdef vec term_13 = term_12 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_13
-    cdef vec term_14 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_15 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_14)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_15
-    cdef vec term_16 = where(less(trials, number(3.0)), term_11, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_9 + term - term_16
-    cdef vec least = number(0.5) * term_2 + stirling_errors
+    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_15 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_14)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_15
+    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_17 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_16)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_17
+    cdef vec term_18 = where(less(trials, number(3.0)), term_13, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_11 + term - term_18
+    cdef vec least = number(0.5) * term_4 + stirling_errors
     cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
 
+cdef inline void negative_binomial_loss_total_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        negative_binomial_loss_total_map_phase_0(step)
+
 cdef api void negative_binomial_loss_total_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_total_map_formula,
-        ways=1, constants=4, reads=3, row_reads=0, writes=0,
-        folds="+#+", totals=True, prefetches=0, spaced=False,
-        hoists=False)
+    run_in_phases(tile, negative_binomial_loss_total_map_formula,
+        negative_binomial_loss_total_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        constants=4, reads=3, row_reads=0, writes=0, folds="+#+",
+        totals=True, prefetches=0, spaced=False, hoists=False)
 
 
 # negative_binomial_loss: the gradient of labels
@@ -296,6 +350,16 @@ cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # negative_binomial_loss: the gradient of predictions, fused with the sum of the weighted losses
 # It also runs negative_binomial_loss_value_preparation.
 
+cdef inline void negative_binomial_loss_grad_predictions_map_phase_0(Step* step) noexcept nogil:
+    cdef vec shape = constant(step, 2)
+    cdef vec labels = read(step, 3)
+    cdef vec trials = labels + shape
+    carry(step, 0, trials)
+    carry(step, 1, labels)
+    call_once(step, 1, lgamma_batch)
+    carry(step, 2, trials)
+    call_once(step, 2, lgamma_batch)
+
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
@@ -304,23 +368,25 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec upstream = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
+    cdef vec trials = carried(step, 0)
+    cdef vec term_2 = carried(step, 1)
+    cdef vec term_3 = carried(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term_2 = abs(predictions)
-    cdef vec term_3 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term_4 = abs(predictions)
+    cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = less(predictions, number(0.0))
-    cdef vec root_odds = exp_nonpositive(number(-0.5) * term_2)
+    cdef vec root_odds = exp_nonpositive(number(-0.5) * term_4)
     cdef vec odds = root_odds * root_odds
     cdef vec down = where(holds, number(1.0), odds)
     cdef vec up = where(holds, odds, number(1.0))
-    cdef vec surplus = where(less(term_2, number(0.5)), (term_3 + (number(1.0) - labels)) * down, up - labels * down)
+    cdef vec surplus = where(less(term_4, number(0.5)), (term_5 + (number(1.0) - labels)) * down, up - labels * down)
     cdef vec spread = down + dispersion * up
-    cdef vec term_4 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
+    cdef vec term_6 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
     cdef mask holds_2 = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
     cdef mask holds_3 = equal(labels, number(0.0))
     cdef vec log_ratio = predictions - log(where(holds_3, number(1.0), labels))
     cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec trials = labels + shape
     cdef vec smaller = minimum(labels, shape)
     cdef vec unit = where(holds_3, number(1.0), smaller)
     cdef vec bend = number(40.0) + log(trials / unit)
@@ -330,39 +396,45 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
     cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_5 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_6 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
-    cdef vec term_7 = term_6 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
+    cdef vec term_7 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
+    cdef vec term_8 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
+    cdef vec term_9 = term_8 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
     cdef vec u = number(1.0) / maximum(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_8 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_9 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_8)
-    cdef vec top = number(0.08333333333333308) + v * term_9
-    cdef vec term_10 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_11 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_10)
-    cdef vec bottom = number(1.0) + v * term_11
-    cdef vec term_12 = where(less(labels, number(3.0)), term_7, u * top / bottom)
-    cdef vec term_13 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
-    cdef vec term_14 = term_13 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
+    cdef vec term_10 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_11 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_10)
+    cdef vec top = number(0.08333333333333308) + v * term_11
+    cdef vec term_12 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_13 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_12)
+    cdef vec bottom = number(1.0) + v * term_13
+    cdef vec term_14 = where(less(labels, number(3.0)), term_9, u * top / bottom)
+    cdef vec term_15 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
+    cdef vec term_16 = term_15 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
     cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_15 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_16 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_15)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_16
-    cdef vec term_17 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_18 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_17)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_18
-    cdef vec term_19 = where(less(trials, number(3.0)), term_14, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_12 + term - term_19
-    cdef vec least = number(0.5) * term_5 + stirling_errors
+    cdef vec term_17 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_18 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_17)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_18
+    cdef vec term_19 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_20 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_19)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_20
+    cdef vec term_21 = where(less(trials, number(3.0)), term_16, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_14 + term - term_21
+    cdef vec least = number(0.5) * term_7 + stirling_errors
     cdef vec out = where(holds_2, number(INFINITY), deviance + where(holds_3, number(0.0), least))
-    write(step, 0, term_4)
+    write(step, 0, term_6)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
 
+cdef inline void negative_binomial_loss_grad_predictions_map_parts(Step* step, int part) noexcept nogil:
+    if part == 0:
+        negative_binomial_loss_grad_predictions_map_phase_0(step)
+
 cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept nogil:
-    run(tile, negative_binomial_loss_grad_predictions_map_formula,
-        ways=1, constants=4, reads=4, row_reads=0, writes=1, folds="+#",
+    run_in_phases(tile, negative_binomial_loss_grad_predictions_map_formula,
+        negative_binomial_loss_grad_predictions_map_parts,
+        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        constants=4, reads=4, row_reads=0, writes=1, folds="+#",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
 
@@ -518,14 +590,14 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "256c7fccf89ea73d"
+DIGEST = "19197f163ed1edd3"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
-    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 494], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 1, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 505], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 1, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "unused", "total"], "cost": [0, 494], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_unweighted_total_map", "over": "rows", "ways": 2, "reads": [0, 1], "folds": [3], "kinds": "+"}]},
+    "total": {"operands": 3, "constants": 4, "slots": ["row input", "row input", "row input", "total", "total", "total"], "cost": [0, 505], "fragile": [3], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_total_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "folds": [3, 4, 5], "kinds": "+++"}]},
     "grad:labels": {"operands": 5, "constants": 5, "slots": ["row input", "row input", "row input", "row input", "row output"], "cost": [0, 390], "preparation": {"function": "negative_binomial_loss_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2, 3, 4]}, "stages": [{"function": "negative_binomial_loss_grad_labels_map", "over": "rows", "ways": 1, "reads": [2, 3, 0, 1], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 577], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 1, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row output", "total", "total"], "cost": [0, 577], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5, 6], "kinds": "++"}]},
     "lone_grad:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row input", "row output", "total"], "cost": [0, 87], "fragile": [5], "checks": 1, "preparation": {"function": "negative_binomial_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_lone_grad_predictions_map", "over": "rows", "ways": 2, "reads": [2, 3, 1, 0], "writes": [4], "folds": [5], "kinds": "+"}]},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["row input", "row input", "row input", "row input", "row input", "row output"], "cost": [0, 518], "preparation": {"function": "negative_binomial_loss_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_grad_weights_map", "over": "rows", "ways": 1, "reads": [3, 2, 0, 1, 4], "writes": [5]}]},
     "hess:predictions": {"operands": 5, "constants": 2, "slots": ["row input", "row input", "row input", "row output", "row output"], "cost": [0, 93], "checks": 1, "preparation": {"function": "negative_binomial_loss_lone_grad_predictions_preparation", "over": "call", "ways": 1}, "stages": [{"function": "negative_binomial_loss_hess_predictions_map", "over": "rows", "ways": 2, "reads": [2, 1, 0], "writes": [3, 4]}]}

@@ -12,7 +12,7 @@ from opmill_codegen.lowering.stages import Stage
 MOST_RUNNING_TOTALS = 8  # each takes a register
 
 _MOST_COST_FOR_WAYS = {Level.ROW: {4: 72, 2: 160}, Level.ELEMENT: {4: 48, 2: 160}}
-_MOST_COST_BESIDE_CALLS = {4: 110, 2: 320}
+_MOST_COST_BESIDE_CALLS = {4: 150, 2: 700}
 
 
 def ways_of(
