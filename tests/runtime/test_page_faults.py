@@ -1,0 +1,39 @@
+"""Scratch memory and freed results are kept from call to call, which spares each its faults."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+CALLS = 100
+PROGRAM = """
+import resource
+import numpy as np
+import opmill
+from opmill import ops
+
+opmill.set_num_threads(1)
+rng = np.random.default_rng(0)
+x = rng.random({shape}, np.float32)
+faults = []
+for _ in range(2 * {calls}):
+    {call}
+    faults.append(resource.getrusage(resource.RUSAGE_SELF).ru_minflt)
+print(faults[-1] - faults[{calls}])
+"""
+
+
+@pytest.mark.parametrize(
+    ("call", "shape"),
+    [
+        ("ops.layer_norm(x, axis=0)", (500, 500)),
+        ("ops.layer_norm(x, axis=0)", (40_000, 8)),
+        ("ops.negative(x[: rng.integers(100, 200)])", (200, 500)),
+        ("[ops.negative(x) for _ in range(20)]", (200, 500)),
+    ],
+)
+def test_repeated_calls_fault_in_no_new_pages(call, shape):
+    returning_memory = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072"}
+    command = [sys.executable, "-c", PROGRAM.format(call=call, shape=shape, calls=CALLS)]
+    assert int(subprocess.check_output(command, env=returning_memory)) < CALLS
