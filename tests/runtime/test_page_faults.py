@@ -24,6 +24,7 @@ print(faults[-1] - faults[{calls}])
 """
 
 
+@pytest.mark.skipif("ASAN_OPTIONS" in os.environ, reason="the sanitiser reuses no freed memory")
 @pytest.mark.parametrize(
     ("call", "shape"),
     [
