@@ -10,6 +10,7 @@ cdef enum:
     STREAMED_COLUMN_BYTES = 32768  # or one that is read once, from beyond the core's caches
     CACHED_COLUMN_BYTES = 1024  # or at least, if it is narrowed to stay in the last-level cache
     TURN_BYTES = 16384  # the lines of columns that are taken at once
+    STREAMED_TURN_BYTES = 10240  # or folded straight from memory, which likes a shorter lead
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
     FEWEST_INTERLEAVED_ROWS = 16
@@ -328,7 +329,10 @@ cdef Py_ssize_t led_turn(
     if plan.tile_rows < columns:
         return STRIDED_TURN if is_lone else 2 * STRIDED_TURN
     cdef Py_ssize_t turn = SHORT_BLOCK, fewest = STRIDED_TURN // 2 if is_lone else 2 * STRIDED_TURN
-    while turn > fewest and turn * strip * sizes.item > TURN_BYTES:
+    cdef Py_ssize_t most_bytes = TURN_BYTES
+    if only_folds(plan.program) and footprint_of(plan, sizes) > 2 * CACHE_BYTES:
+        fewest, most_bytes = 2, STREAMED_TURN_BYTES
+    while turn > fewest and turn * strip * sizes.item > most_bytes:
         turn //= 2
     return turn
 
