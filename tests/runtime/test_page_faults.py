@@ -1,10 +1,10 @@
 """Scratch memory and freed results are kept from call to call, which spares each its faults."""
 
 import os
-import subprocess
-import sys
 
 import pytest
+
+from command_line import output_of, python
 
 CALLS = 100
 PROGRAM = """
@@ -34,7 +34,7 @@ print(faults[-1] - faults[{calls}])
         ("[ops.negative(x) for _ in range(20)]", (200, 500)),
     ],
 )
-def test_repeated_calls_fault_in_no_new_pages(call, shape):
-    returning_memory = os.environ | {"MALLOC_MMAP_THRESHOLD_": "131072"}
-    command = [sys.executable, "-c", PROGRAM.format(call=call, shape=shape, calls=CALLS)]
-    assert int(subprocess.check_output(command, env=returning_memory)) < CALLS
+def test_repeated_calls_fault_in_no_new_pages(call, shape, tmp_path):
+    """With a fixed threshold, glibc hands every large block back to the system."""
+    program = PROGRAM.format(call=call, shape=shape, calls=CALLS)
+    assert int(output_of(python(program, tmp_path, MALLOC_MMAP_THRESHOLD_=131072))) < CALLS
