@@ -68,12 +68,11 @@ def carried_places(phases: Iterable[Phase]) -> list[Node]:
 
 
 def _free_of_each_other(calls: list[Node], stage: Stage, known: set[Node]) -> list[Node]:
-    beneath = set(calls)
-    late: set[Node] = set()
+    awaited = set(calls)
     for node in still_to_compute(calls, stage, known):
-        if any(arg in beneath or arg in late for arg in node.args):
-            late.add(node)
-    return [call for call in calls if call not in late]
+        if not awaited.isdisjoint(node.args):
+            awaited.add(node)
+    return [call for call in calls if awaited.isdisjoint(call.args)]
 
 
 def _arguments(nodes: Iterable[Node]) -> list[Node]:
