@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import operator
 import os
 
 from opmill import _engine
+from opmill._quota import cpu_quota
 
 _MOST_THREADS = 256
-_QUOTA_FILES = (
-    ("/sys/fs/cgroup/cpu.max",),
-    ("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"),
-)
 
 
 def get_num_threads() -> int:
@@ -27,21 +23,7 @@ def set_num_threads(count: int) -> None:
     _engine.choose_thread_count(min(count, _MOST_THREADS))
 
 
-def container_quota(sources: tuple[tuple[str, ...], ...] = _QUOTA_FILES) -> int | None:
-    """How many processors' time the container may use, rounded up."""
-    for paths in sources:
-        if all(os.access(path, os.R_OK) for path in paths):
-            quota, period = (word for path in paths for word in _words(path))
-            return None if quota in ("max", "-1") else math.ceil(int(quota) / int(period))
-    return None
-
-
-def _words(path: str) -> list[str]:
-    with open(path) as file:
-        return file.read().split()
-
-
 # OpenMP's own default already follows OMP_NUM_THREADS and the processor affinity.
-if "OMP_NUM_THREADS" not in os.environ and (_quota := container_quota()):
+if "OMP_NUM_THREADS" not in os.environ and (_quota := cpu_quota()):
     set_num_threads(min(_quota, get_num_threads()))
 os.register_at_fork(before=_engine.stop_threads, after_in_child=_engine.notice_fork)

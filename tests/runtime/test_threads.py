@@ -10,7 +10,6 @@ import pytest
 
 import opmill
 from opmill import _engine, ops
-from opmill._threads import container_quota
 
 needs_openmp = pytest.mark.skipif(not _engine.HAS_OPENMP, reason="built without OpenMP")
 
@@ -248,22 +247,6 @@ def test_the_count_holds_in_other_python_threads():
     opmill.set_num_threads(3)
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(opmill.get_num_threads).result() == 3
-
-
-@pytest.mark.parametrize(
-    ("texts", "count"),
-    [
-        (["150000 100000\n"], 2),
-        (["max 100000\n"], None),
-        (["50000", "100000"], 1),
-        (["-1", "9"], None),
-    ],
-)
-def test_a_container_quota_is_read(tmp_path, texts, count):
-    paths = [tmp_path / str(index) for index in range(len(texts))]
-    for path, text in zip(paths, texts, strict=True):
-        path.write_text(text)
-    assert container_quota(((str(tmp_path / "absent"),), tuple(map(str, paths)))) == count
 
 
 def test_a_count_below_one_is_refused():
