@@ -6,6 +6,10 @@ cdef enum:
     MOST_PARTED_INPUTS = 4  # likewise along rows, where each is a stream for every way
     ORDERED_ROW_BYTES = 3072  # beside which a row's end costs little
     LIGHT_MAP = 24  # in vector instructions
+    TURN_LEAD = 12288  # in bytes, as are those of one line
+    SHORTEST_LEAD = 512
+    LONGEST_LEAD = 2048
+    MOST_LED_LINES = 512
 
 # A processor with a larger last-level cache than this shares it among many cores.
 cdef double CACHE_BYTES = 0.9 * min(cache_bytes(3) if cache_bytes(3) > 0 else 1 << 25, 1 << 25)
@@ -129,6 +133,26 @@ cdef bint gains_by_reading_ahead(const Plan* plan, Sizes sizes, double footprint
     )
 
 
+cdef bint gains_by_leading_lines(const Plan* plan, Sizes sizes) noexcept:
+    """Zen 5 keeps too short a lead along the lines of a turn as well. What is fetched past the end
+    of a narrow strip must still be in cache for the next.
+    """
+    return (
+        not FOLLOWS_DISTANT_LINES and plan.lanes_across_rows and sizes.direct
+        and not sizes.woven_rows and plan.strands == 1 and not leads_lone_sweep(plan, sizes)
+        and (streams_once(plan, sizes) if only_folds(plan.program) else waits_on_memory(plan, sizes))
+        and (plan.tile_rows * sizes.item >= PAGE_BYTES or sizes.length <= MOST_LED_LINES)
+    )
+
+
+cdef Py_ssize_t line_lead_for(const Plan* plan, Sizes sizes) noexcept:
+    """The leads of a turn's lines share the nearest cache."""
+    if not gains_by_leading_lines(plan, sizes):
+        return 0
+    cdef Py_ssize_t share = TURN_LEAD // max(min(sizes.length, plan.turn), 1)
+    return min(max(share & -CACHE_LINE, SHORTEST_LEAD), LONGEST_LEAD)
+
+
 cdef bint gains_by_fetching_for_stores(const Plan* plan, Sizes sizes) noexcept:
     """Past the end of a strip of columns, it would take lines that another thread is writing.
     Zen 5 needs the help only with the bursts of interleaved rows.
@@ -144,6 +168,7 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
     follows it down the columns.
     """
     cdef bint is_led = leads_lone_sweep(plan, sizes)
+    plan.line_lead = line_lead_for(plan, sizes)
     plan.prefetches_turns = is_led or (
         plan.lanes_across_rows and plan.piece < sizes.length and plan.program.sweep_count > 1
     )

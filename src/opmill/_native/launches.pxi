@@ -27,7 +27,16 @@ cdef inline void aim(
     )
 
 
+cdef inline bint leads_lines(const Plan* plan, const Stage* stage) noexcept nogil:
+    """Only the sweep that meets the data first does."""
+    return plan.line_lead and stage.is_sweep and (
+        stage.is_first_sweep or sweeps_to_run(plan.program) == 1
+    )
+
+
 cdef inline bint is_prefetching(const Plan* plan, const Stage* stage) noexcept nogil:
+    if leads_lines(plan, stage):
+        return True
     if stage.is_first_sweep:
         return plan.leads_first_sweep
     return plan.prefetches if stage.is_sweep else plan.prefetches_slices

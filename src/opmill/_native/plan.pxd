@@ -124,6 +124,7 @@ cdef struct Plan:
     bint maps_without_copies, is_plain_map
     bint prefetches, prefetches_turns, prefetches_slices, fetches_for_stores, bypasses_cache
     bint leads_first_sweep, reads_ahead, reads_in_streams, spreads_turns
+    Py_ssize_t line_lead  # 0, or how many bytes ahead a sweep down columns prefetches in each line
     int most_streams  # 0, or how many lines a turn may take of all its operands together
     Py_ssize_t tile_rows, piece, turn, column_step
     Py_ssize_t task_rows  # at most
@@ -203,3 +204,8 @@ cdef inline Py_ssize_t start_of_part(
 ) noexcept nogil:
     """The longer parts are spread among the others, so that threads get equal runs of them."""
     return min(divide_up(total, unit) * part // parts * unit, total)
+
+
+cdef inline int sweeps_to_run(const Program* program) noexcept nogil:
+    """Without those that a memo usually spares, and those for rare rows."""
+    return program.sweep_count - program.spared_count

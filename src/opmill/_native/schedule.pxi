@@ -22,11 +22,6 @@ cdef inline bint joins_last_two(const Strides* strides, const Axes* axes) noexce
     return strides.each[axes.count - 2] == strides.each[axes.count - 1] * innermost_size(axes)
 
 
-cdef inline int sweeps_to_run(const Program* program) noexcept:
-    """Without those that a memo usually spares, and those for rare rows."""
-    return program.sweep_count - program.spared_count
-
-
 cdef inline Role role_of_whole_outputs(const Program* program) noexcept:
     """Those that have a number for each element. To a map, every element is a row."""
     return ELEMENT_OUTPUT if program.sweep_count else ROW_OUTPUT

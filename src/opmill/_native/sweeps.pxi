@@ -62,6 +62,19 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
         ahead += 1
 
 
+cdef void aim_along_lines(Work* work, const Stage* stage) noexcept nogil:
+    cdef const View* view
+    cdef Py_ssize_t lead = work.plan.line_lead // sizeof(real)
+    cdef int count = 0
+    for k in range(stage.step_read_count):
+        view = &work.views[stage.reads[k]]
+        if count < stage.prefetches and is_stream(work, stage.reads[k]) and not view.repeats:
+            work.lookouts[count] = Lookout(view.at + lead, view.pitch, work.sweep_width, view.pitch)
+            count += 1
+    for k in range(count, stage.prefetches):
+        work.lookouts[k] = Lookout(work.piece_results, 0, 0, 0)
+
+
 cdef void sweep_piece(
     Work* work, const Work* owner, const Stage* stage, const Window* window, real* results
 ) noexcept nogil:
@@ -89,7 +102,9 @@ cdef void sweep_piece(
     for k in range(stage.write_count if work.plan.runs_sums else 0):
         if is_running_sum(work, stage.writes[k], window):
             start_running_sum(work, stage.writes[k], window)
-    if stage.prefetches and is_prefetching(work.plan, stage):
+    if leads_lines(work.plan, stage):
+        aim_along_lines(work, stage)
+    elif stage.prefetches and is_prefetching(work.plan, stage):
         aim_at_next_tile(work, stage, window)
     if across:
         run_across(work, stage, window.rows, window.length, results)
