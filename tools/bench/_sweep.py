@@ -17,6 +17,8 @@ _GRID_SIZE = M
 _DRAWN_SIZES = (16 * K, 8 * M)
 _FLAT_ROWS = 37  # odd, and enough to take a flat array past the caches
 _MIDDLE_INNER = 7
+_GRID_WIDTH = 100  # of a wide last axis, behind the one that is reduced
+_DRAWN_WIDTHS = (12, 1024)
 
 _WEIGHTED = ("mean_squared_error", "huber_loss", "sigmoid_cross_entropy")
 _ANY_AXIS = ("norm2", "norm_max", "log_softmax")
@@ -26,6 +28,7 @@ _LAYOUTS = {
     "rows": "(m, n)",
     "columns": "(n, m)",
     "middle": f"(m, n, {_MIDDLE_INNER})",
+    "channels": "(m, n, wide)",
 }
 
 
@@ -58,8 +61,9 @@ def all_series(seed: int | None) -> list[Series]:
     ):
         size = _GRID_SIZE if seed is None else _log_uniform(rng, *_DRAWN_SIZES)
         lengths = LENGTHS if seed is None else _drawn_lengths(rng)
+        width = _GRID_WIDTH if seed is None else _log_uniform(rng, *_DRAWN_WIDTHS)
         base = replace(template, grad=grad, dtype=dtype)
-        cases = [replace(base, shape=_shape(layout, length, size)) for length in lengths]
+        cases = [replace(base, shape=_shape(layout, length, size, width)) for length in lengths]
         series.append(Series(base.label(_LAYOUTS[layout]), cases))
     return series
 
@@ -76,7 +80,7 @@ def is_cliff(lengths: list[int], costs: list[float], index: int) -> bool:
 
 
 def _templates() -> list[tuple[Case, str]]:
-    axes = {"rows": 1, "columns": 0, "middle": 1}
+    axes = {"rows": 1, "columns": 0, "middle": 1, "channels": 1}
     return [
         *((Case(op, ()), "flat") for op in ("l2_loss", "gelu", *_WEIGHTED)),
         (Case("huber_loss", (), masked=True), "flat"),
@@ -85,13 +89,15 @@ def _templates() -> list[tuple[Case, str]]:
     ]
 
 
-def _shape(layout: str, length: int, size: int) -> tuple[int, ...]:
+def _shape(layout: str, length: int, size: int, width: int) -> tuple[int, ...]:
     rows = max(size // length, 1)
+    width = min(width, max(rows, _DRAWN_WIDTHS[0]))
     return {
         "flat": (_FLAT_ROWS * length,),
         "rows": (rows, length),
         "columns": (length, rows),
         "middle": (max(rows // _MIDDLE_INNER, 1), length, _MIDDLE_INNER),
+        "channels": (max(rows // width, 1), length, width),
     }[layout]
 
 
