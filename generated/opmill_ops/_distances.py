@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="9ec7d34992fb3de6")
+_library = _rt.Library(__name__, __file__, abi=5, digest="5594560d8c9f08bb")
 
 
 _vecdot_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="a451437134387574")
+_library = _rt.Library(__name__, __file__, abi=5, digest="dc8b0268883ccc32")
 
 
 _var_op = _rt.Op(

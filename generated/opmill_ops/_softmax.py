@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="0cca905d81b5f581")
+_library = _rt.Library(__name__, __file__, abi=5, digest="dd70ce4bc3fc05e8")
 
 
 _softmax_op = _rt.Op(

@@ -1,18 +1,13 @@
-"""Every element counts once, on both sides of each size at which the runtime changes its method.
+"""Every element counts once, on both sides of each size at which the runtime changes its method."""
 
-The data are small integers, so sums are exact and no tolerance can hide a lost or repeated term.
-"""
-
-import ctypes
-import itertools
 import mmap
-from functools import partial
 
 import numpy as np
 import pytest
 from scipy import special
 
 import opmill
+from exact_data import check, fenced, integers
 from opmill import ops
 
 pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -35,23 +30,6 @@ LENGTHS = [
     1023,
     1057,
 ]
-
-
-def integers(shape, dtype):
-    return np.random.default_rng(shape).integers(-9, 10, shape).astype(dtype)
-
-
-def check(x, axis):
-    note = f"shape {x.shape}, axis {axis}"
-    assert np.array_equal(ops.sum(x, axis=axis), x.sum(axis)), note
-    assert np.array_equal(ops.min(x, axis=axis), x.min(axis)), note
-    top, pullback = opmill.vjp(ops.norm_max, x, axis=axis, keepdims=True)
-    assert np.array_equal(top, np.abs(x).max(axis, keepdims=True)), note
-    wins = np.abs(x) == top
-    shares = pullback(wins.sum(axis, keepdims=True).astype(x.dtype))
-    assert np.allclose(shares, wins * np.sign(x), rtol=2 * np.finfo(x.dtype).eps, atol=0), note
-    chances = special.softmax(x.astype(np.longdouble), axis)
-    assert np.allclose(ops.softmax(x, axis=axis), chances, 32 * np.finfo(x.dtype).eps, 0), note
 
 
 @pytest.mark.parametrize("rows", [1, 3, 15, 16, 17, 18, 19, 35, 131, 290])
@@ -140,80 +118,10 @@ def test_one_row_that_threads_share(dtype, length):
     check(integers((1, length), dtype), 1)
 
 
-@pytest.mark.parametrize("inner", [2, 3, 4, 5, 7, 8, 9, 15, 17, 31, 33, 70, 150])
-def test_middle_axes(dtype, inner):
-    shapes = itertools.product((1, 2, 23), (2, 3, 9, 40, 255, 385, 513, 2500))
-    for outer, length in [*shapes, (601, 2), (350, 3), (259, 4)]:
-        check(integers((outer, length, inner), dtype), 1)
-
-
-def fenced(x):
-    """A copy of whole pages, between two that cannot be read."""
-    page = mmap.PAGESIZE
-    assert x.nbytes % page == 0
-    memory = np.frombuffer(mmap.mmap(-1, x.nbytes + 2 * page), np.uint8)
-    for fence in (memory[:page], memory[-page:]):
-        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence.ctypes.data), page, 0) == 0
-    copy = memory[page:-page].view(x.dtype).reshape(x.shape)
-    copy[...] = x
-    return copy
-
-
 def test_every_other_number_is_read_up_to_the_end_and_no_further(dtype):
     x = fenced(integers((3 * mmap.PAGESIZE,), dtype))
     for start in (*range(1, 70, 2), 0):
         assert np.array_equal(ops.negative(x[start::2]), -x[start::2])
-
-
-@pytest.mark.parametrize("inner", [2, 3, 7, 16, 20])
-def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
-    per_page = mmap.PAGESIZE // 4
-    for outer, length in [(per_page, 2), (per_page, 5), (3 * per_page, 33), (16, per_page // 16)]:
-        x, y = map(fenced, integers((2, outer, length, inner), dtype))
-        assert np.array_equal(ops.vecdot(x, y, axis=1), (x * y).sum(1))
-
-
-@pytest.mark.parametrize("inner", [2, 3, 5, 7, 8, 12, 16, 20, 31])
-@pytest.mark.parametrize("length", [2, 3, 4, 9])
-def test_small_blocks_whose_results_overlap(dtype, inner, length):
-    for outer in (128, 515, 5002):
-        x, y = integers((2, outer, length, inner), dtype)
-        x[:, 0] = y[:, 0] = 1
-        assert np.array_equal(ops.norm_max(x, axis=1), np.abs(x).max(1)), outer
-        cosines = (x * y).sum(1) / np.sqrt((x * x).sum(1) * (y * y).sum(1))
-        got = ops.cosine_similarity(x, y, axis=1)
-        assert np.allclose(got, cosines, 8 * np.finfo(dtype).eps, 0), outer
-
-
-@pytest.mark.parametrize("inner", [2, 3, 4, 7, 8, 12, 15, 20, 31])
-def test_blocks_that_are_written_in_place(dtype, inner):
-    close = partial(np.allclose, rtol=8 * np.finfo(dtype).eps, atol=0)
-    for outer, length in [(8, 500), (9, 17), (13, 64), (21, 131), (150, 45), (70, 200)]:
-        x, y = integers((2, outer, length, inner), dtype)
-        x[:, 0] = 1
-        dout = 1 + np.arange(outer * inner, dtype=dtype).reshape(outer, 1, inner)
-        units = x / np.sqrt((x * x).sum(1, keepdims=True))
-        assert close(opmill.vjp(ops.norm2, x, axis=1, keepdims=True)[1](dout), dout * units)
-        assert close(ops.rms_norm(x, 2.0, axis=1, epsilon=0), 2 * length**0.5 * units)
-        by_x, by_y = opmill.vjp(ops.vecdot, x, y, axis=1, wrt=("x", "y"))[1](dout[:, 0])
-        assert np.array_equal(by_x, dout * y)
-        assert np.array_equal(by_y, dout * x)
-        x[-2] *= 2.0 ** (np.finfo(dtype).maxexp - 9)  # its tile is redone in a wider type
-        room = np.full((outer + 2, length, inner), np.nan, dtype)
-        assert close(ops.normalize(x, axis=1, out=room[1:-1]), units)
-        assert np.isnan(room[[0, -1]]).all()
-        assert close(ops.normalize(x, axis=1, out=x), units)
-
-
-@pytest.mark.parametrize("inner", [2, 7, 20])
-def test_a_fold_down_a_middle_axis_keeps_neighbours_apart(dtype, inner):
-    for outer in (*range(8, 20), 2051):
-        x = integers((outer, 130 if outer < 20 else 6, inner), dtype)
-        scales = np.ones((outer, 1, inner), dtype)
-        scales[1, 0, 0], scales[-1, 0, -1] = np.nan, 2.0 ** (np.finfo(dtype).maxexp - 9)
-        norms = np.sqrt((x * x).sum(1)) * scales[:, 0]
-        got = ops.norm2(x * scales, axis=1)
-        assert np.allclose(got, norms, 2 * np.finfo(dtype).eps, 0, equal_nan=True), outer
 
 
 @pytest.mark.parametrize(

@@ -219,6 +219,8 @@ class Layout:
             "slots": self.roles,
             "cost": [self._cost(Level.ELEMENT), self._cost(Level.ROW)],
             "light": self._has_light_sweeps(),
+            # An older pack lacks this: across rows, its ways' row values must be adjacent.
+            "stacks": bool(self._usual_sweeps()),
             "row_index": self._slots.get(ROW_INDEX),
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
             "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),

@@ -39,6 +39,7 @@ _ROWS = [
     *(Layout(shape) for shape in [(37, 2), (33, 6), (17, 10), (65, 63), (65, 64), (1025, 3)]),
     *(Layout((5, width), -2) for width in (3, 4, 9, 16, 31, 33, 65)),
     *(Layout(shape, -2) for shape in [(8, 40), (9, 1025), (65, 33), (3, 17, 35), (7, 33, 3)]),
+    *(Layout(shape, -2) for shape in [(9, 3, 27), (8, 2, 100)]),  # stacks of small blocks
     Layout((5, 3, 17), (-3, -1)),
     Layout((3, 2, 520), (-3, -1)),
     Layout((4, 5, 7), (-2, -1)),

@@ -77,8 +77,9 @@ cdef void fold_small_blocks(
     batch.way.lanes = work.plan.block_rows * batch.steps
     batch.group.lanes = batch.way.lanes * (work.sweep_width // LANES)
     work.tile.result_way = work.plan.block_rows
+    work.tile.result_group = work.tile.result_way * (work.sweep_width // LANES)
     fold_blocks(work, stage, batch, start, results)
-    work.tile.result_way = LANES
+    work.tile.result_way, work.tile.result_group = LANES, work.sweep_width
 
 
 cdef void fold_distant_blocks(

@@ -9,6 +9,7 @@ cdef enum:
     TURN_LEAD = 12288  # in bytes, as are those of one line
     SHORTEST_LEAD = 512
     LONGEST_LEAD = 2048
+    STACK_LEAD = 8192
     MOST_LED_LINES = 512
 
 # A processor with a larger last-level cache than this shares it among many cores.
@@ -115,7 +116,7 @@ cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t longest = COLUMN_BYTES if waits_on_memory(plan, sizes) else PAGE_BYTES
     return (
         not FOLLOWS_DISTANT_LINES and streams_once(plan, sizes)
-        and plan.lanes_across_rows and sizes.length > STRIDED_TURN
+        and plan.lanes_across_rows and not plan.stack_rows and sizes.length > STRIDED_TURN
         and (plan.strands > 1 or count_columns(plan, sizes) * sizes.item <= longest)
     )
 
@@ -146,7 +147,9 @@ cdef bint gains_by_leading_lines(const Plan* plan, Sizes sizes) noexcept:
 
 
 cdef Py_ssize_t line_lead_for(const Plan* plan, Sizes sizes) noexcept:
-    """The leads of a turn's lines share the nearest cache."""
+    """The leads of a turn's lines share the nearest cache. A stack is fetched as one line."""
+    if plan.stack_rows:
+        return STACK_LEAD if footprint_of(plan, sizes) > 2 * CORE_CACHE_BYTES else 0
     if not gains_by_leading_lines(plan, sizes):
         return 0
     cdef Py_ssize_t share = TURN_LEAD // max(min(sizes.length, plan.turn), 1)
@@ -207,9 +210,17 @@ cdef double caches_filled_before_bypassing(const Plan* plan) noexcept:
     return 1.5 if PREFERS_PLAIN_ACCESS else 0.8 if FOLLOWS_DISTANT_LINES else 1.25
 
 
+cdef bint writes_whole_lines_at_once(const Plan* plan, Sizes sizes) noexcept:
+    if plan.stack_rows and sizes.vector_bytes == CACHE_LINE:
+        return plan.stack_rows * sizes.item % CACHE_LINE == 0
+    if plan.stack_rows:
+        return plan.bundle_blocks == 1 and plan.stack_rows % sizes.width == 0
+    cdef Py_ssize_t lanes = count_columns(plan, sizes) if plan.lanes_across_rows else sizes.length
+    return lanes % sizes.width == 0
+
+
 cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) noexcept:
     cdef int sweeps = plan.program.sweep_count
-    cdef Py_ssize_t lanes = sizes.rows if plan.lanes_across_rows else sizes.length
     if plan.in_place or plan.keeper != NO_SLOT:
         return False
     if only_folds(plan.program):
@@ -219,7 +230,7 @@ cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) n
     )
     return (
         count_outputs(plan) and footprint > CACHE_BYTES * caches_filled_before_bypassing(plan)
-        and (sweeps == 0 or (sizes.direct and lanes % sizes.width == 0))
+        and (sweeps == 0 or (sizes.direct and writes_whole_lines_at_once(plan, sizes)))
         and not (plan.ways_across_rows and stalls_on_interleaved_rows)
     )
 

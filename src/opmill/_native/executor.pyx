@@ -81,6 +81,7 @@ include "places.pxi"
 include "slices.pxi"
 include "blocks.pxi"
 include "patterns.pxi"
+include "stacks.pxi"
 include "sweeps.pxi"
 include "reductions.pxi"
 include "plain_maps.pxi"
@@ -152,6 +153,8 @@ cdef inline Py_ssize_t rows_of_tile(
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t left = next_count(&plan.across, row, stop, stop, plan.cut_rows)
     cdef Py_ssize_t rows = min(left, plan.tile_rows), width = work.sweep_width
+    if plan.stack_rows:
+        width = plan.stack_rows * plan.bundle_blocks
     if plan.lanes_across_rows and not plan.block_rows and 0 < left - rows < width <= rows - width:
         return rows - width
     return rows

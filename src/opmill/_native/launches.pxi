@@ -164,6 +164,8 @@ cdef inline Batch batch_across(Py_ssize_t width, Py_ssize_t rows, Py_ssize_t len
 cdef inline void ready_lanes_across(Work* work, Py_ssize_t rows, bint bypasses) noexcept nogil:
     cdef Tile* tile = &work.tile
     tile.rows.group, tile.rows.last = work.sweep_width, max(rows - work.sweep_width, 0)
+    tile.rows.way = tile.result_way = LANES
+    tile.result_group, tile.result_last = work.sweep_width, work.row_pitch
     tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
     tile.fresh, tile.fresh_way, tile.bypasses_cache = ones_after(0), 0, bypasses
     tile.reads_ahead = False

@@ -54,7 +54,7 @@ cdef struct Program:
     int reduction_count, remembered_count, spared_count
     int most_folds, sweep_ways, row_ways
     int element_cost, row_cost
-    bint keeps_values, has_light_sweeps, has_fragile_fold
+    bint keeps_values, has_light_sweeps, has_fragile_fold, can_stack
     int running_sum_count
     Slot slots[MAX_SLOTS]
 
@@ -132,6 +132,8 @@ cdef struct Plan:
     Py_ssize_t period  # 0, unless a map's tiles start where a repeating input does
     Py_ssize_t slice_rows  # 0, unless short rows are copied a part of a tile at a time
     Py_ssize_t block_rows  # 0, unless blocks of so many woven rows are swept in place
+    Py_ssize_t stack_rows  # likewise, for blocks whose lines fill a vector
+    Py_ssize_t bundle_blocks  # how many of those a step takes
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
     int keeper  # the output in which an element value waits, for rows of several pieces
@@ -170,6 +172,22 @@ cdef inline bint can_fold_blocks(const Stage* stage) noexcept nogil:
     return (
         not stage.write_count and stage.read_count == stage.step_read_count
         and (stage.spaced or stage.ways == 1)
+    )
+
+
+cdef inline bint lies_in_stack(const Plan* plan, const Operand* operand) noexcept nogil:
+    """Whether it has blocks of contiguous lines, in the call's own type."""
+    return (
+        operand.type == plan.executors[plan.precision].type and operand.aligned
+        and not operand.swapped and operand.across.each[1] == 4 << plan.precision
+        and operand.along.flat != NOT_FLAT
+    )
+
+
+cdef inline bint is_stacked_in_place(const Plan* plan, int slot) noexcept nogil:
+    return lies_in_stack(plan, &plan.operands[slot]) and (
+        plan.program.slots[slot].role == ELEMENT_INPUT
+        or not (plan.in_place or is_summed(plan, slot))
     )
 
 

@@ -48,6 +48,8 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
         operand, role = &plan.operands[slot], plan.program.slots[slot].role
         if role == UNUSED or (plan.program.sweep_count and role in (ROW_INPUT, ROW_OUTPUT)):
             continue
+        if plan.stack_rows and is_stacked_in_place(plan, slot):
+            continue
         if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
             continue
         strides = &operand.along if along else &operand.across
@@ -176,18 +178,20 @@ cdef void schedule(Plan* plan) noexcept:
     sizes.rows, sizes.length = plan.across.total, plan.along.total
     plan.period = period_of(plan, sizes)
     sizes.woven_rows = woven_rows(plan, sizes, leader)
-    plan.block_rows = sizes.woven_rows if suits_blocks(plan, sizes) else 0
+    plan.stack_rows = innermost_size(&plan.across) if suits_stacks(plan, sizes) else 0
+    plan.block_rows = sizes.woven_rows if not plan.stack_rows and suits_blocks(plan, sizes) else 0
     plan.strands = strands_for(plan, sizes) if suits_wrapping(plan, sizes, leader) else 1
     plan.last_line_rows = 0
     if plan.strands > 1:
         wrap_lines(plan)
         sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
-    plan.lanes_across_rows = plan.block_rows > 0 or (
+    plan.lanes_across_rows = plan.block_rows > 0 or plan.stack_rows > 0 or (
         suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
     )
     cdef Py_ssize_t row_run = innermost_size(&plan.across)
     plan.cut_rows = (
-        plan.strands == 1 and plan.across.count > 1 and row_run * sizes.length >= LONG_RUN
+        not plan.stack_rows and plan.strands == 1 and plan.across.count > 1
+        and row_run * sizes.length >= LONG_RUN
         and (row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows))
     )
     plan.turn, plan.slice_rows, plan.keeper = SHORT_BLOCK, 0, NO_SLOT
@@ -204,6 +208,8 @@ cdef void schedule(Plan* plan) noexcept:
     )
     if program.sweep_count == 0:
         size_map(plan, sizes)
+    elif plan.stack_rows:
+        size_stacks(plan, sizes)
     elif plan.block_rows:
         size_blocks(plan, sizes)
     elif plan.lanes_across_rows:

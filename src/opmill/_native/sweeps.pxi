@@ -15,6 +15,20 @@ cdef inline Py_ssize_t next_count(
     return min(stop - start, most, run - start % run if cut else most)
 
 
+cdef inline bint is_worth_fetching(const Plan* plan, int slot) noexcept nogil:
+    cdef Role role = plan.program.slots[slot].role
+    return role == ELEMENT_INPUT or (role == ELEMENT_OUTPUT and not plan.bypasses_cache)
+
+
+cdef inline int fetched_before(const Plan* plan, const Stage* stage) noexcept nogil:
+    """How many of the next tile's operands the earlier sweeps see to."""
+    cdef int count = 0
+    for index in range(stage - plan.program.stages):
+        if not plan.program.stages[index].is_first_sweep:
+            count += plan.program.stages[index].prefetches
+    return count
+
+
 cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window) noexcept nogil:
     """While the costliest sweep computes, memory can be fetching the next tile or turn."""
     cdef const Plan* plan = work.plan
@@ -27,15 +41,10 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     )
     cdef Py_ssize_t row = window.row + (0 if plan.prefetches_turns else window.rows)
     cdef Py_ssize_t start = window.start + (plan.turn if plan.prefetches_turns else 0)
-    cdef Role role
-    cdef int fetched = 0
-    for index in range(stage - plan.program.stages):
-        if not plan.program.stages[index].is_first_sweep:
-            fetched += plan.program.stages[index].prefetches
+    cdef int fetched = fetched_before(plan, stage)
     for slot in range(plan.program.operand_count):
         operand = &plan.operands[slot]
-        role = plan.program.slots[slot].role
-        if role != ELEMENT_INPUT and (role != ELEMENT_OUTPUT or plan.bypasses_cache):
+        if not is_worth_fetching(plan, slot):
             continue
         offset, along = 0, operand.along.flat
         across = locate(&plan.across, &operand.across, row, window.rows, &offset)
@@ -199,6 +208,8 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
     cdef const Plan* plan = work.plan
     if sweeps_in_slices(work, window):
         sweep_slices(work, stage, window, results)
+    elif sweeps_in_stacks(work, window):
+        sweep_stack(work, stage, window, results)
     elif sweeps_in_blocks(work, stage, window):
         sweep_blocks(work, stage, window, results)
     elif has_blocks(plan) and stage.write_count:

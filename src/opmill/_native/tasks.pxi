@@ -40,13 +40,15 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.block_rows:
         unit = rows_in_step_of_blocks(plan)
+    elif plan.stack_rows:
+        unit = plan.stack_rows * plan.bundle_blocks
     elif plan.period:
         unit = plan.period
     elif plan.folds_across_rows and unit == 1:
         unit = executor.lanes if sizes.rows >= MANY_ROWS * tasks else executor.most_ways
     cdef bint is_too_narrow_to_share = (
         sizes.rows <= (NARROW_STEPS * sizes.width if plan.lanes_across_rows else 1)
-        and sizes.direct and not plan.program.keeps_values
+        and sizes.direct and not (plan.program.keeps_values or plan.stack_rows)
     )
     if plan.program.sweep_count and tiles < FEW_TILES and (
         plan.piece < sizes.length or is_too_narrow_to_share

@@ -136,8 +136,11 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     cdef Py_ssize_t rows = plan.tile_rows
     if plan.block_rows:  # a vector for each block, even one that two ways run, and one to spare
         rows = max(rows, rows // plan.block_rows * LANES) + MOST_WAYS * width
+    elif plan.stack_rows and plan.precision == PRECISION:  # whole bundles, of whole spans
+        rows = round_up(rows // plan.stack_rows, plan.bundle_blocks)
+        rows *= round_up(plan.stack_rows, work.sweep_width // plan.bundle_blocks)
     work.row_pitch = pitch_for((rows + width - 1) & -width if buffers_rows else 0, width)
-    work.tile.result_pitch, work.tile.result_way = work.row_pitch, LANES
+    work.tile.result_pitch = work.row_pitch
     work.tile.sum_pitch = work.row_pitch if plan.lanes_across_rows else plan.tile_rows * LANES
     cdef real* start = <real*>round_up(<Py_ssize_t>&work.small_memory[0], CACHE_LINE)
     cdef size_t size = (lay_out(work, start) - start) * sizeof(real) + SLACK

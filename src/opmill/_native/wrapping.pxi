@@ -45,7 +45,7 @@ cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) n
     cdef Py_ssize_t columns = innermost_size(&plan.across), elements = columns * sizes.length
     cdef bint keeps_costly_values = program.keeps_values and not program.has_light_sweeps
     return has_awkward_columns(plan, sizes) and not (
-        plan.block_rows or elements < FEWEST_WRAPPED_ELEMENTS
+        plan.block_rows or plan.stack_rows or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
         or program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
         or (keeps_costly_values and elements < FEWEST_WRAPPED_KEPT_ELEMENTS)

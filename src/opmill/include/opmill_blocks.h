@@ -16,7 +16,8 @@ OM_INLINE int om_minds_repeats(char kind) { return kind == OM_SUM || kind == OM_
 
 #define OM_EACH_FOLD OM_EACH(k, count) OM_EACH(way, ways)
 #define OM_FOLD folds[way * count + k]
-#define OM_OWN_RESULTS (t->results + (group * ways + way) * t->result_way + k * t->result_pitch)
+#define OM_OWN_RESULTS \
+    (t->results + om_least(group * t->result_group, t->result_last) + way * t->result_way + k * t->result_pitch)
 #define OM_OWN_SUMS (t->sums + (group * ways + way) * OM_LANES + k * t->sum_pitch)
 
 OM_INLINE void om_start_folds(const om_tile *t, ptrdiff_t group, vec *folds, const char *kinds,

@@ -26,8 +26,6 @@ OM_INLINE void om_read_ahead(const om_cursor *reads, int count, int ways) {
     OM_EACH(k, count) om_fetch(reads[k].at + OM_READ_LEAD, ways * sizeof(vec), 1);
 }
 
-OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
-
 /* The strides of the innermost loop, where no store can alias them. The others take no register. */
 OM_INLINE void om_copy_streams(om_cursor *cursors, const om_stream *from, int count) {
     OM_EACH(k, count) cursors[k] = (om_cursor){
@@ -83,7 +81,7 @@ OM_INLINE void om_load_row_values(const om_tile *t, ptrdiff_t group, vec *values
     OM_EACH(k, count) {
         const real *const row = t->rows.buffers[k] + om_least(group * t->rows.group, t->rows.last);
         OM_EACH(way, ways) values[way * count + k] =
-            lanes_share_row ? om_splat(row[way * t->rows.way]) : om_load(row + way * OM_LANES);
+            lanes_share_row ? om_splat(row[way * t->rows.way]) : om_load(row + way * t->rows.way);
     }
 }
 

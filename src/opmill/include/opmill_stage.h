@@ -48,7 +48,8 @@ enum { OM_READ_LEAD = 4096, OM_STORE_LEAD = 1024 }; /* in bytes */
  * A fold is merged into `sums` after every OM_SHORT_BLOCK steps but the last. Where the lanes share
  * a row, they are combined in the end, and `results` gets a number for each row. Otherwise each
  * lane's last block is left there, for a later call to take up or the runtime to conclude.
- * Those vectors are stored in order, `result_way` apart, and so may overwrite each other's ends. */
+ * Those vectors are stored in order, and so may overwrite each other's ends. Their ways lie
+ * `result_way` apart, and their groups `result_group`, though none starts beyond `result_last`. */
 typedef struct {
     ptrdiff_t groups, whole_groups, start, stop, steps, whole_steps;
     const real *constants;
@@ -59,6 +60,7 @@ typedef struct {
     ptrdiff_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset;
     int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, reads_ahead, failed;
     int fetches_for_stores;
+    ptrdiff_t result_group, result_last;
 } om_tile;
 
 /* A stream in the innermost loop, with its strides in bytes. Only crowded ways use `far`. */
@@ -89,6 +91,8 @@ OM_INLINE void om_store_past_cache(real *at, vec x) {
     om_store(at, x);
 #endif
 }
+
+OM_INLINE ptrdiff_t om_least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 
 OM_INLINE real *om_address(const om_cursor *cursor, int way, int spacing) {
     if (spacing == OM_CROWDED && way >= 2) return (real *)(cursor->far + (way - 2) * cursor->way);

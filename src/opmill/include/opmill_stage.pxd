@@ -26,6 +26,7 @@ cdef extern from "opmill_stage.h" nogil:
         Py_ssize_t fresh_way, sum_pitch, result_pitch, result_way, carry_offset
         int lanes_share_row, ways_share_row, ways_fold_together, bypasses_cache, reads_ahead, failed
         int fetches_for_stores
+        Py_ssize_t result_group, result_last
 
     ctypedef struct Step "om_step":
         pass

@@ -1,0 +1,53 @@
+# When sweeps down a middle axis go through a stack of its blocks (stacks.pxi), and in what tiles.
+
+cdef enum:
+    STACKED_BLOCK_BYTES = 65536
+    MOST_STACKED_LINES = 128
+    # Beyond the cache, prefetching in the order of the addresses pays for larger blocks.
+    STREAMED_BLOCK_BYTES = 524288
+    MOST_STREAMED_LINES = 256
+
+
+cdef bint fills_its_vectors(const Plan* plan, Sizes sizes) noexcept:
+    """A copy would leave no lane idle, but that is worth less to a lone sweep."""
+    cdef Py_ssize_t line = innermost_size(&plan.across)
+    cdef Py_ssize_t lanes = plan.executors[plan.precision].lanes
+    return line >= lanes and (
+        4 * line >= 3 * round_up(line, lanes) or line >= sizes.width
+        or only_folds(plan.program) or (sweeps_to_run(plan.program) == 1 and sizes.length > 3)
+    )
+
+
+cdef bint has_stackable_blocks(const Plan* plan, Sizes sizes) noexcept:
+    """A step goes down a whole block, where a large one would do better in turns."""
+    cdef Py_ssize_t columns = innermost_size(&plan.across), line = columns * sizes.item
+    if waits_on_memory(plan, sizes) and columns >= 2 * sizes.width:
+        return (
+            line * sizes.length <= STREAMED_BLOCK_BYTES and line <= STREAMED_COLUMN_BYTES
+            and sizes.length <= MOST_STREAMED_LINES
+        )
+    return line * sizes.length <= STACKED_BLOCK_BYTES and sizes.length <= MOST_STACKED_LINES
+
+
+cdef bint suits_stacks(const Plan* plan, Sizes sizes) noexcept:
+    """Where the blocks' own schedule applies, it writes quicker, and folds two lines quicker."""
+    cdef const Operand* leader = &plan.operands[plan.leader]
+    return (
+        plan.program.can_stack and not (plan.known or plan.pauses) and sizes.length >= 2
+        and sizes.woven_rows != 1 and plan.across.count == 2
+        and plan.across.sizes[0] >= FEWEST_BLOCKS
+        and leader.across.flat == NOT_FLAT and lies_in_stack(plan, leader)
+        and fills_its_vectors(plan, sizes) and has_stackable_blocks(plan, sizes)
+        and not ((count_outputs(plan) or sizes.length == 2) and suits_blocks(plan, sizes))
+    )
+
+
+cdef void size_stacks(Plan* plan, Sizes sizes) noexcept:
+    """Each way has a block of its own if side by side they would leave many lanes idle."""
+    cdef const Executor* executor = plan.executors[plan.precision]
+    cdef int ways = min(plan.program.sweep_ways, executor.most_ways)
+    cdef Py_ssize_t line = plan.stack_rows, width = ways * executor.lanes
+    plan.bundle_blocks = ways if line != width and 2 * line <= 3 * width else 1
+    cdef Py_ssize_t unit = line * plan.bundle_blocks
+    cdef Py_ssize_t rows = min(SHORT_ROWS_BYTES // sizes.length, ROW_VALUE_BYTES) // sizes.item
+    plan.tile_rows, plan.piece = max(rows // unit, 1) * unit, sizes.length
