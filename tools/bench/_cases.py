@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Shape = tuple[int, ...]
+Axis = int | tuple[int, ...]
 
 K = 2**10
 M = 2**20
@@ -23,7 +24,7 @@ LINE_OFFSET = 16  # where a large NumPy array starts, on Linux
 class Case:
     op: str
     shape: Shape
-    axis: int | None = None  # None: the op's default
+    axis: Axis | None = None  # None: the op's default
     grad: bool = False
     dtype: str = "float32"
     masked: bool = False  # a tenth of the weights are zero
@@ -34,8 +35,14 @@ class Case:
         return math.prod(self.shape)
 
     @property
-    def options(self) -> dict[str, int]:
+    def options(self) -> dict[str, Axis]:
         return {} if self.axis is None else {"axis": self.axis}
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The last one, unless the case names others."""
+        axis = len(self.shape) - 1 if self.axis is None else self.axis
+        return axis if isinstance(axis, tuple) else (axis,)
 
     @property
     def is_loss(self) -> bool:
@@ -79,7 +86,7 @@ def draw(case: Case) -> Data:
     inputs = [_placed(array) for array in op.inputs(source)]
     if case.is_loss or not case.grad:
         return Data(inputs, [])
-    kept = [n for axis, n in enumerate(case.shape) if not (op.reduces and axis == case.axis)]
+    kept = [n for axis, n in enumerate(case.shape) if not (op.reduces and axis in case.axes)]
     return Data(inputs, [_placed(source.normal(*kept))])
 
 

@@ -17,11 +17,12 @@ _GRID_SIZE = M
 _DRAWN_SIZES = (16 * K, 8 * M)
 _FLAT_ROWS = 37  # odd, and enough to take a flat array past the caches
 _MIDDLE_INNER = 7
-_GRID_WIDTH = 100  # of a wide last axis, behind the one that is reduced
+_GRID_WIDTH = 100  # of an axis that is kept beside the reduced ones
 _DRAWN_WIDTHS = (12, 1024)
 
 _WEIGHTED = ("mean_squared_error", "huber_loss", "sigmoid_cross_entropy")
-_ANY_AXIS = ("norm2", "norm_max", "log_softmax")
+_NORMS = ("norm2", "norm_max")
+_ANY_AXIS = (*_NORMS, "log_softmax")
 _LAST_AXIS = ("layer_norm", "softmax_cross_entropy", "sparse_softmax_cross_entropy")
 _LAYOUTS = {
     "flat": f"({_FLAT_ROWS}n)",
@@ -29,6 +30,7 @@ _LAYOUTS = {
     "columns": "(n, m)",
     "middle": f"(m, n, {_MIDDLE_INNER})",
     "channels": "(m, n, wide)",
+    "batches": "(m, wide, n)",
 }
 
 
@@ -85,6 +87,7 @@ def _templates() -> list[tuple[Case, str]]:
         *((Case(op, ()), "flat") for op in ("l2_loss", "gelu", *_WEIGHTED)),
         (Case("huber_loss", (), masked=True), "flat"),
         *((Case(op, (), axis), layout) for op in _ANY_AXIS for layout, axis in axes.items()),
+        *((Case(op, (), (0, 2)), "batches") for op in _NORMS),
         *((Case(op, ()), "rows") for op in _LAST_AXIS),
     ]
 
@@ -98,11 +101,12 @@ def _shape(layout: str, length: int, size: int, width: int) -> tuple[int, ...]:
         "columns": (length, rows),
         "middle": (max(rows // _MIDDLE_INNER, 1), length, _MIDDLE_INNER),
         "channels": (max(rows // width, 1), length, width),
+        "batches": (max(rows // width, 2), width, length),
     }[layout]
 
 
 def _row_length(case: Case) -> int:
-    return case.shape[-1 if case.axis is None else case.axis]
+    return case.shape[case.axes[-1]]
 
 
 def _log_uniform(rng: random.Random, low: int, high: int) -> int:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtr
 
-from .._cases import NORM_EPSILON, Array, Case, Data
+from .._cases import NORM_EPSILON, Array, Axis, Case, Data
 from . import Call
 
 
@@ -28,21 +28,24 @@ def l2_loss_grad(x: Array) -> Any:
     return l2_loss(x), x.copy()
 
 
-def norm2(x: Array, axis: int) -> Any:
+def norm2(x: Array, axis: Axis) -> Any:
+    if isinstance(axis, tuple):
+        every = list(range(x.ndim))
+        return np.sqrt(np.einsum(x, every, x, every, [a for a in every if a not in axis]))
     rows = np.moveaxis(x, axis, -1)
     return np.sqrt(_row_dots(rows, rows))
 
 
-def norm2_grad(x: Array, upstream: Array, axis: int) -> Any:
+def norm2_grad(x: Array, upstream: Array, axis: Axis) -> Any:
     norm = norm2(x, axis)
     return norm, x * np.expand_dims(upstream / norm, axis)
 
 
-def norm_max(x: Array, axis: int) -> Any:
+def norm_max(x: Array, axis: Axis) -> Any:
     return np.maximum(x.max(axis), -x.min(axis))
 
 
-def norm_max_grad(x: Array, upstream: Array, axis: int) -> Any:
+def norm_max_grad(x: Array, upstream: Array, axis: Axis) -> Any:
     magnitude = np.abs(x)
     norm = magnitude.max(axis)
     is_peak = magnitude == np.expand_dims(norm, axis)
