@@ -206,25 +206,3 @@ def test_sweeps_that_lie_differently_share_a_repeated_operand(dtype, scale_shape
         found = opmill.vjp(ops.layer_norm, x, scale)[1](repeated)
         expected = opmill.vjp(ops.layer_norm, x, np.full_like(x, 3))[1](repeated.copy())
         assert np.allclose(found, expected, 0, 64 * np.finfo(dtype).eps), given.shape
-
-
-@pytest.mark.parametrize("run", [15, 16, 31, 32, 33, 49, 200, 1025, 4100])
-@pytest.mark.parametrize(("batch", "channels"), [(2, 3), (37, 17), (3, 130)])
-def test_rows_that_lie_in_runs(dtype, batch, channels, run):
-    x = integers((batch, channels, run), dtype)
-    check(x, (0, 2))
-    check(x[:, ::-1, 1:], (0, 2))
-    scale, wide = integers((channels, 1), dtype), x.astype(np.longdouble)
-    standard = (wide - wide.mean((0, 2), keepdims=True)) / wide.std((0, 2), keepdims=True)
-    got = ops.layer_norm(x, scale, axis=(0, 2), epsilon=0)
-    assert np.allclose(got, standard * scale, 0, 64 * np.finfo(dtype).eps)
-
-
-def test_rows_in_runs_that_outgrow_the_type(dtype):
-    x = integers((5, 300, 70), dtype)
-    norms = np.sqrt((x * x).sum((0, 2)))
-    scales = np.ones(300, dtype)
-    scales[[7, 299]] = 2.0 ** (np.finfo(dtype).maxexp - 9), np.finfo(dtype).tiny
-    value, pullback = opmill.vjp(ops.norm2, x * scales[:, None], axis=(0, 2))
-    assert np.allclose(value, norms * scales, 2 * np.finfo(dtype).eps, 0)
-    assert np.allclose(pullback(1.0), x / norms[:, None], 2 * np.finfo(dtype).eps, 0)

@@ -41,6 +41,7 @@ _ROWS = [
     *(Layout(shape, -2) for shape in [(8, 40), (9, 1025), (65, 33), (3, 17, 35), (7, 33, 3)]),
     *(Layout(shape, -2) for shape in [(9, 3, 27), (8, 2, 100)]),  # stacks of small blocks
     Layout((5, 3, 17), (-3, -1)),
+    Layout((17, 8, 9), (-3, -1)),
     Layout((3, 2, 520), (-3, -1)),
     Layout((4, 5, 7), (-2, -1)),
     Layout((9, 33), None),

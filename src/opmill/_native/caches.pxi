@@ -248,5 +248,5 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     plan.most_streams = most_streams_for(plan, sizes)
     plan.spreads_turns = (
         FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK
-        and plan.tile_rows >= innermost_size(&plan.across)
+        and plan.tile_rows >= (sizes.rows if plan.run_lanes else innermost_size(&plan.across))
     )

@@ -155,6 +155,8 @@ cdef inline Py_ssize_t rows_of_tile(
     cdef Py_ssize_t rows = min(left, plan.tile_rows), width = work.sweep_width
     if plan.stack_rows:
         width = plan.stack_rows * plan.bundle_blocks
+    elif plan.run_lanes:
+        width = round_up(width, plan.run_lanes)
     if plan.lanes_across_rows and not plan.block_rows and 0 < left - rows < width <= rows - width:
         return rows - width
     return rows

@@ -90,6 +90,24 @@ cdef void join_strands(
         left *= 2
 
 
+cdef void join_runs(
+    char kind, real* results, Py_ssize_t lanes, Py_ssize_t run, real* outcomes
+) noexcept nogil:
+    """Combine each run's lanes, and give them all the outcome. Each store overwrites what the last
+    one spilt, so they wait until all is read.
+    """
+    cdef Py_ssize_t whole = (run - 1) & -LANES, count = lanes // run
+    cdef mask rest = first_lanes(run - whole)
+    cdef vec partials
+    for row in range(count):
+        partials = where(rest, load(results + row * run + whole), identity(kind))
+        for vector in range(whole_count(whole, LANES)):
+            partials = combine(kind, partials, load(results + row * run + vector * LANES))
+        outcomes[row] = lane_of(combine_lanes(kind, partials, 1, LANES), 0)
+    for row in range(count):
+        fill(results + row * run, run, splat(outcomes[row]))
+
+
 cdef inline vec sum_of_block(const real* terms, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:
     cdef vec block = load(terms)
     for line in range(1, lines):

@@ -113,6 +113,8 @@ cdef void transfer(
                 &elements, &plan.along, &operand.along,
                 window.start + element, window.length - element, element_pitch,
             )
+            if outward and rows.spans[0].array == 0:
+                rows.spans[0].count = 1  # the lanes of a spread row all hold the same
             count = nest_spans(spans, &rows, &elements)
             copy_spans(
                 operand, tile + row * row_pitch + element * element_pitch,
@@ -180,6 +182,8 @@ cdef void bind(
         window.row, window.rows = 0, 1 if is_input else window.rows
     elif is_input and is_periodic(operand):
         window.row %= plan.across.total // plan.across.sizes[0]
+    if is_input and lanes_are_rows and operand.along.flat == 0:
+        window.start, window.length = 0, 1
     if (bound.rows == window.rows and bound.row == window.row
             and bound.length == window.length and bound.start == window.start):
         return

@@ -78,6 +78,17 @@ cdef inline void add_to_one_place(
         terms, length = terms + SHORT_RUN, length - SHORT_RUN
 
 
+cdef inline void add_runs_to_one_place(
+    real* sum, Py_ssize_t carry_offset,
+    const real* terms, Py_ssize_t pitch, Py_ssize_t lines, Py_ssize_t length,
+) noexcept nogil:
+    """The lines are added first."""
+    cdef real columns[MOST_SPREAD_VECTORS * LANES]
+    for vector in range(divide_up(length, LANES)):
+        store(columns + vector * LANES, sum_of_lines(terms + vector * LANES, pitch, lines))
+    add_to_one_place(sum, carry_offset, columns, length)
+
+
 cdef void add_to_places(Work* work, int slot, const Window* window, real* places) noexcept nogil:
     cdef const Plan* plan = work.plan
     cdef Side lines = side_of(plan, slot, window, not plan.lanes_across_rows)
@@ -95,7 +106,9 @@ cdef void add_to_places(Work* work, int slot, const Window* window, real* places
             length = next_run(&lanes, &lane_place)
             terms = first_line + lanes.start - first_lane
             sums = places + line_place * line_places + lane_place
-            if not moves(&lanes):
+            if length == plan.run_lanes and not (moves(&lanes) or step):
+                add_runs_to_one_place(sums, plan.summed_lanes, terms, pitch, count, length)
+            elif not moves(&lanes):
                 for line in range(count):
                     add_to_one_place(
                         sums + line * step, plan.summed_lanes, terms + line * pitch, length

@@ -11,6 +11,7 @@ cdef enum:
     MAX_TASKS = 256
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
     FEWEST_RUNNING_STEPS = 4  # in a row whose sums run on
+    MOST_SPREAD_VECTORS = SHORT_BLOCK  # that one row is spread over, as they are added plainly
     UNNEEDED = -1
     NO_SLOT = -1
     PRECISIONS = 3  # float, double, long double
@@ -136,6 +137,7 @@ cdef struct Plan:
     Py_ssize_t bundle_blocks  # how many of those a step takes
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
+    Py_ssize_t run_lanes  # 0, unless each row is spread over so many lanes
     int keeper  # the output in which an element value waits, for rows of several pieces
     int tasks, chunks
     double work

@@ -50,6 +50,8 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             continue
         if plan.stack_rows and is_stacked_in_place(plan, slot):
             continue
+        if plan.run_lanes and role == ELEMENT_INPUT and operand.along.flat == 0:  # one line of it
+            continue
         if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
             continue
         strides = &operand.along if along else &operand.across
@@ -160,10 +162,37 @@ cdef bint is_plain_map(const Plan* plan) noexcept:
     )
 
 
+cdef Sizes arrange_rows(Plan* plan, Sizes sizes) noexcept:
+    """Choose how they lie in the lanes, which may change what counts as a row."""
+    cdef const Operand* leader = &plan.operands[plan.leader]
+    sizes.woven_rows = woven_rows(plan, sizes, leader)
+    plan.stack_rows = innermost_size(&plan.across) if suits_stacks(plan, sizes) else 0
+    plan.block_rows = sizes.woven_rows if not plan.stack_rows and suits_blocks(plan, sizes) else 0
+    plan.strands = strands_for(plan, sizes) if suits_wrapping(plan, sizes, leader) else 1
+    plan.last_line_rows = 0
+    if plan.strands > 1:
+        wrap_lines(plan)
+    plan.run_lanes = innermost_size(&plan.along) if suits_spreading(plan, sizes, leader) else 0
+    if plan.run_lanes:
+        spread_runs(plan)
+    if plan.strands > 1 or plan.run_lanes:
+        sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
+    plan.lanes_across_rows = plan.block_rows > 0 or plan.stack_rows > 0 or (
+        suits_lanes_across_rows(plan, sizes) if plan.program.sweep_count
+        else not plan.maps_by_lines
+    )
+    cdef Py_ssize_t row_run = innermost_size(&plan.across)
+    plan.cut_rows = (
+        not (plan.stack_rows or plan.run_lanes) and plan.strands == 1 and plan.across.count > 1
+        and row_run * sizes.length >= LONG_RUN
+        and (row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows))
+    )
+    return sizes
+
+
 cdef void schedule(Plan* plan) noexcept:
     if plan.across.total == 0:
         return
-    cdef const Operand* leader = &plan.operands[plan.leader]
     cdef const Program* program = plan.program
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Sizes sizes
@@ -177,23 +206,7 @@ cdef void schedule(Plan* plan) noexcept:
         move_innermost_axis(plan, program.operand_count)
     sizes.rows, sizes.length = plan.across.total, plan.along.total
     plan.period = period_of(plan, sizes)
-    sizes.woven_rows = woven_rows(plan, sizes, leader)
-    plan.stack_rows = innermost_size(&plan.across) if suits_stacks(plan, sizes) else 0
-    plan.block_rows = sizes.woven_rows if not plan.stack_rows and suits_blocks(plan, sizes) else 0
-    plan.strands = strands_for(plan, sizes) if suits_wrapping(plan, sizes, leader) else 1
-    plan.last_line_rows = 0
-    if plan.strands > 1:
-        wrap_lines(plan)
-        sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
-    plan.lanes_across_rows = plan.block_rows > 0 or plan.stack_rows > 0 or (
-        suits_lanes_across_rows(plan, sizes) if program.sweep_count else not plan.maps_by_lines
-    )
-    cdef Py_ssize_t row_run = innermost_size(&plan.across)
-    plan.cut_rows = (
-        not plan.stack_rows and plan.strands == 1 and plan.across.count > 1
-        and row_run * sizes.length >= LONG_RUN
-        and (row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows))
-    )
+    sizes = arrange_rows(plan, sizes)
     plan.turn, plan.slice_rows, plan.keeper = SHORT_BLOCK, 0, NO_SLOT
     plan.ways_across_rows = plan.folds_across_rows = plan.runs_sums = False
     plan.sums_whole_rows = False
@@ -220,6 +233,8 @@ cdef void schedule(Plan* plan) noexcept:
         size_summing_tile(plan, sizes)
     else:
         size_rows(plan, sizes)
+    if plan.run_lanes:
+        plan.tile_rows = round_up(plan.tile_rows, plan.run_lanes)
     plan.tile_rows = min(plan.tile_rows, sizes.rows)
     plan.piece = max(min(plan.piece, sizes.length - (plan.last_line_rows > 0)), 1)
 

@@ -108,7 +108,7 @@ cdef bint is_worth_summing_by_places(const Plan* plan, const Operand* output) no
     cdef const Axes* lanes = &plan.across if plan.lanes_across_rows else &plan.along
     cdef const Strides* strides = &output.across if plan.lanes_across_rows else &output.along
     cdef Py_ssize_t run = innermost_size(lanes) if strides.flat == NOT_FLAT else lanes.total
-    cdef bint adds_lines = innermost(lanes, strides) and plan.program.sweep_count
+    cdef bint adds_lines = (innermost(lanes, strides) or plan.run_lanes) and plan.program.sweep_count
     cdef Py_ssize_t shortest = SHORTEST_RUN_OF_LINES if adds_lines else SHORTEST_RUN
     return run >= shortest and tasks_worth_their_sums(plan) > 0
 

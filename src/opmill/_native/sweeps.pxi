@@ -222,4 +222,7 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
         join_strands(
             stage.kinds[k], results + k * work.row_pitch, plan.strands, innermost_size(&plan.across)
         )
+    for k in range(stage.fold_count if plan.run_lanes else 0):
+        line = results + k * work.row_pitch
+        join_runs(stage.kinds[k], line, window.rows, plan.run_lanes, work.piece_results)
     return True

@@ -109,8 +109,11 @@ cdef Py_ssize_t swept_bytes(const Plan* plan, Sizes sizes) noexcept:
 cdef bint suits_runs(const Plan* plan, Sizes sizes) noexcept:
     """Whether rows lie in runs, like the channels of a batch of images, that need no copying."""
     cdef Py_ssize_t run = innermost_size(&plan.along), sweeps = sweeps_to_run(plan.program)
+    cdef Py_ssize_t shortest = sizes.width
+    if sizes.rows >= FEWEST_INTERLEAVED_ROWS and sweeps == 1:  # each way then has a row of its own
+        shortest = plan.executors[plan.precision].lanes
     return (
-        plan.along.count > 1 and sizes.woven_rows == 1 and sizes.width <= run
+        plan.along.count > 1 and sizes.woven_rows == 1 and shortest <= run
         and run * sizes.item <= STREAMING_BYTES
         and sizes.rows * run >= LONG_RUN * sweeps * sweeps
         and not plan.program.keeps_values and needs_no_copies(plan, True, sizes.item, True)

@@ -139,6 +139,8 @@ cdef bint open_work(Work* work, const Plan* plan) noexcept nogil:
     elif plan.stack_rows and plan.precision == PRECISION:  # whole bundles, of whole spans
         rows = round_up(rows // plan.stack_rows, plan.bundle_blocks)
         rows *= round_up(plan.stack_rows, work.sweep_width // plan.bundle_blocks)
+    elif plan.run_lanes:  # a vector may start at the last run
+        rows += LANES
     work.row_pitch = pitch_for((rows + width - 1) & -width if buffers_rows else 0, width)
     work.tile.result_pitch = work.row_pitch
     work.tile.sum_pitch = work.row_pitch if plan.lanes_across_rows else plan.tile_rows * LANES
