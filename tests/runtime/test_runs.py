@@ -81,3 +81,20 @@ def test_positions_count_through_short_runs(dtype):
     labels = np.arange(11) * 17
     pullback = opmill.vjp(ops.sparse_softmax_cross_entropy, logits, labels, axis=(0, 2))[1]
     assert np.array_equal(pullback(1.0).swapaxes(0, 1).reshape(11, -1).argmin(1), labels)
+
+
+@pytest.mark.parametrize("axis", [(0, 2), (1, 3)], ids=str)
+def test_reduced_axes_that_alternate_with_kept_ones(dtype, axis):
+    for shape in [
+        (17, 17, 9, 9),
+        (16, 40, 3, 25),
+        (200, 33, 8, 8),
+        (3, 700, 32, 2),
+        (70, 3, 5, 70),
+    ]:
+        x = integers(shape, dtype)
+        check(x, axis)
+        for other in (x[:1, :1], x[:, :1, :, :1], x[:1, :, :1], x[..., ::-1]):
+            assert np.array_equal(ops.vecdot(x, other, axis=axis), (x * other).sum(axis)), shape
+        by_other = opmill.vjp(ops.vecdot, x, x[:1, :1].copy(), axis=axis, wrt="y")[1](1.0)
+        assert np.array_equal(by_other, x.sum((0, 1), keepdims=True)), shape

@@ -1,5 +1,6 @@
 """Every element counts once, on both sides of each size at which the runtime changes its method."""
 
+import itertools
 import mmap
 
 import numpy as np
@@ -206,3 +207,10 @@ def test_sweeps_that_lie_differently_share_a_repeated_operand(dtype, scale_shape
         found = opmill.vjp(ops.layer_norm, x, scale)[1](repeated)
         expected = opmill.vjp(ops.layer_norm, x, np.full_like(x, 3))[1](repeated.copy())
         assert np.allclose(found, expected, 0, 64 * np.finfo(dtype).eps), given.shape
+
+
+@pytest.mark.parametrize("shape", [(5, 70, 9, 64), (17, 3, 33, 5), (2, 129, 3, 130)], ids=str)
+def test_results_that_lie_in_another_order_than_their_rows(dtype, shape):
+    for order in itertools.permutations(range(4)):
+        for axis in range(4):
+            check(integers(shape, dtype).transpose(order), axis)

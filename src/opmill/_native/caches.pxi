@@ -117,7 +117,7 @@ cdef bint leads_lone_sweep(const Plan* plan, Sizes sizes) noexcept:
     return (
         not FOLLOWS_DISTANT_LINES and streams_once(plan, sizes)
         and plan.lanes_across_rows and not plan.stack_rows and sizes.length > STRIDED_TURN
-        and (plan.strands > 1 or count_columns(plan, sizes) * sizes.item <= longest)
+        and (plan.line_rows or count_columns(plan, sizes) * sizes.item <= longest)
     )
 
 
@@ -140,7 +140,7 @@ cdef bint gains_by_leading_lines(const Plan* plan, Sizes sizes) noexcept:
     """
     return (
         not FOLLOWS_DISTANT_LINES and plan.lanes_across_rows and sizes.direct
-        and not sizes.woven_rows and plan.strands == 1 and not leads_lone_sweep(plan, sizes)
+        and not (sizes.woven_rows or plan.line_rows) and not leads_lone_sweep(plan, sizes)
         and (streams_once(plan, sizes) if only_folds(plan.program) else waits_on_memory(plan, sizes))
         and (plan.tile_rows * sizes.item >= PAGE_BYTES or sizes.length <= MOST_LED_LINES)
     )
@@ -248,5 +248,5 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     plan.most_streams = most_streams_for(plan, sizes)
     plan.spreads_turns = (
         FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK
-        and plan.tile_rows >= (sizes.rows if plan.run_lanes else innermost_size(&plan.across))
+        and (plan.line_rows or plan.tile_rows >= count_columns(plan, sizes))
     )

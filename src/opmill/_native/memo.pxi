@@ -12,7 +12,7 @@ cdef class Memo:
 
     cdef void* reductions
     cdef int precision
-    cdef Py_ssize_t rows
+    cdef Py_ssize_t rows, run_lanes, line_rows
     cdef bint is_blank
 
     def __dealloc__(self):
@@ -22,6 +22,7 @@ cdef class Memo:
         plan.memo = NULL
         if self.is_blank and plan.rows_in_order:
             self.precision, self.rows = plan.precision, plan.across.total
+            self.run_lanes, self.line_rows = plan.run_lanes, plan.line_rows
             self.reductions = plan.memo = malloc(
                 plan.program.remembered_count * self.rows * (4 << plan.precision) + 1
             )
@@ -29,6 +30,7 @@ cdef class Memo:
                 raise MemoryError
         elif self.reductions != NULL and plan.rows_in_order and (
             plan.precision == self.precision and plan.across.total == self.rows
+            and plan.run_lanes == self.run_lanes and plan.line_rows == self.line_rows
         ):
             plan.memo = self.reductions
         self.is_blank = False

@@ -50,13 +50,13 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             continue
         if plan.stack_rows and is_stacked_in_place(plan, slot):
             continue
-        if plan.run_lanes and role == ELEMENT_INPUT and operand.along.flat == 0:  # one line of it
+        if plan.run_lanes and role == ELEMENT_INPUT and operand.along.flat == 0:  # just one line
             continue
         if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
             continue
         strides = &operand.along if along else &operand.across
         stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
-        if plan.strands > 1 and joins_last_two(strides, axes):
+        if plan.line_rows and joins_last_two(strides, axes):
             stride = strides.each[axes.count - 1]
         repeats = stride == 0 and (role in (ELEMENT_INPUT, ROW_INPUT) or axes.total == 1)
         if not repeats and not (
@@ -84,13 +84,26 @@ cdef const Operand* model_of_rows(const Plan* plan, const Operand* leader) noexc
     return leader
 
 
+cdef bint has_evenly_spaced_rows(const Plan* plan) noexcept:
+    """What has only a number for each row may lie in another order, as it is cheap to copy."""
+    for slot in range(plan.program.operand_count):
+        if plan.program.slots[slot].role in (ELEMENT_INPUT, ELEMENT_OUTPUT) and (
+            plan.operands[slot].across.flat == NOT_FLAT
+        ):
+            return False
+    return plan.program.sweep_count or plan.across.count == 1
+
+
 cdef Py_ssize_t woven_rows(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
     cdef const Operand* model = model_of_rows(plan, leader)
     if sizes.rows == 1 or (
         innermost(&plan.along, &model.along) <= innermost(&plan.across, &model.across)
     ):
         return 1
-    return innermost_size(&plan.across) if innermost_size(&plan.across) < sizes.width else 0
+    cdef Py_ssize_t run = innermost_size(&plan.across)
+    if has_evenly_spaced_rows(plan) and sizes.rows >= sizes.width:
+        return 0
+    return run if run < sizes.width else 0
 
 
 cdef bint is_lighter_than_copying(const Plan* plan, Sizes sizes) noexcept:
@@ -169,13 +182,12 @@ cdef Sizes arrange_rows(Plan* plan, Sizes sizes) noexcept:
     plan.stack_rows = innermost_size(&plan.across) if suits_stacks(plan, sizes) else 0
     plan.block_rows = sizes.woven_rows if not plan.stack_rows and suits_blocks(plan, sizes) else 0
     plan.strands = strands_for(plan, sizes) if suits_wrapping(plan, sizes, leader) else 1
-    plan.last_line_rows = 0
+    plan.last_line_rows = plan.line_rows = plan.run_lanes = 0
     if plan.strands > 1:
         wrap_lines(plan)
-    plan.run_lanes = innermost_size(&plan.along) if suits_spreading(plan, sizes, leader) else 0
-    if plan.run_lanes:
-        spread_runs(plan)
-    if plan.strands > 1 or plan.run_lanes:
+    elif not (plan.stack_rows or plan.block_rows) and suits_spreading(plan, sizes, leader):
+        spread_runs(plan, sizes, leader)
+    if plan.line_rows or plan.run_lanes:
         sizes.rows, sizes.length, sizes.woven_rows = plan.across.total, plan.along.total, 0
     plan.lanes_across_rows = plan.block_rows > 0 or plan.stack_rows > 0 or (
         suits_lanes_across_rows(plan, sizes) if plan.program.sweep_count
@@ -183,7 +195,7 @@ cdef Sizes arrange_rows(Plan* plan, Sizes sizes) noexcept:
     )
     cdef Py_ssize_t row_run = innermost_size(&plan.across)
     plan.cut_rows = (
-        not (plan.stack_rows or plan.run_lanes) and plan.strands == 1 and plan.across.count > 1
+        not (plan.stack_rows or plan.run_lanes or plan.line_rows or has_evenly_spaced_rows(plan))
         and row_run * sizes.length >= LONG_RUN
         and (row_run >= sizes.width or (sizes.woven_rows == 1 and not plan.lanes_across_rows))
     )

@@ -1,41 +1,61 @@
 # Rows that lie in many short runs, like the channels of a batch of small images, are run as
 # columns: each place in a run has a lane, and a run's lanes are combined after every sweep.
 # Nothing is then copied. A tile is always whole runs.
+# A run that lies among other rows' instead becomes their strands, as in wrapping.pxi.
 
 cdef enum:
     FEWEST_SPREAD_RUNS = 16  # beside which a row's own work, done in each lane, counts for little
 
 
-cdef bint has_spreadable_runs(const Plan* plan, Sizes sizes) noexcept:
-    """Short ones, or too few to a line for each way and thread to have rows of its own.
-    A value and its gradient agree on this, whatever their ways, and so can share a memo.
-    """
-    cdef const Executor* executor = plan.executors[plan.precision]
-    cdef Py_ssize_t run = innermost_size(&plan.along), width = executor.lanes * executor.most_ways
-    cdef bint are_few = run * sizes.rows * sizes.item <= STREAMED_COLUMN_BYTES
-    return (
-        plan.along.sizes[0] >= FEWEST_SPREAD_RUNS and width <= run * sizes.rows
-        and (run < width or (are_few and run <= MOST_SPREAD_VECTORS * executor.lanes))
+cdef inline bint has_adjacent_runs(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
+    return leader.along.each[1] == sizes.item and (
+        leader.across.each[plan.across.count - 1] == innermost_size(&plan.along) * sizes.item
+    )
+
+
+cdef inline bint has_woven_runs(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
+    return leader.across.each[plan.across.count - 1] == sizes.item and (
+        leader.along.each[1] == innermost_size(&plan.across) * sizes.item
     )
 
 
 cdef bint suits_spreading(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
-    return (
-        plan.program.sweep_count and plan.across.count == 1 and plan.along.count == 2
-        and leader.along.each[1] == sizes.item
-        and leader.across.flat == innermost_size(&plan.along) * sizes.item
-        and not (plan.program.total_count or plan.in_place or plan.known or plan.pauses)
-        and has_spreadable_runs(plan, sizes)
-    )
+    """If runs are short, or too few to a line for each way and thread to have rows of its own.
+    A value and its gradient agree on this, whatever their ways, and so can share a memo.
+    """
+    cdef const Executor* executor = plan.executors[plan.precision]
+    cdef Py_ssize_t run = innermost_size(&plan.along), width = executor.lanes * executor.most_ways
+    cdef Py_ssize_t line = run * innermost_size(&plan.across)
+    cdef bint is_narrow = line * sizes.item <= STREAMED_COLUMN_BYTES
+    if (
+        not plan.program.sweep_count or plan.along.count != 2 or line < width
+        or plan.along.sizes[0] < FEWEST_SPREAD_RUNS or not can_repeat_rows(plan)
+    ):
+        return False
+    if has_adjacent_runs(plan, sizes, leader):
+        return run <= MOST_SPREAD_VECTORS * executor.lanes and (
+            is_narrow or (run < width and plan.across.count == 1)
+        )
+    return is_narrow and has_woven_runs(plan, sizes, leader) and not plan.summed
 
 
-cdef void spread_runs(Plan* plan) noexcept:
-    """Move the rows' innermost axis behind the kept one."""
+cdef void spread_runs(Plan* plan, Sizes sizes, const Operand* leader) noexcept:
+    """Make the rows' innermost axis one of the two that the lanes run along."""
+    cdef Py_ssize_t run = innermost_size(&plan.along), line = run * innermost_size(&plan.across)
+    cdef bint are_adjacent = has_adjacent_runs(plan, sizes, leader)
+    cdef int last = plan.across.count - 1, place = last + are_adjacent
     cdef Operand* operand
-    plan.across.sizes[1], plan.across.count, plan.along.count = plan.run_lanes, 2, 1
-    plan.across.total *= plan.run_lanes
-    plan.along.total = plan.along.sizes[0]
+    if are_adjacent:
+        plan.run_lanes, plan.line_rows = run, line if last else 0
+    else:
+        plan.strands, plan.line_rows = run, line
+    plan.across.sizes[last + 1] = plan.across.sizes[last]
+    plan.across.sizes[place] = run
+    plan.across.count, plan.across.total = last + 2, plan.across.total * run
+    plan.along.count, plan.along.total = 1, plan.along.sizes[0]
     for slot in range(plan.program.operand_count):
         operand = &plan.operands[slot]
-        operand.across.each[1], operand.along.flat = operand.along.each[1], operand.along.each[0]
+        operand.across.each[last + 1] = operand.across.each[last]
+        operand.across.each[place] = operand.along.each[1]
+        operand.along.flat = operand.along.each[0]
         flatten(&operand.across, &plan.across)

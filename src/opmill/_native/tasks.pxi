@@ -16,14 +16,14 @@ cdef Py_ssize_t task_count(double work) noexcept:
 
 cdef inline bint takes_turns_once(const Plan* plan, Sizes sizes) noexcept:
     return (
-        FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK and plan.strands == 1
+        FOLLOWS_DISTANT_LINES and plan.turn < SHORT_BLOCK and not plan.line_rows
         and only_folds(plan.program) and streams_once(plan, sizes)
     )
 
 
 cdef inline Py_ssize_t most_chunks(const Plan* plan, Sizes sizes, double sweep_work) noexcept:
     """Wrapping leaves few lines, and no columns that tasks could share instead."""
-    cdef bint is_worth_halving = plan.strands > 1 and sweep_work >= 4 * HELPER_WORK
+    cdef bint is_worth_halving = plan.line_rows and sweep_work >= 4 * HELPER_WORK
     return max(sizes.length // SHORTEST_CHUNK, 2 * is_worth_halving)
 
 
@@ -70,13 +70,13 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.turn < SHORT_BLOCK and tiles > 1:  # strips stay wide
         tasks = min(tasks, round_up(tiles, 2))
-    if tiles >= FEW_TILES * tasks or plan.strands > 1:
+    if tiles >= FEW_TILES * tasks or plan.line_rows:
         unit = plan.tile_rows
     plan.task_unit, plan.tasks = unit, min(tasks, divide_up(sizes.rows, unit))
     plan.task_rows = round_up(divide_up(sizes.rows, plan.tasks), unit)
     tiles = divide_up(plan.task_rows, plan.tile_rows)
     cdef Py_ssize_t even_share = round_up(divide_up(plan.task_rows, tiles), unit)
-    if plan.lanes_across_rows and plan.strands == 1 and (plan.cut_rows or plan.across.count == 1):
+    if plan.lanes_across_rows and (plan.cut_rows or plan.across.count == 1):
         plan.column_step = sizes.width
     plan.tile_rows = min(plan.tile_rows, max(even_share, 2 * plan.column_step))
 

@@ -249,8 +249,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         strip = min(STREAMED_COLUMN_BYTES // sizes.item, columns)
     elif gains_by_cached_strips(plan, sizes):
         strip = min(strip, cached_strip(plan, sizes))
-    if plan.strands > 1:
-        strip = plan.strands * innermost_size(&plan.across)
+    if plan.line_rows:
+        strip = plan.line_rows
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
         plan.tile_rows = whole_steps(SHORT_ROWS_BYTES // row_bytes, sizes.width)
         plan.piece = sizes.length
@@ -262,7 +262,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef bint repeats_work = (
         plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
     )
-    if repeats_work and plan.strands == 1 and (
+    if repeats_work and not plan.line_rows and (
         row_bytes * 2 * sizes.width <= largest_kept_strip(plan, sizes)
     ):
         plan.tile_rows = min(strip, kept_strip(plan, sizes, row_bytes))
@@ -309,7 +309,7 @@ cdef Py_ssize_t distant_turn(
     ):
         return STRIDED_TURN // 2
     if waits or streams_once(plan, sizes) or (
-        plan.strands == 1 and (plan.tile_rows < columns or strip > 4 * sizes.width)
+        not plan.line_rows and (plan.tile_rows < columns or strip > 4 * sizes.width)
     ):
         return STRIDED_TURN
     return SHORT_BLOCK

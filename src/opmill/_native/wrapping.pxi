@@ -40,6 +40,11 @@ cdef bint has_awkward_columns(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef inline bint can_repeat_rows(const Plan* plan) noexcept:
+    """Whether several lanes may stand for one row."""
+    return not (plan.program.total_count or plan.in_place or plan.known or plan.pauses)
+
+
 cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
     cdef const Program* program = plan.program
     cdef Py_ssize_t columns = innermost_size(&plan.across), elements = columns * sizes.length
@@ -47,7 +52,7 @@ cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) n
     return has_awkward_columns(plan, sizes) and not (
         plan.block_rows or plan.stack_rows or elements < FEWEST_WRAPPED_ELEMENTS
         or plan.along.count > 1 or leader.along.flat != columns * sizes.item
-        or program.total_count or plan.in_place or plan.known or plan.pauses or plan.summed
+        or plan.summed or not can_repeat_rows(plan)
         or (keeps_costly_values and elements < FEWEST_WRAPPED_KEPT_ELEMENTS)
     )
 
@@ -81,6 +86,7 @@ cdef void wrap_lines(Plan* plan) noexcept:
     plan.across.sizes[last], plan.across.sizes[last + 1] = plan.strands, columns
     plan.across.count += 1
     plan.across.total *= plan.strands
+    plan.line_rows = plan.strands * columns
     # The line that is left over lies beyond the axis's size, which cuts the pieces before it.
     plan.along.sizes[0], plan.along.total = length // plan.strands, divide_up(length, plan.strands)
     plan.last_line_rows = length % plan.strands * columns
