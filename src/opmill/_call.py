@@ -75,6 +75,9 @@ class Call:
             upstream = scale_of(float(upstream), plan.measure_divisor(self.inputs))
             if plan.divisor == "weight" and self._is_weights(index):
                 offset = self._mean()
+                if gradient.size == 1:  # it cancels, though its terms might overflow
+                    gradient.fill(upstream * (offset - offset) if upstream else 0)
+                    return gradient
         extras = self._with_offset(index, upstream, offset)
         kind = plan.gradient_kind(plan.signature.inputs[index].name)
         self._explained(self._run, kind, index, extras, (gradient,))

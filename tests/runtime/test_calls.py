@@ -75,6 +75,16 @@ def test_the_scale_of_the_weights_cancels_in_their_mean(dtype, weight):
     np.testing.assert_allclose(gradient, 0.003, rtol=tolerance)
 
 
+@pytest.mark.parametrize("shape", [(), (1,)])
+@pytest.mark.parametrize(
+    ("largest", "expected"), [(0.7, 0), (3e19, 0), (1e30, 0), (np.nan, np.nan)]
+)
+def test_a_lone_weight_has_no_effect_on_its_mean(shape, largest, expected):
+    x, weight = np.array([largest, 0.1, 0.2], np.float32), np.full(shape, 3, np.float32)
+    gradient = opmill.grad(ops.l2_loss, "weights")(x, weight, reduction="mean_by_weight")
+    np.testing.assert_array_equal(gradient, np.full(shape, expected, np.float32), strict=True)
+
+
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_mean_loss_survives_an_overflowing_term(dtype):
     x = np.zeros(100_000, dtype)

@@ -138,10 +138,12 @@ cdef bint gains_by_leading_lines(const Plan* plan, Sizes sizes) noexcept:
     """Zen 5 keeps too short a lead along the lines of a turn as well. What is fetched past the end
     of a narrow strip must still be in cache for the next.
     """
+    cdef bint is_large = (
+        streams_once(plan, sizes) if only_folds(plan.program) else waits_on_memory(plan, sizes)
+    )
     return (
-        not FOLLOWS_DISTANT_LINES and plan.lanes_across_rows and sizes.direct
+        not FOLLOWS_DISTANT_LINES and plan.lanes_across_rows and sizes.direct and is_large
         and not (sizes.woven_rows or plan.line_rows) and not leads_lone_sweep(plan, sizes)
-        and (streams_once(plan, sizes) if only_folds(plan.program) else waits_on_memory(plan, sizes))
         and (plan.tile_rows * sizes.item >= PAGE_BYTES or sizes.length <= MOST_LED_LINES)
     )
 
