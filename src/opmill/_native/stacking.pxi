@@ -12,8 +12,9 @@ cdef bint fills_its_vectors(const Plan* plan, Sizes sizes) noexcept:
     """A copy would leave no lane idle, but that is worth less to a lone sweep."""
     cdef Py_ssize_t line = innermost_size(&plan.across)
     cdef Py_ssize_t lanes = plan.executors[plan.precision].lanes
+    cdef Py_ssize_t spare = line // 3 if sizes.length > 2 else 0
     return line >= lanes and (
-        4 * line >= 3 * round_up(line, lanes) or line >= sizes.width
+        round_up(line, lanes) <= line + spare or line >= sizes.width
         or only_folds(plan.program) or (sweeps_to_run(plan.program) == 1 and sizes.length > 3)
     )
 
@@ -29,8 +30,15 @@ cdef bint has_stackable_blocks(const Plan* plan, Sizes sizes) noexcept:
     return line * sizes.length <= STACKED_BLOCK_BYTES and sizes.length <= MOST_STACKED_LINES
 
 
+cdef bint does_better_in_blocks(const Plan* plan, Sizes sizes) noexcept:
+    """That schedule writes quicker, and folds two lines quicker, or many of a single vector."""
+    cdef bint is_tall = sizes.length > SHORT_BLOCK and (
+        sizes.woven_rows * sizes.item == sizes.vector_bytes
+    )
+    return (count_outputs(plan) or sizes.length == 2 or is_tall) and suits_blocks(plan, sizes)
+
+
 cdef bint suits_stacks(const Plan* plan, Sizes sizes) noexcept:
-    """Where the blocks' own schedule applies, it writes quicker, and folds two lines quicker."""
     cdef const Operand* leader = &plan.operands[plan.leader]
     return (
         plan.program.can_stack and not (plan.known or plan.pauses) and sizes.length >= 2
@@ -38,7 +46,7 @@ cdef bint suits_stacks(const Plan* plan, Sizes sizes) noexcept:
         and plan.across.sizes[0] >= FEWEST_BLOCKS
         and leader.across.flat == NOT_FLAT and lies_in_stack(plan, leader)
         and fills_its_vectors(plan, sizes) and has_stackable_blocks(plan, sizes)
-        and not ((count_outputs(plan) or sizes.length == 2) and suits_blocks(plan, sizes))
+        and not does_better_in_blocks(plan, sizes)
     )
 
 
