@@ -15,6 +15,7 @@ cdef extern from "lanes.h" nogil:
         PRECISION "OM_PRECISION"
         CACHE_LINE "OM_CACHE_LINE"
         MOST_PREFETCHES "OM_MOST_PREFETCHES"
+        IS_AVX2 "OM_IS_AVX2"
         FE_OVERFLOW
         FE_UNDERFLOW
     const real TINY "OM_TINY"
@@ -39,6 +40,7 @@ cdef extern from "lanes.h" nogil:
     const real* ones_before "om_ones_before"(Py_ssize_t)
     void merge "om_merge"(real*, Py_ssize_t, char, vec)
     void finish_stores "om_finish_stores"()
+    void fetch "om_fetch"(const void*, size_t, bint is_near)
     int trailing_zeros "__builtin_ctzl"(unsigned long)
     int take_flags "om_take_flags"(int)
 

@@ -92,6 +92,18 @@ cdef void aim_up_the_stack(
             place += 1
 
 
+cdef inline void pass_bundle(
+    const Plan* plan, const Stage* stage, Stream* ahead, Py_ssize_t size
+) noexcept nogil:
+    """With AVX2 a first sweep has no prefetches of its own, so a small bundle's are made here."""
+    if not ahead.step:
+        return
+    if IS_AVX2 and stage.is_first_sweep and size * sizeof(real) <= <size_t>plan.line_lead:
+        for line in range(divide_up(size * sizeof(real), CACHE_LINE)):
+            fetch(<const char*>ahead.at + line * CACHE_LINE, 1, True)
+    ahead.at += size
+
+
 cdef void call_with_sums(
     Work* work, const Stage* stage, const Gait* rows, real* results
 ) noexcept nogil:
@@ -168,6 +180,6 @@ cdef void sweep_stack(
             (<StageFunction>stage.run[PRECISION])(tile)
         for k in range(count):
             streams[k].at += leaps[k].stride
-        for k in range(prefetches):
-            ahead[k].at += rows.call.stride * lines if ahead[k].step else 0
+        for k in range(prefetches if grid.calls > 1 else 0):
+            pass_bundle(work.plan, stage, &ahead[k], rows.call.stride * lines)
     write_back(work, stage, window, True)
