@@ -22,7 +22,7 @@ cdef inline bint takes_turns_once(const Plan* plan, Sizes sizes) noexcept:
 
 
 cdef inline Py_ssize_t most_chunks(const Plan* plan, Sizes sizes, double sweep_work) noexcept:
-    """Wrapping leaves few lines, and no columns that tasks could share instead."""
+    """A tile of whole lines may have few of them, and has no columns for tasks to share."""
     cdef bint is_worth_halving = plan.line_rows and sweep_work >= 4 * HELPER_WORK
     return max(sizes.length // SHORTEST_CHUNK, 2 * is_worth_halving)
 
