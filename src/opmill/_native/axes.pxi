@@ -164,6 +164,23 @@ cdef void move_innermost_axis(Plan* plan, int operands) noexcept:
         flatten(&operand.across, &plan.across)
 
 
+cdef void move_run_across(Plan* plan, Py_ssize_t run, bint goes_last) noexcept:
+    """Make the inner of two `along` axes the last `across` one, or the one before that.
+    The caller sets the rows' new length.
+    """
+    cdef int last = plan.across.count - 1, place = last + goes_last
+    cdef Operand* operand
+    plan.across.sizes[last + 1] = plan.across.sizes[last]
+    plan.across.sizes[place] = run
+    plan.across.count, plan.across.total = last + 2, plan.across.total * run
+    for slot in range(plan.program.operand_count):
+        operand = &plan.operands[slot]
+        operand.across.each[last + 1] = operand.across.each[last]
+        operand.across.each[place] = operand.along.each[1]
+        operand.along.flat = operand.along.each[0]
+        flatten(&operand.across, &plan.across)
+
+
 cdef void flatten(Strides* strides, const Axes* axes) noexcept:
     strides.flat = strides.each[axes.count - 1]
     for place in range(1, axes.count):

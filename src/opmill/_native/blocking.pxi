@@ -18,8 +18,8 @@ cdef bint has_packed_blocks(const Plan* plan, Sizes sizes) noexcept:
         if role == ELEMENT_INPUT and is_one_number(operand):
             continue
         if role in (ELEMENT_INPUT, ELEMENT_OUTPUT) and not (
-            operand.type == plan.executors[plan.precision].type
-            and operand.aligned and not operand.swapped and operand.along.flat == line
+            needs_no_conversion(operand, plan.executors[plan.precision].type)
+            and operand.along.flat == line
             and operand.across.each[0] == line * sizes.length
             and operand.across.each[1] == sizes.item
         ):

@@ -79,7 +79,6 @@ cdef void fold_small_blocks(
     work.tile.result_way = work.plan.block_rows
     work.tile.result_group = work.tile.result_way * (work.sweep_width // LANES)
     fold_blocks(work, stage, batch, start, results)
-    work.tile.result_way, work.tile.result_group = LANES, work.sweep_width
 
 
 cdef void fold_distant_blocks(

@@ -155,11 +155,7 @@ cdef inline Py_ssize_t rows_of_tile(
     """Fewer columns than a step would have to be copied, so the tile before spares them one."""
     cdef const Plan* plan = work.plan
     cdef Py_ssize_t left = next_count(&plan.across, row, stop, stop, plan.cut_rows)
-    cdef Py_ssize_t rows = min(left, plan.tile_rows), width = work.sweep_width
-    if plan.stack_rows:
-        width = plan.stack_rows * plan.bundle_blocks
-    elif plan.run_lanes:
-        width = round_up(width, plan.run_lanes)
+    cdef Py_ssize_t rows = min(left, plan.tile_rows), width = rows_in_step(plan, work.sweep_width)
     if plan.lanes_across_rows and not plan.block_rows and 0 < left - rows < width <= rows - width:
         return rows - width
     return rows

@@ -203,7 +203,7 @@ cdef void bind(
     cdef Py_ssize_t lane_stride = across if lanes_are_rows else along
     cdef Py_ssize_t line_stride = along if lanes_are_rows else across
     if (
-        operand.type == REAL_TYPE and operand.aligned and not operand.swapped
+        needs_no_conversion(operand, REAL_TYPE)
         and lane_stride == sizeof(real) and line_stride != NOT_FLAT and lanes[0] >= width
         and (is_input or not plan.in_place) and not is_summed(plan, slot)
         and not is_worth_aligning(plan, operand)

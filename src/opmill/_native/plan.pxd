@@ -178,11 +178,15 @@ cdef inline bint can_fold_blocks(const Stage* stage) noexcept nogil:
     )
 
 
+cdef inline bint needs_no_conversion(const Operand* operand, int wanted) noexcept nogil:
+    return operand.type == wanted and operand.aligned and not operand.swapped
+
+
 cdef inline bint lies_in_stack(const Plan* plan, const Operand* operand) noexcept nogil:
     """Whether it has blocks of contiguous lines, in the call's own type."""
     return (
-        operand.type == plan.executors[plan.precision].type and operand.aligned
-        and not operand.swapped and operand.across.each[1] == 4 << plan.precision
+        needs_no_conversion(operand, plan.executors[plan.precision].type)
+        and operand.across.each[1] == 4 << plan.precision
         and operand.along.flat != NOT_FLAT
     )
 
@@ -230,3 +234,10 @@ cdef inline Py_ssize_t start_of_part(
 cdef inline int sweeps_to_run(const Program* program) noexcept nogil:
     """Without those that a memo usually spares, and those for rare rows."""
     return program.sweep_count - program.spared_count
+
+
+cdef inline Py_ssize_t rows_in_step(const Plan* plan, Py_ssize_t width) noexcept nogil:
+    """Across rows, the fewest that fill a step and part no block of a stack, nor a spread row."""
+    if plan.stack_rows:
+        return plan.stack_rows * plan.bundle_blocks
+    return round_up(width, plan.run_lanes) if plan.run_lanes else width

@@ -60,8 +60,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             stride = strides.each[axes.count - 1]
         repeats = stride == 0 and (role in (ELEMENT_INPUT, ROW_INPUT) or axes.total == 1)
         if not repeats and not (
-            stride == item and operand.type == plan.executors[plan.precision].type
-            and operand.aligned and not operand.swapped
+            stride == item and needs_no_conversion(operand, plan.executors[plan.precision].type)
         ):
             return False
     return not plan.in_place and (by_runs or not plan.summed)

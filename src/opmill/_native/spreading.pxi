@@ -43,19 +43,9 @@ cdef void spread_runs(Plan* plan, Sizes sizes, const Operand* leader) noexcept:
     """Make the rows' innermost axis one of the two that the lanes run along."""
     cdef Py_ssize_t run = innermost_size(&plan.along), line = run * innermost_size(&plan.across)
     cdef bint are_adjacent = has_adjacent_runs(plan, sizes, leader)
-    cdef int last = plan.across.count - 1, place = last + are_adjacent
-    cdef Operand* operand
     if are_adjacent:
-        plan.run_lanes, plan.line_rows = run, line if last else 0
+        plan.run_lanes, plan.line_rows = run, line if plan.across.count > 1 else 0
     else:
         plan.strands, plan.line_rows = run, line
-    plan.across.sizes[last + 1] = plan.across.sizes[last]
-    plan.across.sizes[place] = run
-    plan.across.count, plan.across.total = last + 2, plan.across.total * run
+    move_run_across(plan, run, are_adjacent)
     plan.along.count, plan.along.total = 1, plan.along.sizes[0]
-    for slot in range(plan.program.operand_count):
-        operand = &plan.operands[slot]
-        operand.across.each[last + 1] = operand.across.each[last]
-        operand.across.each[place] = operand.along.each[1]
-        operand.along.flat = operand.along.each[0]
-        flatten(&operand.across, &plan.across)

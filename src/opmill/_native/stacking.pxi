@@ -56,6 +56,6 @@ cdef void size_stacks(Plan* plan, Sizes sizes) noexcept:
     cdef int ways = min(plan.program.sweep_ways, executor.most_ways)
     cdef Py_ssize_t line = plan.stack_rows, width = ways * executor.lanes
     plan.bundle_blocks = ways if line != width and 2 * line <= 3 * width else 1
-    cdef Py_ssize_t unit = line * plan.bundle_blocks
+    cdef Py_ssize_t unit = rows_in_step(plan, width)
     cdef Py_ssize_t rows = min(SHORT_ROWS_BYTES // sizes.length, ROW_VALUE_BYTES) // sizes.item
     plan.tile_rows, plan.piece = max(rows // unit, 1) * unit, sizes.length

@@ -24,7 +24,7 @@ cdef inline bint sweeps_in_stacks(const Work* work, const Window* window) noexce
     cdef const Plan* plan = work.plan
     return (
         plan.stack_rows and plan.precision == PRECISION
-        and window.rows >= plan.stack_rows * plan.bundle_blocks
+        and window.rows >= rows_in_step(plan, work.sweep_width)
     )
 
 

@@ -42,10 +42,11 @@ cdef void sweep_piece(
     for k in range(stage.write_count if work.plan.runs_sums else 0):
         if is_running_sum(work, stage.writes[k], window):
             start_running_sum(work, stage.writes[k], window)
-    if leads_lines(work.plan, stage):
-        aim_along_lines(work, stage)
-    elif stage.prefetches and is_prefetching(work.plan, stage):
-        aim_at_next_tile(work, stage, window)
+    if stage.prefetches and is_prefetching(work.plan, stage):
+        if leads_lines(work.plan, stage):
+            aim_along_lines(work, stage)
+        else:
+            aim_at_next_tile(work, stage, window)
     if across:
         run_across(work, stage, window.rows, window.length, results)
     else:

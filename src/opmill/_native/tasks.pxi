@@ -40,10 +40,8 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         return
     if plan.block_rows:
         unit = rows_in_step_of_blocks(plan)
-    elif plan.stack_rows:
-        unit = plan.stack_rows * plan.bundle_blocks
-    elif plan.run_lanes:
-        unit = round_up(sizes.width, plan.run_lanes)
+    elif plan.stack_rows or plan.run_lanes:
+        unit = rows_in_step(plan, sizes.width)
     elif plan.period:
         unit = plan.period
     elif plan.folds_across_rows and unit == 1:

@@ -80,19 +80,13 @@ cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes) noexcept:
 
 cdef void wrap_lines(Plan* plan) noexcept:
     """Split an axis of strands off the rows' length, and put it before the columns' own."""
-    cdef int last = plan.across.count - 1
-    cdef Py_ssize_t columns = plan.across.sizes[last], length = plan.along.total
-    cdef Operand* operand
-    plan.across.sizes[last], plan.across.sizes[last + 1] = plan.strands, columns
-    plan.across.count += 1
-    plan.across.total *= plan.strands
+    cdef Py_ssize_t columns = innermost_size(&plan.across), length = plan.along.total
+    cdef Strides* along
+    for slot in range(plan.program.operand_count):
+        along = &plan.operands[slot].along
+        along.each[0], along.each[1] = along.flat * plan.strands, along.flat
+    move_run_across(plan, plan.strands, False)
     plan.line_rows = plan.strands * columns
     # The line that is left over lies beyond the axis's size, which cuts the pieces before it.
     plan.along.sizes[0], plan.along.total = length // plan.strands, divide_up(length, plan.strands)
     plan.last_line_rows = length % plan.strands * columns
-    for slot in range(plan.program.operand_count):
-        operand = &plan.operands[slot]
-        operand.across.each[last + 1] = operand.across.each[last]
-        operand.across.each[last] = operand.along.flat
-        operand.along.flat = operand.along.each[0] = operand.along.flat * plan.strands
-        flatten(&operand.across, &plan.across)
