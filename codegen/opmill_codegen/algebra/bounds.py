@@ -62,6 +62,13 @@ def range_of(node: Node, args: list[Range]) -> Range:
     return ANYTHING
 
 
+def is_less_its_maximum(node: Node) -> bool:
+    """Whether it is at most 0, and is 0 somewhere in each row that has a finite top."""
+    if node.kind == "where" and node.args[1] is ZERO:
+        node = node.args[2]
+    return node.kind == "subtract" and _is_ceiling(node.args[1], node.args[0])
+
+
 def _is_ceiling(bound: Node, value: Node) -> bool:
     """Whether `bound` is max(value), or where(max(value) == -inf, anything, max(value))."""
     top = apply("max", value)

@@ -7,6 +7,7 @@ from opmill_codegen.lowering.branches import images_with_shared_branches
 from opmill_codegen.lowering.factors import images_with_gathered_factors
 from opmill_codegen.lowering.guards import images_with_lean_guards
 from opmill_codegen.lowering.kernel import Kernel, rewritten
+from opmill_codegen.lowering.log_chances import images_with_parted_log_chances
 from opmill_codegen.lowering.loss_kernels import LossKernels
 from opmill_codegen.lowering.picks import images_with_picks
 from opmill_codegen.lowering.plain_kernels import plain_kernels
@@ -26,6 +27,7 @@ def _finished(op: OpSpec, kernel: Kernel) -> Kernel:
         kernel = rewritten(kernel, images_of(kernel.roots(), op.forward), {})
     if not any(each.written for each in (*op.gradients.values(), *op.hessians.values())):
         kernel = rewritten(kernel, images_with_gathered_factors(kernel, op.forward), {})
+    kernel = rewritten(kernel, images_with_parted_log_chances(kernel.roots()), {})
     # A memo is matched by the nodes of its reductions, which must therefore stay as they are.
     if op.loss or op.axis is None:
         kernel = rewritten(kernel, images_with_shared_branches(kernel.roots()), {})
