@@ -40,7 +40,7 @@ def test_rows_and_columns(dtype, rows, axis):
         check(integers((rows, length) if axis else (length, rows), dtype), axis)
 
 
-@pytest.mark.parametrize("length", [4, 5, 7, 8, 9, 15])
+@pytest.mark.parametrize("length", [4, 5, 7, 8, 9, 12, 15, 16])
 def test_gradients_of_short_rows_beyond_the_cache(dtype, length):
     x = integers((2**23 // np.dtype(dtype).itemsize // length, length), dtype)
     x[:, 0] = 1

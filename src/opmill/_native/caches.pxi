@@ -102,6 +102,25 @@ cdef bint keeps_up_with_light_rows(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint waits_on_transposes(const Plan* plan, Sizes sizes, double least_bytes) noexcept:
+    """On Zen 5, light sweeps end too soon to hide the misses of copying rows in and out."""
+    return (
+        not FOLLOWS_DISTANT_LINES and sizes.vector_bytes == CACHE_LINE
+        and plan.program.has_light_sweeps and sizes.woven_rows == plan.along.count == 1
+        and count_outputs(plan) > 0 and footprint_of(plan, sizes) > least_bytes
+    )
+
+
+cdef bint gains_by_small_tiles(const Plan* plan, Sizes sizes) noexcept:
+    """The copies of so small a tile prefetch all of the next one, unless they convert it."""
+    cdef const Operand* leader = &plan.operands[plan.leader]
+    return (
+        waits_on_transposes(plan, sizes, CACHE_BYTES) and count_whole_arrays(plan, sizes) < 3
+        and leader.across.flat == sizes.length * sizes.item <= CACHE_LINE
+        and needs_no_conversion(leader, plan.executors[plan.precision].type)
+    )
+
+
 cdef bint gains_by_prefetching(const Plan* plan, Sizes sizes) noexcept:
     """Whether later sweeps should fetch what the first will read next."""
     if PREFERS_PLAIN_ACCESS and not keeps_strips_of_several_arrays(plan, sizes):

@@ -116,6 +116,16 @@ cdef bint is_lighter_than_copying(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint fills_enough_to_stay_in_place(const Plan* plan, Sizes sizes) noexcept:
+    """Whether a short row is one whole vector, or most of two, and transposing it would be slow."""
+    cdef Py_ssize_t lanes = plan.executors[plan.precision].lanes
+    if sizes.length == lanes and sweeps_to_run(plan.program) > 1:
+        return waits_on_transposes(plan, sizes, CACHE_BYTES / 2)
+    return (sizes.length == lanes or 2 * sizes.length >= 3 * lanes) and (
+        waits_on_transposes(plan, sizes, 2 * CORE_CACHE_BYTES)
+    )
+
+
 cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     """Each sweep along a row costs a little at its end, which a short row cannot make up for.
 
@@ -135,6 +145,8 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
     elif sizes.vector_bytes == QUICKEST_VECTOR_BYTES and is_lighter_than_copying(plan, sizes):
         short_row = executor.lanes
+    elif fills_enough_to_stay_in_place(plan, sizes):
+        short_row = 0
     return sizes.woven_rows == 0 or (2 * sizes.rows >= sizes.width and sizes.length < short_row)
 
 

@@ -11,6 +11,7 @@ cdef enum:
     CACHED_COLUMN_BYTES = 1024  # or at least, if it is narrowed to stay in the last-level cache
     TURN_BYTES = 16384  # the lines of columns that are taken at once
     STREAMED_TURN_BYTES = 10240  # or folded straight from memory, which likes a shorter lead
+    LED_TILE_BYTES = 8192  # as far ahead as a copy prefetches on Zen 5
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
     FEWEST_INTERLEAVED_ROWS = 16
@@ -252,7 +253,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     if plan.line_rows:
         strip = plan.line_rows
     elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
-        plan.tile_rows = whole_steps(SHORT_ROWS_BYTES // row_bytes, sizes.width)
+        tile_bytes = LED_TILE_BYTES if gains_by_small_tiles(plan, sizes) else SHORT_ROWS_BYTES
+        plan.tile_rows = whole_steps(tile_bytes // row_bytes, sizes.width)
         plan.piece = sizes.length
         if suits_slices(plan, sizes):
             plan.slice_rows = whole_steps(SLICE_BYTES // row_bytes, sizes.width)
