@@ -41,6 +41,26 @@ def test_short_runs_that_threads_share(dtype, run):
         check(integers((batch, channels, run), dtype), (0, 2))
 
 
+@pytest.mark.parametrize(("channels", "run"), [(2, 2), (3, 2), (2, 7), (5, 3), (3, 10), (21, 3)])
+def test_narrow_lines_of_runs_whatever_lines_are_left_over(dtype, channels, run):
+    for batch in (*range(1100, 1117), 30_011):
+        check(integers((batch, channels, run), dtype), (0, 2))
+    check(integers((3, 1111, channels, run), dtype), (1, 3))
+    x, by_run = integers((1111, run, channels), dtype), integers((run, 1), dtype)
+    assert np.array_equal(ops.vecdot(x, by_run, axis=(0, 1)), (x * by_run).sum((0, 1)))
+    check(integers((3, 1111, channels, run), dtype)[:, :, ::-1], (1, 3))
+
+
+def test_narrow_lines_of_runs_that_outgrow_the_type(dtype):
+    x = integers((4, 2001, 3, 2), dtype)
+    scales = np.ones((4, 1, 3, 1), dtype)
+    scales[1, 0, 2], scales[3, 0, 0] = 2.0 ** (np.finfo(dtype).maxexp - 12), np.finfo(dtype).tiny
+    norms = np.sqrt((x * x).sum((1, 3), keepdims=True))
+    value, pullback = opmill.vjp(ops.norm2, x * scales, axis=(1, 3), keepdims=True)
+    assert np.allclose(value, norms * scales, 2 * np.finfo(dtype).eps, 0)
+    assert np.allclose(pullback(1.0), x / norms, 2 * np.finfo(dtype).eps, 0)
+
+
 @pytest.mark.parametrize("run", [3, 20, 49])
 def test_short_runs_keep_their_neighbours_apart(dtype, run):
     x = integers((16, 1024, run), dtype)
@@ -52,7 +72,7 @@ def test_short_runs_keep_their_neighbours_apart(dtype, run):
     assert np.array_equal(ops.prod(signs, axis=(0, 2)), signs.prod((0, 2)))
 
 
-@pytest.mark.parametrize("shape", [(17, 9, 9), (40, 333, 25), (600, 5, 100)], ids=str)
+@pytest.mark.parametrize("shape", [(17, 9, 9), (40, 333, 25), (600, 5, 100), (999, 4, 3)], ids=str)
 def test_short_runs_with_every_broadcast(dtype, shape):
     x, dout = integers(shape, dtype), integers((shape[1], 1), dtype)
     for kept in itertools.product((1, None), repeat=3):

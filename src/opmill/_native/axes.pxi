@@ -164,19 +164,22 @@ cdef void move_innermost_axis(Plan* plan, int operands) noexcept:
         flatten(&operand.across, &plan.across)
 
 
-cdef void move_run_across(Plan* plan, Py_ssize_t run, bint goes_last) noexcept:
-    """Make the inner of two `along` axes the last `across` one, or the one before that.
+cdef inline void insert_before(Py_ssize_t* numbers, int count, Py_ssize_t number) noexcept:
+    memmove(numbers + 1, numbers, count * sizeof(Py_ssize_t))
+    numbers[0] = number
+
+
+cdef void move_run_across(Plan* plan, Py_ssize_t run, int inner_axes) noexcept:
+    """Make the inner of two `along` axes an `across` one, just outside so many of those.
     The caller sets the rows' new length.
     """
-    cdef int last = plan.across.count - 1, place = last + goes_last
+    cdef int place = plan.across.count - inner_axes
     cdef Operand* operand
-    plan.across.sizes[last + 1] = plan.across.sizes[last]
-    plan.across.sizes[place] = run
-    plan.across.count, plan.across.total = last + 2, plan.across.total * run
+    insert_before(&plan.across.sizes[place], inner_axes, run)
+    plan.across.count, plan.across.total = plan.across.count + 1, plan.across.total * run
     for slot in range(plan.program.operand_count):
         operand = &plan.operands[slot]
-        operand.across.each[last + 1] = operand.across.each[last]
-        operand.across.each[place] = operand.along.each[1]
+        insert_before(&operand.across.each[place], inner_axes, operand.along.each[1])
         operand.along.flat = operand.along.each[0]
         flatten(&operand.across, &plan.across)
 

@@ -15,7 +15,7 @@ from libc.float cimport DBL_MAX, DBL_MIN, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, fabs, fabsl, ilogb, sqrt
 from libc.stdint cimport int64_t
 from libc.stdlib cimport calloc, free, labs, malloc
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy, memmove, memset
 
 from plan cimport *
 

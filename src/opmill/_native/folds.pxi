@@ -76,20 +76,6 @@ cdef inline void combine_runs(
         store(results, where(rest, combined, load(results)))
 
 
-cdef void join_strands(
-    char kind, real* results, Py_ssize_t strands, Py_ssize_t columns
-) noexcept nogil:
-    """Combine each column's strands pairwise, and give them all the outcome."""
-    cdef Py_ssize_t left = strands, pairs
-    while left > 1:
-        pairs = left // 2
-        left -= pairs
-        combine_runs(kind, results, results + left * columns, pairs * columns)
-    while left < strands:
-        memcpy(results + left * columns, results, min(left, strands - left) * columns * sizeof(real))
-        left *= 2
-
-
 cdef void join_runs(
     char kind, real* results, Py_ssize_t lanes, Py_ssize_t run, real* outcomes
 ) noexcept nogil:
@@ -106,6 +92,22 @@ cdef void join_runs(
         outcomes[row] = lane_of(combine_lanes(kind, partials, 1, LANES), 0)
     for row in range(count):
         fill(results + row * run, run, splat(outcomes[row]))
+
+
+cdef void join_lanes_of_rows(
+    const Plan* plan, char kind, real* results, Py_ssize_t lanes, real* scratch
+) noexcept nogil:
+    """Combine the strands pairwise and then the runs, and give all a row's lanes the outcome."""
+    cdef Py_ssize_t strands = plan.strands, columns = lanes // strands, left = strands, pairs
+    while left > 1:
+        pairs = left // 2
+        left -= pairs
+        combine_runs(kind, results, results + left * columns, pairs * columns)
+    if plan.run_lanes:
+        join_runs(kind, results, columns, plan.run_lanes, scratch)
+    while left < strands:
+        memcpy(results + left * columns, results, min(left, strands - left) * columns * sizeof(real))
+        left *= 2
 
 
 cdef inline vec sum_of_block(const real* terms, Py_ssize_t pitch, Py_ssize_t lines) noexcept nogil:

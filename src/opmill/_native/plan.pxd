@@ -138,7 +138,7 @@ cdef struct Plan:
     # Wrapped lines hold each column in several strands. The last line may have fewer rows.
     Py_ssize_t strands, last_line_rows
     Py_ssize_t run_lanes  # 0, unless each row is spread over so many lanes
-    Py_ssize_t line_rows  # 0, unless a tile must be just the last two axes, which have so many
+    Py_ssize_t line_rows  # 0, unless a tile must be just the last few axes, which have so many
     int keeper  # the output in which an element value waits, for rows of several pieces
     int tasks, chunks
     double work

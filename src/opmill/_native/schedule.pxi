@@ -18,8 +18,15 @@ cdef struct Sizes:
     bint direct
 
 
-cdef inline bint joins_last_two(const Strides* strides, const Axes* axes) noexcept:
-    return strides.each[axes.count - 2] == strides.each[axes.count - 1] * innermost_size(axes)
+cdef bint has_one_stride(const Strides* strides, const Axes* axes, Py_ssize_t count) noexcept:
+    """Over the innermost axes that have so many positions."""
+    cdef int axis = axes.count - 1
+    while count > axes.sizes[axis]:
+        if strides.each[axis - 1] != strides.each[axis] * axes.sizes[axis]:
+            return False
+        count //= axes.sizes[axis]
+        axis -= 1
+    return True
 
 
 cdef inline Role role_of_whole_outputs(const Program* program) noexcept:
@@ -56,7 +63,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             continue
         strides = &operand.along if along else &operand.across
         stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
-        if plan.line_rows and joins_last_two(strides, axes):
+        if plan.line_rows and has_one_stride(strides, axes, plan.line_rows):
             stride = strides.each[axes.count - 1]
         repeats = stride == 0 and (role in (ELEMENT_INPUT, ROW_INPUT) or axes.total == 1)
         if not repeats and not (
@@ -192,10 +199,12 @@ cdef Sizes arrange_rows(Plan* plan, Sizes sizes) noexcept:
     sizes.woven_rows = woven_rows(plan, sizes, leader)
     plan.stack_rows = innermost_size(&plan.across) if suits_stacks(plan, sizes) else 0
     plan.block_rows = sizes.woven_rows if not plan.stack_rows and suits_blocks(plan, sizes) else 0
-    plan.strands = strands_for(plan, sizes) if suits_wrapping(plan, sizes, leader) else 1
+    cdef Py_ssize_t columns = innermost_size(&plan.across)
+    strands = strands_for(columns, sizes) if suits_wrapping(plan, sizes, leader) else 1
     plan.last_line_rows = plan.line_rows = plan.run_lanes = 0
-    if plan.strands > 1:
-        wrap_lines(plan)
+    plan.strands = 1
+    if strands > 1:
+        wrap_lines(plan, strands, columns, 1)
     elif not (plan.stack_rows or plan.block_rows) and suits_spreading(plan, sizes, leader):
         spread_runs(plan, sizes, leader)
     if plan.line_rows or plan.run_lanes:

@@ -150,11 +150,7 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
         sweep_range(work, work, stage, window, results)
     elif not sweep_chunks(work, stage, window[0], results):
         return False
-    for k in range(stage.fold_count if plan.strands > 1 else 0):
-        join_strands(
-            stage.kinds[k], results + k * work.row_pitch, plan.strands, innermost_size(&plan.across)
-        )
-    for k in range(stage.fold_count if plan.run_lanes else 0):
+    for k in range(stage.fold_count if plan.strands > 1 or plan.run_lanes else 0):
         line = results + k * work.row_pitch
-        join_runs(stage.kinds[k], line, window.rows, plan.run_lanes, work.piece_results)
+        join_lanes_of_rows(plan, stage.kinds[k], line, window.rows, work.piece_results)
     return True

@@ -57,12 +57,12 @@ cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) n
     )
 
 
-cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes) noexcept:
+cdef Py_ssize_t strands_for(Py_ssize_t columns, Sizes sizes) noexcept:
     """How many lines to take as one. Those left over must be none, or fill a step.
     They are then a piece of their own, which costs about as much as two more steps in a line.
     Wide lines are only taken in so few that the idle lanes matter too.
     """
-    cdef Py_ssize_t columns = innermost_size(&plan.across), best = 1, least_cost = PY_SSIZE_T_MAX
+    cdef Py_ssize_t best = 1, least_cost = PY_SSIZE_T_MAX
     cdef Py_ssize_t wanted = max(
         sizes.length // AMPLE_WRAPPED_LINES, FEWEST_WRAPPED_STEPS * sizes.width // columns
     )
@@ -78,15 +78,15 @@ cdef Py_ssize_t strands_for(const Plan* plan, Sizes sizes) noexcept:
     return best
 
 
-cdef void wrap_lines(Plan* plan) noexcept:
-    """Split an axis of strands off the rows' length, and put it before the columns' own."""
-    cdef Py_ssize_t columns = innermost_size(&plan.across), length = plan.along.total
+cdef void wrap_lines(Plan* plan, Py_ssize_t strands, Py_ssize_t columns, int axes) noexcept:
+    """Split an axis of strands off the rows' length, and put it before the columns' own `axes`."""
+    cdef Py_ssize_t length = plan.along.total
     cdef Strides* along
     for slot in range(plan.program.operand_count):
         along = &plan.operands[slot].along
-        along.each[0], along.each[1] = along.flat * plan.strands, along.flat
-    move_run_across(plan, plan.strands, False)
-    plan.line_rows = plan.strands * columns
+        along.each[0], along.each[1] = along.flat * strands, along.flat
+    move_run_across(plan, strands, axes)
+    plan.strands, plan.line_rows = plan.strands * strands, strands * columns
     # The line that is left over lies beyond the axis's size, which cuts the pieces before it.
-    plan.along.sizes[0], plan.along.total = length // plan.strands, divide_up(length, plan.strands)
-    plan.last_line_rows = length % plan.strands * columns
+    plan.along.sizes[0], plan.along.total = length // strands, divide_up(length, strands)
+    plan.last_line_rows = length % strands * columns
