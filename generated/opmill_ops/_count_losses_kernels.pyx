@@ -19,7 +19,6 @@ cdef extern from "opmill_math.h" nogil:
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
     vec clip "om_clip"(vec, vec, vec)
-    vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec exp "om_exp"(vec)
     vec expm1 "om_expm1"(vec)
     vec expm1_small "om_expm1_small"(vec)
@@ -622,7 +621,7 @@ cdef inline void tweedie_loss_grad_labels_map_formula(Step* step) noexcept nogil
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec decay = exp(term * predictions)
-    cdef vec term_3 = where(not_equal(dout, number(0.0)), divide_by_steady(dout * decay, term_2), number(0.0))
+    cdef vec term_3 = where(not_equal(dout, number(0.0)), dout * decay / term_2, number(0.0))
     write(step, 0, term_3)
 
 cdef api void tweedie_loss_grad_labels_map(Tile* tile) noexcept nogil:
@@ -779,7 +778,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "375749503ae17fa1"
+DIGEST = "b136404084fae95d"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -33,6 +33,15 @@ def test_a_divisor_that_a_row_shares_is_inverted_once(formula, divisions):
     assert re.findall(r"divide_by_(\w+)\(", code) == divisions
 
 
+@pytest.mark.parametrize(
+    ("formula", "divisions"),
+    [("x / 3", ["turns"]), ("exp(x / 3) / 7", ["steady", "steady"]), ("tanh(x / 3)", [])],
+)
+def test_a_costly_map_leaves_its_divisions_to_the_divider(formula, divisions):
+    code = KernelModule(load_file(op_text(formula, "grad: {x: null}"))).text
+    assert re.findall(r"divide_by_(\w+)\(", code) == divisions
+
+
 def test_a_long_list_of_folds_stays_on_one_line():
     forward = " + ".join(f"sum(x - {k})" for k in range(70))
     code = KernelModule(load_file(op_text(forward, "axis: -1", "grad: {x: null}"))).text

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -33,6 +34,7 @@ LIMITS = {
 
 _MOST_COST_PER_LOAD = 6
 _MOST_COST_PER_DIVISION = 24
+_LEAST_COST_TO_HIDE_DIVISION = 22
 _MOST_PREFETCHES = 3
 _LINES_PER_ROW_STEP = 2
 _LEAST_COST_OF_PAUSE = 7  # that of a lone root or division
@@ -166,8 +168,15 @@ class Layout:
 
     def waits_on_divider(self, stage: Stage) -> bool:
         """Whether its divisions take so much of its time that other units stand idle."""
-        divisions = sum(node.kind == "divide" for node in stage.computes)
-        return _is_light(stage) and stage.cost() <= _MOST_COST_PER_DIVISION * divisions
+        return _is_light(stage) and _cost_per_division(stage) <= _MOST_COST_PER_DIVISION
+
+    def hides_divisions(self, stage: Stage) -> bool:
+        """Whether a map's divider keeps up, so that a reciprocal would only add to the other work.
+
+        Sweeps may repeat a quotient, and a subnormal one can round differently in the two forms.
+        """
+        is_costly_map = not (self._usual_sweeps() or _is_light(stage))
+        return is_costly_map and _cost_per_division(stage) >= _LEAST_COST_TO_HIDE_DIVISION
 
     def hoists(self, stage: Stage) -> bool:
         """Whether a sweep's time goes on loading, so that it pays to load row values less often."""
@@ -276,6 +285,11 @@ class Layout:
     def _slot_read(self, stage: Stage, node: Node) -> int:
         source = stage.takes[node]
         return self._slots[node] if source is None else self._stored[source, node]
+
+
+def _cost_per_division(stage: Stage) -> float:
+    divisions = sum(node.kind == "divide" for node in stage.computes)
+    return stage.cost() / divisions if divisions else math.inf
 
 
 def _is_light(stage: Stage) -> bool:

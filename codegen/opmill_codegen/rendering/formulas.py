@@ -78,6 +78,8 @@ class Formula:
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
         self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
+        if layout.hides_divisions(stage):
+            self._variants = {n: name for n, name in self._variants.items() if n.kind != "divide"}
         self._hasty = set() if portion else layout.hasty_products(stage)
         self._waits_on_divider = layout.waits_on_divider(stage)
         self._held = held_by(layout.parts[stage])
