@@ -13,6 +13,7 @@ PARTED = [
     "sum(-log_softmax(x / 3) * abs(w))",
     "sum(-(w * log_softmax(x)))",
     "sum(weigh(w, log_softmax(x)))",
+    "sum((w > 0) * log_softmax(x))",
     "mean(log_softmax(x)) + sum(w)",
     "sum(w * (x - max(x) - log(sum(exp(x - max(x))))))",
     "sum(w * log(exp(x) / sum(exp(x))))",

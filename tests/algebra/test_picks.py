@@ -33,7 +33,7 @@ def load(forward):
         ("sum(exp(where(row_index == at, cos(arctan(x) + y), x)))", 2),
         ("sum(exp(where(row_index != at, x, cos(x))))", 2),
         ("sum(exp(where(row_index == at, cos(x) - 1, cos(x))))", 1),
-        ("sum((row_index == at) * log_chance)", 3),  # 0 * inf is not 0
+        ("sum((row_index == at) * (log_chance - 1))", 3),  # 0 * inf is not 0
         ("sum(where(row_index == y, log_chance, 0))", 3),
         ("sum(where(row_index <= at, log_chance, 0))", 3),
     ],
