@@ -24,6 +24,7 @@ def test_stages_that_read_alike_share_one_function():
         ("x / sum(x)", ["turns"]),
         ("x / 3 - sum(x)", ["turns"]),
         ("tanh(x / sum(x))", ["steady"]),
+        ("max(abs(x / 3))", ["steady"]),
         ("sum(x) / x", []),
         ("1 / sum(x)", []),
     ],

@@ -23,6 +23,10 @@ p_norm:
   attrs: {p: 3}
   axis: -1
   forward: sum(abs(x) ** p) ** (1 / p)
+sixths:
+  inputs: {x: float}
+  axis: -1
+  forward: max(x / 6) + sum(exp(x / 6 - max(x / 6)))
 """
 
 
@@ -63,3 +67,10 @@ def test_it_is_right_in_place_and_across_chunks(pack):
 def test_a_sum_of_high_powers_survives(pack, p):
     x = np.float32([0.01, 0.02])
     assert_allclose(pack.p_norm(x, p=p), ops.norm_p(x, p=p), rtol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_subnormal_quotient_is_found_again_as_the_maximum(pack, dtype):
+    x = (np.random.default_rng(0).normal(size=(5000, 5)) * np.finfo(dtype).tiny).astype(dtype)
+    gradient = opmill.vjp(pack.sixths, x)[1](6.0)
+    assert_allclose(gradient.sum(1), 1, rtol=16 * np.finfo(dtype).eps)

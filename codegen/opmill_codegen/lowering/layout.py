@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opmill._errors import SpecError
-from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node
+from opmill_codegen.algebra.graph import ROW_INDEX, ROW_SIZE, Level, Node, element_nodes, walk
 from opmill_codegen.algebra.primitives import cost_of
 from opmill_codegen.lowering.haste import hasty_products
 from opmill_codegen.lowering.kernel import Kernel
@@ -166,14 +166,22 @@ class Layout:
         held = self.ways(stage) * (len(stage.folds()) + len(self.row_reads(stage)))
         return bool(stage.folds()) and held >= MOST_RUNNING_TOTALS and _is_light(stage)
 
-    def waits_on_divider(self, stage: Stage) -> bool:
-        """Whether its divisions take so much of its time that other units stand idle."""
-        return _is_light(stage) and _cost_per_division(stage) <= _MOST_COST_PER_DIVISION
+    def divisions_by_turns(self, stage: Stage) -> set[Node]:
+        """Its divisions, if they take so much of its time that other units stand idle.
+
+        Not those that decide an extreme: a subnormal quotient can round differently in the two
+        forms, and a later sweep would then find no element equal to it.
+        """
+        if not _is_light(stage) or _cost_per_division(stage) > _MOST_COST_PER_DIVISION:
+            return set()
+        extremes = (node for node in walk(self.kernel.roots()) if node.kind in ("max", "min"))
+        compared = set(element_nodes(node.args[0] for node in extremes))
+        return {node for node in stage.computes if node.kind == "divide"} - compared
 
     def hides_divisions(self, stage: Stage) -> bool:
         """Whether a map's divider keeps up, so that a reciprocal would only add to the other work.
 
-        Sweeps may repeat a quotient, and a subnormal one can round differently in the two forms.
+        Sweeps may repeat a quotient, and so must all take the same form.
         """
         is_costly_map = not (self._usual_sweeps() or _is_light(stage))
         return is_costly_map and _cost_per_division(stage) >= _LEAST_COST_TO_HIDE_DIVISION

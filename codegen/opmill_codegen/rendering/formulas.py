@@ -81,7 +81,7 @@ class Formula:
         if layout.hides_divisions(stage):
             self._variants = {n: name for n, name in self._variants.items() if n.kind != "divide"}
         self._hasty = set() if portion else layout.hasty_products(stage)
-        self._waits_on_divider = layout.waits_on_divider(stage)
+        self._by_turns = layout.divisions_by_turns(stage)
         self._held = held_by(layout.parts[stage])
         self._carried = carried_places(layout.phases[stage])
         roots = (portion or stage).roots()
@@ -157,7 +157,7 @@ class Formula:
                 return _Text(f"{symbol}{args[0].within(_ATOM)}", own)
             return _Text(f"{args[0].within(own)} {symbol} {args[1].within(own + 1)}", own)
         function = self._variants.get(node, node.kind)
-        if function == STEADY_DIVISION and self._waits_on_divider:
+        if function == STEADY_DIVISION and node in self._by_turns:
             return _Text(f"divide_by_turns(step, {args[0].code}, {args[1].code})")
         parameters = ", ".join(map(_type_of, node.args))
         self.declarations.add(f'{_type_of(node)} {function} "om_{function}"({parameters})')
