@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,6 +14,7 @@ from opmill_codegen.lowering.kernels import kernels_of
 from opmill_codegen.lowering.memos import Recalls, recalls
 from opmill_codegen.lowering.parts import parts_of
 from opmill_codegen.lowering.phases import branching_calls, phases_of
+from opmill_codegen.lowering.ranges import DIVISION_BY_TURNS, STEADY_DIVISION, narrow_variants
 from opmill_codegen.lowering.rarity import needed_unless_rare
 from opmill_codegen.lowering.stages import WORTH_KEEPING, Stage, stages_of
 from opmill_codegen.lowering.underflows import compounded_sums, fragile_reductions
@@ -166,25 +166,21 @@ class Layout:
         held = self.ways(stage) * (len(stage.folds()) + len(self.row_reads(stage)))
         return bool(stage.folds()) and held >= MOST_RUNNING_TOTALS and _is_light(stage)
 
-    def divisions_by_turns(self, stage: Stage) -> set[Node]:
-        """Its divisions, if they take so much of its time that other units stand idle.
+    def variants(self, stage: Stage) -> dict[Node, str]:
+        """The cheaper functions that its nodes call. A steady division's depends on the other work.
 
-        Not those that decide an extreme: a subnormal quotient can round differently in the two
-        forms, and a later sweep would then find no element equal to it.
+        A subnormal quotient can round differently with a reciprocal. So sweeps, which may repeat
+        it, all keep the reciprocal, and take no turns if they must find it again as an extreme.
         """
-        if not _is_light(stage) or _cost_per_division(stage) > _MOST_COST_PER_DIVISION:
-            return set()
-        extremes = (node for node in walk(self.kernel.roots()) if node.kind in ("max", "min"))
-        compared = set(element_nodes(node.args[0] for node in extremes))
-        return {node for node in stage.computes if node.kind == "divide"} - compared
-
-    def hides_divisions(self, stage: Stage) -> bool:
-        """Whether a map's divider keeps up, so that a reciprocal would only add to the other work.
-
-        Sweeps may repeat a quotient, and so must all take the same form.
-        """
-        is_costly_map = not (self._usual_sweeps() or _is_light(stage))
-        return is_costly_map and _cost_per_division(stage) >= _LEAST_COST_TO_HIDE_DIVISION
+        variants = narrow_variants(stage.roots(), (check.condition for check in self.op.checks))
+        steady = {node for node, name in variants.items() if name == STEADY_DIVISION}
+        divisions = sum(node.kind == "divide" for node in stage.computes)
+        if _is_light(stage):
+            if stage.cost() <= _MOST_COST_PER_DIVISION * divisions:  # other units would stand idle
+                variants |= dict.fromkeys(steady - _under_extremes(self.kernel), DIVISION_BY_TURNS)
+        elif not self._usual_sweeps() and stage.cost() >= _LEAST_COST_TO_HIDE_DIVISION * divisions:
+            return {node: name for node, name in variants.items() if node not in steady}
+        return variants
 
     def hoists(self, stage: Stage) -> bool:
         """Whether a sweep's time goes on loading, so that it pays to load row values less often."""
@@ -295,9 +291,9 @@ class Layout:
         return self._slots[node] if source is None else self._stored[source, node]
 
 
-def _cost_per_division(stage: Stage) -> float:
-    divisions = sum(node.kind == "divide" for node in stage.computes)
-    return stage.cost() / divisions if divisions else math.inf
+def _under_extremes(kernel: Kernel) -> set[Node]:
+    extremes = (node for node in walk(kernel.roots()) if node.kind in ("max", "min"))
+    return set(element_nodes(node.args[0] for node in extremes))
 
 
 def _is_light(stage: Stage) -> bool:

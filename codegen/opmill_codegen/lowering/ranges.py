@@ -23,6 +23,9 @@ VARIANTS_FOR_NUMBERS = {kind: f"{kind}_by_number" for kind in ("clip", "maximum"
 STEADY_DIVISION = "divide_by_steady"
 """For a divisor that many elements share."""
 
+DIVISION_BY_TURNS = "divide_by_turns"
+"""The same, where the ways take turns at the divider."""
+
 STEADY_POWER = "power_by_steady"
 """For an exponent that the whole call shares."""
 

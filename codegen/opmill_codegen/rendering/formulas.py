@@ -14,10 +14,9 @@ from opmill_codegen.lowering.layout import Layout
 from opmill_codegen.lowering.parts import Part, held_by, still_to_compute
 from opmill_codegen.lowering.phases import BRANCHING_KINDS, Phase, carried_places
 from opmill_codegen.lowering.ranges import (
-    STEADY_DIVISION,
+    DIVISION_BY_TURNS,
     STEADY_POWER,
     VARIANT_NAMES,
-    narrow_variants,
 )
 from opmill_codegen.lowering.stages import Stage, is_literal
 from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
@@ -77,11 +76,8 @@ class Formula:
         self._names = layout.kernel.names
         self._namer = Namer(RESERVED)
         self._texts: dict[Node, _Text] = {}
-        self._variants = narrow_variants(stage.roots(), (c.condition for c in layout.op.checks))
-        if layout.hides_divisions(stage):
-            self._variants = {n: name for n, name in self._variants.items() if n.kind != "divide"}
+        self._variants = layout.variants(stage)
         self._hasty = set() if portion else layout.hasty_products(stage)
-        self._by_turns = layout.divisions_by_turns(stage)
         self._held = held_by(layout.parts[stage])
         self._carried = carried_places(layout.phases[stage])
         roots = (portion or stage).roots()
@@ -157,8 +153,8 @@ class Formula:
                 return _Text(f"{symbol}{args[0].within(_ATOM)}", own)
             return _Text(f"{args[0].within(own)} {symbol} {args[1].within(own + 1)}", own)
         function = self._variants.get(node, node.kind)
-        if function == STEADY_DIVISION and node in self._by_turns:
-            return _Text(f"divide_by_turns(step, {args[0].code}, {args[1].code})")
+        if function == DIVISION_BY_TURNS:
+            return _Text(f"{function}(step, {args[0].code}, {args[1].code})")
         parameters = ", ".join(map(_type_of, node.args))
         self.declarations.add(f'{_type_of(node)} {function} "om_{function}"({parameters})')
         return _Text(f"{function}({', '.join(arg.code for arg in args)})")
