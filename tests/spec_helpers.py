@@ -6,9 +6,10 @@ from pathlib import Path
 import mpmath as mp
 import numpy as np
 
-from opmill_codegen.algebra.graph import walk
+from opmill_codegen.algebra.graph import Level, walk
 from opmill_codegen.checking.frame import frame_of
 from opmill_codegen.lowering.kernels import kernels_of
+from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.spec.loader import load_specs
 
 CATALOGUE = Path(__file__).parents[1] / "specs"
@@ -37,6 +38,10 @@ def load_op(forward, *lines, catalogue=False, **options):
 def kernel_of(op, name):
     (kernel,) = [kernel for kernel in kernels_of(op) if kernel.name == name]
     return kernel
+
+
+def sweeps_of(op):
+    return sum(stage.level is Level.ELEMENT for stage in layouts_of(op)[0].stages)
 
 
 def value_at(op, node, dout=1.0, **arguments):

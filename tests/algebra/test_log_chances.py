@@ -5,8 +5,7 @@ import pytest
 
 from opmill_codegen.algebra.graph import Level
 from opmill_codegen.checking.frame import frame_of
-from opmill_codegen.lowering.layout import layouts_of
-from spec_helpers import count, kernel_of, load_op
+from spec_helpers import count, kernel_of, load_op, sweeps_of
 
 PARTED = [
     "-sum(w * log_softmax(x))",
@@ -24,10 +23,6 @@ def load(forward, *lines):
     return load_op(forward, "axis: -1", *lines, inputs="{x: float, w: numeric}", catalogue=True)
 
 
-def sweeps_of(forward):
-    return sum(stage.level is Level.ELEMENT for stage in layouts_of(load(forward))[0].stages)
-
-
 def parted_and_whole(forward, x, w):
     op = load(forward)
     frame = frame_of(op, {"x": x, "w": w}, "default")
@@ -37,7 +32,7 @@ def parted_and_whole(forward, x, w):
 
 @pytest.mark.parametrize("forward", PARTED)
 def test_the_parts_spare_a_sweep_and_keep_every_edge(forward):
-    assert sweeps_of(forward) == 2
+    assert sweeps_of(load(forward)) == 2
     rng = np.random.default_rng(0)
     x = rng.choice([-np.inf, -800, -40, -1, 0, 0, 1, 2, 1e9, np.inf, np.nan], (3000, 3))
     w = rng.choice([0, 0, 1e-9, 0.5, 1, 3, np.nan], x.shape)
@@ -63,7 +58,7 @@ def test_an_infinite_weight_on_the_top_element_gives_an_infinity(weight):
 def test_other_differences_stay_whole(forward, sweeps):
     op = load(forward)
     assert kernel_of(op, "value").outputs[0].node is op.forward
-    assert sweeps_of(forward) == sweeps
+    assert sweeps_of(op) == sweeps
 
 
 def test_the_loss_adds_only_one_sum_to_its_gradient():

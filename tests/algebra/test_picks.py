@@ -7,7 +7,7 @@ from opmill_codegen.algebra.graph import Level, walk
 from opmill_codegen.checking.frame import frame_of
 from opmill_codegen.lowering.layout import layouts_of
 from opmill_codegen.lowering.picks import images_with_picks
-from spec_helpers import load_op
+from spec_helpers import load_op, sweeps_of
 
 INPUTS = "{x: float, y: float, at: {dtype: float, per: row}}"
 LOG_CHANCE = "x - max(x) - log(sum(exp(x - max(x))))"
@@ -34,13 +34,14 @@ def load(forward):
         ("sum(exp(where(row_index != at, x, cos(x))))", 2),
         ("sum(exp(where(row_index == at, cos(x) - 1, cos(x))))", 1),
         ("sum((row_index == at) * (log_chance - 1))", 3),  # 0 * inf is not 0
+        ("sum((row_index == at) * log_chance)", 2),  # not picked, but summed in parts
         ("sum(where(row_index == y, log_chance, 0))", 3),
         ("sum(where(row_index <= at, log_chance, 0))", 3),
     ],
 )
 def test_picks_spare_sweeps_and_change_no_value(forward, sweeps):
     op = load(forward)
-    assert sum(stage.level is Level.ELEMENT for stage in layouts_of(op)[0].stages) == sweeps
+    assert sweeps_of(op) == sweeps
     rng = np.random.default_rng(0)
     x, y = rng.choice([-np.inf, -2, -1, -0.5, 0, 0, 1, 1, 2, 3, np.inf, np.nan], (2, 600, 3))
     at = rng.choice([-1, 0, 0.5, 1, 2, 3, np.inf, np.nan], 600)

@@ -33,7 +33,8 @@ cdef Py_ssize_t strands_after_spreading(
 
 cdef bint suits_spreading(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
     """If runs are short, or too few to a line for each way and thread to have rows of its own.
-    A value and its gradient agree on this, whatever their ways, and so can share a memo.
+    Unless lines must be wrapped too, a value and its gradient agree on this whatever their ways,
+    and so can share a memo.
     """
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Py_ssize_t run = innermost_size(&plan.along), width = executor.lanes * executor.most_ways
