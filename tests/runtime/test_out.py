@@ -114,3 +114,14 @@ def test_a_row_of_one_element_into_its_input():
 def test_a_reduction_into_an_input_that_all_rows_read():
     x, y = np.ones((2000, 2000)), np.ones(2000)
     assert (ops.vecdot(x, y, out=y) == 2000).all()
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_large_out_may_have_gaps_that_leave_only_its_first_block_aligned(axis):
+    x = np.random.default_rng(0).normal(size=(20_000, 4, 64))
+    room = np.zeros(len(x) * 257 + 8)
+    start = -room.ctypes.data % 64 // room.itemsize
+    out = room[start : start - 8 or None].reshape(len(x), 257)[:, :256].reshape(x.shape)
+    ops.log_softmax(x, axis=axis, out=out)
+    np.testing.assert_allclose(out, ops.log_softmax(x, axis=axis), rtol=1e-14)
+    assert np.count_nonzero(room) == x.size

@@ -142,11 +142,13 @@ cdef bint writes_whole_cache_lines(
     const Work* work, const Stage* stage, Py_ssize_t lanes
 ) noexcept nogil:
     cdef const View* view
+    cdef size_t block
     for k in range(stage.write_count):
         view = &work.views[stage.writes[k]]
         if view.staged or stage.writes[k] >= work.plan.program.operand_count:
             return False
-        if (<size_t>view.at | (view.pitch | lanes) * sizeof(real)) % CACHE_LINE:
+        block = work.plan.operands[stage.writes[k]].across.each[0] if work.plan.stack_rows else 0
+        if (<size_t>view.at | block | (view.pitch | lanes) * sizeof(real)) % CACHE_LINE:
             return False
     return True
 
