@@ -446,7 +446,7 @@ cdef api void identity_value_map(Tile* tile) noexcept nogil:
 # It also runs add_hess_x_map.
 
 
-DIGEST = "48ddc8dfadc70252"
+DIGEST = "968c850ea1f93286"
 LAYOUTS = br"""{
   "add": {
     "value": {"operands": 3, "constants": 1, "slots": ["row input", "row input", "row output"], "cost": [0, 10], "stages": [{"function": "add_value_map", "over": "rows", "ways": 4, "reads": [0, 1], "writes": [2]}]},

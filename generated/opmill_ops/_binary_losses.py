@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="85432ce3ca4f25ee")
+_library = _rt.Library(__name__, __file__, abi=5, digest="d8e26aa2968a5617")
 
 
 _log_loss_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="3c545bed445e1d1e")
+_library = _rt.Library(__name__, __file__, abi=5, digest="265eb1e481f62dbb")
 
 
 _softmax_cross_entropy_op = _rt.Op(

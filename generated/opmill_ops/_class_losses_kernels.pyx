@@ -101,6 +101,23 @@ cdef api void softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void softmax_cross_entropy_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="B", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_2_formula,
+        reads="AB", writes="", results="cdef", folds="++++",
+        row_reads="ab", prefetches=2)
+    link_rows(chain, softmax_cross_entropy_value_rows_2_formula,
+        reads="Ccdef", writes="D", results="", folds="")
+
+cdef api void softmax_cross_entropy_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_cross_entropy_value_chain_links,
+        ways=4, constants=4, reads=3, writes=1, row_values=6,
+        element_values=0, saves="", prefetches=2)
+
 
 # softmax_cross_entropy: the sum of the losses
 # It also runs softmax_cross_entropy_value_preparation.
@@ -122,6 +139,23 @@ cdef api void softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) noexcept
     run(tile, softmax_cross_entropy_unweighted_total_rows_2_formula,
         ways=1, constants=0, reads=4, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void softmax_cross_entropy_unweighted_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="B", writes="", results="b", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="b", writes="c", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_2_formula,
+        reads="AB", writes="", results="defg", folds="++++",
+        row_reads="bc", prefetches=2)
+    link_rows(chain, softmax_cross_entropy_unweighted_total_rows_2_formula,
+        reads="defg", writes="", results="a", folds="+")
+
+cdef api void softmax_cross_entropy_unweighted_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_cross_entropy_unweighted_total_chain_links,
+        ways=4, constants=4, reads=2, writes=0, row_values=7,
+        element_values=0, saves="a", prefetches=2)
 
 
 # softmax_cross_entropy: the sum of the weighted losses, and the divisors
@@ -149,6 +183,23 @@ cdef api void softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=5, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
+
+cdef inline void softmax_cross_entropy_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="B", writes="", results="d", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="d", writes="e", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_2_formula,
+        reads="AB", writes="", results="fghi", folds="++++",
+        row_reads="de", prefetches=2)
+    link_rows(chain, softmax_cross_entropy_total_rows_2_formula,
+        reads="Cfghi", writes="", results="abc", folds="+#+")
+
+cdef api void softmax_cross_entropy_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_cross_entropy_total_chain_links,
+        ways=4, constants=4, reads=3, writes=0, row_values=9,
+        element_values=0, saves="abc", prefetches=2)
 
 
 # softmax_cross_entropy: the gradient of labels
@@ -313,6 +364,28 @@ cdef api void softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexcept nog
         ways=4, constants=4, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void softmax_cross_entropy_grad_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, softmax_cross_entropy_grad_logits_rows_0_formula,
+        reads="CD", writes="c", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="B", writes="", results="d", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="d", writes="e", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_grad_logits_sweep_2_formula,
+        reads="BA", writes="0", results="fghij", folds="+++++",
+        row_reads="de", prefetches=3)
+    link_rows(chain, softmax_cross_entropy_grad_logits_rows_2_formula,
+        reads="Chfgji", writes="klm", results="ab", folds="+#")
+    link_sweep(chain, softmax_cross_entropy_grad_logits_sweep_3_formula,
+        reads="0A", writes="E", results="", folds="", row_reads="cklm",
+        prefetches=0)
+
+cdef api void softmax_cross_entropy_grad_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_cross_entropy_grad_logits_chain_links,
+        ways=4, constants=4, reads=4, writes=1, row_values=13,
+        element_values=1, saves="fab", prefetches=3)
+
 
 # softmax_cross_entropy: the gradient of the weights
 # It also runs softmax_cross_entropy_grad_labels_sweep_1.
@@ -459,6 +532,28 @@ cdef api void softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexcept nog
         ways=4, constants=4, reads=2, row_reads=8, writes=2, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void softmax_cross_entropy_hess_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, softmax_cross_entropy_hess_logits_rows_0_formula,
+        reads="C", writes="ab", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="B", writes="", results="c", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_hess_logits_sweep_2_formula,
+        reads="BA", writes="0", results="efgh", folds="++++",
+        row_reads="cd", prefetches=3)
+    link_rows(chain, softmax_cross_entropy_hess_logits_rows_2_formula,
+        reads="efgh", writes="ijklm", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_hess_logits_sweep_3_formula,
+        reads="0A", writes="DE", results="", folds="",
+        row_reads="aijkbglm", prefetches=0)
+
+cdef api void softmax_cross_entropy_hess_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_cross_entropy_hess_logits_chain_links,
+        ways=4, constants=4, reads=3, writes=2, row_values=13,
+        element_values=1, saves="e", prefetches=3)
+
 
 # sparse_softmax_cross_entropy: the weighted losses
 # It also runs softmax_cross_entropy_value_sweep_1.
@@ -511,6 +606,25 @@ cdef api void sparse_softmax_cross_entropy_value_rows_2(Tile* tile) noexcept nog
         ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void sparse_softmax_cross_entropy_value_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sparse_softmax_cross_entropy_value_rows_0_formula,
+        reads="BC", writes="a", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="A", writes="", results="b", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="b", writes="c", results="", folds="")
+    link_sweep(chain, sparse_softmax_cross_entropy_value_sweep_2_formula,
+        reads="DA", writes="", results="de", folds="++",
+        row_reads="abc", prefetches=1)
+    link_rows(chain, sparse_softmax_cross_entropy_value_rows_2_formula,
+        reads="Cde", writes="E", results="", folds="")
+
+cdef api void sparse_softmax_cross_entropy_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sparse_softmax_cross_entropy_value_chain_links,
+        ways=4, constants=1, reads=4, writes=1, row_values=5,
+        element_values=0, saves="", prefetches=1)
+
 
 # sparse_softmax_cross_entropy: the sum of the losses
 # It also runs softmax_cross_entropy_value_sweep_1.
@@ -541,6 +655,25 @@ cdef api void sparse_softmax_cross_entropy_unweighted_total_rows_2(Tile* tile) n
         ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void sparse_softmax_cross_entropy_unweighted_total_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sparse_softmax_cross_entropy_unweighted_total_rows_0_formula,
+        reads="B", writes="b", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="A", writes="", results="c", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, sparse_softmax_cross_entropy_value_sweep_2_formula,
+        reads="CA", writes="", results="ef", folds="++",
+        row_reads="bcd", prefetches=1)
+    link_rows(chain, sparse_softmax_cross_entropy_unweighted_total_rows_2_formula,
+        reads="ef", writes="", results="a", folds="+")
+
+cdef api void sparse_softmax_cross_entropy_unweighted_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sparse_softmax_cross_entropy_unweighted_total_chain_links,
+        ways=4, constants=1, reads=3, writes=0, row_values=6,
+        element_values=0, saves="a", prefetches=1)
+
 
 # sparse_softmax_cross_entropy: the sum of the weighted losses, and the divisors
 # It also runs sparse_softmax_cross_entropy_value_rows_0.
@@ -564,6 +697,25 @@ cdef api void sparse_softmax_cross_entropy_total_rows_2(Tile* tile) noexcept nog
         ways=1, constants=0, reads=3, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
+
+cdef inline void sparse_softmax_cross_entropy_total_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sparse_softmax_cross_entropy_value_rows_0_formula,
+        reads="BC", writes="d", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="A", writes="", results="e", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="e", writes="f", results="", folds="")
+    link_sweep(chain, sparse_softmax_cross_entropy_value_sweep_2_formula,
+        reads="DA", writes="", results="gh", folds="++",
+        row_reads="def", prefetches=1)
+    link_rows(chain, sparse_softmax_cross_entropy_total_rows_2_formula,
+        reads="Cgh", writes="", results="abc", folds="+#+")
+
+cdef api void sparse_softmax_cross_entropy_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sparse_softmax_cross_entropy_total_chain_links,
+        ways=4, constants=1, reads=4, writes=0, row_values=8,
+        element_values=0, saves="abc", prefetches=1)
 
 
 # sparse_softmax_cross_entropy: the gradient of logits, fused with the sum of the weighted losses
@@ -640,6 +792,28 @@ cdef api void sparse_softmax_cross_entropy_grad_logits_sweep_3(Tile* tile) noexc
     run(tile, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
+
+cdef inline void sparse_softmax_cross_entropy_grad_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sparse_softmax_cross_entropy_grad_logits_rows_0_formula,
+        reads="BCD", writes="cd", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="A", writes="", results="e", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="e", writes="f", results="", folds="")
+    link_sweep(chain, sparse_softmax_cross_entropy_grad_logits_sweep_2_formula,
+        reads="EA", writes="0", results="gh", folds="++",
+        row_reads="cef", prefetches=2)
+    link_rows(chain, sparse_softmax_cross_entropy_grad_logits_rows_2_formula,
+        reads="Cgh", writes="ij", results="ab", folds="+#")
+    link_sweep(chain, sparse_softmax_cross_entropy_grad_logits_sweep_3_formula,
+        reads="E0", writes="F", results="", folds="", row_reads="dcij",
+        prefetches=0)
+
+cdef api void sparse_softmax_cross_entropy_grad_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sparse_softmax_cross_entropy_grad_logits_chain_links,
+        ways=4, constants=1, reads=5, writes=1, row_values=10,
+        element_values=1, saves="ab", prefetches=2)
 
 
 # sparse_softmax_cross_entropy: the gradient of the weights
@@ -778,24 +952,46 @@ cdef api void sparse_softmax_cross_entropy_hess_logits_sweep_3(Tile* tile) noexc
         ways=4, constants=0, reads=2, row_reads=7, writes=2, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void sparse_softmax_cross_entropy_hess_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sparse_softmax_cross_entropy_hess_logits_rows_0_formula,
+        reads="BC", writes="ab", results="", folds="")
+    link_sweep(chain, softmax_cross_entropy_value_sweep_1_formula,
+        reads="A", writes="", results="c", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_cross_entropy_value_rows_1_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, sparse_softmax_cross_entropy_hess_logits_sweep_2_formula,
+        reads="DA", writes="0", results="efgh", folds="++++",
+        row_reads="acd", prefetches=3)
+    link_rows(chain, sparse_softmax_cross_entropy_hess_logits_rows_2_formula,
+        reads="efgh", writes="ijklm", results="", folds="")
+    link_sweep(chain, sparse_softmax_cross_entropy_hess_logits_sweep_3_formula,
+        reads="D0", writes="EF", results="", folds="",
+        row_reads="baijklm", prefetches=0)
 
-DIGEST = "3c545bed445e1d1e"
+cdef api void sparse_softmax_cross_entropy_hess_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sparse_softmax_cross_entropy_hess_logits_chain_links,
+        ways=4, constants=1, reads=4, writes=2, row_values=13,
+        element_values=1, saves="g", prefetches=3)
+
+
+DIGEST = "265eb1e481f62dbb"
 LAYOUTS = br"""{
   "softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 169], "stacks": true, "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 160], "stacks": true, "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 171], "stacks": true, "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 4, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 169], "stacks": true, "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}], "chain": {"function": "softmax_cross_entropy_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3]}},
+    "unweighted_total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 160], "stacks": true, "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 8, 9], "folds": [3], "kinds": "+"}], "chain": {"function": "softmax_cross_entropy_unweighted_total_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [3]}},
+    "total": {"operands": 3, "constants": 4, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 171], "stacks": true, "fragile": [3], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}], "chain": {"function": "softmax_cross_entropy_total_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3, 4, 5]}},
     "grad:labels": {"operands": 5, "constants": 3, "slots": ["unused", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [54, 229], "stacks": true, "preparation": {"function": "softmax_cross_entropy_grad_labels_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "softmax_cross_entropy_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [1, 5, 6, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [69, 258], "stacks": true, "fragile": [5, 10], "compounded": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
+    "grad:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [69, 258], "stacks": true, "fragile": [5, 10], "compounded": [10], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}], "chain": {"function": "softmax_cross_entropy_grad_logits_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2, 3], "writes": [4, 10, 5, 6]}},
     "grad:weights": {"operands": 6, "constants": 4, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [44, 185], "stacks": true, "preparation": {"function": "softmax_cross_entropy_grad_weights_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 8, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [81, 219], "stacks": true, "fragile": [9], "compounded": [9], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [81, 219], "stacks": true, "fragile": [9], "compounded": [9], "checks": 1, "preparation": {"function": "softmax_cross_entropy_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}], "chain": {"function": "softmax_cross_entropy_hess_logits_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4, 9]}}
   },
   "sparse_softmax_cross_entropy": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "stacks": true, "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "stacks": true, "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "stacks": true, "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "stacks": true, "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 197], "stacks": true, "row_index": 4, "exact": [1, 4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [4, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9], "writes": [3]}], "chain": {"function": "sparse_softmax_cross_entropy_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0, 1, 2, 4], "writes": [3]}},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "unused", "element input", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 184], "stacks": true, "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_unweighted_total_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [5]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "folds": [4], "kinds": "+"}], "chain": {"function": "sparse_softmax_cross_entropy_unweighted_total_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0, 1, 3], "writes": [4]}},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "row input", "element input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 199], "stacks": true, "row_index": 3, "exact": [1, 3], "fragile": [4], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_value_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11], "folds": [4, 5, 6], "kinds": "+++"}], "chain": {"function": "sparse_softmax_cross_entropy_total_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0, 1, 2, 3], "writes": [4, 5, 6]}},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "element output", "element input", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value"], "cost": [55, 281], "stacks": true, "row_index": 5, "exact": [1, 5], "fragile": [6], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2, 3], "writes": [8, 9]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [10], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [10], "writes": [11]}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [5, 0, 8, 10, 11], "writes": [14], "folds": [12, 13], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 13], "writes": [15, 16], "folds": [6, 7], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 9, 8, 15, 16], "writes": [4], "replays": [3]}], "chain": {"function": "sparse_softmax_cross_entropy_grad_logits_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2, 3, 5], "writes": [4, 6, 7]}},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "row input", "row input", "row input", "row input", "row output", "element input", "row value", "row value", "row value", "row value", "row value"], "cost": [38, 205], "stacks": true, "row_index": 6, "exact": [1, 6], "stages": [{"function": "sparse_softmax_cross_entropy_grad_weights_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [7]}, {"function": "softmax_cross_entropy_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [6, 0, 7, 8, 9], "folds": [10, 11], "kinds": "++"}, {"function": "sparse_softmax_cross_entropy_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 10, 11, 1, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "stacks": true, "row_index": 5, "exact": [1, 5], "fragile": [12], "compounded": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "row input", "row input", "element output", "element output", "element input", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [75, 258], "stacks": true, "row_index": 5, "exact": [1, 5], "fragile": [12], "compounded": [12], "checks": 1, "checks_values": true, "stages": [{"function": "sparse_softmax_cross_entropy_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [1, 2], "writes": [6, 7]}, {"function": "softmax_cross_entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [8], "kinds": ">"}, {"function": "softmax_cross_entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [5, 0, 6, 8, 9], "writes": [14], "folds": [10, 11, 12, 13], "kinds": "++++"}, {"function": "sparse_softmax_cross_entropy_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [10, 11, 12, 13], "writes": [15, 16, 17, 18, 19]}, {"function": "sparse_softmax_cross_entropy_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 14, 7, 6, 15, 16, 17, 18, 19], "writes": [3, 4], "replays": [3]}], "chain": {"function": "sparse_softmax_cross_entropy_hess_logits_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2, 5], "writes": [3, 4, 12]}}
   }
 }"""

@@ -45,6 +45,18 @@ cdef api void vecdot_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void vecdot_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, vecdot_value_sweep_1_formula,
+        reads="AB", writes="", results="a", folds="+", row_reads="",
+        prefetches=2)
+    link_rows(chain, vecdot_value_rows_1_formula,
+        reads="a", writes="C", results="", folds="")
+
+cdef api void vecdot_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, vecdot_value_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=2)
+
 
 # vecdot: the gradient of x
 
@@ -67,6 +79,18 @@ cdef api void vecdot_grad_x_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
 
+cdef inline void vecdot_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, vecdot_grad_x_sweep_1_formula,
+        reads="A", writes="C", results="", folds="", row_reads="a",
+        prefetches=2)
+
+cdef api void vecdot_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, vecdot_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=2)
+
 
 # vecdot: the gradient of y
 # It also runs vecdot_grad_x_rows_0.
@@ -80,6 +104,18 @@ cdef api void vecdot_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, vecdot_grad_y_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void vecdot_grad_y_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, vecdot_grad_y_sweep_1_formula,
+        reads="A", writes="C", results="", folds="", row_reads="a",
+        prefetches=2)
+
+cdef api void vecdot_grad_y_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, vecdot_grad_y_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=2)
 
 
 # cosine_similarity: the value
@@ -150,6 +186,23 @@ cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, cosine_similarity_value_rows_2_formula,
         ways=1, constants=0, reads=6, row_reads=0, writes=1, folds="",
         totals=False, prefetches=2, spaced=False, hoists=False)
+
+cdef inline void cosine_similarity_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, cosine_similarity_value_sweep_1_formula,
+        reads="AB", writes="", results="abc", folds="+++", row_reads="",
+        prefetches=2)
+    link_rows(chain, cosine_similarity_value_rows_1_formula,
+        reads="ab", writes="", results="", folds="")
+    link_sweep(chain, cosine_similarity_value_sweep_2_formula,
+        reads="AB", writes="", results="def", folds="+++",
+        row_reads="ab", prefetches=0)
+    link_rows(chain, cosine_similarity_value_rows_2_formula,
+        reads="abdefc", writes="C", results="", folds="")
+
+cdef api void cosine_similarity_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_similarity_value_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=6,
+        element_values=0, saves="abc", prefetches=2)
 
 
 # cosine_similarity: the gradient of x
@@ -244,6 +297,28 @@ cdef api void cosine_similarity_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=8, writes=1, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
+cdef inline void cosine_similarity_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, cosine_similarity_grad_x_sweep_1_formula,
+        reads="BA", writes="", results="bcdef", folds="+#++#",
+        row_reads="", prefetches=0)
+    link_rows(chain, cosine_similarity_grad_x_rows_1_formula,
+        reads="cbfd", writes="ghij", results="", folds="")
+    link_sweep(chain, cosine_similarity_value_sweep_2_formula,
+        reads="AB", writes="", results="klm", folds="+++",
+        row_reads="db", prefetches=0)
+    link_rows(chain, cosine_similarity_grad_x_rows_2_formula,
+        reads="dbklme", writes="n", results="", folds="")
+    link_sweep(chain, cosine_similarity_grad_x_sweep_3_formula,
+        reads="BA", writes="D", results="", folds="",
+        row_reads="abghndij", prefetches=3)
+
+cdef api void cosine_similarity_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_similarity_grad_x_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=14,
+        element_values=0, saves="bde", prefetches=3)
+
 
 # cosine_similarity: the gradient of y
 # It also runs vecdot_grad_x_rows_0.
@@ -315,6 +390,28 @@ cdef api void cosine_similarity_grad_y_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=8, writes=1, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
+cdef inline void cosine_similarity_grad_y_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, cosine_similarity_grad_y_sweep_1_formula,
+        reads="AB", writes="", results="bcdef", folds="+#++#",
+        row_reads="", prefetches=0)
+    link_rows(chain, cosine_similarity_grad_y_rows_1_formula,
+        reads="cbfd", writes="ghij", results="", folds="")
+    link_sweep(chain, cosine_similarity_value_sweep_2_formula,
+        reads="AB", writes="", results="klm", folds="+++",
+        row_reads="bd", prefetches=0)
+    link_rows(chain, cosine_similarity_grad_x_rows_2_formula,
+        reads="bdklme", writes="n", results="", folds="")
+    link_sweep(chain, cosine_similarity_grad_y_sweep_3_formula,
+        reads="AB", writes="D", results="", folds="",
+        row_reads="abghndij", prefetches=3)
+
+cdef api void cosine_similarity_grad_y_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_similarity_grad_y_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=14,
+        element_values=0, saves="bde", prefetches=3)
+
 
 # cosine_similarity: all the gradients at once
 # It also runs vecdot_grad_x_rows_0.
@@ -380,6 +477,28 @@ cdef api void cosine_similarity_joint_grad_sweep_3(Tile* tile) noexcept nogil:
         ways=2, constants=0, reads=2, row_reads=8, writes=2, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
+cdef inline void cosine_similarity_joint_grad_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, cosine_similarity_joint_grad_sweep_1_formula,
+        reads="BA", writes="", results="bcdef", folds="+#++#",
+        row_reads="", prefetches=0)
+    link_rows(chain, cosine_similarity_grad_x_rows_1_formula,
+        reads="cbfd", writes="ghij", results="", folds="")
+    link_sweep(chain, cosine_similarity_joint_grad_sweep_2_formula,
+        reads="AB", writes="", results="klm", folds="+++",
+        row_reads="db", prefetches=0)
+    link_rows(chain, cosine_similarity_grad_x_rows_2_formula,
+        reads="dbklme", writes="n", results="", folds="")
+    link_sweep(chain, cosine_similarity_joint_grad_sweep_3_formula,
+        reads="BA", writes="DE", results="", folds="",
+        row_reads="abghndij", prefetches=3)
+
+cdef api void cosine_similarity_joint_grad_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_similarity_joint_grad_chain_links,
+        ways=2, constants=0, reads=3, writes=2, row_values=14,
+        element_values=0, saves="bde", prefetches=3)
+
 
 # euclidean_distance: the value
 
@@ -403,6 +522,18 @@ cdef api void euclidean_distance_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_value_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=2, spaced=False, hoists=False)
+
+cdef inline void euclidean_distance_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, euclidean_distance_value_sweep_1_formula,
+        reads="AB", writes="", results="a", folds="+", row_reads="",
+        prefetches=2)
+    link_rows(chain, euclidean_distance_value_rows_1_formula,
+        reads="a", writes="C", results="", folds="")
+
+cdef api void euclidean_distance_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, euclidean_distance_value_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=2)
 
 
 # euclidean_distance: the gradient of x
@@ -453,6 +584,23 @@ cdef api void euclidean_distance_grad_x_sweep_2(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
+cdef inline void euclidean_distance_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, euclidean_distance_grad_x_sweep_1_formula,
+        reads="AB", writes="", results="bc", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, euclidean_distance_grad_x_rows_1_formula,
+        reads="cb", writes="de", results="", folds="")
+    link_sweep(chain, euclidean_distance_grad_x_sweep_2_formula,
+        reads="AB", writes="D", results="", folds="", row_reads="abde",
+        prefetches=3)
+
+cdef api void euclidean_distance_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, euclidean_distance_grad_x_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=5,
+        element_values=0, saves="b", prefetches=3)
+
 
 # euclidean_distance: the gradient of y
 # It also runs euclidean_distance_grad_x_sweep_1.
@@ -483,6 +631,23 @@ cdef api void euclidean_distance_grad_y_sweep_2(Tile* tile) noexcept nogil:
     run(tile, euclidean_distance_grad_y_sweep_2_formula,
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
+
+cdef inline void euclidean_distance_grad_y_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, euclidean_distance_grad_y_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, euclidean_distance_grad_x_sweep_1_formula,
+        reads="AB", writes="", results="bc", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, euclidean_distance_grad_x_rows_1_formula,
+        reads="cb", writes="de", results="", folds="")
+    link_sweep(chain, euclidean_distance_grad_y_sweep_2_formula,
+        reads="AB", writes="D", results="", folds="", row_reads="abde",
+        prefetches=3)
+
+cdef api void euclidean_distance_grad_y_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, euclidean_distance_grad_y_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=5,
+        element_values=0, saves="b", prefetches=3)
 
 
 # euclidean_distance: all the gradients at once
@@ -518,6 +683,23 @@ cdef api void euclidean_distance_joint_grad_sweep_2(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=5, writes=2, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
+cdef inline void euclidean_distance_joint_grad_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, euclidean_distance_joint_grad_rows_0_formula,
+        reads="C", writes="ab", results="", folds="")
+    link_sweep(chain, euclidean_distance_grad_x_sweep_1_formula,
+        reads="AB", writes="", results="cd", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, euclidean_distance_grad_x_rows_1_formula,
+        reads="dc", writes="ef", results="", folds="")
+    link_sweep(chain, euclidean_distance_joint_grad_sweep_2_formula,
+        reads="AB", writes="DE", results="", folds="",
+        row_reads="acefb", prefetches=3)
+
+cdef api void euclidean_distance_joint_grad_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, euclidean_distance_joint_grad_chain_links,
+        ways=4, constants=0, reads=3, writes=2, row_values=6,
+        element_values=0, saves="c", prefetches=3)
+
 
 # manhattan_distance: the value
 # It also runs vecdot_value_rows_1.
@@ -531,6 +713,18 @@ cdef api void manhattan_distance_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_value_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=0, writes=0, folds="+",
         totals=False, prefetches=2, spaced=True, hoists=False)
+
+cdef inline void manhattan_distance_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, manhattan_distance_value_sweep_1_formula,
+        reads="AB", writes="", results="a", folds="+", row_reads="",
+        prefetches=2)
+    link_rows(chain, vecdot_value_rows_1_formula,
+        reads="a", writes="C", results="", folds="")
+
+cdef api void manhattan_distance_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, manhattan_distance_value_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=2)
 
 
 # manhattan_distance: the gradient of x
@@ -547,6 +741,18 @@ cdef api void manhattan_distance_grad_x_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="",
         totals=False, prefetches=2, spaced=True, hoists=False)
 
+cdef inline void manhattan_distance_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, vecdot_grad_x_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, manhattan_distance_grad_x_sweep_1_formula,
+        reads="AB", writes="D", results="", folds="", row_reads="a",
+        prefetches=3)
+
+cdef api void manhattan_distance_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, manhattan_distance_grad_x_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=3)
+
 
 # manhattan_distance: the gradient of y
 # It also runs euclidean_distance_grad_y_rows_0.
@@ -561,6 +767,18 @@ cdef api void manhattan_distance_grad_y_sweep_1(Tile* tile) noexcept nogil:
     run(tile, manhattan_distance_grad_y_sweep_1_formula,
         ways=4, constants=0, reads=2, row_reads=1, writes=1, folds="",
         totals=False, prefetches=2, spaced=True, hoists=False)
+
+cdef inline void manhattan_distance_grad_y_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, euclidean_distance_grad_y_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, manhattan_distance_grad_y_sweep_1_formula,
+        reads="AB", writes="D", results="", folds="", row_reads="a",
+        prefetches=3)
+
+cdef api void manhattan_distance_grad_y_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, manhattan_distance_grad_y_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=3)
 
 
 # manhattan_distance: all the gradients at once
@@ -580,30 +798,42 @@ cdef api void manhattan_distance_joint_grad_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=2, writes=2, folds="",
         totals=False, prefetches=2, spaced=True, hoists=True)
 
+cdef inline void manhattan_distance_joint_grad_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, euclidean_distance_joint_grad_rows_0_formula,
+        reads="C", writes="ab", results="", folds="")
+    link_sweep(chain, manhattan_distance_joint_grad_sweep_1_formula,
+        reads="AB", writes="DE", results="", folds="", row_reads="ab",
+        prefetches=3)
 
-DIGEST = "5594560d8c9f08bb"
+cdef api void manhattan_distance_joint_grad_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, manhattan_distance_joint_grad_chain_links,
+        ways=4, constants=0, reads=3, writes=2, row_values=2,
+        element_values=0, saves="", prefetches=3)
+
+
+DIGEST = "7a4fcc2aa3d07f0f"
 LAYOUTS = br"""{
   "vecdot": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "stacks": true, "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stacks": true, "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stacks": true, "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "writes": [3]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "stacks": true, "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}], "chain": {"function": "vecdot_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 3]}},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["unused", "element input", "row input", "element output", "row value"], "cost": [10, 64], "stacks": true, "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1, 4], "writes": [3]}], "chain": {"function": "vecdot_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [1, 2], "writes": [3]}},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "row value"], "cost": [10, 64], "stacks": true, "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "vecdot_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "writes": [3]}], "chain": {"function": "vecdot_grad_y_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 2], "writes": [3]}}
   },
   "cosine_similarity": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [12, 124], "stacks": true, "fragile": [3, 4, 5, 6, 7, 8], "compounded": [3, 4, 7, 8], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5], "kinds": "+++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 3, 4], "folds": [6, 7, 8], "kinds": "+++", "rare": true}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3, 4, 6, 7, 8, 5], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "stacks": true, "fragile": [5, 7, 8, 14, 15, 16], "compounded": [5, 7, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7, 5], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7, 5, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "stacks": true, "fragile": [5, 7, 8, 14, 15, 16], "compounded": [5, 7, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [0, -1, 1, 2, -1]}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 5, 7], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 7, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}]},
-    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 224], "light": true, "stacks": true, "fragile": [6, 8, 9, 15, 16, 17], "compounded": [6, 8, 16, 17], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_similarity_joint_grad_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9, 10], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 10, 8], "writes": [11, 12, 13, 14]}, {"function": "cosine_similarity_joint_grad_sweep_2", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1, 8, 6], "folds": [15, 16, 17], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 6, 15, 16, 17, 9], "writes": [18]}, {"function": "cosine_similarity_joint_grad_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 5, 6, 11, 12, 18, 8, 13, 14], "writes": [3, 4]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [12, 124], "stacks": true, "fragile": [3, 4, 5, 6, 7, 8], "compounded": [3, 4, 7, 8], "remembers": 3, "stages": [{"function": "cosine_similarity_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3, 4, 5], "kinds": "+++"}, {"function": "cosine_similarity_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 4]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 3, 4], "folds": [6, 7, 8], "kinds": "+++", "rare": true}, {"function": "cosine_similarity_value_rows_2", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3, 4, 6, 7, 8, 5], "writes": [2]}], "chain": {"function": "cosine_similarity_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 3, 4, 5]}},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "stacks": true, "fragile": [5, 7, 8, 14, 15, 16], "compounded": [5, 7, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 7, 5], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7, 5, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}], "chain": {"function": "cosine_similarity_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 5, 7, 8]}},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [69, 224], "light": true, "stacks": true, "fragile": [5, 7, 8, 14, 15, 16], "compounded": [5, 7, 15, 16], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "cosine_similarity_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6, 7, 8, 9], "kinds": "+++++", "recalls": [0, -1, 1, 2, -1]}, {"function": "cosine_similarity_grad_y_rows_1", "over": "rows", "ways": 1, "reads": [6, 5, 9, 7], "writes": [10, 11, 12, 13]}, {"function": "cosine_similarity_value_sweep_2", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 1, 5, 7], "folds": [14, 15, 16], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 7, 14, 15, 16, 8], "writes": [17]}, {"function": "cosine_similarity_grad_y_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 10, 11, 17, 7, 12, 13], "writes": [3]}], "chain": {"function": "cosine_similarity_grad_y_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 5, 7, 8]}},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 224], "light": true, "stacks": true, "fragile": [6, 8, 9, 15, 16, 17], "compounded": [6, 8, 16, 17], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_similarity_joint_grad_sweep_1", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9, 10], "kinds": "+++++", "recalls": [1, -1, 0, 2, -1]}, {"function": "cosine_similarity_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 10, 8], "writes": [11, 12, 13, 14]}, {"function": "cosine_similarity_joint_grad_sweep_2", "over": "elements", "ways": 2, "spaced": true, "reads": [0, 1, 8, 6], "folds": [15, 16, 17], "kinds": "+++", "recalls": [-1, -1, -1], "rare": true}, {"function": "cosine_similarity_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 6, 15, 16, 17, 9], "writes": [18]}, {"function": "cosine_similarity_joint_grad_sweep_3", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 5, 6, 11, 12, 18, 8, 13, 14], "writes": [3, 4]}], "chain": {"function": "cosine_similarity_joint_grad_chain", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4, 6, 8, 9]}}
   },
   "euclidean_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "stacks": true, "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "light": true, "stacks": true, "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "light": true, "stacks": true, "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}]},
-    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 150], "light": true, "stacks": true, "fragile": [7], "stages": [{"function": "euclidean_distance_joint_grad_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [7, 8], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7], "writes": [9, 10]}, {"function": "euclidean_distance_joint_grad_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 7, 9, 10, 6], "writes": [3, 4]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 69], "stacks": true, "fragile": [3], "remembers": 1, "stages": [{"function": "euclidean_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "euclidean_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3], "writes": [2]}], "chain": {"function": "euclidean_distance_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 3]}},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 148], "light": true, "stacks": true, "fragile": [5], "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}], "chain": {"function": "euclidean_distance_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 5]}},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [39, 149], "light": true, "stacks": true, "fragile": [5], "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [5, 6], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7, 8]}, {"function": "euclidean_distance_grad_y_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 4, 5, 7, 8], "writes": [3]}], "chain": {"function": "euclidean_distance_grad_y_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 5]}},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 150], "light": true, "stacks": true, "fragile": [7], "stages": [{"function": "euclidean_distance_joint_grad_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "euclidean_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [7, 8], "kinds": "++", "recalls": [0, -1]}, {"function": "euclidean_distance_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [8, 7], "writes": [9, 10]}, {"function": "euclidean_distance_joint_grad_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 5, 7, 9, 10, 6], "writes": [3, 4]}], "chain": {"function": "euclidean_distance_joint_grad_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4, 7]}}
   },
   "manhattan_distance": {
-    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stacks": true, "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stacks": true, "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
-    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stacks": true, "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}]},
-    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value"], "cost": [25, 66], "stacks": true, "stages": [{"function": "euclidean_distance_joint_grad_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "manhattan_distance_joint_grad_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 5, 6], "writes": [3, 4]}]}
+    "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [9, 64], "stacks": true, "stages": [{"function": "manhattan_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}], "chain": {"function": "manhattan_distance_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}},
+    "grad:x": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 64], "stacks": true, "stages": [{"function": "vecdot_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}], "chain": {"function": "manhattan_distance_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3]}},
+    "grad:y": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "row value"], "cost": [18, 65], "stacks": true, "stages": [{"function": "euclidean_distance_grad_y_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [4]}, {"function": "manhattan_distance_grad_y_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 4], "writes": [3]}], "chain": {"function": "manhattan_distance_grad_y_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3]}},
+    "joint_grad": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value"], "cost": [25, 66], "stacks": true, "stages": [{"function": "euclidean_distance_joint_grad_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "manhattan_distance_joint_grad_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 5, 6], "writes": [3, 4]}], "chain": {"function": "manhattan_distance_joint_grad_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4]}}
   }
 }"""

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="cdc4bb9cad1e8716")
+_library = _rt.Library(__name__, __file__, abi=5, digest="2b4617c0b09679dd")
 
 
 _pinball_loss_op = _rt.Op(

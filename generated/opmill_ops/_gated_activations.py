@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="3365f610740f1d0c")
+_library = _rt.Library(__name__, __file__, abi=5, digest="f02dc36d9918c6ba")
 
 
 _gelu_op = _rt.Op(

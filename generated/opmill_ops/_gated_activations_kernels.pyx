@@ -248,7 +248,7 @@ cdef api void mish_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "3365f610740f1d0c"
+DIGEST = "f02dc36d9918c6ba"
 LAYOUTS = br"""{
   "gelu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 41], "stages": [{"function": "gelu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

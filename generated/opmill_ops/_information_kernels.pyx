@@ -44,6 +44,18 @@ cdef api void entropy_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void entropy_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, entropy_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="+", row_reads="",
+        prefetches=1)
+    link_rows(chain, entropy_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void entropy_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, entropy_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=1)
+
 
 # entropy: the gradient of x
 
@@ -65,6 +77,18 @@ cdef api void entropy_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, entropy_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void entropy_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, entropy_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, entropy_grad_x_sweep_1_formula,
+        reads="A", writes="C", results="", folds="", row_reads="a",
+        prefetches=2)
+
+cdef api void entropy_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, entropy_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=2)
 
 
 # kl_divergence: the weighted losses
@@ -126,6 +150,23 @@ cdef api void kl_divergence_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=5, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void kl_divergence_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, kl_divergence_value_sweep_1_formula,
+        reads="B", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, kl_divergence_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, kl_divergence_value_sweep_2_formula,
+        reads="AB", writes="", results="cdef", folds="++++",
+        row_reads="ab", prefetches=2)
+    link_rows(chain, kl_divergence_value_rows_2_formula,
+        reads="Ccdef", writes="D", results="", folds="")
+
+cdef api void kl_divergence_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, kl_divergence_value_chain_links,
+        ways=2, constants=0, reads=3, writes=1, row_values=6,
+        element_values=0, saves="", prefetches=2)
+
 
 # kl_divergence: the sum of the losses
 # It also runs kl_divergence_value_sweep_1.
@@ -146,6 +187,23 @@ cdef api void kl_divergence_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_unweighted_total_rows_2_formula,
         ways=1, constants=0, reads=4, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void kl_divergence_unweighted_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, kl_divergence_value_sweep_1_formula,
+        reads="B", writes="", results="b", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, kl_divergence_value_rows_1_formula,
+        reads="b", writes="c", results="", folds="")
+    link_sweep(chain, kl_divergence_value_sweep_2_formula,
+        reads="AB", writes="", results="defg", folds="++++",
+        row_reads="bc", prefetches=2)
+    link_rows(chain, kl_divergence_unweighted_total_rows_2_formula,
+        reads="defg", writes="", results="a", folds="+")
+
+cdef api void kl_divergence_unweighted_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, kl_divergence_unweighted_total_chain_links,
+        ways=2, constants=0, reads=2, writes=0, row_values=7,
+        element_values=0, saves="a", prefetches=2)
 
 
 # kl_divergence: the sum of the weighted losses, and the divisors
@@ -172,6 +230,23 @@ cdef api void kl_divergence_total_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=5, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
+
+cdef inline void kl_divergence_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, kl_divergence_value_sweep_1_formula,
+        reads="B", writes="", results="d", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, kl_divergence_value_rows_1_formula,
+        reads="d", writes="e", results="", folds="")
+    link_sweep(chain, kl_divergence_value_sweep_2_formula,
+        reads="AB", writes="", results="fghi", folds="++++",
+        row_reads="de", prefetches=2)
+    link_rows(chain, kl_divergence_total_rows_2_formula,
+        reads="Cfghi", writes="", results="abc", folds="+#+")
+
+cdef api void kl_divergence_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, kl_divergence_total_chain_links,
+        ways=2, constants=0, reads=3, writes=0, row_values=9,
+        element_values=0, saves="abc", prefetches=2)
 
 
 # kl_divergence: the gradient of labels
@@ -323,6 +398,28 @@ cdef api void kl_divergence_grad_logits_sweep_3(Tile* tile) noexcept nogil:
         ways=2, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void kl_divergence_grad_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, kl_divergence_grad_logits_rows_0_formula,
+        reads="CD", writes="c", results="", folds="")
+    link_sweep(chain, kl_divergence_value_sweep_1_formula,
+        reads="B", writes="", results="d", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, kl_divergence_value_rows_1_formula,
+        reads="d", writes="e", results="", folds="")
+    link_sweep(chain, kl_divergence_grad_logits_sweep_2_formula,
+        reads="BA", writes="0", results="fghij", folds="+++++",
+        row_reads="de", prefetches=3)
+    link_rows(chain, kl_divergence_grad_logits_rows_2_formula,
+        reads="Chfgji", writes="klm", results="ab", folds="+#")
+    link_sweep(chain, kl_divergence_grad_logits_sweep_3_formula,
+        reads="0A", writes="E", results="", folds="", row_reads="cklm",
+        prefetches=0)
+
+cdef api void kl_divergence_grad_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, kl_divergence_grad_logits_chain_links,
+        ways=2, constants=0, reads=4, writes=1, row_values=13,
+        element_values=1, saves="fab", prefetches=3)
+
 
 # kl_divergence: the gradient of logits
 # It also runs kl_divergence_grad_logits_rows_0.
@@ -393,6 +490,28 @@ cdef api void kl_divergence_lone_grad_logits_sweep_3(Tile* tile) noexcept nogil:
     run(tile, kl_divergence_lone_grad_logits_sweep_3_formula,
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
+
+cdef inline void kl_divergence_lone_grad_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, kl_divergence_grad_logits_rows_0_formula,
+        reads="CD", writes="b", results="", folds="")
+    link_sweep(chain, kl_divergence_lone_grad_logits_sweep_1_formula,
+        reads="B", writes="", results="c", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, kl_divergence_value_rows_1_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, kl_divergence_lone_grad_logits_sweep_2_formula,
+        reads="BA", writes="0", results="efgh", folds="++++",
+        row_reads="cd", prefetches=3)
+    link_rows(chain, kl_divergence_lone_grad_logits_rows_2_formula,
+        reads="Cefgh", writes="ijk", results="a", folds="#")
+    link_sweep(chain, kl_divergence_lone_grad_logits_sweep_3_formula,
+        reads="0A", writes="E", results="", folds="", row_reads="bijk",
+        prefetches=0)
+
+cdef api void kl_divergence_lone_grad_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, kl_divergence_lone_grad_logits_chain_links,
+        ways=4, constants=0, reads=4, writes=1, row_values=11,
+        element_values=1, saves="ea", prefetches=3)
 
 
 # kl_divergence: the gradient of the weights
@@ -497,21 +616,43 @@ cdef api void kl_divergence_hess_logits_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=8, writes=2, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void kl_divergence_hess_logits_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, kl_divergence_hess_logits_rows_0_formula,
+        reads="C", writes="ab", results="", folds="")
+    link_sweep(chain, kl_divergence_lone_grad_logits_sweep_1_formula,
+        reads="B", writes="", results="c", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, kl_divergence_value_rows_1_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, kl_divergence_lone_grad_logits_sweep_2_formula,
+        reads="BA", writes="0", results="efgh", folds="++++",
+        row_reads="cd", prefetches=3)
+    link_rows(chain, kl_divergence_hess_logits_rows_2_formula,
+        reads="efgh", writes="ijklm", results="", folds="")
+    link_sweep(chain, kl_divergence_hess_logits_sweep_3_formula,
+        reads="0A", writes="DE", results="", folds="",
+        row_reads="aijkbglm", prefetches=0)
 
-DIGEST = "63a0fa52496fa65e"
+cdef api void kl_divergence_hess_logits_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, kl_divergence_hess_logits_chain_links,
+        ways=4, constants=0, reads=3, writes=2, row_values=13,
+        element_values=1, saves="e", prefetches=3)
+
+
+DIGEST = "e0eb2f167cc62b5c"
 LAYOUTS = br"""{
   "entropy": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "stacks": true, "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stacks": true, "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "stacks": true, "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "entropy_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stacks": true, "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}], "chain": {"function": "entropy_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "kl_divergence": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 169], "stacks": true, "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 160], "stacks": true, "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 8, 9], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 171], "stacks": true, "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 169], "stacks": true, "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "kl_divergence_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 8, 9], "writes": [3]}], "chain": {"function": "kl_divergence_value_chain", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 1, 2], "writes": [3]}},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 160], "stacks": true, "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [4], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 4, 5], "folds": [6, 7, 8, 9], "kinds": "++++"}, {"function": "kl_divergence_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [6, 7, 8, 9], "folds": [3], "kinds": "+"}], "chain": {"function": "kl_divergence_unweighted_total_chain", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 1], "writes": [3]}},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 171], "stacks": true, "fragile": [3], "stages": [{"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_value_sweep_2", "over": "elements", "ways": 2, "prefetches": 2, "spaced": true, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 8, 9, 10, 11], "folds": [3, 4, 5], "kinds": "+++"}], "chain": {"function": "kl_divergence_total_chain", "over": "elements", "ways": 2, "prefetches": 2, "reads": [0, 1, 2], "writes": [3, 4, 5]}},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [82, 229], "stacks": true, "stages": [{"function": "kl_divergence_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 6, 7], "folds": [8, 9], "kinds": "++"}, {"function": "kl_divergence_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [8, 9], "writes": [10]}, {"function": "kl_divergence_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [0, 1, 5, 6, 7, 10], "writes": [4]}]},
-    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [84, 258], "stacks": true, "fragile": [5, 10], "compounded": [10], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}]},
-    "lone_grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [57, 229], "stacks": true, "fragile": [5, 9], "compounded": [9], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [6]}, {"function": "kl_divergence_lone_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_lone_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_lone_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 11, 12], "writes": [14, 15, 16], "folds": [5], "kinds": "+"}, {"function": "kl_divergence_lone_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 6, 14, 15, 16], "writes": [4], "replays": [3]}]},
+    "grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [84, 258], "stacks": true, "fragile": [5, 10], "compounded": [10], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "kl_divergence_value_sweep_1", "over": "elements", "ways": 2, "prefetches": 1, "spaced": true, "reads": [1], "folds": [8], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "kl_divergence_grad_logits_sweep_2", "over": "elements", "ways": 2, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 9], "writes": [15], "folds": [10, 11, 12, 13, 14], "kinds": "+++++"}, {"function": "kl_divergence_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 12, 10, 11, 14, 13], "writes": [16, 17, 18], "folds": [5, 6], "kinds": "++"}, {"function": "kl_divergence_grad_logits_sweep_3", "over": "elements", "ways": 2, "spaced": true, "reads": [15, 0, 7, 16, 17, 18], "writes": [4], "replays": [3]}], "chain": {"function": "kl_divergence_grad_logits_chain", "over": "elements", "ways": 2, "prefetches": 3, "reads": [0, 1, 2, 3], "writes": [4, 10, 5, 6]}},
+    "lone_grad:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [57, 229], "stacks": true, "fragile": [5, 9], "compounded": [9], "stages": [{"function": "kl_divergence_grad_logits_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [6]}, {"function": "kl_divergence_lone_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_lone_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_lone_grad_logits_rows_2", "over": "rows", "ways": 1, "reads": [2, 9, 10, 11, 12], "writes": [14, 15, 16], "folds": [5], "kinds": "+"}, {"function": "kl_divergence_lone_grad_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 6, 14, 15, 16], "writes": [4], "replays": [3]}], "chain": {"function": "kl_divergence_lone_grad_logits_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2, 3], "writes": [4, 9, 5]}},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [63, 180], "stacks": true, "stages": [{"function": "kl_divergence_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1], "folds": [6], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [6], "writes": [7]}, {"function": "kl_divergence_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [0, 1, 6, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "kl_divergence_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 8, 9, 10, 11, 4], "writes": [5]}]},
-    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [73, 219], "stacks": true, "fragile": [9], "compounded": [9], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_lone_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_lone_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}]}
+    "hess:logits": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value", "row value"], "cost": [73, 219], "stacks": true, "fragile": [9], "compounded": [9], "stages": [{"function": "kl_divergence_hess_logits_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5, 6]}, {"function": "kl_divergence_lone_grad_logits_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [1], "folds": [7], "kinds": ">"}, {"function": "kl_divergence_value_rows_1", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "kl_divergence_lone_grad_logits_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 7, 8], "writes": [13], "folds": [9, 10, 11, 12], "kinds": "++++"}, {"function": "kl_divergence_hess_logits_rows_2", "over": "rows", "ways": 1, "reads": [9, 10, 11, 12], "writes": [14, 15, 16, 17, 18]}, {"function": "kl_divergence_hess_logits_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [13, 0, 5, 14, 15, 16, 6, 11, 17, 18], "writes": [3, 4], "replays": [3]}], "chain": {"function": "kl_divergence_hess_logits_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4, 9]}}
   }
 }"""

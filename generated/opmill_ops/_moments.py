@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="dc8b0268883ccc32")
+_library = _rt.Library(__name__, __file__, abi=5, digest="00792587cfa17a5d")
 
 
 _var_op = _rt.Op(

@@ -95,6 +95,23 @@ cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void var_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, var_value_sweep_1_formula,
+        reads="A", writes="", results="abcd", folds="><++",
+        row_reads="", prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="dc", writes="e", results="", folds="")
+    link_sweep(chain, var_value_sweep_2_formula,
+        reads="A", writes="", results="fg", folds="++", row_reads="ce",
+        prefetches=1)
+    link_rows(chain, var_value_rows_2_formula,
+        reads="abfgc", writes="B", results="", folds="")
+
+cdef api void var_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, var_value_chain_links,
+        ways=4, constants=3, reads=1, writes=1, row_values=7,
+        element_values=0, saves="abcdfg", prefetches=1)
+
 
 # var: the gradient of x
 
@@ -183,6 +200,28 @@ cdef api void var_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=3, reads=1, row_reads=5, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
 
+cdef inline void var_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, var_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, var_grad_x_sweep_1_formula,
+        reads="A", writes="", results="bc", folds="++", row_reads="",
+        prefetches=0)
+    link_rows(chain, var_grad_x_rows_1_formula,
+        reads="cb", writes="de", results="", folds="")
+    link_sweep(chain, var_grad_x_sweep_2_formula,
+        reads="A", writes="", results="f", folds="+", row_reads="bd",
+        prefetches=0)
+    link_rows(chain, var_grad_x_rows_2_formula,
+        reads="f", writes="g", results="", folds="")
+    link_sweep(chain, var_grad_x_sweep_3_formula,
+        reads="A", writes="C", results="", folds="", row_reads="abdge",
+        prefetches=2)
+
+cdef api void var_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, var_grad_x_chain_links,
+        ways=4, constants=3, reads=2, writes=1, row_values=7,
+        element_values=0, saves="", prefetches=2)
+
 
 # std: the value
 # It also runs var_value_preparation.
@@ -209,6 +248,23 @@ cdef api void std_value_rows_2(Tile* tile) noexcept nogil:
     run(tile, std_value_rows_2_formula,
         ways=1, constants=3, reads=5, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void std_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, var_value_sweep_1_formula,
+        reads="A", writes="", results="abcd", folds="><++",
+        row_reads="", prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="dc", writes="e", results="", folds="")
+    link_sweep(chain, var_value_sweep_2_formula,
+        reads="A", writes="", results="fg", folds="++", row_reads="ce",
+        prefetches=1)
+    link_rows(chain, std_value_rows_2_formula,
+        reads="abfgc", writes="B", results="", folds="")
+
+cdef api void std_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, std_value_chain_links,
+        ways=4, constants=3, reads=1, writes=1, row_values=7,
+        element_values=0, saves="abcdfg", prefetches=1)
 
 
 # std: the gradient of x
@@ -281,6 +337,28 @@ cdef api void std_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=5, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
 
+cdef inline void std_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, var_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, std_grad_x_sweep_1_formula,
+        reads="A", writes="", results="bcde", folds="++><",
+        row_reads="", prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="cb", writes="f", results="", folds="")
+    link_sweep(chain, std_grad_x_sweep_2_formula,
+        reads="A", writes="", results="gh", folds="++", row_reads="bf",
+        prefetches=0)
+    link_rows(chain, std_grad_x_rows_2_formula,
+        reads="gdehb", writes="ij", results="", folds="")
+    link_sweep(chain, std_grad_x_sweep_3_formula,
+        reads="A", writes="C", results="", folds="", row_reads="abfij",
+        prefetches=2)
+
+cdef api void std_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, std_grad_x_chain_links,
+        ways=4, constants=3, reads=2, writes=1, row_values=10,
+        element_values=0, saves="gh", prefetches=2)
+
 
 # layer_norm: the value
 # It also runs var_grad_x_sweep_1.
@@ -332,6 +410,26 @@ cdef api void layer_norm_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, layer_norm_value_sweep_3_formula,
         ways=4, constants=0, reads=3, row_reads=4, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
+
+cdef inline void layer_norm_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, var_grad_x_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="++", row_reads="",
+        prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="ba", writes="c", results="", folds="")
+    link_sweep(chain, std_grad_x_sweep_2_formula,
+        reads="A", writes="", results="de", folds="++", row_reads="ac",
+        prefetches=0)
+    link_rows(chain, layer_norm_value_rows_2_formula,
+        reads="dea", writes="fg", results="", folds="")
+    link_sweep(chain, layer_norm_value_sweep_3_formula,
+        reads="ABC", writes="D", results="", folds="", row_reads="acfg",
+        prefetches=2)
+
+cdef api void layer_norm_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, layer_norm_value_chain_links,
+        ways=4, constants=2, reads=3, writes=1, row_values=7,
+        element_values=0, saves="abde", prefetches=2)
 
 
 # layer_norm: the gradient of x
@@ -405,6 +503,26 @@ cdef api void layer_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=3, row_reads=7, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
 
+cdef inline void layer_norm_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, var_grad_x_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="++", row_reads="",
+        prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="ba", writes="c", results="", folds="")
+    link_sweep(chain, layer_norm_grad_x_sweep_2_formula,
+        reads="CBA", writes="", results="defg", folds="++++",
+        row_reads="ac", prefetches=0)
+    link_rows(chain, layer_norm_grad_x_rows_2_formula,
+        reads="defga", writes="hijkl", results="", folds="")
+    link_sweep(chain, layer_norm_grad_x_sweep_3_formula,
+        reads="CBA", writes="D", results="", folds="",
+        row_reads="hiacjkl", prefetches=3)
+
+cdef api void layer_norm_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, layer_norm_grad_x_chain_links,
+        ways=4, constants=2, reads=3, writes=1, row_values=12,
+        element_values=0, saves="fg", prefetches=3)
+
 
 # layer_norm: the gradient of scale
 # It also runs var_grad_x_sweep_1.
@@ -441,6 +559,26 @@ cdef api void layer_norm_grad_scale_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
 
+cdef inline void layer_norm_grad_scale_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, var_grad_x_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="++", row_reads="",
+        prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="ba", writes="c", results="", folds="")
+    link_sweep(chain, layer_norm_grad_scale_sweep_2_formula,
+        reads="A", writes="", results="de", folds="++", row_reads="ac",
+        prefetches=0)
+    link_rows(chain, layer_norm_value_rows_2_formula,
+        reads="dea", writes="fg", results="", folds="")
+    link_sweep(chain, layer_norm_grad_scale_sweep_3_formula,
+        reads="BA", writes="C", results="", folds="", row_reads="acfg",
+        prefetches=3)
+
+cdef api void layer_norm_grad_scale_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, layer_norm_grad_scale_chain_links,
+        ways=4, constants=2, reads=2, writes=1, row_values=7,
+        element_values=0, saves="de", prefetches=3)
+
 
 # layer_norm: the gradient of bias
 
@@ -452,6 +590,16 @@ cdef api void layer_norm_grad_bias_sweep_1(Tile* tile) noexcept nogil:
     run(tile, layer_norm_grad_bias_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void layer_norm_grad_bias_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, layer_norm_grad_bias_sweep_1_formula,
+        reads="A", writes="B", results="", folds="", row_reads="",
+        prefetches=2)
+
+cdef api void layer_norm_grad_bias_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, layer_norm_grad_bias_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=0,
+        element_values=0, saves="", prefetches=2)
 
 
 # layer_norm: all the gradients at once
@@ -485,22 +633,42 @@ cdef api void layer_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=5, row_reads=7, writes=3, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
 
+cdef inline void layer_norm_joint_grad_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, var_grad_x_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="++", row_reads="",
+        prefetches=0)
+    link_rows(chain, var_value_rows_1_formula,
+        reads="ba", writes="c", results="", folds="")
+    link_sweep(chain, layer_norm_grad_x_sweep_2_formula,
+        reads="CBA", writes="", results="defg", folds="++++",
+        row_reads="ac", prefetches=0)
+    link_rows(chain, layer_norm_grad_x_rows_2_formula,
+        reads="defga", writes="hijkl", results="", folds="")
+    link_sweep(chain, layer_norm_joint_grad_sweep_3_formula,
+        reads="CBADE", writes="FGH", results="", folds="",
+        row_reads="hiacjkl", prefetches=3)
 
-DIGEST = "dc8b0268883ccc32"
+cdef api void layer_norm_joint_grad_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, layer_norm_joint_grad_chain_links,
+        ways=4, constants=2, reads=5, writes=3, row_values=12,
+        element_values=0, saves="fg", prefetches=3)
+
+
+DIGEST = "00792587cfa17a5d"
 LAYOUTS = br"""{
   "var": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "stacks": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "light": true, "stacks": true, "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [2, 3]}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [8], "kinds": "+", "recalls": [5]}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6, 9, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "stacks": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}], "chain": {"function": "var_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2, 3, 4, 5, 7, 8]}},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 206], "light": true, "stacks": true, "preparation": {"function": "var_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [2, 3]}, {"function": "var_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "var_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [8], "kinds": "+", "recalls": [5]}, {"function": "var_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [9]}, {"function": "var_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6, 9, 7], "writes": [2]}], "chain": {"function": "var_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "std": {
-    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "light": true, "stacks": true, "fragile": [7, 8], "compounded": [7, 8], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "light": true, "stacks": true, "fragile": [9, 10], "compounded": [9, 10], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><", "recalls": [2, 3, 0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++", "recalls": [5, 4]}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 170], "light": true, "stacks": true, "fragile": [7, 8], "compounded": [7, 8], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "std_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}], "chain": {"function": "std_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2, 3, 4, 5, 7, 8]}},
+    "grad:x": {"operands": 3, "constants": 3, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [52, 242], "light": true, "stacks": true, "fragile": [9, 10], "compounded": [9, 10], "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "std_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++><", "recalls": [2, 3, 0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [8]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 8], "folds": [9, 10], "kinds": "++", "recalls": [5, 4]}, {"function": "std_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [9, 6, 7, 10, 4], "writes": [11, 12]}, {"function": "std_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 8, 11, 12], "writes": [2]}], "chain": {"function": "std_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 9, 10]}}
   },
   "layer_norm": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "light": true, "stacks": true, "fragile": [7, 8], "compounded": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}]},
-    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 262], "light": true, "stacks": true, "fragile": [10, 11], "compounded": [10, 11], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 5, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 10, 11, 5], "writes": [12, 13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 12, 13, 5, 7, 14, 15, 16], "writes": [4]}]},
-    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "light": true, "stacks": true, "fragile": [8, 9], "compounded": [8, 9], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}]},
-    "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stacks": true, "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3], "writes": [4]}]},
-    "joint_grad": {"operands": 9, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element input", "element input", "element output", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [89, 262], "light": true, "stacks": true, "fragile": [14, 15], "compounded": [14, 15], "running_sums": [[7, 4], [8, 5]], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [9, 10], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [10, 9], "writes": [11]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 9, 11], "folds": [12, 13, 14, 15], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [12, 13, 14, 15, 9], "writes": [16, 17, 18, 19, 20]}, {"function": "layer_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 4, 5, 16, 17, 9, 11, 18, 19, 20], "writes": [6, 7, 8]}]}
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [50, 232], "light": true, "stacks": true, "fragile": [7, 8], "compounded": [7, 8], "remembers": 4, "checks": 1, "preparation": {"function": "layer_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "std_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [7, 8, 4], "writes": [9, 10]}, {"function": "layer_norm_value_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 1, 2, 4, 6, 9, 10], "writes": [3]}], "chain": {"function": "layer_norm_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3, 4, 5, 7, 8]}},
+    "grad:x": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 262], "light": true, "stacks": true, "fragile": [10, 11], "compounded": [10, 11], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 5, 7], "folds": [8, 9, 10, 11], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 10, 11, 5], "writes": [12, 13, 14, 15, 16]}, {"function": "layer_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 1, 0, 12, 13, 5, 7, 14, 15, 16], "writes": [4]}], "chain": {"function": "layer_norm_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 3], "writes": [4, 10, 11]}},
+    "grad:scale": {"operands": 5, "constants": 2, "slots": ["element input", "unused", "unused", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [48, 232], "light": true, "stacks": true, "fragile": [8, 9], "compounded": [8, 9], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [5, 6], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [6, 5], "writes": [7]}, {"function": "layer_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 5, 7], "folds": [8, 9], "kinds": "++", "recalls": [2, 3]}, {"function": "layer_norm_value_rows_2", "over": "rows", "ways": 1, "reads": [8, 9, 5], "writes": [10, 11]}, {"function": "layer_norm_grad_scale_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3, 0, 5, 7, 10, 11], "writes": [4]}], "chain": {"function": "layer_norm_grad_scale_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 3], "writes": [4, 8, 9]}},
+    "grad:bias": {"operands": 5, "constants": 2, "slots": ["unused", "unused", "unused", "element input", "element output"], "cost": [6, 60], "stacks": true, "copies_upstream": true, "stages": [{"function": "layer_norm_grad_bias_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [3], "writes": [4]}], "chain": {"function": "layer_norm_grad_bias_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [3], "writes": [4]}},
+    "joint_grad": {"operands": 9, "constants": 2, "slots": ["element input", "element input", "unused", "element input", "element input", "element input", "element output", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [89, 262], "light": true, "stacks": true, "fragile": [14, 15], "compounded": [14, 15], "running_sums": [[7, 4], [8, 5]], "stages": [{"function": "var_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [9, 10], "kinds": "++", "recalls": [0, 1]}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [10, 9], "writes": [11]}, {"function": "layer_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [3, 1, 0, 9, 11], "folds": [12, 13, 14, 15], "kinds": "++++"}, {"function": "layer_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [12, 13, 14, 15, 9], "writes": [16, 17, 18, 19, 20]}, {"function": "layer_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [3, 1, 0, 4, 5, 16, 17, 9, 11, 18, 19, 20], "writes": [6, 7, 8]}], "chain": {"function": "layer_norm_joint_grad_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 3, 4, 5], "writes": [6, 7, 8, 14, 15]}}
   }
 }"""

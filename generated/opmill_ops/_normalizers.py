@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="ba32ce8e4cb7faf2")
+_library = _rt.Library(__name__, __file__, abi=5, digest="d64058b224c165ea")
 
 
 _normalize_op = _rt.Op(

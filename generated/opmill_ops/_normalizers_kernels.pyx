@@ -65,6 +65,21 @@ cdef api void normalize_value_sweep_2(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
         totals=False, prefetches=2, spaced=True, hoists=True)
 
+cdef inline void normalize_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, normalize_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, normalize_value_sweep_2_formula,
+        reads="A", writes="B", results="", folds="", row_reads="acd",
+        prefetches=2)
+
+cdef api void normalize_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, normalize_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=4,
+        element_values=0, saves="a", prefetches=2)
+
 
 # normalize: the gradient of x
 # It also runs normalize_value_sweep_1.
@@ -100,6 +115,24 @@ cdef api void normalize_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, normalize_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=2, row_reads=2, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
+
+cdef inline void normalize_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, normalize_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, normalize_grad_x_sweep_2_formula,
+        reads="BA", writes="0", results="e", folds="+", row_reads="acd",
+        prefetches=3)
+    link_sweep(chain, normalize_grad_x_sweep_3_formula,
+        reads="B0", writes="C", results="", folds="", row_reads="ed",
+        prefetches=0)
+
+cdef api void normalize_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, normalize_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=5,
+        element_values=1, saves="a", prefetches=3)
 
 
 # rms_norm: the value
@@ -148,6 +181,21 @@ cdef api void rms_norm_value_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_value_sweep_2_formula,
         ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
         totals=False, prefetches=2, spaced=True, hoists=True)
+
+cdef inline void rms_norm_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, rms_norm_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, rms_norm_value_sweep_2_formula,
+        reads="AB", writes="C", results="", folds="", row_reads="acd",
+        prefetches=2)
+
+cdef api void rms_norm_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, rms_norm_value_chain_links,
+        ways=4, constants=3, reads=2, writes=1, row_values=4,
+        element_values=0, saves="a", prefetches=2)
 
 
 # rms_norm: the gradient of x
@@ -207,6 +255,26 @@ cdef api void rms_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=3, row_reads=2, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void rms_norm_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, rms_norm_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, rms_norm_grad_x_sweep_2_formula,
+        reads="CBA", writes="0", results="e", folds="+",
+        row_reads="acd", prefetches=3)
+    link_rows(chain, rms_norm_grad_x_rows_2_formula,
+        reads="e", writes="f", results="", folds="")
+    link_sweep(chain, rms_norm_grad_x_sweep_3_formula,
+        reads="CB0", writes="D", results="", folds="", row_reads="fd",
+        prefetches=0)
+
+cdef api void rms_norm_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, rms_norm_grad_x_chain_links,
+        ways=4, constants=3, reads=3, writes=1, row_values=6,
+        element_values=1, saves="a", prefetches=3)
+
 
 # rms_norm: the gradient of scale
 # It also runs rms_norm_grad_x_preparation.
@@ -227,6 +295,21 @@ cdef api void rms_norm_grad_scale_sweep_2(Tile* tile) noexcept nogil:
     run(tile, rms_norm_grad_scale_sweep_2_formula,
         ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
         totals=False, prefetches=3, spaced=True, hoists=True)
+
+cdef inline void rms_norm_grad_scale_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, rms_norm_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, rms_norm_grad_scale_sweep_2_formula,
+        reads="BA", writes="C", results="", folds="", row_reads="acd",
+        prefetches=3)
+
+cdef api void rms_norm_grad_scale_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, rms_norm_grad_scale_chain_links,
+        ways=4, constants=3, reads=2, writes=1, row_values=4,
+        element_values=0, saves="a", prefetches=3)
 
 
 # rms_norm: all the gradients at once
@@ -270,6 +353,26 @@ cdef api void rms_norm_joint_grad_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=4, row_reads=2, writes=2, folds="",
         totals=False, prefetches=2, spaced=True, hoists=True)
 
+cdef inline void rms_norm_joint_grad_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, rms_norm_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, rms_norm_joint_grad_sweep_2_formula,
+        reads="CBA", writes="0", results="e", folds="+",
+        row_reads="acd", prefetches=3)
+    link_rows(chain, rms_norm_grad_x_rows_2_formula,
+        reads="e", writes="f", results="", folds="")
+    link_sweep(chain, rms_norm_joint_grad_sweep_3_formula,
+        reads="CB0D", writes="EF", results="", folds="", row_reads="fd",
+        prefetches=0)
+
+cdef api void rms_norm_joint_grad_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, rms_norm_joint_grad_chain_links,
+        ways=4, constants=3, reads=4, writes=2, row_values=6,
+        element_values=1, saves="a", prefetches=3)
+
 
 # clip_by_norm: the value
 # It also runs normalize_value_sweep_1.
@@ -300,6 +403,21 @@ cdef api void clip_by_norm_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, clip_by_norm_value_rows_1_formula,
         ways=1, constants=1, reads=2, row_reads=0, writes=2, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void clip_by_norm_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, clip_by_norm_value_rows_1_formula,
+        reads="ba", writes="cd", results="", folds="")
+    link_sweep(chain, normalize_value_sweep_2_formula,
+        reads="A", writes="B", results="", folds="", row_reads="acd",
+        prefetches=2)
+
+cdef api void clip_by_norm_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, clip_by_norm_value_chain_links,
+        ways=4, constants=1, reads=1, writes=1, row_values=4,
+        element_values=0, saves="a", prefetches=2)
 
 
 # clip_by_norm: the gradient of x
@@ -357,21 +475,39 @@ cdef api void clip_by_norm_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=1, reads=2, row_reads=3, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void clip_by_norm_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, normalize_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, clip_by_norm_grad_x_rows_1_formula,
+        reads="ba", writes="cdef", results="", folds="")
+    link_sweep(chain, clip_by_norm_grad_x_sweep_2_formula,
+        reads="BA", writes="0", results="g", folds="+", row_reads="acd",
+        prefetches=3)
+    link_sweep(chain, clip_by_norm_grad_x_sweep_3_formula,
+        reads="B0", writes="C", results="", folds="", row_reads="egf",
+        prefetches=0)
 
-DIGEST = "ba32ce8e4cb7faf2"
+cdef api void clip_by_norm_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, clip_by_norm_grad_x_chain_links,
+        ways=4, constants=1, reads=2, writes=1, row_values=7,
+        element_values=1, saves="a", prefetches=3)
+
+
+DIGEST = "d64058b224c165ea"
 LAYOUTS = br"""{
   "normalize": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "stacks": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "light": true, "stacks": true, "fragile": [3], "compounded": [3], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 8, 7, 6], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 144], "light": true, "stacks": true, "fragile": [2], "remembers": 1, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}], "chain": {"function": "normalize_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [53, 204], "light": true, "stacks": true, "fragile": [3], "compounded": [3], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "normalize_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "normalize_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [8], "folds": [7], "kinds": "+"}, {"function": "normalize_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 8, 7, 6], "writes": [2], "replays": [2]}], "chain": {"function": "normalize_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1], "writes": [2, 3]}}
   },
   "rms_norm": {
-    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "light": true, "stacks": true, "fragile": [3], "remembers": 1, "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 5, 6], "writes": [2]}]},
-    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "light": true, "stacks": true, "fragile": [4], "compounded": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 4, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 9, 10, 7], "writes": [3], "replays": [2]}]},
-    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "light": true, "stacks": true, "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 4, 6, 7], "writes": [3]}]},
-    "joint_grad": {"operands": 6, "constants": 3, "slots": ["element input", "element input", "element input", "element input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [73, 224], "light": true, "stacks": true, "fragile": [6], "compounded": [6], "running_sums": [[5, 3]], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6, 7], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "rms_norm_joint_grad_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1, 0, 6, 8, 9], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "rms_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1, 11, 3, 12, 9], "writes": [4, 5], "replays": [2]}]}
+    "value": {"operands": 3, "constants": 3, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [33, 153], "light": true, "stacks": true, "fragile": [3], "remembers": 1, "checks": 1, "preparation": {"function": "rms_norm_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++"}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6]}, {"function": "rms_norm_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 3, 5, 6], "writes": [2]}], "chain": {"function": "rms_norm_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 3]}},
+    "grad:x": {"operands": 4, "constants": 3, "slots": ["element input", "element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [63, 224], "light": true, "stacks": true, "fragile": [4], "compounded": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 1, 0, 4, 6, 7], "writes": [9], "folds": [8], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [8], "writes": [10]}, {"function": "rms_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [2, 1, 9, 10, 7], "writes": [3], "replays": [2]}], "chain": {"function": "rms_norm_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4]}},
+    "grad:scale": {"operands": 4, "constants": 3, "slots": ["element input", "unused", "element input", "element output", "row value", "row value", "row value", "row value"], "cost": [35, 153], "light": true, "stacks": true, "fragile": [4], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "rms_norm_grad_scale_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [2, 0, 4, 6, 7], "writes": [3]}], "chain": {"function": "rms_norm_grad_scale_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 2], "writes": [3, 4]}},
+    "joint_grad": {"operands": 6, "constants": 3, "slots": ["element input", "element input", "element input", "element input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [73, 224], "light": true, "stacks": true, "fragile": [6], "compounded": [6], "running_sums": [[5, 3]], "preparation": {"function": "rms_norm_grad_x_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [6, 7], "kinds": "++", "recalls": [0, -1]}, {"function": "rms_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "rms_norm_joint_grad_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1, 0, 6, 8, 9], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "rms_norm_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "rms_norm_joint_grad_sweep_3", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [2, 1, 11, 3, 12, 9], "writes": [4, 5], "replays": [2]}], "chain": {"function": "rms_norm_joint_grad_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2, 3], "writes": [4, 5, 6]}}
   },
   "clip_by_norm": {
-    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "light": true, "stacks": true, "fragile": [2], "remembers": 1, "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "light": true, "stacks": true, "fragile": [3], "compounded": [3], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 10, 7, 9, 8], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 2, "slots": ["element input", "element output", "row value", "row value", "row value", "row value"], "cost": [29, 153], "light": true, "stacks": true, "fragile": [2], "remembers": 1, "checks": 1, "preparation": {"function": "clip_by_norm_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "++"}, {"function": "clip_by_norm_value_rows_1", "over": "rows", "ways": 1, "reads": [3, 2], "writes": [4, 5]}, {"function": "normalize_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 4, 5], "writes": [1]}], "chain": {"function": "clip_by_norm_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value"], "cost": [58, 215], "light": true, "stacks": true, "fragile": [3], "compounded": [3], "stages": [{"function": "normalize_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3, 4], "kinds": "++", "recalls": [0, -1]}, {"function": "clip_by_norm_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4, 3], "writes": [5, 6, 7, 8]}, {"function": "clip_by_norm_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 3, 5, 6], "writes": [10], "folds": [9], "kinds": "+"}, {"function": "clip_by_norm_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [1, 10, 7, 9, 8], "writes": [2], "replays": [2]}], "chain": {"function": "clip_by_norm_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1], "writes": [2, 3]}}
   }
 }"""

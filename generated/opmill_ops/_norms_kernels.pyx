@@ -48,6 +48,18 @@ cdef api void norm1_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void norm1_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, norm1_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="+", row_reads="",
+        prefetches=1)
+    link_rows(chain, norm1_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void norm1_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, norm1_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=1)
+
 
 # norm1: the gradient of x
 
@@ -70,6 +82,18 @@ cdef api void norm1_grad_x_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
 
+cdef inline void norm1_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, norm1_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, norm1_grad_x_sweep_1_formula,
+        reads="A", writes="C", results="", folds="", row_reads="a",
+        prefetches=2)
+
+cdef api void norm1_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, norm1_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=2)
+
 
 # norm2: the value
 
@@ -91,6 +115,18 @@ cdef api void norm2_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm2_value_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=2, spaced=False, hoists=False)
+
+cdef inline void norm2_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, norm2_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="+", row_reads="",
+        prefetches=1)
+    link_rows(chain, norm2_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void norm2_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, norm2_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=1)
 
 
 # norm2: the gradient of x
@@ -136,10 +172,39 @@ cdef api void norm2_grad_x_sweep_2(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=4, writes=1, folds="",
         totals=False, prefetches=2, spaced=True, hoists=True)
 
+cdef inline void norm2_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, norm1_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, norm2_grad_x_sweep_1_formula,
+        reads="A", writes="", results="bc", folds="+#", row_reads="",
+        prefetches=0)
+    link_rows(chain, norm2_grad_x_rows_1_formula,
+        reads="cb", writes="de", results="", folds="")
+    link_sweep(chain, norm2_grad_x_sweep_2_formula,
+        reads="A", writes="C", results="", folds="", row_reads="abde",
+        prefetches=2)
+
+cdef api void norm2_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, norm2_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=5,
+        element_values=0, saves="b", prefetches=2)
+
 
 # squared_norm: the value
 # It also runs norm2_value_sweep_1.
 # It also runs norm1_value_rows_1.
+
+cdef inline void squared_norm_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, norm2_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="+", row_reads="",
+        prefetches=1)
+    link_rows(chain, norm1_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void squared_norm_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, squared_norm_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=1)
 
 
 # squared_norm: the gradient of x
@@ -166,6 +231,18 @@ cdef api void squared_norm_grad_x_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
 
+cdef inline void squared_norm_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, squared_norm_grad_x_rows_0_formula,
+        reads="B", writes="ab", results="", folds="")
+    link_sweep(chain, squared_norm_grad_x_sweep_1_formula,
+        reads="A", writes="C", results="", folds="", row_reads="ab",
+        prefetches=2)
+
+cdef api void squared_norm_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, squared_norm_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=2,
+        element_values=0, saves="", prefetches=2)
+
 
 # norm_max: the value
 
@@ -187,6 +264,18 @@ cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, norm_max_value_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void norm_max_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, norm_max_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="|", row_reads="",
+        prefetches=1)
+    link_rows(chain, norm_max_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void norm_max_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, norm_max_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=1)
 
 
 # norm_max: the gradient of x
@@ -238,6 +327,28 @@ cdef api void norm_max_grad_x_sweep_3(Tile* tile) noexcept nogil:
     run(tile, norm_max_grad_x_sweep_3_formula,
         ways=4, constants=0, reads=1, row_reads=4, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
+
+cdef inline void norm_max_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, norm1_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, norm_max_value_sweep_1_formula,
+        reads="A", writes="", results="b", folds="|", row_reads="",
+        prefetches=0)
+    link_rows(chain, norm_max_grad_x_rows_1_formula,
+        reads="b", writes="cd", results="", folds="")
+    link_sweep(chain, norm_max_grad_x_sweep_2_formula,
+        reads="A", writes="", results="e", folds="#", row_reads="c",
+        prefetches=0)
+    link_rows(chain, norm_max_grad_x_rows_2_formula,
+        reads="e", writes="f", results="", folds="")
+    link_sweep(chain, norm_max_grad_x_sweep_3_formula,
+        reads="A", writes="C", results="", folds="", row_reads="acfd",
+        prefetches=2)
+
+cdef api void norm_max_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, norm_max_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=6,
+        element_values=0, saves="", prefetches=2)
 
 
 # norm_p: the value
@@ -359,23 +470,23 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "c4e592bfc98196e9"
+DIGEST = "baf841813d979fa9"
 LAYOUTS = br"""{
   "norm1": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stacks": true, "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stacks": true, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stacks": true, "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "norm1_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [14, 64], "stacks": true, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm1_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}], "chain": {"function": "norm1_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "norm2": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "stacks": true, "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "light": true, "stacks": true, "fragile": [4], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 69], "stacks": true, "fragile": [2], "remembers": 1, "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm2_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}], "chain": {"function": "norm2_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [33, 148], "light": true, "stacks": true, "fragile": [4], "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm2_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5], "kinds": "++", "recalls": [0, -1]}, {"function": "norm2_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6, 7]}, {"function": "norm2_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 6, 7], "writes": [2]}], "chain": {"function": "norm2_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 4]}}
   },
   "squared_norm": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stacks": true, "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stacks": true, "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "stacks": true, "fragile": [2], "stages": [{"function": "norm2_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "squared_norm_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value"], "cost": [12, 66], "stacks": true, "stages": [{"function": "squared_norm_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3, 4]}, {"function": "squared_norm_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4], "writes": [2]}], "chain": {"function": "squared_norm_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "norm_max": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stacks": true, "remembers": 1, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "light": true, "stacks": true, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 67], "stacks": true, "remembers": 1, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_max_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "norm_max_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [32, 200], "light": true, "stacks": true, "stages": [{"function": "norm1_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "norm_max_grad_x_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5, 6]}, {"function": "norm_max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "folds": [7], "kinds": "+"}, {"function": "norm_max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [7], "writes": [8]}, {"function": "norm_max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 5, 8, 6], "writes": [2]}], "chain": {"function": "norm_max_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "norm_p": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value"], "cost": [88, 208], "stacks": true, "fragile": [4], "compounded": [4], "remembers": 2, "checks": 1, "preparation": {"function": "norm_p_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "norm_max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "norm_p_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "norm_p_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "folds": [4], "kinds": "+"}, {"function": "norm_p_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4], "writes": [1]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="abf2651c50901503")
+_library = _rt.Library(__name__, __file__, abi=5, digest="4f0c9c5cb2d94617")
 
 
 _square_op = _rt.Op(

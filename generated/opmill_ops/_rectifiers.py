@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="532f990ee90f1808")
+_library = _rt.Library(__name__, __file__, abi=5, digest="b3377d9745c6819b")
 
 
 _relu_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="f47a92eaf199f705")
+_library = _rt.Library(__name__, __file__, abi=5, digest="b5c9f9230cb9b5b7")
 
 
 _sum_op = _rt.Op(

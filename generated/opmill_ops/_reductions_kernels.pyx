@@ -40,6 +40,18 @@ cdef api void sum_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void sum_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, sum_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="+", row_reads="",
+        prefetches=1)
+    link_rows(chain, sum_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void sum_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sum_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=1)
+
 
 # sum: the gradient of x
 
@@ -61,6 +73,18 @@ cdef api void sum_grad_x_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=0, row_reads=1, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
+cdef inline void sum_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sum_grad_x_rows_0_formula,
+        reads="A", writes="a", results="", folds="")
+    link_sweep(chain, sum_grad_x_sweep_1_formula,
+        reads="", writes="B", results="", folds="", row_reads="a",
+        prefetches=1)
+
+cdef api void sum_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, sum_grad_x_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=1)
+
 
 # mean: the value
 # It also runs sum_value_sweep_1.
@@ -75,6 +99,18 @@ cdef api void mean_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, mean_value_rows_1_formula,
         ways=1, constants=1, reads=1, row_reads=0, writes=1, folds="",
         totals=False, prefetches=2, spaced=False, hoists=False)
+
+cdef inline void mean_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, sum_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="+", row_reads="",
+        prefetches=1)
+    link_rows(chain, mean_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void mean_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_value_chain_links,
+        ways=4, constants=1, reads=1, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=1)
 
 
 # mean: the gradient of x
@@ -98,6 +134,18 @@ cdef api void mean_grad_x_sweep_1(Tile* tile) noexcept nogil:
     run(tile, mean_grad_x_sweep_1_formula,
         ways=4, constants=0, reads=0, row_reads=1, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=False)
+
+cdef inline void mean_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, mean_grad_x_rows_0_formula,
+        reads="A", writes="a", results="", folds="")
+    link_sweep(chain, mean_grad_x_sweep_1_formula,
+        reads="", writes="B", results="", folds="", row_reads="a",
+        prefetches=1)
+
+cdef api void mean_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_grad_x_chain_links,
+        ways=4, constants=1, reads=1, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=1)
 
 
 # prod: the value
@@ -124,6 +172,18 @@ cdef api void prod_value_rows_1(Tile* tile) noexcept nogil:
     run(tile, prod_value_rows_1_formula,
         ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=2, spaced=False, hoists=False)
+
+cdef inline void prod_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, prod_value_sweep_1_formula,
+        reads="A", writes="", results="ab", folds="**", row_reads="",
+        prefetches=1)
+    link_rows(chain, prod_value_rows_1_formula,
+        reads="ab", writes="B", results="", folds="")
+
+cdef api void prod_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, prod_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=2,
+        element_values=0, saves="ab", prefetches=1)
 
 
 # prod: the gradient of x
@@ -171,6 +231,21 @@ cdef api void prod_grad_x_sweep_2(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=5, writes=1, folds="",
         totals=False, prefetches=2, spaced=True, hoists=False)
 
+cdef inline void prod_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sum_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, prod_grad_x_sweep_1_formula,
+        reads="A", writes="", results="bcde", folds="##**",
+        row_reads="", prefetches=0)
+    link_sweep(chain, prod_grad_x_sweep_2_formula,
+        reads="A", writes="C", results="", folds="", row_reads="abcde",
+        prefetches=2)
+
+cdef api void prod_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, prod_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=5,
+        element_values=0, saves="de", prefetches=2)
+
 
 # max: the value
 # It also runs sum_value_rows_1.
@@ -192,6 +267,18 @@ cdef api void max_value_sweep_1(Tile* tile) noexcept nogil:
     run(tile, max_value_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds=">",
         totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void max_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, max_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds=">", row_reads="",
+        prefetches=1)
+    link_rows(chain, sum_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void max_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, max_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=1)
 
 
 # max: the gradient of x
@@ -231,6 +318,26 @@ cdef api void max_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
         totals=False, prefetches=1, spaced=True, hoists=True)
 
+cdef inline void max_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sum_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, max_value_sweep_1_formula,
+        reads="A", writes="", results="b", folds=">", row_reads="",
+        prefetches=0)
+    link_sweep(chain, max_grad_x_sweep_2_formula,
+        reads="A", writes="", results="c", folds="#", row_reads="b",
+        prefetches=0)
+    link_rows(chain, max_grad_x_rows_2_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, max_grad_x_sweep_3_formula,
+        reads="A", writes="C", results="", folds="", row_reads="abd",
+        prefetches=2)
+
+cdef api void max_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, max_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=4,
+        element_values=0, saves="", prefetches=2)
+
 
 # min: the value
 # It also runs max_value_preparation.
@@ -245,6 +352,18 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=0, writes=0, folds="<",
         totals=False, prefetches=1, spaced=True, hoists=False)
 
+cdef inline void min_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, min_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds="<", row_reads="",
+        prefetches=1)
+    link_rows(chain, sum_value_rows_1_formula,
+        reads="a", writes="B", results="", folds="")
+
+cdef api void min_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, min_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=1,
+        element_values=0, saves="a", prefetches=1)
+
 
 # min: the gradient of x
 # It also runs sum_grad_x_rows_0.
@@ -253,27 +372,47 @@ cdef api void min_value_sweep_1(Tile* tile) noexcept nogil:
 # It also runs max_grad_x_rows_2.
 # It also runs max_grad_x_sweep_3.
 
+cdef inline void min_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, sum_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, min_value_sweep_1_formula,
+        reads="A", writes="", results="b", folds="<", row_reads="",
+        prefetches=0)
+    link_sweep(chain, max_grad_x_sweep_2_formula,
+        reads="A", writes="", results="c", folds="#", row_reads="b",
+        prefetches=0)
+    link_rows(chain, max_grad_x_rows_2_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, max_grad_x_sweep_3_formula,
+        reads="A", writes="C", results="", folds="", row_reads="abd",
+        prefetches=2)
 
-DIGEST = "f47a92eaf199f705"
+cdef api void min_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, min_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=4,
+        element_values=0, saves="", prefetches=2)
+
+
+DIGEST = "b5c9f9230cb9b5b7"
 LAYOUTS = br"""{
   "sum": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "stacks": true, "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "sum_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "stacks": true, "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}], "chain": {"function": "sum_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [1], "writes": [2]}}
   },
   "mean": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stacks": true, "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}], "chain": {"function": "mean_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stacks": true, "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}], "chain": {"function": "mean_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [1], "writes": [2]}}
   },
   "prod": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "stacks": true, "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 3], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "light": true, "stacks": true, "fragile": [6, 7], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value"], "cost": [14, 69], "stacks": true, "fragile": [2, 3], "stages": [{"function": "prod_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3], "kinds": "**"}, {"function": "prod_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 3], "writes": [1]}], "chain": {"function": "prod_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2, 3]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [72, 124], "light": true, "stacks": true, "fragile": [6, 7], "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "prod_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4, 5, 6, 7], "kinds": "++**"}, {"function": "prod_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 3, 4, 5, 6, 7], "writes": [2]}], "chain": {"function": "prod_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 6, 7]}}
   },
   "max": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "light": true, "stacks": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "max_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "light": true, "stacks": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "max_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}], "chain": {"function": "max_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "min": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "light": true, "stacks": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "remembers": 1, "checks": 1, "preparation": {"function": "max_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "min_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "<"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "min_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value"], "cost": [24, 191], "light": true, "stacks": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "min_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": "<", "recalls": [0]}, {"function": "max_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4], "folds": [5], "kinds": "+"}, {"function": "max_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5], "writes": [6]}, {"function": "max_grad_x_sweep_3", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3, 4, 6], "writes": [2]}], "chain": {"function": "min_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   }
 }"""

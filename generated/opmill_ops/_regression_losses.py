@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="2da49714cba9be4f")
+_library = _rt.Library(__name__, __file__, abi=5, digest="305a674f05af34b0")
 
 
 _absolute_difference_op = _rt.Op(

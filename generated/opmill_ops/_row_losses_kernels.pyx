@@ -49,6 +49,18 @@ cdef api void cosine_distance_value_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=2, row_reads=0, writes=1, folds="",
         totals=False, prefetches=2, spaced=False, hoists=False)
 
+cdef inline void cosine_distance_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, cosine_distance_value_sweep_1_formula,
+        reads="AB", writes="", results="a", folds="+", row_reads="",
+        prefetches=2)
+    link_rows(chain, cosine_distance_value_rows_1_formula,
+        reads="Ca", writes="D", results="", folds="")
+
+cdef api void cosine_distance_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_distance_value_chain_links,
+        ways=4, constants=0, reads=3, writes=1, row_values=1,
+        element_values=0, saves="", prefetches=2)
+
 
 # cosine_distance: the sum of the losses
 # It also runs cosine_distance_value_sweep_1.
@@ -62,6 +74,18 @@ cdef api void cosine_distance_unweighted_total_rows_1(Tile* tile) noexcept nogil
     run(tile, cosine_distance_unweighted_total_rows_1_formula,
         ways=1, constants=0, reads=1, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void cosine_distance_unweighted_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, cosine_distance_value_sweep_1_formula,
+        reads="AB", writes="", results="b", folds="+", row_reads="",
+        prefetches=2)
+    link_rows(chain, cosine_distance_unweighted_total_rows_1_formula,
+        reads="b", writes="", results="a", folds="+")
+
+cdef api void cosine_distance_unweighted_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_distance_unweighted_total_chain_links,
+        ways=4, constants=0, reads=2, writes=0, row_values=2,
+        element_values=0, saves="a", prefetches=2)
 
 
 # cosine_distance: the sum of the weighted losses, and the divisors
@@ -81,6 +105,18 @@ cdef api void cosine_distance_total_rows_1(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=2, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=2, spaced=False,
         hoists=False)
+
+cdef inline void cosine_distance_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, cosine_distance_value_sweep_1_formula,
+        reads="AB", writes="", results="d", folds="+", row_reads="",
+        prefetches=2)
+    link_rows(chain, cosine_distance_total_rows_1_formula,
+        reads="Cd", writes="", results="abc", folds="+#+")
+
+cdef api void cosine_distance_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_distance_total_chain_links,
+        ways=4, constants=0, reads=3, writes=0, row_values=4,
+        element_values=0, saves="abc", prefetches=2)
 
 
 # cosine_distance: the gradient of labels
@@ -137,6 +173,20 @@ cdef api void cosine_distance_grad_predictions_rows_1(Tile* tile) noexcept nogil
         ways=1, constants=0, reads=2, row_reads=0, writes=0, folds="+#",
         totals=True, prefetches=2, spaced=False, hoists=False)
 
+cdef inline void cosine_distance_grad_predictions_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, cosine_distance_grad_labels_rows_0_formula,
+        reads="CD", writes="c", results="", folds="")
+    link_sweep(chain, cosine_distance_grad_predictions_sweep_1_formula,
+        reads="AB", writes="E", results="d", folds="+", row_reads="c",
+        prefetches=3)
+    link_rows(chain, cosine_distance_grad_predictions_rows_1_formula,
+        reads="Cd", writes="", results="ab", folds="+#")
+
+cdef api void cosine_distance_grad_predictions_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_distance_grad_predictions_chain_links,
+        ways=4, constants=0, reads=4, writes=1, row_values=4,
+        element_values=0, saves="ab", prefetches=3)
+
 
 # cosine_distance: the gradient of the weights
 
@@ -187,6 +237,18 @@ cdef api void cosine_distance_hess_predictions_sweep_1(Tile* tile) noexcept nogi
     run(tile, cosine_distance_hess_predictions_sweep_1_formula,
         ways=4, constants=0, reads=1, row_reads=1, writes=2, folds="",
         totals=False, prefetches=1, spaced=True, hoists=False)
+
+cdef inline void cosine_distance_hess_predictions_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, cosine_distance_hess_predictions_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, cosine_distance_hess_predictions_sweep_1_formula,
+        reads="A", writes="CD", results="", folds="", row_reads="a",
+        prefetches=3)
+
+cdef api void cosine_distance_hess_predictions_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, cosine_distance_hess_predictions_chain_links,
+        ways=4, constants=0, reads=2, writes=2, row_values=1,
+        element_values=0, saves="", prefetches=3)
 
 
 # mean_pairwise_squared_error: the weighted losses
@@ -268,6 +330,23 @@ cdef api void mean_pairwise_squared_error_value_rows_2(Tile* tile) noexcept nogi
         ways=1, constants=2, reads=6, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void mean_pairwise_squared_error_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, mean_pairwise_squared_error_value_sweep_1_formula,
+        reads="BA", writes="", results="abcd", folds="><++",
+        row_reads="", prefetches=0)
+    link_rows(chain, mean_pairwise_squared_error_value_rows_1_formula,
+        reads="dc", writes="e", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_value_sweep_2_formula,
+        reads="BA", writes="", results="fg", folds="++", row_reads="ce",
+        prefetches=2)
+    link_rows(chain, mean_pairwise_squared_error_value_rows_2_formula,
+        reads="Cabfgc", writes="D", results="", folds="")
+
+cdef api void mean_pairwise_squared_error_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_pairwise_squared_error_value_chain_links,
+        ways=4, constants=2, reads=3, writes=1, row_values=7,
+        element_values=0, saves="f", prefetches=2)
+
 
 # mean_pairwise_squared_error: the sum of the losses
 # It also runs mean_pairwise_squared_error_value_preparation.
@@ -293,6 +372,23 @@ cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) no
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
         ways=1, constants=2, reads=5, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
+
+cdef inline void mean_pairwise_squared_error_unweighted_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, mean_pairwise_squared_error_value_sweep_1_formula,
+        reads="BA", writes="", results="bcde", folds="><++",
+        row_reads="", prefetches=0)
+    link_rows(chain, mean_pairwise_squared_error_value_rows_1_formula,
+        reads="ed", writes="f", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_value_sweep_2_formula,
+        reads="BA", writes="", results="gh", folds="++", row_reads="df",
+        prefetches=2)
+    link_rows(chain, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
+        reads="bcghd", writes="", results="a", folds="+")
+
+cdef api void mean_pairwise_squared_error_unweighted_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_pairwise_squared_error_unweighted_total_chain_links,
+        ways=4, constants=2, reads=2, writes=0, row_values=8,
+        element_values=0, saves="ga", prefetches=2)
 
 
 # mean_pairwise_squared_error: the sum of the weighted losses, and the divisors
@@ -324,6 +420,23 @@ cdef api void mean_pairwise_squared_error_total_rows_2(Tile* tile) noexcept nogi
         ways=1, constants=2, reads=6, row_reads=0, writes=0,
         folds="+#+", totals=True, prefetches=0, spaced=False,
         hoists=False)
+
+cdef inline void mean_pairwise_squared_error_total_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, mean_pairwise_squared_error_value_sweep_1_formula,
+        reads="BA", writes="", results="defg", folds="><++",
+        row_reads="", prefetches=0)
+    link_rows(chain, mean_pairwise_squared_error_value_rows_1_formula,
+        reads="gf", writes="h", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_value_sweep_2_formula,
+        reads="BA", writes="", results="ij", folds="++", row_reads="fh",
+        prefetches=2)
+    link_rows(chain, mean_pairwise_squared_error_total_rows_2_formula,
+        reads="Cdeijf", writes="", results="abc", folds="+#+")
+
+cdef api void mean_pairwise_squared_error_total_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_pairwise_squared_error_total_chain_links,
+        ways=4, constants=2, reads=3, writes=0, row_values=10,
+        element_values=0, saves="iabc", prefetches=2)
 
 
 # mean_pairwise_squared_error: the gradient of labels
@@ -504,6 +617,28 @@ cdef api void mean_pairwise_squared_error_grad_predictions_sweep_3(Tile* tile) n
         ways=4, constants=2, reads=1, row_reads=3, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void mean_pairwise_squared_error_grad_predictions_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, mean_pairwise_squared_error_grad_predictions_rows_0_formula,
+        reads="CD", writes="c", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_grad_predictions_sweep_1_formula,
+        reads="BA", writes="", results="defg", folds="++><",
+        row_reads="", prefetches=0)
+    link_rows(chain, mean_pairwise_squared_error_grad_labels_rows_1_formula,
+        reads="ed", writes="hi", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_grad_predictions_sweep_2_formula,
+        reads="BA", writes="0", results="jk", folds="++",
+        row_reads="dh", prefetches=3)
+    link_rows(chain, mean_pairwise_squared_error_grad_predictions_rows_2_formula,
+        reads="Cfgkjd", writes="l", results="ab", folds="+#")
+    link_sweep(chain, mean_pairwise_squared_error_grad_predictions_sweep_3_formula,
+        reads="0", writes="E", results="", folds="", row_reads="cli",
+        prefetches=0)
+
+cdef api void mean_pairwise_squared_error_grad_predictions_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_pairwise_squared_error_grad_predictions_chain_links,
+        ways=4, constants=3, reads=4, writes=1, row_values=12,
+        element_values=1, saves="kab", prefetches=3)
+
 
 # mean_pairwise_squared_error: the gradient of the weights
 # It also runs mean_pairwise_squared_error_value_preparation.
@@ -661,25 +796,47 @@ cdef api void mean_pairwise_squared_error_hess_predictions_sweep_3(Tile* tile) n
         ways=4, constants=2, reads=1, row_reads=4, writes=2, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void mean_pairwise_squared_error_hess_predictions_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, mean_pairwise_squared_error_hess_predictions_rows_0_formula,
+        reads="C", writes="a", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_hess_predictions_sweep_1_formula,
+        reads="BA", writes="", results="bc", folds="++", row_reads="",
+        prefetches=0)
+    link_rows(chain, mean_pairwise_squared_error_hess_predictions_rows_1_formula,
+        reads="cbC", writes="def", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_hess_predictions_sweep_2_formula,
+        reads="BA", writes="0", results="g", folds="+", row_reads="bd",
+        prefetches=3)
+    link_rows(chain, mean_pairwise_squared_error_grad_labels_rows_2_formula,
+        reads="g", writes="h", results="", folds="")
+    link_sweep(chain, mean_pairwise_squared_error_hess_predictions_sweep_3_formula,
+        reads="0", writes="DE", results="", folds="", row_reads="ahef",
+        prefetches=0)
 
-DIGEST = "49b90168e0ab48e6"
+cdef api void mean_pairwise_squared_error_hess_predictions_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, mean_pairwise_squared_error_hess_predictions_chain_links,
+        ways=4, constants=4, reads=3, writes=2, row_values=8,
+        element_values=1, saves="", prefetches=3)
+
+
+DIGEST = "adffd8534a7ae271"
 LAYOUTS = br"""{
   "cosine_distance": {
-    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stacks": true, "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 4], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "stacks": true, "fragile": [3], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "stacks": true, "fragile": [3], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "stacks": true, "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 4], "writes": [3]}], "chain": {"function": "cosine_distance_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3]}},
+    "unweighted_total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "unused", "total", "row value"], "cost": [10, 63], "stacks": true, "fragile": [3], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_unweighted_total_rows_1", "over": "rows", "ways": 1, "reads": [4], "folds": [3], "kinds": "+"}], "chain": {"function": "cosine_distance_unweighted_total_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [3]}},
+    "total": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value"], "cost": [10, 74], "stacks": true, "fragile": [3], "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_total_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 6], "folds": [3, 4, 5], "kinds": "+++"}], "chain": {"function": "cosine_distance_total_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3, 4, 5]}},
     "grad:labels": {"operands": 5, "constants": 1, "slots": ["unused", "element input", "row input", "row input", "element output", "row value"], "cost": [10, 74], "stacks": true, "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "cosine_distance_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 5], "writes": [4]}]},
-    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "stacks": true, "fragile": [5], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}]},
+    "grad:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value"], "cost": [17, 85], "stacks": true, "fragile": [5], "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "cosine_distance_grad_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1, 7], "writes": [4], "folds": [8], "kinds": "+"}, {"function": "cosine_distance_grad_predictions_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 8], "folds": [5, 6], "kinds": "++"}], "chain": {"function": "cosine_distance_grad_predictions_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2, 3], "writes": [4, 5, 6]}},
     "grad:weights": {"operands": 6, "constants": 1, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value"], "cost": [10, 83], "stacks": true, "stages": [{"function": "cosine_distance_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [0, 1], "folds": [6], "kinds": "+"}, {"function": "cosine_distance_grad_weights_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [3, 2, 6, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stacks": true, "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "writes": [3, 4]}]}
+    "hess:predictions": {"operands": 5, "constants": 1, "slots": ["element input", "unused", "row input", "element output", "element output", "row value"], "cost": [13, 65], "stacks": true, "stages": [{"function": "cosine_distance_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "cosine_distance_hess_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 5], "writes": [3, 4]}], "chain": {"function": "cosine_distance_hess_predictions_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 2], "writes": [3, 4]}}
   },
   "mean_pairwise_squared_error": {
-    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "light": true, "stacks": true, "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}]},
-    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "light": true, "stacks": true, "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}]},
-    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "light": true, "stacks": true, "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}]},
+    "value": {"operands": 4, "constants": 2, "slots": ["element input", "element input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 168], "light": true, "stacks": true, "fragile": [9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5, 9, 10, 6], "writes": [3]}], "chain": {"function": "mean_pairwise_squared_error_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3, 9]}},
+    "unweighted_total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "unused", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 159], "light": true, "stacks": true, "fragile": [3, 9], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [4, 5, 6, 7], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 6, 8], "folds": [9, 10], "kinds": "++"}, {"function": "mean_pairwise_squared_error_unweighted_total_rows_2", "over": "rows", "ways": 1, "reads": [4, 5, 9, 10, 6], "folds": [3], "kinds": "+"}], "chain": {"function": "mean_pairwise_squared_error_unweighted_total_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [9, 3]}},
+    "total": {"operands": 3, "constants": 2, "slots": ["element input", "element input", "row input", "total", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 170], "light": true, "stacks": true, "fragile": [3, 11], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_total_rows_2", "over": "rows", "ways": 1, "reads": [2, 6, 7, 11, 12, 8], "folds": [3, 4, 5], "kinds": "+++"}], "chain": {"function": "mean_pairwise_squared_error_total_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [11, 3, 4, 5]}},
     "grad:labels": {"operands": 5, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [43, 216], "light": true, "stacks": true, "preparation": {"function": "mean_pairwise_squared_error_grad_labels_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "cosine_distance_grad_labels_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [5]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [7, 6], "writes": [8, 9]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_2", "over": "elements", "ways": 1, "reads": [1, 0, 6, 8], "writes": [11], "folds": [10], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [10], "writes": [12]}, {"function": "mean_pairwise_squared_error_grad_labels_sweep_3", "over": "elements", "ways": 1, "reads": [11, 5, 12, 9], "writes": [4], "replays": [3]}]},
-    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "light": true, "stacks": true, "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [16, 7, 17, 13], "writes": [4], "replays": [3]}]},
+    "grad:predictions": {"operands": 5, "constants": 3, "slots": ["element input", "element input", "row input", "row input", "element output", "total", "total", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 244], "light": true, "stacks": true, "fragile": [5, 15], "preparation": {"function": "mean_pairwise_squared_error_grad_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2]}, "stages": [{"function": "mean_pairwise_squared_error_grad_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2, 3], "writes": [7]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [8, 9, 10, 11], "kinds": "++><"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [12, 13]}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 8, 12], "writes": [16], "folds": [14, 15], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_rows_2", "over": "rows", "ways": 1, "reads": [2, 10, 11, 15, 14, 8], "writes": [17], "folds": [5, 6], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [16, 7, 17, 13], "writes": [4], "replays": [3]}], "chain": {"function": "mean_pairwise_squared_error_grad_predictions_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2, 3], "writes": [4, 15, 5, 6]}},
     "grad:weights": {"operands": 6, "constants": 2, "slots": ["element input", "element input", "row input", "row input", "row input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [30, 179], "light": true, "stacks": true, "fragile": [11], "preparation": {"function": "mean_pairwise_squared_error_value_preparation", "over": "call", "ways": 1, "writes": [1]}, "stages": [{"function": "mean_pairwise_squared_error_grad_weights_sweep_1", "over": "elements", "ways": 1, "reads": [1, 0], "folds": [6, 7, 8, 9], "kinds": "><++"}, {"function": "mean_pairwise_squared_error_value_rows_1", "over": "rows", "ways": 1, "reads": [9, 8], "writes": [10]}, {"function": "mean_pairwise_squared_error_grad_weights_sweep_2", "over": "elements", "ways": 1, "reads": [1, 0, 8, 10], "folds": [11, 12], "kinds": "++"}, {"function": "mean_pairwise_squared_error_grad_weights_rows_2", "over": "rows", "ways": 1, "reads": [3, 2, 6, 7, 11, 12, 8, 4], "writes": [5]}]},
-    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "light": true, "stacks": true, "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 6, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [12, 5, 13, 9, 10], "writes": [3, 4], "replays": [3]}]}
+    "hess:predictions": {"operands": 5, "constants": 4, "slots": ["element input", "element input", "row input", "element output", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [47, 237], "light": true, "stacks": true, "preparation": {"function": "mean_pairwise_squared_error_hess_predictions_preparation", "over": "call", "ways": 1, "writes": [1, 2, 3]}, "stages": [{"function": "mean_pairwise_squared_error_hess_predictions_rows_0", "over": "rows", "ways": 1, "reads": [2], "writes": [5]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [1, 0], "folds": [6, 7], "kinds": "++"}, {"function": "mean_pairwise_squared_error_hess_predictions_rows_1", "over": "rows", "ways": 1, "reads": [7, 6, 2], "writes": [8, 9, 10]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [1, 0, 6, 8], "writes": [12], "folds": [11], "kinds": "+"}, {"function": "mean_pairwise_squared_error_grad_labels_rows_2", "over": "rows", "ways": 1, "reads": [11], "writes": [13]}, {"function": "mean_pairwise_squared_error_hess_predictions_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [12, 5, 13, 9, 10], "writes": [3, 4], "replays": [3]}], "chain": {"function": "mean_pairwise_squared_error_hess_predictions_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1, 2], "writes": [3, 4]}}
   }
 }"""

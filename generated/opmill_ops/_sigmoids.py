@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="7daf103ed6ff9231")
+_library = _rt.Library(__name__, __file__, abi=5, digest="028c53ac660f4b95")
 
 
 _sigmoid_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="dd70ce4bc3fc05e8")
+_library = _rt.Library(__name__, __file__, abi=5, digest="3f3dfe3a103beecc")
 
 
 _softmax_op = _rt.Op(

@@ -79,6 +79,26 @@ cdef api void softmax_value_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=1, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=False)
 
+cdef inline void softmax_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, softmax_value_sweep_2_formula,
+        reads="A", writes="0", results="c", folds="+", row_reads="ab",
+        prefetches=2)
+    link_rows(chain, softmax_value_rows_2_formula,
+        reads="c", writes="d", results="", folds="")
+    link_sweep(chain, softmax_value_sweep_3_formula,
+        reads="0", writes="B", results="", folds="", row_reads="d",
+        prefetches=0)
+
+cdef api void softmax_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=4,
+        element_values=1, saves="ac", prefetches=2)
+
 
 # softmax: the gradient of x
 # It also runs softmax_value_sweep_1.
@@ -140,6 +160,26 @@ cdef api void softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=4, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void softmax_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, softmax_grad_x_sweep_2_formula,
+        reads="AB", writes="0", results="cdef", folds="++++",
+        row_reads="ab", prefetches=3)
+    link_rows(chain, softmax_grad_x_rows_2_formula,
+        reads="cdef", writes="ghij", results="", folds="")
+    link_sweep(chain, softmax_grad_x_sweep_3_formula,
+        reads="0B", writes="C", results="", folds="", row_reads="ghij",
+        prefetches=0)
+
+cdef api void softmax_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, softmax_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=10,
+        element_values=1, saves="c", prefetches=3)
+
 
 # log_softmax: the value
 # It also runs softmax_value_sweep_1.
@@ -186,6 +226,26 @@ cdef api void log_softmax_value_sweep_3(Tile* tile) noexcept nogil:
     run(tile, log_softmax_value_sweep_3_formula,
         ways=4, constants=0, reads=1, row_reads=3, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
+
+cdef inline void log_softmax_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, log_softmax_value_sweep_2_formula,
+        reads="A", writes="", results="cd", folds="++", row_reads="ab",
+        prefetches=2)
+    link_rows(chain, log_softmax_value_rows_2_formula,
+        reads="cd", writes="e", results="", folds="")
+    link_sweep(chain, log_softmax_value_sweep_3_formula,
+        reads="A", writes="B", results="", folds="", row_reads="abe",
+        prefetches=0)
+
+cdef api void log_softmax_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, log_softmax_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=5,
+        element_values=0, saves="a", prefetches=2)
 
 
 # log_softmax: the gradient of x
@@ -244,6 +304,26 @@ cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=2, row_reads=3, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void log_softmax_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, log_softmax_grad_x_sweep_2_formula,
+        reads="AB", writes="0", results="cdef", folds="++++",
+        row_reads="ab", prefetches=3)
+    link_rows(chain, log_softmax_grad_x_rows_2_formula,
+        reads="cdef", writes="ghi", results="", folds="")
+    link_sweep(chain, log_softmax_grad_x_sweep_3_formula,
+        reads="0B", writes="C", results="", folds="", row_reads="ghi",
+        prefetches=0)
+
+cdef api void log_softmax_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, log_softmax_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=9,
+        element_values=1, saves="c", prefetches=3)
+
 
 # old_log_softmax: the value
 # It also runs softmax_value_sweep_1.
@@ -251,6 +331,7 @@ cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
 # It also runs log_softmax_value_sweep_2.
 # It also runs log_softmax_value_rows_2.
 # It also runs log_softmax_value_sweep_3.
+# It also runs log_softmax_value_chain.
 
 
 # old_log_softmax: the gradient of x
@@ -259,6 +340,7 @@ cdef api void log_softmax_grad_x_sweep_3(Tile* tile) noexcept nogil:
 # It also runs log_softmax_grad_x_sweep_2.
 # It also runs log_softmax_grad_x_rows_2.
 # It also runs log_softmax_grad_x_sweep_3.
+# It also runs log_softmax_grad_x_chain.
 
 
 # logsumexp: the value
@@ -293,6 +375,23 @@ cdef api void logsumexp_value_rows_2(Tile* tile) noexcept nogil:
         ways=1, constants=0, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
+cdef inline void logsumexp_value_chain_links(Chain* chain) noexcept nogil:
+    link_sweep(chain, softmax_value_sweep_1_formula,
+        reads="A", writes="", results="a", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_value_rows_1_formula,
+        reads="a", writes="b", results="", folds="")
+    link_sweep(chain, logsumexp_value_sweep_2_formula,
+        reads="A", writes="", results="cd", folds="++", row_reads="ab",
+        prefetches=1)
+    link_rows(chain, logsumexp_value_rows_2_formula,
+        reads="acd", writes="B", results="", folds="")
+
+cdef api void logsumexp_value_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, logsumexp_value_chain_links,
+        ways=4, constants=0, reads=1, writes=1, row_values=4,
+        element_values=0, saves="a", prefetches=1)
+
 
 # logsumexp: the gradient of x
 # It also runs softmax_value_sweep_1.
@@ -320,23 +419,45 @@ cdef api void logsumexp_grad_x_sweep_3(Tile* tile) noexcept nogil:
         ways=4, constants=0, reads=1, row_reads=2, writes=1, folds="",
         totals=False, prefetches=0, spaced=True, hoists=True)
 
+cdef inline void logsumexp_grad_x_chain_links(Chain* chain) noexcept nogil:
+    link_rows(chain, logsumexp_grad_x_rows_0_formula,
+        reads="B", writes="a", results="", folds="")
+    link_sweep(chain, softmax_value_sweep_1_formula,
+        reads="A", writes="", results="b", folds=">", row_reads="",
+        prefetches=0)
+    link_rows(chain, softmax_value_rows_1_formula,
+        reads="b", writes="c", results="", folds="")
+    link_sweep(chain, softmax_value_sweep_2_formula,
+        reads="A", writes="0", results="d", folds="+", row_reads="bc",
+        prefetches=2)
+    link_rows(chain, softmax_value_rows_2_formula,
+        reads="d", writes="e", results="", folds="")
+    link_sweep(chain, logsumexp_grad_x_sweep_3_formula,
+        reads="0", writes="C", results="", folds="", row_reads="ae",
+        prefetches=0)
 
-DIGEST = "dd70ce4bc3fc05e8"
+cdef api void logsumexp_grad_x_chain(Tile* tile) noexcept nogil:
+    run_chain(tile, logsumexp_grad_x_chain_links,
+        ways=4, constants=0, reads=2, writes=1, row_values=5,
+        element_values=1, saves="d", prefetches=2)
+
+
+DIGEST = "3f3dfe3a103beecc"
 LAYOUTS = br"""{
   "softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "stacks": true, "fragile": [4], "compounded": [4], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value"], "cost": [71, 215], "stacks": true, "fragile": [5], "compounded": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12, 13]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12, 13], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "element value", "row value"], "cost": [35, 197], "stacks": true, "fragile": [4], "compounded": [4], "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "writes": [5], "folds": [4], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4], "writes": [6]}, {"function": "softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [5, 6], "writes": [1], "replays": [2]}], "chain": {"function": "softmax_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0], "writes": [1, 2, 4]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value", "row value"], "cost": [71, 215], "stacks": true, "fragile": [5], "compounded": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12, 13]}, {"function": "softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12, 13], "writes": [2], "replays": [2]}], "chain": {"function": "softmax_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1], "writes": [2, 5]}}
   },
   "log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stacks": true, "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [55, 214], "stacks": true, "fragile": [5], "compounded": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stacks": true, "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}], "chain": {"function": "log_softmax_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [55, 214], "stacks": true, "fragile": [5], "compounded": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}], "chain": {"function": "log_softmax_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1], "writes": [2, 5]}}
   },
   "old_log_softmax": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stacks": true, "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [55, 214], "stacks": true, "fragile": [5], "compounded": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "element output", "row value", "row value", "row value", "row value", "row value"], "cost": [46, 216], "stacks": true, "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "log_softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "log_softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [4, 5], "writes": [6]}, {"function": "log_softmax_value_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [0, 2, 3, 6], "writes": [1]}], "chain": {"function": "log_softmax_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "element output", "row value", "row value", "row value", "row value", "row value", "row value", "element value", "row value", "row value", "row value"], "cost": [55, 214], "stacks": true, "fragile": [5], "compounded": [5], "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [3], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [4]}, {"function": "log_softmax_grad_x_sweep_2", "over": "elements", "ways": 4, "prefetches": 3, "spaced": true, "reads": [0, 1, 3, 4], "writes": [9], "folds": [5, 6, 7, 8], "kinds": "++++"}, {"function": "log_softmax_grad_x_rows_2", "over": "rows", "ways": 1, "reads": [5, 6, 7, 8], "writes": [10, 11, 12]}, {"function": "log_softmax_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [9, 1, 10, 11, 12], "writes": [2], "replays": [2]}], "chain": {"function": "log_softmax_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 3, "reads": [0, 1], "writes": [2, 5]}}
   },
   "logsumexp": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stacks": true, "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}]},
-    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "stacks": true, "fragile": [6], "compounded": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 3, 8], "writes": [2], "replays": [3]}]}
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value", "row value", "row value", "row value"], "cost": [32, 160], "stacks": true, "remembers": 1, "stages": [{"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": ">"}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [3]}, {"function": "logsumexp_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 2, 3], "folds": [4, 5], "kinds": "++"}, {"function": "logsumexp_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 4, 5], "writes": [1]}], "chain": {"function": "logsumexp_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value", "row value", "row value", "row value", "element value", "row value"], "cost": [39, 201], "stacks": true, "fragile": [6], "compounded": [6], "stages": [{"function": "logsumexp_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "softmax_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [4], "kinds": ">", "recalls": [0]}, {"function": "softmax_value_rows_1", "over": "rows", "ways": 1, "reads": [4], "writes": [5]}, {"function": "softmax_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 4, 5], "writes": [7], "folds": [6], "kinds": "+"}, {"function": "softmax_value_rows_2", "over": "rows", "ways": 1, "reads": [6], "writes": [8]}, {"function": "logsumexp_grad_x_sweep_3", "over": "elements", "ways": 4, "spaced": true, "reads": [7, 3, 8], "writes": [2], "replays": [3]}], "chain": {"function": "logsumexp_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 6]}}
   }
 }"""

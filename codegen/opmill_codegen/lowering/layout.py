@@ -31,11 +31,11 @@ LIMITS = {
     "stored values": 320,
     "stages": 64,
 }
+MOST_PREFETCHES = 3
 
 _MOST_COST_PER_LOAD = 6
 _MOST_COST_PER_DIVISION = 24
 _LEAST_COST_TO_HIDE_DIVISION = 22
-_MOST_PREFETCHES = 3
 _LINES_PER_ROW_STEP = 2
 _LEAST_COST_OF_PAUSE = 7  # that of a lone root or division
 _COST_OF_OPERAND = 2
@@ -178,7 +178,7 @@ class Layout:
         if _is_light(stage):
             if stage.cost() <= _MOST_COST_PER_DIVISION * divisions:  # other units would stand idle
                 variants |= dict.fromkeys(steady - _under_extremes(self.kernel), DIVISION_BY_TURNS)
-        elif not self._usual_sweeps() and stage.cost() >= _LEAST_COST_TO_HIDE_DIVISION * divisions:
+        elif not self.usual_sweeps() and stage.cost() >= _LEAST_COST_TO_HIDE_DIVISION * divisions:
             return {node: name for node, name in variants.items() if node not in steady}
         return variants
 
@@ -195,22 +195,22 @@ class Layout:
         all, and leaves the outputs to the last.
         After a lone sweep, a slow row stage fetches cache lines, or memory would stand idle.
         """
-        sweeps = self._usual_sweeps()
+        sweeps = self.usual_sweeps()
         if len(sweeps) == 1 and stage is self.stages[-1] and stage.level is Level.ROW:
             return _LINES_PER_ROW_STEP if stage.cost() >= _LEAST_COST_OF_PAUSE else 0
         if stage not in sweeps or self.ways(stage) == 1:
             return 0
         if stage is sweeps[0]:
-            return min(self._large_inputs([stage]), _MOST_PREFETCHES)
+            return min(self.large_inputs([stage]), MOST_PREFETCHES)
         fetcher = max(sweeps[1:-1] or sweeps[1:], key=Stage.cost)
         writer = fetcher if fetcher.cost() > sweeps[-1].cost() else sweeps[-1]
-        inputs, outputs = self._large_inputs(sweeps), self.roles.count("element output")
-        return min(inputs * (stage is fetcher) + outputs * (stage is writer), _MOST_PREFETCHES)
+        inputs, outputs = self.large_inputs(sweeps), self.roles.count("element output")
+        return min(inputs * (stage is fetcher) + outputs * (stage is writer), MOST_PREFETCHES)
 
-    def _usual_sweeps(self) -> list[Stage]:
+    def usual_sweeps(self) -> list[Stage]:
         return [each for each in self.stages if each.level is Level.ELEMENT and not each.is_rare]
 
-    def _large_inputs(self, sweeps: Sequence[Stage]) -> int:
+    def large_inputs(self, sweeps: Sequence[Stage]) -> int:
         taken = {node for each in sweeps for node in each.takes if node.level is Level.ELEMENT}
         large = [spec.node for spec in self.op.inputs if not spec.is_usually_shared]
         return sum(node in taken for node in (*large, self.op.dout))
@@ -218,14 +218,33 @@ class Layout:
     def fold_codes(self, stage: Stage) -> str:
         return "".join(FOLD_CODES[kind] for kind, _ in stage.folds())
 
+    def fragile_slots(self) -> list[int]:
+        fragile = fragile_reductions(self._roots())
+        return sorted([*self._totals[:1], *(self._slots[node] for node in fragile)])
+
+    def _roots(self) -> list[Node]:
+        return [root for stage in self.stages for root in stage.roots()]
+
+    def read_slots(self, stage: Stage, nodes: Sequence[Node]) -> list[int]:
+        sources = ((stage.takes[node], node) for node in nodes)
+        return [self._slots[n] if s is None else self._stored[s, n] for s, n in sources]
+
+    def written_slots(self, stage: Stage) -> list[int]:
+        if stage.level is Level.CALL:
+            stores = [self.constants.index(node) for node in stage.passes_on]
+        else:
+            stores = [self._stored[stage, node] for node in stage.passes_on]
+        return [len(self.kernel.operands) + index for index in stage.outputs] + stores
+
+    def fold_slots(self, stage: Stage) -> list[int]:
+        return self._totals if stage.totals else [self._slots[node] for node in stage.reductions]
+
     def table(self, functions: Mapping[Stage, str]) -> dict[str, Any]:
         """The description that the runtime's Kernel takes, less its empty entries."""
         kernel = self.kernel
         preparations = [stage for stage in self.stages if stage.level is Level.CALL]
         running = self.stages[len(preparations) :]
         integers = [spec.node for spec in self.op.inputs if spec.dtype == "integer"]
-        roots = [root for stage in self.stages for root in stage.roots()]
-        fragile = fragile_reductions(roots)
         table = {
             "operands": len(kernel.operands) + len(kernel.outputs),
             "constants": len(self.constants),
@@ -233,11 +252,11 @@ class Layout:
             "cost": [self._cost(Level.ELEMENT), self._cost(Level.ROW)],
             "light": self._has_light_sweeps(),
             # An older pack lacks this: across rows, its ways' row values must be adjacent.
-            "stacks": bool(self._usual_sweeps()),
+            "stacks": bool(self.usual_sweeps()),
             "row_index": self._slots.get(ROW_INDEX),
             "exact": [self._slots[n] for n in (*integers, ROW_INDEX) if n in self._slots],
-            "fragile": sorted([*self._totals[:1], *(self._slots[node] for node in fragile)]),
-            "compounded": sorted(self._slots[node] for node in compounded_sums(roots)),
+            "fragile": self.fragile_slots(),
+            "compounded": sorted(self._slots[node] for node in compounded_sums(self._roots())),
             "running_sums": [
                 [len(kernel.operands) + place, self._slots[output.so_far]]
                 for place, output in enumerate(kernel.outputs)
@@ -258,37 +277,29 @@ class Layout:
         cost = sum(each.cost() for each in self.stages if each.level is level and not each.is_rare)
         each = "element" if level is Level.ELEMENT else "row"
         operands = sum(role in (f"{each} input", f"{each} output") for role in self.roles)
-        sweeps = len(self._usual_sweeps())
+        sweeps = len(self.usual_sweeps())
         return cost + _COST_OF_OPERAND * operands + _COST_OF_ROW * sweeps * (level is Level.ROW)
 
     def _has_light_sweeps(self) -> bool:
-        sweeps = self._usual_sweeps()
+        sweeps = self.usual_sweeps()
         return len(sweeps) > 1 and all(map(_is_light, sweeps))
 
     def _entry(self, stage: Stage, function: str, running: list[Stage]) -> dict[str, Any]:
-        if stage.level is Level.CALL:
-            stores = [self.constants.index(node) for node in stage.passes_on]
-        else:
-            stores = [self._stored[stage, node] for node in stage.passes_on]
         entry = {
             "function": function,
             "over": {Level.CALL: "call", Level.ROW: "rows", Level.ELEMENT: "elements"}[stage.level],
             "ways": self.ways(stage),
             "prefetches": self.prefetches(stage),
             "spaced": self.is_spaced(stage),
-            "reads": [self._slot_read(stage, node) for node in self.reads(stage)],
-            "writes": [len(self.kernel.operands) + index for index in stage.outputs] + stores,
-            "folds": self._totals if stage.totals else [self._slots[n] for n in stage.reductions],
+            "reads": self.read_slots(stage, self.reads(stage)),
+            "writes": self.written_slots(stage),
+            "folds": self.fold_slots(stage),
             "kinds": self.fold_codes(stage).translate(_AS_THE_RUNTIME_KNOWS_THEM),
             "recalls": self.recalls.get(stage),
             "rare": stage.is_rare,
             "replays": sorted(running.index(source) for source in _sweeps_behind(stage)),
         }
         return {key: value for key, value in entry.items() if value}
-
-    def _slot_read(self, stage: Stage, node: Node) -> int:
-        source = stage.takes[node]
-        return self._slots[node] if source is None else self._stored[source, node]
 
 
 def _under_extremes(kernel: Kernel) -> set[Node]:

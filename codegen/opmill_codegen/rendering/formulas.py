@@ -24,7 +24,8 @@ from opmill_codegen.rendering.names import CYTHON_WORDS, Namer
 _STAGE_WORDS = (
     "step tile number constant read read_row write fold fold_product fold_count "
     "fold_max_abs muladd divide_by_turns end_way require widen_if run run_hastily vec mask real "
-    "run_in_parts run_in_phases hold held carry carried call_once part Step Tile"
+    "run_in_parts run_in_phases hold held carry carried call_once part Step Tile "
+    "chain link_sweep link_rows run_chain Chain"
 )
 _BATCHES = {name: f"{name}_batch" for name in (*BRANCHING_KINDS, STEADY_POWER)}
 RESERVED = frozenset(

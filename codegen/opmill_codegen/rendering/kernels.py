@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import json
-import textwrap
 from typing import Any, NamedTuple
 
 from opmill_codegen.algebra.graph import Level
+from opmill_codegen.lowering.chains import Chain, chain_of
 from opmill_codegen.lowering.layout import Layout, layouts_of
-from opmill_codegen.lowering.phases import carried_places
 from opmill_codegen.lowering.stages import Stage
 from opmill_codegen.model import SpecFile
+from opmill_codegen.rendering import loops
 from opmill_codegen.rendering.formulas import RESERVED, Formula
 from opmill_codegen.rendering.names import Namer
 from opmill_codegen.rendering.templating import render
@@ -32,9 +32,23 @@ class _Function(NamedTuple):
     loop: list[str]
 
 
+class _Link(NamedTuple):
+    run: str
+    formula: str
+    options: list[str]
+
+
+class _ChainFunction(NamedTuple):
+    name: str
+    body: str
+    links: list[_Link]
+    loop: list[str]
+
+
 class _Section(NamedTuple):
     title: str
     functions: list[_Function]
+    chains: list[_ChainFunction]
     reused: list[str]
 
 
@@ -46,6 +60,7 @@ class KernelModule:
         self._declarations: set[str] = set()
         self._sections: list[_Section] = []
         self._names_by_text: dict[tuple[str, ...], str] = {}
+        self._formula_names: dict[str, str] = {}
         tables = {
             op.name: {layout.kernel.name: self._add(layout) for layout in layouts_of(op)}
             for op in file.ops
@@ -62,69 +77,61 @@ class KernelModule:
         )
 
     def _add(self, layout: Layout) -> dict[str, Any]:
-        section = _Section(f"{layout.op.name}: {layout.kernel.summary}", [], [])
+        section = _Section(f"{layout.op.name}: {layout.kernel.summary}", [], [], [])
         self._sections.append(section)
-        return layout.table(
-            {stage: self._define(layout, stage, section) for stage in layout.stages}
-        )
+        functions = {stage: self._define(layout, stage, section) for stage in layout.stages}
+        table = layout.table(functions)
+        if chain := chain_of(layout):
+            table["chain"] = chain.entry(self._define_chain(chain, functions, section))
+        return table
+
+    def _name_for(
+        self, text: tuple[str, ...], layout: Layout, role: str, section: _Section
+    ) -> tuple[str, bool]:
+        """Also whether the function is new. Those that read alike are compiled only once."""
+        if name := self._names_by_text.get(text):
+            section.reused.append(name)
+            return name, False
+        name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {role}")
+        self._names_by_text[text] = name
+        return name, True
 
     def _define(self, layout: Layout, stage: Stage, section: _Section) -> str:
-        """The name of the stage's function. Stages that read alike are compiled only once."""
+        """The name of the stage's function."""
         portions = {
             "formula": None,
             **{f"part {index}": part for index, part in enumerate(layout.parts[stage])},
             **{f"phase {index}": phase for index, phase in enumerate(layout.phases[stage])},
         }
         formulas = [Formula(layout, stage, portion) for portion in portions.values()]
-        loop = _loop_options(layout, stage)
+        loop = loops.loop_options(layout, stage)
         text = (*(line for formula in formulas for line in formula.lines), *loop)
-        if name := self._names_by_text.get(text):
-            section.reused.append(name)
+        name, is_new = self._name_for(text, layout, _role(layout, stage), section)
+        if not is_new:
             return name
-        name = self._namer.claim(f"{layout.op.name} {layout.kernel.name} {_role(layout, stage)}")
-        self._names_by_text[text] = name
         self._declarations.update(*(formula.declarations for formula in formulas))
         rest, *parts = (
             _Formula(self._namer.claim(f"{name} {wish}"), formula.lines)
             for wish, formula in zip(portions, formulas, strict=True)
         )
         chooser = self._namer.claim(f"{name} parts") if parts else ""
-        section.functions.append(_Function(name, rest, parts, chooser, _run(layout, stage), loop))
+        run = loops.loop_name(layout, stage)
+        section.functions.append(_Function(name, rest, parts, chooser, run, loop))
+        self._formula_names[name] = rest.name
         return name
 
-
-def _run(layout: Layout, stage: Stage) -> str:
-    if layout.phases[stage]:
-        return "run_in_phases"
-    if layout.parts[stage]:
-        return "run_in_parts"
-    return "run_hastily" if layout.hasty_products(stage) else "run"
-
-
-def _loop_options(layout: Layout, stage: Stage) -> list[str]:
-    parts, phases, reads = layout.parts[stage], layout.phases[stage], layout.step_reads(stage)
-    words = ("".join(str(int(node in part.inputs)) for node in reads) for part in parts)
-    of_parts = {
-        "parts": json.dumps(",".join(words)),
-        "holds": json.dumps("".join(str(at) * len(part.holds) for at, part in enumerate(parts))),
-        "hasty": bool(layout.hasty_products(stage)),
-    }
-    options = {
-        **(of_parts if parts or phases else {}),
-        **({"phases": len(phases), "carries": len(carried_places(phases))} if phases else {}),
-        "ways": layout.ways(stage),
-        "constants": layout.constants_read(stage),
-        "reads": len(reads),
-        "row_reads": len(layout.row_reads(stage)),
-        "writes": len(stage.outputs) + len(stage.passes_on),
-        "folds": json.dumps(layout.fold_codes(stage)),
-        "totals": bool(stage.totals),
-        "prefetches": layout.prefetches(stage),
-        "spaced": layout.is_spaced(stage),
-        "hoists": layout.hoists(stage),
-    }
-    text = ", ".join(f"{key}={value}" for key, value in options.items())
-    return textwrap.wrap(text, 64, break_long_words=False)
+    def _define_chain(self, chain: Chain, functions: dict[Stage, str], section: _Section) -> str:
+        formulas = {stage: self._formula_names[functions[stage]] for stage in chain.stages}
+        links = [
+            _Link(loops.link_name(stage), formula, loops.link_options(chain, stage))
+            for stage, formula in formulas.items()
+        ]
+        loop = loops.chain_options(chain)
+        name, is_new = self._name_for((repr(links), *loop), chain.layout, "chain", section)
+        if is_new:
+            body = self._namer.claim(f"{name} links")
+            section.chains.append(_ChainFunction(name, body, links, loop))
+        return name
 
 
 def _role(layout: Layout, stage: Stage) -> str:

@@ -102,22 +102,12 @@ cdef bint keeps_up_with_light_rows(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
-cdef bint waits_on_transposes(const Plan* plan, Sizes sizes, double least_bytes) noexcept:
+cdef bint waits_on_transposes(const Plan* plan, Sizes sizes) noexcept:
     """On Zen 5, light sweeps end too soon to hide the misses of copying rows in and out."""
     return (
         not FOLLOWS_DISTANT_LINES and sizes.vector_bytes == CACHE_LINE
         and plan.program.has_light_sweeps and sizes.woven_rows == plan.along.count == 1
-        and count_outputs(plan) > 0 and footprint_of(plan, sizes) > least_bytes
-    )
-
-
-cdef bint gains_by_small_tiles(const Plan* plan, Sizes sizes) noexcept:
-    """The copies of so small a tile prefetch all of the next one, unless they convert it."""
-    cdef const Operand* leader = &plan.operands[plan.leader]
-    return (
-        waits_on_transposes(plan, sizes, CACHE_BYTES) and count_whole_arrays(plan, sizes) < 3
-        and leader.across.flat == sizes.length * sizes.item <= CACHE_LINE
-        and needs_no_conversion(leader, plan.executors[plan.precision].type)
+        and count_outputs(plan) > 0 and footprint_of(plan, sizes) > 2 * CORE_CACHE_BYTES
     )
 
 
@@ -155,8 +145,10 @@ cdef bint gains_by_reading_ahead(const Plan* plan, Sizes sizes, double footprint
 
 cdef bint gains_by_leading_lines(const Plan* plan, Sizes sizes) noexcept:
     """Zen 5 keeps too short a lead along the lines of a turn as well. What is fetched past the end
-    of a narrow strip must still be in cache for the next.
+    of a narrow strip must still be in cache for the next. A chain cannot overlap its misses.
     """
+    if plan.chains:
+        return sizes.direct and footprint_of(plan, sizes) > 2 * CORE_CACHE_BYTES
     cdef bint is_large = (
         streams_once(plan, sizes) if only_folds(plan.program) else waits_on_memory(plan, sizes)
     )
@@ -209,6 +201,18 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
     )
 
 
+cdef void choose_prefetches_of_chain(Plan* plan, Sizes sizes, double footprint) noexcept:
+    """It fetches the next slice or tile itself. A lone fold is too quick, and leaves that to the
+    copies.
+    """
+    cdef bint is_large = footprint > 2 * CORE_CACHE_BYTES
+    plan.line_lead = line_lead_for(plan, sizes)
+    plan.prefetches = is_large and not only_folds(plan.program)
+    plan.prefetches_slices = is_large and plan.slice_rows and not plan.prefetches
+    plan.reads_ahead = waits_on_memory(plan, sizes)
+    plan.prefetches_turns = plan.leads_first_sweep = plan.fetches_for_stores = False
+
+
 cdef void stagger_ways(Plan* plan, Sizes sizes) noexcept:
     """Put an odd number of rows between the ways. Rows of 32 or 64 numbers would otherwise give
     them all the same place in their pages.
@@ -259,7 +263,7 @@ cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) n
 cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     cdef double footprint = footprint_of(plan, sizes)
     cdef Py_ssize_t run = plan.piece * (1 if plan.program.sweep_count else plan.tile_rows)
-    choose_prefetches(plan, sizes, footprint)
+    (choose_prefetches_of_chain if plan.chains else choose_prefetches)(plan, sizes, footprint)
     plan.bypasses_cache = should_bypass_cache(plan, sizes, footprint)
     plan.reads_in_streams = (
         not PREFERS_ONE_STREAM and footprint > CORE_CACHE_BYTES / 16

@@ -87,6 +87,7 @@ include "patterns.pxi"
 include "stacks.pxi"
 include "sweeps.pxi"
 include "reductions.pxi"
+include "chains.pxi"
 include "plain_maps.pxi"
 include "support.pxi"
 
@@ -108,9 +109,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     if is_prefetching(work.plan, stage):
         aim_past_slices(work, stage, window.row + window.rows)
     run_along(work, stage, window.length if by_lines else window.rows, &ways, work.piece_results)
-    for k in range(stage.fold_count):
-        work.totals[k] = add_up_line(work.piece_results + k * work.row_pitch, ways.groups)
-    work.suspect |= stage.fold_count > 0 and is_suspect_total(work.totals[0])
+    add_up_totals(work, stage, work.piece_results, ways.groups)
     for k in range(stage.write_count):
         slot = stage.writes[k]
         if slots[slot].role == ROW_VALUE and work.plan.lanes_across_rows:
@@ -178,7 +177,10 @@ cdef void run_rows(
         start_task_sums(&work, outcome.task, start)
     while window.row < stop and not outcome.out_of_memory:
         window.rows = rows_of_tile(&work, window.row, stop)
-        run_tile(&work, &window, outcome)
+        if runs_chain(plan):
+            chain_tile(&work, &window)
+        else:
+            run_tile(&work, &window, outcome)
         widens = needs_wider_type(&work)
         if has_memo(plan) and plan.program.remembered_count:
             remember(&work, &window, widens)

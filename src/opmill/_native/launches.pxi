@@ -30,7 +30,7 @@ cdef inline void aim(
 cdef inline bint leads_lines(const Plan* plan, const Stage* stage) noexcept nogil:
     """Only the sweep that meets the data first does."""
     return plan.line_lead and stage.is_sweep and (
-        stage.is_first_sweep or sweeps_to_run(plan.program) == 1
+        stage.is_first_sweep or plan.chains or sweeps_to_run(plan.program) == 1
     )
 
 
@@ -58,8 +58,13 @@ cdef inline void run_steps(
     for k in range(stage.prefetches if is_prefetching(work.plan, stage) else 0):
         lookout, tile.ahead = &work.lookouts[k], ahead
         ahead[k].at, ahead[k].step = lookout.at + start * lookout.line, lookout.step
-        ahead[k].next = lookout.group - (stop - start) * lookout.step
+        ahead[k].way, ahead[k].next = LANES, lookout.group - (stop - start) * lookout.step
     (<StageFunction>stage.run[PRECISION])(tile)
+
+
+cdef inline int slot_of_stream(const Stage* stage, int k) noexcept nogil:
+    """Counting those that a step reads, and then those that it writes."""
+    return stage.reads[k] if k < stage.step_read_count else stage.writes[k - stage.step_read_count]
 
 
 cdef inline bint is_stream(const Work* work, int slot) noexcept nogil:
@@ -70,10 +75,8 @@ cdef inline bint is_stream(const Work* work, int slot) noexcept nogil:
 cdef int count_streams(const Work* work, const Stage* stage) noexcept nogil:
     """The operands that it reads or writes in place, and that move from line to line."""
     cdef int count = 0
-    for k in range(stage.step_read_count):
-        count += is_stream(work, stage.reads[k])
-    for k in range(stage.write_count):
-        count += is_stream(work, stage.writes[k])
+    for k in range(stage.step_read_count + stage.write_count):
+        count += is_stream(work, slot_of_stream(stage, k))
     return count
 
 
@@ -145,12 +148,20 @@ cdef bint writes_whole_cache_lines(
     cdef size_t block
     for k in range(stage.write_count):
         view = &work.views[stage.writes[k]]
+        if stage == work.plan.program.chain and is_fold_slot(work.plan, stage.writes[k]):
+            continue
         if view.staged or stage.writes[k] >= work.plan.program.operand_count:
             return False
         block = work.plan.operands[stage.writes[k]].across.each[0] if work.plan.stack_rows else 0
         if (<size_t>view.at | block | (view.pitch | lanes) * sizeof(real)) % CACHE_LINE:
             return False
     return True
+
+
+cdef inline bint bypasses_cache(
+    const Work* work, const Stage* stage, Py_ssize_t lanes
+) noexcept nogil:
+    return work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
 
 
 cdef inline Batch batch_across(Py_ssize_t width, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
@@ -170,7 +181,7 @@ cdef inline void ready_lanes_across(Work* work, Py_ssize_t rows, bint bypasses) 
     tile.result_group, tile.result_last = work.sweep_width, work.row_pitch
     tile.lanes_share_row = tile.ways_share_row = tile.ways_fold_together = False
     tile.fresh, tile.fresh_way, tile.bypasses_cache = ones_after(0), 0, bypasses
-    tile.reads_ahead = False
+    tile.reads_ahead = work.plan.reads_ahead and work.plan.chains
 
 
 cdef void run_across(
@@ -178,9 +189,7 @@ cdef void run_across(
 ) noexcept nogil:
     cdef Py_ssize_t width = work.sweep_width
     cdef Batch batch = batch_across(width, rows, length)
-    ready_lanes_across(
-        work, rows, work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, rows)
-    )
+    ready_lanes_across(work, rows, bypasses_cache(work, stage, rows))
     ready_tile(work, stage, &batch, width, results)
     if batch.groups > 1:
         run_turns(work, stage, &batch)
@@ -210,7 +219,7 @@ cdef void run_along(
     tile.fresh_way = LANES * ways.share_line
     tile.lanes_share_row = True
     tile.ways_share_row = tile.ways_fold_together = ways.share_line
-    tile.bypasses_cache = work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
+    tile.bypasses_cache = bypasses_cache(work, stage, lanes)
     tile.reads_ahead = work.plan.reads_ahead and ways.share_line
     ready_tile(work, stage, &batch, LANES, results)
     if ways.share_line and suits_streams(work.plan, stage, whole):

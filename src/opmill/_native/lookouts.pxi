@@ -9,7 +9,7 @@ cdef inline bint is_worth_fetching(const Plan* plan, int slot) noexcept nogil:
 cdef inline int fetched_before(const Plan* plan, const Stage* stage) noexcept nogil:
     """How many of the next tile's operands the earlier sweeps see to."""
     cdef int count = 0
-    for index in range(stage - plan.program.stages):
+    for index in range(0 if plan.chains else stage - plan.program.stages):
         if not plan.program.stages[index].is_first_sweep:
             count += plan.program.stages[index].prefetches
     return count
@@ -60,11 +60,21 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
 cdef void aim_along_lines(Work* work, const Stage* stage) noexcept nogil:
     cdef const View* view
     cdef Py_ssize_t lead = work.plan.line_lead // sizeof(real)
-    cdef int count = 0
-    for k in range(stage.step_read_count):
-        view = &work.views[stage.reads[k]]
-        if count < stage.prefetches and is_stream(work, stage.reads[k]) and not view.repeats:
+    cdef bint leads_outputs = work.plan.chains and not work.plan.bypasses_cache
+    cdef int count = 0, slot, k
+    for k in range(stage.step_read_count + (stage.write_count if leads_outputs else 0)):
+        slot = slot_of_stream(stage, k)
+        view = &work.views[slot]
+        if count < stage.prefetches and is_stream(work, slot) and not view.repeats:
             work.lookouts[count] = Lookout(view.at + lead, view.pitch, work.sweep_width, view.pitch)
             count += 1
     for k in range(count, stage.prefetches):
         work.lookouts[k] = Lookout(work.piece_results, 0, 0, 0)
+
+
+cdef void aim_prefetches(Work* work, const Stage* stage, const Window* window) noexcept nogil:
+    if stage.prefetches and is_prefetching(work.plan, stage):
+        if leads_lines(work.plan, stage):
+            aim_along_lines(work, stage)
+        else:
+            aim_at_next_tile(work, stage, window)

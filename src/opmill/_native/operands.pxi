@@ -237,6 +237,22 @@ cdef void bind(
         view.pitch = 0
 
 
+cdef inline Window window_for(const Work* work, int slot, const Window* window) noexcept nogil:
+    """Within a chain's window, what has one number for each row has just one line."""
+    cdef Window part = copy_of(window)
+    if work.plan.chains and work.plan.program.slots[slot].role in (ROW_INPUT, ROW_OUTPUT):
+        part.length = 1
+    return part
+
+
+cdef inline void view_across(Work* work, int slot, const Window* window) noexcept nogil:
+    cdef Window part = window_for(work, slot, window)
+    if is_fold_slot(work.plan, slot):
+        work.views[slot] = View(work.buffers[slot], 0, False, False)
+    else:
+        bind(work, slot, &part, True, work.sweep_width)
+
+
 cdef inline bint has_keeper(const Plan* plan) noexcept nogil:
     return plan.keeper != NO_SLOT and plan.precision == PRECISION
 
@@ -279,7 +295,7 @@ cdef void write_back(
                 add_to_output(work, slot, window)
             else:
                 transfer(
-                    work.plan, operand, operand.data, window[0],
+                    work.plan, operand, operand.data, window_for(work, slot, window),
                     view.at, view.pitch, lanes_are_rows, True,
                 )
             take_flags(work.watched)

@@ -51,6 +51,7 @@ cdef struct Stage:
 
 cdef struct Program:
     Stage* stages
+    Stage* chain  # NULL, or all the stages as one, for short rows that have a lane each
     int stage_count, sweep_count, slot_count, operand_count, constant_count, total_count
     int reduction_count, remembered_count, spared_count
     int most_folds, sweep_ways, row_ways
@@ -123,6 +124,7 @@ cdef struct Plan:
     bint folds_across_rows  # at least the sweeps that write nothing have their ways across rows
     bint maps_by_lines  # an op without rows takes its innermost axis as `along`
     bint maps_without_copies, is_plain_map
+    bint chains  # the program's chain runs in place of its stages, unless a tile is widened
     bint prefetches, prefetches_turns, prefetches_slices, fetches_for_stores, bypasses_cache
     bint leads_first_sweep, reads_ahead, reads_in_streams, spreads_turns
     Py_ssize_t line_lead  # 0, or how many bytes ahead a sweep down columns prefetches in each line
@@ -180,6 +182,15 @@ cdef inline bint can_fold_blocks(const Stage* stage) noexcept nogil:
 
 cdef inline bint needs_no_conversion(const Operand* operand, int wanted) noexcept nogil:
     return operand.type == wanted and operand.aligned and not operand.swapped
+
+
+cdef inline bint is_sliced(const Plan* plan, int slot) noexcept nogil:
+    """Of a call that goes in slices. An input that is broadcast need not."""
+    cdef const Operand* operand = &plan.operands[slot]
+    cdef Role role = plan.program.slots[slot].role
+    return role == ELEMENT_OUTPUT or (
+        role == ELEMENT_INPUT and operand.across.flat != 0 and operand.along.flat != 0
+    )
 
 
 cdef inline bint lies_in_stack(const Plan* plan, const Operand* operand) noexcept nogil:

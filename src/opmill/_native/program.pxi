@@ -37,7 +37,7 @@ cdef int copy_slots(short* slots, object numbers) except -1:
 
 cdef int read_stages(Program* program, list layouts, tuple modules) except -1:
     cdef Stage* stage
-    program.stages = <Stage*>calloc(len(layouts), sizeof(Stage))
+    program.stages = <Stage*>calloc(len(layouts) + 1, sizeof(Stage))  # and a chain
     if program.stages == NULL:
         raise MemoryError
     program.stage_count = len(layouts)
@@ -81,4 +81,9 @@ cdef int read_program(Program* program, dict layout, tuple modules) except -1:
     program.can_stack = "stacks" in layout
     program.keeps_values = "element value" in layout["slots"]
     program.operand_count = layout["operands"] + ("row_index" in layout)
-    return read_stages(program, layout["stages"], modules)
+    read_stages(program, layout["stages"], modules)
+    if "chain" in layout:
+        program.chain = &program.stages[program.stage_count]
+        read_stage(program.chain, layout["chain"], modules)
+        program.chain.step_read_count = program.chain.read_count
+    return 0

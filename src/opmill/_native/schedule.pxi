@@ -124,12 +124,13 @@ cdef bint is_lighter_than_copying(const Plan* plan, Sizes sizes) noexcept:
 
 
 cdef bint fills_enough_to_stay_in_place(const Plan* plan, Sizes sizes) noexcept:
-    """Whether a short row is one whole vector, or most of two, and transposing it would be slow."""
+    """Whether a short row is one whole vector, or most of two, and transposing it would be slow.
+    A chain makes up for that in the shorter of them.
+    """
     cdef Py_ssize_t lanes = plan.executors[plan.precision].lanes
-    if sizes.length == lanes and sweeps_to_run(plan.program) > 1:
-        return waits_on_transposes(plan, sizes, CACHE_BYTES / 2)
-    return (sizes.length == lanes or 2 * sizes.length >= 3 * lanes) and (
-        waits_on_transposes(plan, sizes, 2 * CORE_CACHE_BYTES)
+    cdef bint is_borderline = sizes.length == lanes or 2 * sizes.length == 3 * lanes
+    return waits_on_transposes(plan, sizes) and (
+        not could_chain(plan, sizes) if is_borderline else 2 * sizes.length > 3 * lanes
     )
 
 
@@ -251,6 +252,7 @@ cdef void schedule(Plan* plan) noexcept:
     plan.maps_without_copies = (
         program.sweep_count == 0 and sizes.direct and plan.across.count == plan.along.total == 1
     )
+    plan.chains = suits_chain(plan, sizes)
     if program.sweep_count == 0:
         size_map(plan, sizes)
     elif plan.stack_rows:

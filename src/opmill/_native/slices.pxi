@@ -1,5 +1,5 @@
-# A lone sweep over short packed rows. Its copies go a slice at a time, and so stay in the nearest
-# cache, without the cost of setting up so small a tile.
+# A lone sweep, or a chain, over short packed rows. Its copies go a slice at a time, and so stay in
+# the nearest cache, without the cost of setting up so small a tile.
 
 
 cdef inline bint sweeps_in_slices(const Work* work, const Window* window) noexcept nogil:
@@ -11,14 +11,14 @@ cdef inline void copy_slice(
     Work* work, const short* slots, int count, const Window* part, bint outward
 ) noexcept nogil:
     cdef char* rows
-    cdef const View* view
     cdef int quarters = 3 if work.plan.leads_first_sweep else 4 * work.plan.prefetches_slices
     for k in range(count):
-        rows = work.plan.operands[slots[k]].data + part.row * part.length * sizeof(real)
-        view = &work.views[slots[k]]
-        (scatter_packed if outward else gather_packed)(
-            view.at, view.pitch, rows, part.rows, part.length, quarters
-        )
+        slot = slots[k]
+        if is_sliced(work.plan, slot):
+            rows = work.plan.operands[slot].data + part.row * part.length * sizeof(real)
+            (scatter_packed if outward else gather_packed)(
+                work.buffers[slot], work.views[slot].pitch, rows, part.rows, part.length, quarters
+            )
 
 
 cdef inline void aim_at_last_quarter(
@@ -44,20 +44,30 @@ cdef void sweep_slices(
     cdef Batch batch
     cdef int inputs = stage.step_read_count
     for k in range(inputs + stage.write_count):
-        slot = stage.reads[k] if k < inputs else stage.writes[k - inputs]
-        work.views[slot] = View(work.buffers[slot], pitch, False, True)
-        work.bound[slot].rows = -1
-    ready_lanes_across(work, most, False)
+        slot = slot_of_stream(stage, k)
+        if is_sliced(work.plan, slot):
+            work.views[slot] = View(work.buffers[slot], pitch, False, False)
+            work.bound[slot].rows = -1
+        else:
+            view_across(work, slot, window)
+    ready_lanes_across(work, most, bypasses_cache(work, stage, window.rows))
     while first < window.rows:
         first = min(first, window.rows - width)
         part.row, part.rows = window.row + first, min(most, (window.rows - first) & -width)
         batch = batch_across(width, part.rows, part.length)
+        batch.origin.lanes = first
+        for k in range(inputs + stage.write_count):
+            slot = slot_of_stream(stage, k)
+            if is_sliced(work.plan, slot):
+                work.views[slot].at = work.buffers[slot] - first
         for k in range(inputs, stage.read_count):
             work.row_values[k - inputs] = work.buffers[stage.reads[k]] + first
         copy_slice(work, stage.reads, inputs, &part, False)
         ready_tile(work, stage, &batch, width, results + first)
         if work.plan.leads_first_sweep:
             aim_at_last_quarter(work, stage, &part)
+        else:
+            aim_prefetches(work, stage, &part)
         run_steps(work, stage, &batch, 0, part.length)
         copy_slice(work, stage.writes, stage.write_count, &part, True)
         first += part.rows

@@ -12,7 +12,7 @@ cdef bint fills_its_vectors(const Plan* plan, Sizes sizes) noexcept:
     """A copy would leave no lane idle, but that is worth less to a lone sweep."""
     cdef Py_ssize_t line = innermost_size(&plan.across)
     cdef Py_ssize_t lanes = plan.executors[plan.precision].lanes
-    cdef Py_ssize_t spare = line // 3 if sizes.length > 2 else 0
+    cdef Py_ssize_t spare = line // 3 if sizes.length > 2 or could_chain(plan, sizes) else 0
     return line >= lanes and (
         round_up(line, lanes) <= line + spare or line >= sizes.width
         or only_folds(plan.program) or (sweeps_to_run(plan.program) == 1 and sizes.length > 3)
@@ -46,7 +46,7 @@ cdef bint suits_stacks(const Plan* plan, Sizes sizes) noexcept:
         and plan.across.sizes[0] >= FEWEST_BLOCKS
         and leader.across.flat == NOT_FLAT and lies_in_stack(plan, leader)
         and fills_its_vectors(plan, sizes) and has_stackable_blocks(plan, sizes)
-        and not does_better_in_blocks(plan, sizes)
+        and (could_chain(plan, sizes) or not does_better_in_blocks(plan, sizes))
     )
 
 

@@ -62,8 +62,8 @@ cdef Gait view_stack(Work* work, int slot, const Grid* grid, const Window* windo
     if plan.program.slots[slot].role == ELEMENT_VALUE:
         view[0] = View(work.buffers[slot], work.sweep_width, False, False)
         return Gait(LANES, Leap(group, 0), Leap(grid.groups * group, 0))
-    if not is_stacked_in_place(plan, slot):
-        bind(work, slot, window, True, work.sweep_width)
+    if is_fold_slot(plan, slot) or not is_stacked_in_place(plan, slot):
+        view_across(work, slot, window)
         return gait_of(grid, 0, 0) if view.repeats else gait_of(grid, plan.stack_rows, 1)
     cdef const Operand* operand = &plan.operands[slot]
     view[0] = View(first_block(plan, slot, window.row), operand.along.flat // item, False, False)
@@ -88,7 +88,7 @@ cdef void aim_up_the_stack(
             plan.operands[slot].across.each[0] == block * <Py_ssize_t>sizeof(real)
         ):
             if 0 <= place < stage.prefetches:
-                ahead[place] = Stream(first_block(plan, slot, window.row) + lead, step, 0, 0, 0)
+                ahead[place] = Stream(first_block(plan, slot, window.row) + lead, step, LANES, 0, 0)
             place += 1
 
 
@@ -129,9 +129,7 @@ cdef void ready_stack(
 ) noexcept nogil:
     cdef Tile* tile = &work.tile
     cdef const Plan* plan = work.plan
-    ready_lanes_across(
-        work, 0, plan.bypasses_cache and writes_whole_cache_lines(work, stage, plan.stack_rows)
-    )
+    ready_lanes_across(work, 0, bypasses_cache(work, stage, plan.stack_rows))
     tile.groups, tile.whole_groups = grid.groups, grid.groups - (rows.group.back > 0)
     tile.start, tile.stop, tile.steps, tile.whole_steps = 0, lines, lines, lines
     tile.rows.group, tile.rows.way = rows.group.stride, rows.way
@@ -155,7 +153,7 @@ cdef void sweep_stack(
     cdef Tile* tile = &work.tile
     cdef const View* view
     for k in range(count):
-        slot = stage.reads[k] if k < reads else stage.writes[k - reads]
+        slot = slot_of_stream(stage, k)
         gait, view = view_stack(work, slot, &grid, window), &work.views[slot]
         to_next = gait.group.stride - lines * view.pitch
         streams[k] = Stream(view.at, view.pitch, gait.way, gait.group.back, to_next)
@@ -182,4 +180,3 @@ cdef void sweep_stack(
             streams[k].at += leaps[k].stride
         for k in range(prefetches if grid.calls > 1 else 0):
             pass_bundle(work.plan, stage, &ahead[k], rows.call.stride * lines)
-    write_back(work, stage, window, True)

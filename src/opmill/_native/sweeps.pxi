@@ -42,11 +42,7 @@ cdef void sweep_piece(
     for k in range(stage.write_count if work.plan.runs_sums else 0):
         if is_running_sum(work, stage.writes[k], window):
             start_running_sum(work, stage.writes[k], window)
-    if stage.prefetches and is_prefetching(work.plan, stage):
-        if leads_lines(work.plan, stage):
-            aim_along_lines(work, stage)
-        else:
-            aim_at_next_tile(work, stage, window)
+    aim_prefetches(work, stage, window)
     if across:
         run_across(work, stage, window.rows, window.length, results)
     else:
@@ -142,6 +138,7 @@ cdef bint sweep(Work* work, const Stage* stage, const Window* window) noexcept n
         sweep_slices(work, stage, window, results)
     elif sweeps_in_stacks(work, window):
         sweep_stack(work, stage, window, results)
+        write_back(work, stage, window, True)
     elif sweeps_in_blocks(work, stage, window):
         sweep_blocks(work, stage, window, results)
     elif has_blocks(plan) and stage.write_count:

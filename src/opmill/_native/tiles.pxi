@@ -11,7 +11,6 @@ cdef enum:
     CACHED_COLUMN_BYTES = 1024  # or at least, if it is narrowed to stay in the last-level cache
     TURN_BYTES = 16384  # the lines of columns that are taken at once
     STREAMED_TURN_BYTES = 10240  # or folded straight from memory, which likes a shorter lead
-    LED_TILE_BYTES = 8192  # as far ahead as a copy prefetches on Zen 5
     SLICE_BYTES = 6144  # each operand's part of the nearest cache
     ROW_VALUE_BYTES = 16384  # one value for each row of a tile that goes in slices
     FEWEST_INTERLEAVED_ROWS = 16
@@ -181,21 +180,22 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
 
 
 cdef bint suits_slices(const Plan* plan, Sizes sizes) noexcept:
-    """Whether one sweep does the work, and it reads and writes only packed rows of reals."""
+    """Whether one sweep or a chain does the work, on packed rows of reals."""
     cdef const Program* program = plan.program
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef const Operand* operand
     for slot in range(program.operand_count):
         operand = &plan.operands[slot]
-        if program.slots[slot].role in (ELEMENT_INPUT, ELEMENT_OUTPUT) and not (
+        if is_sliced(plan, slot) and not (
             operand.type == executor.type and not operand.swapped
             and operand.along.flat == sizes.item
             and operand.across.flat == sizes.length * sizes.item
         ):
             return False
     return (
-        sweeps_to_run(program) <= 1 and 1 < sizes.length <= executor.longest_packed_row
-        and not program.keeps_values and not plan.in_place and not plan.summed
+        (plan.chains or (sweeps_to_run(program) <= 1 and not program.keeps_values))
+        and is_sliced(plan, plan.leader) and 1 < sizes.length <= executor.longest_packed_row
+        and not plan.in_place and not plan.summed
     )
 
 
@@ -242,6 +242,15 @@ cdef inline Py_ssize_t count_columns(const Plan* plan, Sizes sizes) noexcept:
     return innermost_size(&plan.across) if plan.cut_rows else sizes.rows
 
 
+cdef void size_short_columns(Plan* plan, Sizes sizes, Py_ssize_t row_bytes) noexcept:
+    cdef Py_ssize_t rows = SHORT_ROWS_BYTES // row_bytes
+    if suits_slices(plan, sizes):
+        plan.slice_rows = whole_steps(SLICE_BYTES // row_bytes, sizes.width)
+        if sweeps_to_run(plan.program) <= 1:
+            rows = ROW_VALUE_BYTES // sizes.item
+    plan.tile_rows, plan.piece = whole_steps(rows, sizes.width), sizes.length
+
+
 cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t row_bytes = max(sizes.length, 1) * sizes.item
     cdef Py_ssize_t columns = count_columns(plan, sizes)
@@ -252,13 +261,8 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         strip = min(strip, cached_strip(plan, sizes))
     if plan.line_rows:
         strip = plan.line_rows
-    elif sizes.woven_rows or sizes.length <= STRIDED_TURN:
-        tile_bytes = LED_TILE_BYTES if gains_by_small_tiles(plan, sizes) else SHORT_ROWS_BYTES
-        plan.tile_rows = whole_steps(tile_bytes // row_bytes, sizes.width)
-        plan.piece = sizes.length
-        if suits_slices(plan, sizes):
-            plan.slice_rows = whole_steps(SLICE_BYTES // row_bytes, sizes.width)
-            plan.tile_rows = ROW_VALUE_BYTES // sizes.item
+    elif plan.chains or sizes.woven_rows or sizes.length <= STRIDED_TURN:
+        size_short_columns(plan, sizes, row_bytes)
         return
     # Wide strips read faster. Narrow ones stay in cache, which spares copying or computing again.
     cdef bint repeats_work = (

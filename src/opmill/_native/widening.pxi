@@ -26,6 +26,14 @@ cdef inline bint is_suspect_total(real total) noexcept nogil:
     return is_tiny(total) or total == INFINITY or total == -INFINITY
 
 
+cdef inline void add_up_totals(
+    Work* work, const Stage* stage, real* lines, Py_ssize_t count
+) noexcept nogil:
+    for k in range(stage.fold_count):
+        work.totals[k] = add_up_line(lines + k * work.row_pitch, count)
+    work.suspect |= stage.fold_count > 0 and is_suspect_total(work.totals[0])
+
+
 cdef inline bint is_extreme(real result) noexcept nogil:
     """Zero is left to `watch_fold`, as it also stands for a sum that a memo had no need of."""
     cdef real size = max(result, -result)

@@ -64,6 +64,11 @@ cdef inline Py_ssize_t whole_count(Py_ssize_t count, Py_ssize_t power_of_two) no
     return count >> trailing_zeros(power_of_two)
 
 
+cdef inline bint is_fold_slot(const Plan* plan, int slot) noexcept nogil:
+    """Among those that a chain writes."""
+    return plan.program.slots[slot].role in (ROW_VALUE, TOTAL)
+
+
 cdef inline bint can_part_ways(const Work* work) noexcept nogil:
     """Only if a vector has a lane for each way's result, which a widened tile's may not."""
     return work.sweep_width <= LANES * LANES
@@ -117,7 +122,7 @@ cdef real* lay_out(Work* work, real* cursor) noexcept nogil:
         role = program.slots[slot].role
         if role in (ELEMENT_INPUT, ELEMENT_OUTPUT, ELEMENT_VALUE) or plan.maps_by_lines:
             work.buffers[slot] = carve(&cursor, elements)
-        elif role in (ROW_INPUT, ROW_OUTPUT, ROW_VALUE):
+        elif role in (ROW_INPUT, ROW_OUTPUT, ROW_VALUE) or (role == TOTAL and plan.chains):
             work.buffers[slot] = carve(&cursor, work.row_pitch)
     work.block_sums = carve_sums(&cursor, program.most_folds, work.tile.sum_pitch)
     work.piece_results = carve(&cursor, program.most_folds * work.row_pitch)

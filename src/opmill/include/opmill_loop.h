@@ -10,6 +10,7 @@
 #include "opmill_blocks.h"
 #include "opmill_cursors.h"
 #include "opmill_parts.h"
+#include "opmill_chain.h"
 
 /* With AVX2, jumping over a prefetch costs a light step more than jumping out to it does. */
 #define OM_ASIDE(condition) (OM_IS_AVX2 ? __builtin_expect(condition, 0) : (condition))
@@ -236,5 +237,6 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
 #define om_run_in_phases(tile, rest, parts, ...) OM_RUN(tile, (parts, rest), __VA_ARGS__)
 #define om_run_in_parts(tile, rest, parts, reads, owners, hasty, ...) \
     om_run_in_phases(tile, rest, parts, reads, owners, hasty, 0, 0, __VA_ARGS__)
+#define om_run_chain(...) OM_OPTIONAL_1(OM_RUN_CHAIN, __VA_ARGS__)
 
 #endif

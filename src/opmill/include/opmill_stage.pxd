@@ -31,6 +31,9 @@ cdef extern from "opmill_stage.h" nogil:
     ctypedef struct Step "om_step":
         pass
 
+    ctypedef struct Chain "om_chain":
+        pass
+
     enum:
         SUM "OM_SUM"
         PROD "OM_PROD"
@@ -82,4 +85,18 @@ cdef extern from "opmill_stage.h" nogil:
         const char* parts, const char* holds, bint hasty,
         int ways, int constants, int reads, int row_reads, int writes, const char* folds,
         bint totals, int prefetches, bint spaced, bint hoists,
+    )
+    void link_rows "om_link_rows"(
+        Chain*, void (*formula)(Step*) noexcept nogil,
+        const char* reads, const char* writes, const char* results, const char* folds,
+    )
+    void link_sweep "om_link_sweep"(
+        Chain*, void (*formula)(Step*) noexcept nogil,
+        const char* reads, const char* writes, const char* results, const char* folds,
+        const char* row_reads, int prefetches,
+    )
+    void run_chain "om_run_chain"(
+        Tile*, void (*links)(Chain*) noexcept nogil,
+        int ways, int constants, int reads, int writes, int row_values, int element_values,
+        const char* saves, int prefetches,
     )
