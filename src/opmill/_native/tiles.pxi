@@ -199,9 +199,21 @@ cdef bint suits_slices(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef Py_ssize_t narrowest_kept_strip(Sizes sizes, Py_ssize_t row_bytes) noexcept:
+    """Two steps read quicker than one. On Zen 5 they do not once they crowd the core's cache, if
+    there are enough strips to share.
+    """
+    cdef bint is_crowded = 2 * sizes.width * row_bytes > KEPT_ROW_BYTES
+    if not FOLLOWS_DISTANT_LINES and is_crowded and sizes.rows > NARROW_STEPS * sizes.width:
+        return sizes.width
+    return 2 * sizes.width
+
+
 cdef Py_ssize_t kept_strip(const Plan* plan, Sizes sizes, Py_ssize_t row_bytes) noexcept:
     """Up to Zen 3, three operands' strips and their next ones would overfill the core's cache."""
-    cdef Py_ssize_t strip = whole_steps(KEPT_ROW_BYTES // 4 // row_bytes, 2 * sizes.width)
+    cdef Py_ssize_t strip = whole_steps(
+        KEPT_ROW_BYTES // 4 // row_bytes, narrowest_kept_strip(sizes, row_bytes)
+    )
     cdef Py_ssize_t narrow = whole_steps(SHORT_ROWS_BYTES // row_bytes, 2 * sizes.width)
     if (
         PREFERS_PLAIN_ACCESS and keeps_strips_of_several_arrays(plan, sizes)
@@ -218,7 +230,7 @@ cdef Py_ssize_t largest_kept_strip(const Plan* plan, Sizes sizes) noexcept:
     if not sizes.direct or keeper_for(plan, sizes) == NO_SLOT:
         return KEPT_ROW_BYTES
     if not FOLLOWS_DISTANT_LINES and sizes.rows > 4 * NARROW_STEPS * sizes.width:
-        return KEPT_ROW_BYTES * 4
+        return KEPT_ROW_BYTES * 2
     return KEPT_ROW_BYTES // 4 if PREFERS_PLAIN_ACCESS else KEPT_ROW_BYTES
 
 
@@ -269,7 +281,7 @@ cdef void size_columns(Plan* plan, Sizes sizes) noexcept:
         plan.program.keeps_values or (plan.program.sweep_count > 1 and not sizes.direct)
     )
     if repeats_work and not plan.line_rows and (
-        row_bytes * 2 * sizes.width <= largest_kept_strip(plan, sizes)
+        row_bytes * narrowest_kept_strip(sizes, row_bytes) <= largest_kept_strip(plan, sizes)
     ):
         plan.tile_rows = min(strip, kept_strip(plan, sizes, row_bytes))
         plan.piece = sizes.length
