@@ -3,6 +3,7 @@
 cdef enum:
     STACKED_BLOCK_BYTES = 65536
     MOST_STACKED_LINES = 128
+    FLAT_BLOCK = 4  # in lines
     # Beyond the cache, prefetching in the order of the addresses pays for larger blocks.
     STREAMED_BLOCK_BYTES = 524288
     MOST_STREAMED_LINES = 256
@@ -50,12 +51,22 @@ cdef bint suits_stacks(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint suits_bundles(const Plan* plan, Sizes sizes, Py_ssize_t width) noexcept:
+    """Whether each way should have a block of its own. Side by side they may leave many lanes
+    idle, and a chain's call would cost much of a flat block's work.
+    """
+    cdef Py_ssize_t line = plan.stack_rows
+    cdef bint is_flat = plan.chains and sizes.length <= FLAT_BLOCK and not (
+        only_folds(plan.program) and waits_on_memory(plan, sizes)
+    )
+    return line != width and (line < 4 * width if is_flat else 2 * line <= 3 * width)
+
+
 cdef void size_stacks(Plan* plan, Sizes sizes) noexcept:
-    """Each way has a block of its own if side by side they would leave many lanes idle."""
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef int ways = min(plan.program.sweep_ways, executor.most_ways)
-    cdef Py_ssize_t line = plan.stack_rows, width = ways * executor.lanes
-    plan.bundle_blocks = ways if line != width and 2 * line <= 3 * width else 1
+    cdef Py_ssize_t width = ways * executor.lanes
+    plan.bundle_blocks = ways if suits_bundles(plan, sizes, width) else 1
     cdef Py_ssize_t unit = rows_in_step(plan, width)
     cdef Py_ssize_t rows = min(SHORT_ROWS_BYTES // sizes.length, ROW_VALUE_BYTES) // sizes.item
     plan.tile_rows, plan.piece = max(rows // unit, 1) * unit, sizes.length
