@@ -39,6 +39,7 @@ _MACROS = {
     "avx2": ("__AVX2__", "__FMA__"),
     "avx512": ("__AVX512F__", "__AVX512DQ__", "__AVX512VL__", "__AVX512BW__"),
 }
+_ZEN_5 = ("__SSE4A__", "__AVX512VP2INTERSECT__")  # no earlier processor has both
 
 # Contraction is off so that a formula rounds alike in every sweep that repeats it.
 _FLAGS = ("-O2", "-g0", "-fPIC", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off")
@@ -117,9 +118,23 @@ def instruction_sets() -> list[str]:
                 f"OPMILL_BUILD_ISA is {wanted!r}; use all, or {list(INSTRUCTION_SETS)}"
             )
         return [name for name in INSTRUCTION_SETS if name in ("baseline", *names)]
-    defined = _ask(*compiler_command(), "-march=native", "-dM", "-E", "-x", "c", "-").split()
-    native = [name for name, macros in _MACROS.items() if set(macros) <= set(defined)]
+    native = [name for name, macros in _MACROS.items() if _is_native(macros)]
     return ["baseline", *native[-1:]]
+
+
+def _is_native(macros: Iterable[str]) -> bool:
+    defined = _ask(*compiler_command(), "-march=native", "-dM", "-E", "-x", "c", "-").split()
+    return set(macros) <= set(defined)
+
+
+def _tuning(name: str) -> tuple[str, ...]:
+    """A build that may be meant for other machines is not tuned to this one."""
+    if name == "baseline":
+        return ()
+    is_for_zen_5 = (
+        name == "avx512" and not os.environ.get("OPMILL_BUILD_ISA") and _is_native(_ZEN_5)
+    )
+    return (*_if_gcc(_GCC_INTERLEAVING), *(["-DOPMILL_QUICK_DIVIDER"] if is_for_zen_5 else []))
 
 
 def openmp_flags() -> tuple[str, ...]:
@@ -145,9 +160,8 @@ def vector_binaries(
     """A module's binaries: float32 and float64 for each instruction set, and one long double."""
     variants: dict[str, tuple[str, ...]] = {"extended": ("-DOPMILL_BITS=0", "-O1")}
     for name in sets or instruction_sets():
-        tuning = _if_gcc(_GCC_INTERLEAVING) if name != "baseline" else ()
         for bits in (32, 64):
-            own = (f"-DOPMILL_BITS={bits}", *INSTRUCTION_SETS[name], *tuning)
+            own = (f"-DOPMILL_BITS={bits}", *INSTRUCTION_SETS[name], *_tuning(name))
             variants[f"{name}_{bits}"] = (*own, *flags)
     return tuple(
         Binary(package / BINARIES / variant / f"{stem}{SUFFIX}", own)

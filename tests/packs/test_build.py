@@ -189,3 +189,11 @@ def test_a_fault_in_cython_source_is_in_the_error_and_nothing_is_stored(tmp_path
     with pytest.raises(compiler.BuildError, match=r"(?s)mine\.pyx failed.*'nonsense' is not a"):
         compiler.build([module], tmp_path / "store")
     assert not list((tmp_path / "store").iterdir())
+
+
+@pytest.mark.parametrize(("wanted", "is_tuned"), [("", True), ("all", False), ("avx512", False)])
+def test_only_a_build_for_this_machine_is_tuned_to_it(tmp_path, monkeypatch, wanted, is_tuned):
+    monkeypatch.setenv("OPMILL_BUILD_ISA", wanted)
+    monkeypatch.setattr(compiler, "_is_native", lambda macros: True)
+    binaries = compiler.vector_binaries(tmp_path, "mine", sets=["avx512"])
+    assert any("-DOPMILL_QUICK_DIVIDER" in binary.flags for binary in binaries) == is_tuned

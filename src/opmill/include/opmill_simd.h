@@ -228,9 +228,15 @@ OM_INLINE vec om_divide_by_reciprocal(vec x, vec divisor) {
 #endif
 }
 
-/* Only the widest vectors divide so slowly that the reciprocal always pays. */
+/* Only the widest vectors divide so slowly that the reciprocal always pays, and not Zen 5's floats. */
+#ifdef OPMILL_QUICK_DIVIDER
+enum { OM_DIVIDES_SLOWLY = sizeof(vec) == 64 && OPMILL_BITS == 64 };
+#else
+enum { OM_DIVIDES_SLOWLY = sizeof(vec) == 64 };
+#endif
+
 OM_INLINE vec om_divide_by_steady(vec x, vec divisor) {
-    return sizeof(vec) == 64 ? om_divide_by_reciprocal(x, divisor) : x / divisor;
+    return OM_DIVIDES_SLOWLY ? om_divide_by_reciprocal(x, divisor) : x / divisor;
 }
 
 /* weight * x, and 0 wherever the weight is 0. */
