@@ -101,7 +101,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     if not by_lines:
         window.length = 1
     for k in range(stage.read_count + stage.write_count):
-        slot = stage.reads[k] if k < stage.read_count else stage.writes[k - stage.read_count]
+        slot = slot_of_stream(stage, k)
         if slots[slot].role == ROW_VALUE:
             work.views[slot] = View(work.buffers[slot], 0, False, False)
         else:

@@ -34,7 +34,7 @@ cdef bint run_plain_map(
     cdef Sums sums = Sums(&block_sums[0], LANES, MAX_TOTALS * LANES)
     cdef Tile tile
     for k in range(stage.read_count + stage.write_count):
-        slot = stage.reads[k] if k < stage.read_count else stage.writes[k - stage.read_count]
+        slot = slot_of_stream(stage, k)
         streams[k] = Stream(<real*>plan.operands[slot].data + start, width, LANES, back, 0)
     for index in range(program.constant_count):
         constants[index] = plan.constants[index]
