@@ -73,6 +73,12 @@ def test_a_fold_down_a_middle_axis_keeps_neighbours_apart(dtype, inner):
         assert np.allclose(got, norms, 2 * np.finfo(dtype).eps, 0, equal_nan=True), outer
 
 
+@pytest.mark.parametrize("inner", [64, 65, 129, 697, 1100, 3001])
+def test_blocks_of_columns_that_tasks_take_whole_or_in_part(dtype, inner):
+    for outer, length in [(2, 301), (3, 140), (5, 37), (22, 67), (41, 33)]:
+        check(integers((outer, length, inner), dtype), 1)
+
+
 STACKED_WIDTHS = [4, 8, 13, 16, 24, 29, 32, 47, 64, 65, 96, 97, 128, 200, 1031]
 
 

@@ -48,7 +48,9 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
     cdef const Operand* operand
     cdef const Strides* strides
     cdef const Axes* axes = &plan.along if along else &plan.across
-    cdef bint has_long_runs = by_runs or innermost_size(axes) >= LONGEST_LINE
+    cdef bint keeps_to_one_run = (
+        by_runs or innermost_size(axes) >= LONGEST_LINE or (plan.cut_rows and not along)
+    )
     cdef Py_ssize_t stride
     cdef Role role
     for slot in range(plan.program.operand_count):
@@ -62,7 +64,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
         if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
             continue
         strides = &operand.along if along else &operand.across
-        stride = strides.each[axes.count - 1] if has_long_runs else strides.flat
+        stride = strides.each[axes.count - 1] if keeps_to_one_run else strides.flat
         if plan.line_rows and has_one_stride(strides, axes, plan.line_rows):
             stride = strides.each[axes.count - 1]
         repeats = stride == 0 and (role in (ELEMENT_INPUT, ROW_INPUT) or axes.total == 1)

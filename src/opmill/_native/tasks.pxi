@@ -27,6 +27,21 @@ cdef inline Py_ssize_t most_chunks(const Plan* plan, Sizes sizes, double sweep_w
     return max(sizes.length // SHORTEST_CHUNK, 2 * is_worth_halving)
 
 
+cdef inline bint has_blocks_of_columns(const Plan* plan) noexcept:
+    return plan.lanes_across_rows and plan.cut_rows
+
+
+cdef void even_out_tiles(Plan* plan, Sizes sizes) noexcept:
+    """Over a task, or over a block of columns, as no tile reaches into the next."""
+    cdef Py_ssize_t rows = plan.task_rows, unit = plan.task_unit
+    if has_blocks_of_columns(plan):
+        rows, unit = min(rows, count_columns(plan, sizes)), sizes.width
+    cdef Py_ssize_t even_share = round_up(divide_up(rows, divide_up(rows, plan.tile_rows)), unit)
+    if plan.lanes_across_rows and (plan.cut_rows or plan.across.count == 1):
+        plan.column_step = sizes.width
+    plan.tile_rows = min(plan.tile_rows, max(even_share, 2 * plan.column_step))
+
+
 cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t tasks = task_count(plan.work)
     cdef Py_ssize_t tiles = divide_up(sizes.rows, plan.tile_rows)
@@ -70,13 +85,11 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         tasks = min(tasks, round_up(tiles, 2))
     if tiles >= FEW_TILES * tasks or plan.line_rows:
         unit = plan.tile_rows
+    if has_blocks_of_columns(plan) and sizes.rows >= 2 * tasks * count_columns(plan, sizes):
+        unit = count_columns(plan, sizes)
     plan.task_unit, plan.tasks = unit, min(tasks, divide_up(sizes.rows, unit))
     plan.task_rows = round_up(divide_up(sizes.rows, plan.tasks), unit)
-    tiles = divide_up(plan.task_rows, plan.tile_rows)
-    cdef Py_ssize_t even_share = round_up(divide_up(plan.task_rows, tiles), unit)
-    if plan.lanes_across_rows and (plan.cut_rows or plan.across.count == 1):
-        plan.column_step = sizes.width
-    plan.tile_rows = min(plan.tile_rows, max(even_share, 2 * plan.column_step))
+    even_out_tiles(plan, sizes)
 
 
 cdef Py_ssize_t first_row_of(const Plan* plan, int task) noexcept nogil:
