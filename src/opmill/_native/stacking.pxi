@@ -20,9 +20,20 @@ cdef bint fills_its_vectors(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint is_led_better_in_turns(const Plan* plan, Sizes sizes) noexcept:
+    """On Zen 5, a lone fold is, once a block and the next outgrow the nearest cache."""
+    cdef Py_ssize_t columns = innermost_size(&plan.across)
+    return (
+        not FOLLOWS_DISTANT_LINES and only_folds(plan.program) and columns >= sizes.width
+        and sizes.length > SHORT_BLOCK and columns * sizes.length * sizes.item > STAGING_BYTES
+    )
+
+
 cdef bint has_stackable_blocks(const Plan* plan, Sizes sizes) noexcept:
     """A step goes down a whole block, where a large one would do better in turns."""
     cdef Py_ssize_t columns = innermost_size(&plan.across), line = columns * sizes.item
+    if is_led_better_in_turns(plan, sizes):
+        return False
     if waits_on_memory(plan, sizes) and columns >= 2 * sizes.width:
         return (
             line * sizes.length <= STREAMED_BLOCK_BYTES and line <= STREAMED_COLUMN_BYTES
