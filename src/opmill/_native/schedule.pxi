@@ -43,6 +43,13 @@ cdef bint only_folds(const Program* program) noexcept:
     )
 
 
+cdef inline bint is_copied_once(const Plan* plan, const Operand* row, Py_ssize_t item) noexcept:
+    """For all the rows that share it. Positions are so cheap that a long row's count as well."""
+    return row.type == OM_POSITION or (
+        row.across.flat == 0 and plan.across.total > 1 and plan.along.total * item <= KEPT_ROW_BYTES
+    )
+
+
 cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by_runs) noexcept:
     """Whether no operand that grows with the tile has to be copied, when lanes run this way."""
     cdef const Operand* operand
@@ -60,6 +67,8 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
         if plan.stack_rows and is_stacked_in_place(plan, slot):
             continue
         if plan.run_lanes and role == ELEMENT_INPUT and operand.along.flat == 0:  # just one line
+            continue
+        if along and role == ELEMENT_INPUT and is_copied_once(plan, operand, item):
             continue
         if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
             continue
