@@ -138,7 +138,7 @@ cdef bint gains_by_reading_ahead(const Plan* plan, Sizes sizes, double footprint
     """Zen 5's own prefetchers keep too short a lead, unless a map's stores set its pace."""
     cdef bint is_writing_map = plan.program.sweep_count == 0 and count_outputs(plan) > 0
     return (
-        not FOLLOWS_DISTANT_LINES and sizes.direct
+        not FOLLOWS_DISTANT_LINES and (sizes.direct or plan.program.sweep_count == 0)
         and footprint > 2 * (CACHE_BYTES if is_writing_map else CORE_CACHE_BYTES)
     )
 

@@ -34,19 +34,25 @@ OM_INLINE uint16_t om_to_half(float x) {
     return (uint16_t)(half | ((given.bits >> 16) & 0x8000u));
 }
 
-/* Converts a run's leading halves in vectors, and returns how many. All that have AVX2 have F16C. */
-OM_INLINE ptrdiff_t om_convert_halves(real *reals, char *halves, ptrdiff_t count, int outward) {
-    ptrdiff_t done = 0;
+/* Converts a run of halves in vectors, the last of which overlaps the others, and returns whether it
+ * could. All that have AVX2 have F16C. */
+OM_INLINE int om_convert_halves(real *reals, char *halves, ptrdiff_t count, int outward) {
 #if OPMILL_BITS == 32 && defined(__AVX2__) && defined(OM_X86)
     typedef struct { char bytes[sizeof(vec) / 2]; } half_vec;
-    _Pragma("GCC unroll 2") for (; done + OM_LANES <= count; done += OM_LANES) {
-        half_vec *const narrow = (half_vec *)(halves + 2 * done);
-        om_unaligned *const wide = (om_unaligned *)(reals + done);
-        if (outward) __asm__("vcvtps2ph $0, %1, %0" : "=m"(*narrow) : "v"(*wide));
-        else __asm__("vcvtph2ps %1, %0" : "=v"(*wide) : "m"(*narrow));
+#define OM_HALVES_AT(start) {                                                     \
+    half_vec *const narrow = (half_vec *)(halves + 2 * (start));                  \
+    om_unaligned *const wide = (om_unaligned *)(reals + (start));                 \
+    if (outward) __asm__("vcvtps2ph $0, %1, %0" : "=m"(*narrow) : "v"(*wide));    \
+    else __asm__("vcvtph2ps %1, %0" : "=v"(*wide) : "m"(*narrow));                \
+}
+    const ptrdiff_t last = count - OM_LANES;
+    if (last >= 0) {
+        _Pragma("GCC unroll 2") for (ptrdiff_t start = 0; start < last; start += OM_LANES) OM_HALVES_AT(start)
+        OM_HALVES_AT(last)
+        return 1;
     }
 #endif
-    return done;
+    return 0;
 }
 
 /* AVX2 cannot convert these in vectors, but can write their two parts into the bits of doubles. */

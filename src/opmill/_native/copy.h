@@ -13,10 +13,9 @@ OM_INLINE void om_copy_as(real *restrict tile, char *restrict array, om_span out
     const int size = om_type_sizes[type];
     for (ptrdiff_t i = 0; i < outer.count; i++, tile += outer.tile, array += outer.array) {
         const int is_run = !swapped && inner.tile == 1 && inner.array == size;
-        const ptrdiff_t done =
-            is_run && type == OM_HALF ? om_convert_halves(tile, array, inner.count, outward) : 0;
+        if (is_run && type == OM_HALF && om_convert_halves(tile, array, inner.count, outward)) continue;
 #define OM_LINE(array_stride, tile_stride)                                                    \
-    for (ptrdiff_t j = done; j < inner.count; j++) {                                          \
+    for (ptrdiff_t j = 0; j < inner.count; j++) {                                             \
         if (outward) om_put(array + j * (array_stride), tile[j * (tile_stride)], type, swapped); \
         else tile[j * (tile_stride)] = om_get(array + j * (array_stride), type, swapped);     \
     }
@@ -24,6 +23,9 @@ OM_INLINE void om_copy_as(real *restrict tile, char *restrict array, om_span out
         if (is_run) OM_LINE(size, 1)
         else if (fills_run && inner.array == 0) OM_LINE(0, 1)
         else if (fills_run && type == OM_REAL_TYPE && inner.array == 2 * size) OM_LINE(2 * size, 1)
+        else if (fills_run && type == OM_REAL_TYPE && inner.array == 3 * size) OM_LINE(3 * size, 1)
+        else if (fills_run && type == OM_REAL_TYPE && inner.array == 4 * size) OM_LINE(4 * size, 1)
+        else if (!swapped && inner.tile == 1 && type == OM_REAL_TYPE && inner.array == -size) OM_LINE(-size, 1)
         else _Pragma("GCC unroll 4") OM_LINE(inner.array, inner.tile)
     }
 }
@@ -36,7 +38,7 @@ OM_INLINE void om_count_up(real *tile, intptr_t first, om_span outer, om_span in
 }
 
 OM_INLINE int om_is_run(om_span span, int type) {
-    return span.tile == 1 && span.count >= 8 && (span.array == om_type_sizes[type] || !span.array);
+    return span.tile == 1 && span.count >= 8 && (labs(span.array) == om_type_sizes[type] || !span.array);
 }
 
 OM_INLINE void om_copy_plane(real *tile, char *array, om_span a, om_span b, int type, int swapped,

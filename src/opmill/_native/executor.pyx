@@ -49,6 +49,7 @@ cdef extern from "copy.h" nogil:
         REAL_TYPE "OM_REAL_TYPE"
         LONGEST_PACKED_ROW "OM_LONGEST_PACKED_ROW"
     const int FETCH_DISTANCE "OM_FETCH_DISTANCE"
+    const int* TYPE_SIZES "om_type_sizes"
     ctypedef struct Span "om_span":
         Py_ssize_t count, array, tile
     void gather "om_gather"(real*, char*, const Span**, int, int, Py_ssize_t) noexcept
@@ -78,6 +79,9 @@ include "folds.pxi"
 include "widening.pxi"
 include "launches.pxi"
 include "summing.pxi"
+include "boxes.pxi"
+include "relays.pxi"
+include "transfers.pxi"
 include "operands.pxi"
 include "places.pxi"
 include "lookouts.pxi"
@@ -108,6 +112,8 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
             bind(work, slot, &window, not by_lines, work.row_width)
     if is_prefetching(work.plan, stage):
         aim_past_slices(work, stage, window.row + window.rows)
+    if work.plan.reads_ahead and not work.plan.program.sweep_count:
+        fetch_next_copies(work, stage, &window)
     run_along(work, stage, window.length if by_lines else window.rows, &ways, work.piece_results)
     add_up_totals(work, stage, work.piece_results, ways.groups)
     for k in range(stage.write_count):

@@ -6,6 +6,11 @@ cdef inline bint is_worth_fetching(const Plan* plan, int slot) noexcept nogil:
     return role == ELEMENT_INPUT or (role == ELEMENT_OUTPUT and not plan.bypasses_cache)
 
 
+cdef inline bint is_narrower(const Operand* operand) noexcept nogil:
+    """Than `real`. A step's prefetches would cover only part of a wider type, and then do harm."""
+    return operand.type != OM_POSITION and TYPE_SIZES[operand.type] < <int>sizeof(real)
+
+
 cdef inline int fetched_before(const Plan* plan, const Stage* stage) noexcept nogil:
     """How many of the next tile's operands the earlier sweeps see to."""
     cdef int count = 0
@@ -20,7 +25,7 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
     cdef const Plan* plan = work.plan
     cdef const Operand* operand
     cdef Lookout* ahead = work.lookouts
-    cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along, offset
+    cdef Py_ssize_t width = work.sweep_width, item = sizeof(real), across, along, offset, size
     cdef Py_ssize_t rows_per_group = (
         width if plan.lanes_across_rows
         else width // LANES if has_ways_across_rows(work, stage) else 1
@@ -34,18 +39,19 @@ cdef void aim_at_next_tile(Work* work, const Stage* stage, const Window* window)
             continue
         offset, along = 0, operand.along.flat
         across = locate(&plan.across, &operand.across, row, window.rows, &offset)
-        if operand.type != REAL_TYPE or across <= 0 or along <= 0:
+        if not (operand.type == REAL_TYPE or is_narrower(operand)) or across <= 0 or along <= 0:
             continue
         if fetched:
             fetched -= 1
             continue
         ahead.at = <real*>(operand.data + offset + start * along)
-        if along == item:
-            ahead.step = ahead.line = width
-            ahead.group = across // item * rows_per_group
+        size = TYPE_SIZES[operand.type]
+        if along == size:
+            ahead.step = ahead.line = width * size // item
+            ahead.group = across * rows_per_group // item
         else:
             ahead.step = ahead.line = along // item
-            ahead.group = width
+            ahead.group = width * size // item
         if plan.leads_first_sweep and along == window.rows * item:
             ahead.step = divide_up(window.rows, divide_up(window.rows, width))
             ahead.group = ahead.step * plan.turn
@@ -78,3 +84,19 @@ cdef void aim_prefetches(Work* work, const Stage* stage, const Window* window) n
             aim_along_lines(work, stage)
         else:
             aim_at_next_tile(work, stage, window)
+
+
+cdef inline void fetch_next_copies(
+    const Work* work, const Stage* stage, const Window* tile
+) noexcept nogil:
+    """A map reads ahead in what it is shown, which for an input of another type is a copy."""
+    cdef const Operand* operand
+    cdef const char* following
+    cdef Py_ssize_t row_bytes
+    for k in range(stage.read_count):
+        operand = &work.plan.operands[stage.reads[k]]
+        row_bytes = tile.length * TYPE_SIZES[operand.type]
+        if is_narrower(operand) and operand.across.flat == row_bytes:
+            following = operand.data + (tile.row + tile.rows) * row_bytes
+            for line in range(tile.rows * row_bytes // CACHE_LINE):
+                fetch(following + line * CACHE_LINE, 1, True)

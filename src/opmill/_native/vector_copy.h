@@ -98,7 +98,7 @@ OM_INLINE void om_spread(real *tile, const char *array, om_span runs, ptrdiff_t 
 /* Returns whether it could. */
 OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a, om_span b,
                               ptrdiff_t lead, int outward) {
-    const om_span lanes = a.tile == 1 ? a : b, other = a.tile == 1 ? b : a;
+    om_span lanes = a.tile == 1 ? a : b, other = a.tile == 1 ? b : a;
     const size_t run = lanes.count * sizeof(real);
     if (lanes.tile != 1 || lanes.count < 2) return 0;
     if (lanes.array == 0) {
@@ -115,6 +115,10 @@ OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a,
             om_copy_long_run(outward ? in_array : in_tile, outward ? in_tile : in_array, run);
         }
         return 1;
+    }
+    if (other.array < 0) { /* the tile's lines can be taken backwards instead */
+        array += (other.count - 1) * other.array, tile += (other.count - 1) * other.tile;
+        other = (om_span){other.count, -other.array, -other.tile};
     }
     if (other.array != sizeof(real)) return 0;
     const int is_packed = lanes.array == other.count * (ptrdiff_t)sizeof(real)
