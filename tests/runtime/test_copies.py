@@ -68,3 +68,14 @@ def test_rows_that_run_backwards(dtype, length):
     out = np.empty_like(x)
     ops.softmax(x[:, ::-1], out=out[:, ::-1])
     assert np.allclose(out, ops.softmax(x), 8 * np.finfo(dtype).eps, 0)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("other", ["?", "u1", "i4", "i8", "f2", "f4", "f8"])
+def test_weights_of_another_type_that_are_spread_over_short_runs(dtype, other):
+    for shape in [*SHORT_RUNS, (9001, 2), (60, 128), (60, 129)]:
+        x = integers(shape, dtype)
+        for axis in range(x.ndim):
+            weights = np.abs(x.take([0], axis)).astype(other)
+            losses = ops.l2_loss(x, weights, reduction="none")
+            assert np.array_equal(losses, weights.astype(dtype) * x * x / 2), (shape, axis)

@@ -1,5 +1,6 @@
 # Only long runs convert in vectors, and only reals are rearranged in them. So a copy that has to do
 # both goes by way of a buffer, which holds reals in the array's order.
+# A nest is the copy's spans in that order, the innermost first.
 
 cdef enum:
     RELAY_LENGTH = 2048
@@ -13,16 +14,21 @@ cdef inline bint is_convertible_in_vectors(const Operand* operand) noexcept nogi
 
 
 cdef inline size_t reach(const Span* span) noexcept nogil:
-    """One that repeats, or runs backwards, or is none at all, counts as the farthest."""
-    return span.array - 1 if span.count > 1 else -1
+    """One that runs backwards, or is none at all, counts as the farthest."""
+    return span.array if span.count > 1 else -1
+
+
+cdef inline Py_ssize_t distinct(const Span* span) noexcept nogil:
+    return span.count if span.array else 1
 
 
 cdef inline bint gains_by_relay(const Span* nest, Py_ssize_t size) noexcept nogil:
-    """`nest` has the array's innermost span first."""
-    cdef Py_ssize_t run = nest[0].count
+    """If short runs follow each other, or single numbers that are each spread over one."""
+    cdef Py_ssize_t run = distinct(&nest[0])
     return (
-        nest[0].array == size and nest[1].array == run * size and run <= LONGEST_RELAYED_RUN
-        and run * nest[1].count * nest[2].count >= FEWEST_RELAYED
+        (nest[0].array == size or run == 1) and nest[1].array == run * size
+        and nest[0].count <= LONGEST_RELAYED_RUN
+        and nest[0].count * nest[1].count * nest[2].count >= FEWEST_RELAYED
         and not (nest[0].tile == 1 and run * size >= CONVERTED_RUN_BYTES)
     )
 
@@ -36,11 +42,12 @@ cdef void relay_part(
     cdef Span placed[COPIED_SPANS]
     cdef const Span* to_convert[COPIED_SPANS]
     cdef const Span* to_arrange[COPIED_SPANS]
-    given.depth, given.size = 1, 1
-    given.spans[0] = Span(1, nest[0].array, 1)
+    given.depth, given.size, given.spans[0] = 1, 1, Span(1, TYPE_SIZES[operand.type], 1)
     for k in range(COPIED_SPANS):
-        placed[k] = Span(nest[k].count, given.size * sizeof(real), nest[k].tile)
-        repeat_box(&given, nest[k].count, nest[k].array)
+        placed[k] = nest[k]
+        if nest[k].array:
+            placed[k].array = given.size * sizeof(real)
+            repeat_box(&given, nest[k].count, nest[k].array)
     for k in range(COPIED_SPANS):
         to_convert[COPIED_SPANS - 1 - k] = &given.spans[k] if k < given.depth else &single
         to_arrange[COPIED_SPANS - 1 - k] = &placed[k]
@@ -57,7 +64,7 @@ cdef void relay_in_parts(
     const Operand* operand, real* tile, char* array, Span* nest, bint outward
 ) noexcept nogil:
     """Cut one span, so that each part fits the buffer or can be cut along another."""
-    cdef Py_ssize_t run = nest[0].count, plane = run * nest[1].count
+    cdef Py_ssize_t run = distinct(&nest[0]), plane = run * nest[1].count
     if plane * nest[2].count <= RELAY_LENGTH:
         relay_part(operand, tile, array, nest, outward)
         return
