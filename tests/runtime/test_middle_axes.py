@@ -30,6 +30,18 @@ def test_a_fold_down_a_middle_axis_reads_nothing_beyond_the_array(dtype, inner):
         assert np.array_equal(ops.vecdot(x, y, axis=1), (x * y).sum(1))
 
 
+@pytest.mark.parametrize("inner", range(2, 9))
+def test_blocks_with_several_lines_to_a_vector(dtype, inner):
+    for outer, length in itertools.product((11, 37), (*range(31, 41), 255, 256, 263, 511)):
+        x, y = integers((2, outer, length, inner), dtype)
+        check(x, 1)
+        x[:, 0] = y[:, 0] = 1
+        cosines = (x * y).sum(1) / np.sqrt((x * x).sum(1) * (y * y).sum(1))
+        assert np.allclose(ops.cosine_similarity(x, y, axis=1), cosines, 8 * np.finfo(dtype).eps, 0)
+        factors = np.where(x == 9, 2, np.where(x == -9, -0.5, 1)).astype(dtype)
+        assert np.array_equal(ops.prod(factors, axis=1), factors.prod(1)), (outer, length)
+
+
 @pytest.mark.parametrize("inner", [2, 3, 5, 7, 8, 12, 16, 20, 31])
 @pytest.mark.parametrize("length", [2, 3, 4, 9])
 def test_small_blocks_whose_results_overlap(dtype, inner, length):

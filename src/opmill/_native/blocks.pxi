@@ -4,6 +4,7 @@
 cdef enum:
     SMALL_BLOCK_LINES = 4
     SMALL_BLOCK_BYTES = 160
+    FEWEST_STRANDED_LINES = 32  # beside which joining the strands costs little
 
 
 cdef inline Py_ssize_t spare_lanes(const Plan* plan) noexcept nogil:
@@ -81,18 +82,71 @@ cdef void fold_small_blocks(
     fold_blocks(work, stage, batch, start, results)
 
 
+cdef inline void aim_at_distant_blocks(
+    Batch* batch, const Ways* ways, Py_ssize_t size
+) noexcept nogil:
+    batch.group.lanes, batch.way.lanes = size, ways.apart * size
+
+
 cdef void fold_distant_blocks(
     Work* work, const Stage* stage, Batch* batch, const Ways* ways,
     Py_ssize_t start, Py_ssize_t lead, real* results,
 ) noexcept nogil:
     """Each vector begins with `lead` spare lanes."""
     cdef Py_ssize_t rows = work.plan.block_rows
-    batch.group.lanes = rows * batch.steps
-    batch.way.lanes = ways.apart * batch.group.lanes
+    aim_at_distant_blocks(batch, ways, rows * batch.steps)
     fold_blocks(work, stage, batch, start - lead, work.piece_results)
     for k in range(stage.fold_count):
         line = k * work.row_pitch
         close_ranks(results + line, work.piece_results + line + lead, ways, rows)
+
+
+cdef inline void add_strands(
+    char kind, real* joined, const real* vectors, const Ways* ways,
+    Py_ssize_t rows, Py_ssize_t strands, bint resumes,
+) noexcept nogil:
+    cdef vec total
+    for vector in range(ways.groups * ways.count):
+        total = load(vectors)
+        for strand in range(1, strands):
+            total = combine(kind, total, load(vectors + strand * rows))
+        store(joined, combine(kind, load(joined), total) if resumes else total)
+        joined, vectors = joined + LANES, vectors + LANES
+
+
+cdef void fold_strands(
+    Work* work, const Stage* stage, Batch* batch, const Ways* ways,
+    const Window* window, Py_ssize_t line, Py_ssize_t strands,
+) noexcept nogil:
+    """From that line on, as many steps of so many lines as there are, into `piece_results`."""
+    cdef Py_ssize_t rows = work.plan.block_rows
+    cdef Py_ssize_t lead = 0 if has_room_after(work.plan, window) else LANES - strands * rows
+    cdef real* vectors = work.piece_sums.at
+    batch.step.lines = strands
+    batch.steps = batch.whole_steps = (window.length - line) // strands
+    fold_blocks(work, stage, batch, window.row * window.length + line * rows - lead, vectors)
+    for k in range(stage.fold_count):
+        kind, first = stage.kinds[k], k * work.row_pitch
+        store(vectors + first + ways.groups * work.sweep_width, identity(kind))
+        add_strands(
+            kind, work.piece_results + first, vectors + first + lead, ways, rows, strands, line > 0
+        )
+
+
+cdef void fold_blocks_in_strands(
+    Work* work, const Stage* stage, Batch* batch, const Ways* ways,
+    const Window* window, real* results,
+) noexcept nogil:
+    """A vector holds several lines. Those left over are a step of their own."""
+    cdef Py_ssize_t rows = work.plan.block_rows, strands = LANES // rows
+    cdef Py_ssize_t left_over = window.length % strands
+    aim_at_distant_blocks(batch, ways, rows * window.length)
+    fold_strands(work, stage, batch, ways, window, 0, strands)
+    if left_over:
+        fold_strands(work, stage, batch, ways, window, window.length - left_over, left_over)
+    for k in range(stage.fold_count):
+        line = k * work.row_pitch
+        close_ranks(results + line, work.piece_results + line, ways, rows)
 
 
 cdef void sweep_blocks(
@@ -104,6 +158,9 @@ cdef void sweep_blocks(
     cdef Ways ways = ways_apart(work, window.rows // rows)
     cdef Batch batch = batch_across(work.sweep_width, ways.groups * work.sweep_width, window.length)
     ready_lanes_across(work, 0, False)
+    if 2 * rows <= LANES and window.length >= FEWEST_STRANDED_LINES:
+        fold_blocks_in_strands(work, stage, &batch, &ways, window, results)
+        return
     for vector in range(divide_up(rows, LANES)):
         column = min(vector * LANES, max(rows - LANES, 0))
         start = window.row * window.length + column
