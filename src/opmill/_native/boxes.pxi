@@ -50,9 +50,10 @@ cdef inline void find_box(
 
 
 cdef inline Py_ssize_t appeal(const Span* span, Py_ssize_t item) noexcept nogil:
-    """Its length, and much more if it can be copied in vectors."""
-    cdef bint contiguous = span.tile == 1 and span.array == item and span.count > 1
-    return span.count << 16 if contiguous else span.count
+    """Its length, and much more if it can be copied in vectors, or transposed with another."""
+    if labs(span.array) == item and span.count > 1:
+        return span.count << (24 if span.tile == 1 else 12)
+    return span.count << 12 if span.tile == 1 and span.count >= LANES else span.count
 
 
 cdef inline void order_by_appeal(const Span** spans, int count, Py_ssize_t item) noexcept nogil:

@@ -6,6 +6,7 @@ cdef enum:
     SHORT_DOUBLE_ROW = 8
     LIGHT_FOLD = 18  # in vector instructions
     SHORT_WOVEN_ROW = 128
+    SHORT_PACKED_ROW = 16  # of floats, for each row that it is woven with
     LONGEST_LINE = 4096
     QUICKEST_VECTOR_BYTES = 32  # a wider one takes about as long as its halves would
     LONG_RUN = 512  # a contiguous run that is worth a tile of its own
@@ -145,6 +146,14 @@ cdef bint fills_enough_to_stay_in_place(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef inline bint has_packed_lines(const Plan* plan, Sizes sizes) noexcept:
+    """Of woven rows, which can then be transposed far quicker than short runs are moved."""
+    return (
+        plan.operands[plan.leader].along.flat == sizes.woven_rows * sizes.item
+        and sizes.woven_rows <= plan.executors[plan.precision].longest_packed_row
+    )
+
+
 cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     """Each sweep along a row costs a little at its end, which a short row cannot make up for.
 
@@ -162,6 +171,8 @@ cdef bint suits_lanes_across_rows(const Plan* plan, Sizes sizes) noexcept:
     short_row = max(short_row, min(awkward, executor.longest_packed_row + 1))
     if sizes.woven_rows > 1:
         short_row = SHORT_WOVEN_ROW * (1 + sweeps)
+        if has_packed_lines(plan, sizes):
+            short_row = min(short_row, sizes.woven_rows * (SHORT_PACKED_ROW << plan.precision))
     elif sizes.vector_bytes == QUICKEST_VECTOR_BYTES and is_lighter_than_copying(plan, sizes):
         short_row = executor.lanes
     elif fills_enough_to_stay_in_place(plan, sizes):

@@ -139,7 +139,7 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         most_rows = MOST_FOLDED_ROWS if program.most_folds == 1 else MOST_ROWS
     elif sizes.direct:
         elements = (STREAMING_BYTES if is_read_once else swept_bytes(plan, sizes)) // sizes.item
-    elif not is_read_once and unit == 1:
+    elif not is_read_once:
         elements = SWEPT_BYTES // sizes.item
     plan.runs_sums = (
         plan.sums_whole_rows and program.running_sum_count > 0
