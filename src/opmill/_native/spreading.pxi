@@ -6,6 +6,7 @@
 
 cdef enum:
     FEWEST_SPREAD_RUNS = 16  # beside which a row's own work, done in each lane, counts for little
+    FEWEST_SHORT_RUNS = 8  # of less than a vector each, which would otherwise be copied
 
 
 cdef inline bint has_adjacent_runs(const Plan* plan, Sizes sizes, const Operand* leader) noexcept:
@@ -39,10 +40,11 @@ cdef bint suits_spreading(const Plan* plan, Sizes sizes, const Operand* leader) 
     cdef const Executor* executor = plan.executors[plan.precision]
     cdef Py_ssize_t run = innermost_size(&plan.along), width = executor.lanes * executor.most_ways
     cdef Py_ssize_t line = run * innermost_size(&plan.across)
+    cdef Py_ssize_t fewest_runs = FEWEST_SHORT_RUNS if run < executor.lanes else FEWEST_SPREAD_RUNS
     cdef bint is_narrow = line * sizes.item <= STREAMED_COLUMN_BYTES
     if (
         not plan.program.sweep_count or plan.along.count != 2
-        or plan.along.sizes[0] < FEWEST_SPREAD_RUNS or not can_repeat_rows(plan)
+        or plan.along.sizes[0] < fewest_runs or not can_repeat_rows(plan)
         or (line < width and strands_after_spreading(plan, sizes, leader) == 1)
     ):
         return False
