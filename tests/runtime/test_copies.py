@@ -79,3 +79,14 @@ def test_weights_of_another_type_that_are_spread_over_short_runs(dtype, other):
             weights = np.abs(x.take([0], axis)).astype(other)
             losses = ops.l2_loss(x, weights, reduction="none")
             assert np.array_equal(losses, weights.astype(dtype) * x * x / 2), (shape, axis)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("run", [2, 3, 4, 7, 15, 16])
+def test_a_short_run_that_repeats_through_each_block(dtype, run):
+    for blocks, repeats in [(300, 31), (300, 32), (77, 33), (50, 100), (9, 1024), (3, 20_011)]:
+        points, centres = integers((blocks, repeats, run), dtype), integers((blocks, 1, run), dtype)
+        assert np.array_equal(ops.subtract(points, centres), points - centres), repeats
+        assert np.array_equal(
+            ops.vecdot(points, centres, axis=(1, 2)), (points * centres).sum((1, 2))
+        )

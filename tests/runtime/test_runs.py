@@ -13,7 +13,9 @@ pytestmark = pytest.mark.parametrize("dtype", [np.float32, np.float64])
 
 
 @pytest.mark.parametrize("run", [2, 3, 9, 15, 16, 31, 32, 33, 49, 64, 200, 513, 1025, 4100])
-@pytest.mark.parametrize(("batch", "channels"), [(2, 3), (37, 17), (3, 130), (7, 150), (8, 150), (16, 33)])
+@pytest.mark.parametrize(
+    ("batch", "channels"), [(2, 3), (37, 17), (3, 130), (7, 150), (8, 150), (16, 33)]
+)
 def test_rows_that_lie_in_runs(dtype, batch, channels, run):
     x = integers((batch, channels, run), dtype)
     check(x, (0, 2))

@@ -95,6 +95,16 @@ OM_INLINE void om_spread(real *tile, const char *array, om_span runs, ptrdiff_t 
         for (ptrdiff_t lane = 0; lane < length; lane++) tile[lane] = om_get(array, OM_REAL_TYPE, 0);
 }
 
+enum { OM_SEED_RUNS = 16 };
+
+/* One run fills many that follow each other. Each copy doubles those that are done. */
+OM_INLINE void om_repeat_run(real *tile, char *array, ptrdiff_t length, ptrdiff_t times) {
+    const om_span seeds = {OM_SEED_RUNS, 0, length}, once = {1, 0, 0};
+    om_copy_short_runs(tile, array, once, seeds, length * sizeof(real), 0, 0);
+    for (ptrdiff_t done = OM_SEED_RUNS; done < times; done *= 2)
+        memcpy(tile + done * length, tile, om_least(done, times - done) * length * sizeof(real));
+}
+
 /* Returns whether it could. */
 OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a, om_span b,
                               ptrdiff_t lead, int outward) {
@@ -108,7 +118,11 @@ OM_INLINE int om_copy_vectors(real *tile, char *array, om_span outer, om_span a,
         return 1;
     }
     if (lanes.array == sizeof(real)) {
-        if (run <= OM_LONGEST_SHORT_RUN) om_copy_short_runs(tile, array, outer, other, run, lead, outward);
+        const int repeats = !outward && other.array == 0 && other.tile == lanes.count;
+        if (repeats && run < sizeof(vec) && other.count >= 2 * OM_SEED_RUNS)
+            for (ptrdiff_t i = 0; i < outer.count; i++)
+                om_repeat_run(tile + i * outer.tile, array + i * outer.array, lanes.count, other.count);
+        else if (run <= OM_LONGEST_SHORT_RUN) om_copy_short_runs(tile, array, outer, other, run, lead, outward);
         else for (ptrdiff_t i = 0; i < outer.count; i++) for (ptrdiff_t j = 0; j < other.count; j++) {
             char *const in_tile = (char *)(tile + i * outer.tile + j * other.tile);
             char *const in_array = array + i * outer.array + j * other.array;
