@@ -169,6 +169,16 @@ def test_columns_that_just_outgrow_a_step(dtype, columns):
     check(integers((5, 301, columns), dtype), 1)
 
 
+@pytest.mark.parametrize("columns", [2, 3, 12, 13, 60])
+def test_tall_columns_in_lines_of_whole_steps(dtype, columns):
+    for length in (*range(20_000, 20_130, 13), 2**23 // columns + 5):
+        x = np.resize(integers((997, columns), dtype), (length, columns))
+        dout = integers(columns, dtype)
+        value, pullback = opmill.vjp(ops.norm1, x, axis=0)
+        assert np.allclose(value, np.abs(x).sum(0, np.float64), 2 * np.finfo(dtype).eps, 0), length
+        assert np.array_equal(pullback(dout), dout * np.sign(x)), length
+
+
 def test_narrow_columns_with_operands_of_every_kind(dtype):
     x, per_column, per_line = (integers(shape, dtype) for shape in [(5003, 5), (5,), (5003, 1)])
     for other in (per_column, per_line, x[::-1], np.asfortranarray(x), x.astype(np.int8), 2.0):

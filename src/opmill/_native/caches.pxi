@@ -250,6 +250,9 @@ cdef bint writes_whole_lines_at_once(const Plan* plan, Sizes sizes) noexcept:
         return plan.stack_rows * sizes.item % CACHE_LINE == 0
     if plan.stack_rows:
         return plan.bundle_blocks == 1 and plan.stack_rows % sizes.width == 0
+    cdef Py_ssize_t block = plan.operands[plan.leader].across.each[0]
+    if 0 < plan.line_rows < sizes.rows and block % CACHE_LINE:
+        return False
     cdef Py_ssize_t lanes = count_columns(plan, sizes) if plan.lanes_across_rows else sizes.length
     return lanes % sizes.width == 0
 

@@ -57,10 +57,26 @@ cdef bint suits_wrapping(const Plan* plan, Sizes sizes, const Operand* leader) n
     )
 
 
-cdef Py_ssize_t strands_for(Py_ssize_t columns, Sizes sizes) noexcept:
-    """How many lines to take as one. Those left over must be none, or fill a step.
-    They are then a piece of their own, which costs about as much as two more steps in a line.
-    Wide lines are only taken in so few that the idle lanes matter too.
+cdef inline bint leaves_no_sliver(Py_ssize_t strands, Py_ssize_t columns, Sizes sizes) noexcept:
+    """The lines that are left over must be none, or fill a step."""
+    return not 0 < sizes.length % strands * columns < sizes.width
+
+
+cdef Py_ssize_t strands_of_whole_steps(Py_ssize_t columns, Sizes sizes) noexcept:
+    """0 if there are none. Such lines can bypass the cache, which is worth wider ones."""
+    cdef Py_ssize_t usual = MOST_WRAPPED_STEPS * sizes.width // columns
+    cdef bint is_huge = columns * sizes.length * sizes.item > 4 * LARGE_WRAPPED_BYTES
+    cdef Py_ssize_t most = min(2 * usual if is_huge else usual, sizes.length // AMPLE_WRAPPED_LINES)
+    cdef Py_ssize_t unit = sizes.width // min(columns & -columns, sizes.width)
+    cdef Py_ssize_t strands = round_up(max(usual // 2, 2), unit)
+    while strands <= most and not leaves_no_sliver(strands, columns, sizes):
+        strands += unit
+    return strands if strands <= most else 0
+
+
+cdef Py_ssize_t cheapest_strands(Py_ssize_t columns, Sizes sizes) noexcept:
+    """Lines left over are a piece of their own, which costs about as much as two more steps in a
+    line. Wide lines are only taken in so few that the idle lanes matter too.
     """
     cdef Py_ssize_t best = 1, least_cost = PY_SSIZE_T_MAX
     cdef Py_ssize_t wanted = max(
@@ -70,12 +86,16 @@ cdef Py_ssize_t strands_for(Py_ssize_t columns, Sizes sizes) noexcept:
         MOST_WRAPPED_STEPS * sizes.width // columns, sizes.length // FEWEST_WRAPPED_LINES
     )
     for strands in range(most, sizes.width // columns, -1):
-        left_over = sizes.length % strands * columns
-        cost = labs(strands - wanted) * columns + (2 * sizes.width if left_over else 0)
+        cost = labs(strands - wanted) * columns + (2 * sizes.width if sizes.length % strands else 0)
         cost += 0 if sizes.woven_rows else 4 * wasted_lanes(strands * columns, sizes)
-        if not 0 < left_over < sizes.width and cost < least_cost:
+        if leaves_no_sliver(strands, columns, sizes) and cost < least_cost:
             best, least_cost = strands, cost
     return best
+
+
+cdef inline Py_ssize_t strands_for(Py_ssize_t columns, Sizes sizes) noexcept:
+    """How many lines to take as one."""
+    return strands_of_whole_steps(columns, sizes) or cheapest_strands(columns, sizes)
 
 
 cdef void wrap_lines(Plan* plan, Py_ssize_t strands, Py_ssize_t columns, int axes) noexcept:
