@@ -179,6 +179,25 @@ def test_tall_columns_in_lines_of_whole_steps(dtype, columns):
         assert np.array_equal(pullback(dout), dout * np.sign(x)), length
 
 
+@pytest.mark.parametrize("length", [1537, 2000, 4112, 50_257, 300_001])
+def test_long_rows_whose_ends_lie_within_cache_lines(dtype, length):
+    rows = 2**23 // length + 1
+    x, dout = np.resize(integers((7, length), dtype), (rows, length)), integers(rows, dtype)
+    assert np.array_equal(opmill.vjp(ops.squared_norm, x, axis=1)[1](dout), 2 * dout[:, None] * x)
+    room = np.full((rows, length + 3), np.nan, dtype)
+    expected = np.resize(special.log_softmax(x[:7].astype(np.longdouble), 1).astype(dtype), x.shape)
+    assert np.allclose(ops.log_softmax(x, out=room[:, 1:-2]), expected, 8 * np.finfo(dtype).eps, 0)
+    assert np.isnan(room[:, [0, -2, -1]]).all()
+
+
+@pytest.mark.parametrize("start", [1, 4, 15])
+def test_a_large_map_is_written_from_any_place_in_a_cache_line(dtype, start):
+    x = np.resize(integers(1009, dtype), 2**23 + 77)
+    room = np.full(x.size + 16, np.nan, dtype)
+    assert np.array_equal(ops.negative(x, out=room[start:][: x.size]), -x)
+    assert np.count_nonzero(np.isnan(room)) == 16
+
+
 def test_narrow_columns_with_operands_of_every_kind(dtype):
     x, per_column, per_line = (integers(shape, dtype) for shape in [(5003, 5), (5,), (5003, 1)])
     for other in (per_column, per_line, x[::-1], np.asfortranarray(x), x.astype(np.int8), 2.0):

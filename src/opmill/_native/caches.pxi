@@ -257,18 +257,38 @@ cdef bint writes_whole_lines_at_once(const Plan* plan, Sizes sizes) noexcept:
     return lanes % sizes.width == 0
 
 
+cdef bint can_bypass_between_ends(const Plan* plan, Sizes sizes) noexcept:
+    """That of a long row, or of a map's tile. It is known to pay on Zen 5."""
+    cdef bint has_long_runs = (
+        not plan.lanes_across_rows and sizes.length * sizes.item >= SHORTEST_BYPASSED_RUN
+        if plan.program.sweep_count else not plan.maps_by_lines
+    )
+    return not FOLLOWS_DISTANT_LINES and sizes.vector_bytes == CACHE_LINE and has_long_runs
+
+
+cdef bint would_bypass_between_ends(const Plan* plan, Sizes sizes) noexcept:
+    """If the ways kept to one row."""
+    return (
+        sizes.length % sizes.width and can_bypass_between_ends(plan, sizes)
+        and should_bypass_cache(plan, sizes, footprint_of(plan, sizes))
+    )
+
+
 cdef bint should_bypass_cache(const Plan* plan, Sizes sizes, double footprint) noexcept:
     cdef int sweeps = plan.program.sweep_count
     if plan.in_place or plan.keeper != NO_SLOT:
         return False
     if only_folds(plan.program):
         return footprint > 2 * CACHE_BYTES  # its inputs would evict its results anyway
+    cdef bint can_write_whole_lines = writes_whole_lines_at_once(plan, sizes) or (
+        can_bypass_between_ends(plan, sizes) and not plan.ways_across_rows
+    )
     cdef bint stalls_on_interleaved_rows = om_is_intel() or (
         PREFERS_PLAIN_ACCESS and sweeps_to_run(plan.program) > 1
     )
     return (
         count_outputs(plan) and footprint > CACHE_BYTES * caches_filled_before_bypassing(plan)
-        and (sweeps == 0 or (sizes.direct and writes_whole_lines_at_once(plan, sizes)))
+        and (sweeps == 0 or (sizes.direct and can_write_whole_lines))
         and not (plan.ways_across_rows and stalls_on_interleaved_rows)
     )
 
@@ -278,6 +298,7 @@ cdef void choose_memory_habits(Plan* plan, Sizes sizes) noexcept:
     cdef Py_ssize_t run = plan.piece * (1 if plan.program.sweep_count else plan.tile_rows)
     (choose_prefetches_of_chain if plan.chains else choose_prefetches)(plan, sizes, footprint)
     plan.bypasses_cache = should_bypass_cache(plan, sizes, footprint)
+    plan.bypasses_between_ends = plan.bypasses_cache and can_bypass_between_ends(plan, sizes)
     plan.reads_in_streams = (
         not PREFERS_ONE_STREAM and footprint > CORE_CACHE_BYTES / 16
         and sizes.direct and run * sizes.item >= STREAM_BYTES

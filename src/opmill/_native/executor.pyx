@@ -77,6 +77,7 @@ cdef enum:
 include "work.pxi"
 include "folds.pxi"
 include "widening.pxi"
+include "bypassing.pxi"
 include "launches.pxi"
 include "summing.pxi"
 include "boxes.pxi"

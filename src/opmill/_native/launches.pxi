@@ -141,29 +141,6 @@ cdef inline bint suits_streams(
     )
 
 
-cdef bint writes_whole_cache_lines(
-    const Work* work, const Stage* stage, Py_ssize_t lanes
-) noexcept nogil:
-    cdef const View* view
-    cdef size_t block
-    for k in range(stage.write_count):
-        view = &work.views[stage.writes[k]]
-        if stage == work.plan.program.chain and is_fold_slot(work.plan, stage.writes[k]):
-            continue
-        if view.staged or stage.writes[k] >= work.plan.program.operand_count:
-            return False
-        block = work.plan.operands[stage.writes[k]].across.each[0] if work.plan.stack_rows else 0
-        if (<size_t>view.at | block | (view.pitch | lanes) * sizeof(real)) % CACHE_LINE:
-            return False
-    return True
-
-
-cdef inline bint bypasses_cache(
-    const Work* work, const Stage* stage, Py_ssize_t lanes
-) noexcept nogil:
-    return work.plan.bypasses_cache and writes_whole_cache_lines(work, stage, lanes)
-
-
 cdef inline Batch batch_across(Py_ssize_t width, Py_ssize_t rows, Py_ssize_t length) noexcept nogil:
     """Each lane is a row. The last group overlaps the others, or is padded."""
     cdef Py_ssize_t whole = whole_count(rows, width)
@@ -201,8 +178,9 @@ cdef void run_across(
         copy_down(results + k * work.row_pitch + batch.whole_groups * width, batch.back, width)
 
 
-cdef void run_along(
-    Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways, real* results
+cdef inline void run_lanes(
+    Work* work, const Stage* stage, Py_ssize_t first, Py_ssize_t lanes, const Ways* ways,
+    bint bypasses, real* results,
 ) noexcept nogil:
     """Run whole steps along each line, then one that overlaps them or is padded."""
     cdef Py_ssize_t width = ways.count * LANES
@@ -210,7 +188,7 @@ cdef void run_along(
     cdef Py_ssize_t whole = whole_count(lanes, stride), back = -lanes & (stride - 1) if whole else 0
     cdef Batch batch = Batch(
         ways.groups, 0, whole_count(lanes + stride - 1, stride), whole, back,
-        Move(ways.first_line, 0), Move(0, stride), Move(1, 0),
+        Move(ways.first_line, first), Move(0, stride), Move(1, 0),
         Move(ways.apart, LANES * ways.share_line),
     )
     cdef Tile* tile = &work.tile
@@ -219,13 +197,22 @@ cdef void run_along(
     tile.fresh_way = LANES * ways.share_line
     tile.lanes_share_row = True
     tile.ways_share_row = tile.ways_fold_together = ways.share_line
-    tile.bypasses_cache = bypasses_cache(work, stage, lanes)
+    tile.bypasses_cache = bypasses
     tile.reads_ahead = work.plan.reads_ahead and ways.share_line
     ready_tile(work, stage, &batch, LANES, results)
     if ways.share_line and suits_streams(work.plan, stage, whole):
         run_streams(work, stage, &batch)
     else:
         run_steps(work, stage, &batch, 0, batch.steps)
+
+
+cdef void run_along(
+    Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways, real* results
+) noexcept nogil:
+    if work.plan.bypasses_between_ends and has_ends_to_write_apart(work, stage, lanes, ways):
+        write_between_ends(work, stage, lanes, ways)
+    else:
+        run_lanes(work, stage, 0, lanes, ways, bypasses_cache(work, stage, lanes), results)
 
 
 cdef void sweep_along(

@@ -12,6 +12,7 @@ cdef enum:
     SHORT_BLOCK = 32  # steps that are added plainly: OM_SHORT_BLOCK
     FEWEST_RUNNING_STEPS = 4  # in a row whose sums run on
     MOST_SPREAD_VECTORS = SHORT_BLOCK  # that one row is spread over, as they are added plainly
+    SHORTEST_BYPASSED_RUN = 6144  # in bytes, beside which writing its ends apart costs little
     UNNEEDED = -1
     NO_SLOT = -1
     PRECISIONS = 3  # float, double, long double
@@ -126,6 +127,7 @@ cdef struct Plan:
     bint maps_without_copies, is_plain_map
     bint chains  # the program's chain runs in place of its stages, unless a tile is widened
     bint prefetches, prefetches_turns, prefetches_slices, fetches_for_stores, bypasses_cache
+    bint bypasses_between_ends  # of a long run that starts or ends within a cache line
     bint leads_first_sweep, reads_ahead, reads_in_streams, spreads_turns
     Py_ssize_t line_lead  # 0, or how many bytes ahead a sweep down columns prefetches in each line
     int most_streams  # 0, or how many lines a turn may take of all its operands together

@@ -161,9 +161,13 @@ cdef void size_rows(Plan* plan, Sizes sizes) noexcept:
         rows >= FEWEST_INTERLEAVED_ROWS and not (are_few_and_long or only_folds_gain)
         and (is_read_once or sizes.length <= interleaved_steps * sizes.width)
     )
+    cdef bint keeps_to_one_row = (
+        plan.runs_sums or would_write_too_many_streams(plan, sizes)
+        or (count_outputs(plan) and would_bypass_between_ends(plan, sizes))
+    )
     plan.ways_across_rows = (
         suits_interleaving or gains_by_reading_shared_rows_together(plan, sizes, rows)
-    ) and not (plan.runs_sums or would_write_too_many_streams(plan, sizes))
+    ) and not keeps_to_one_row
     plan.folds_across_rows = plan.ways_across_rows or (
         not are_few_and_long
         and (only_folds_gain or gains_by_folding_distant_rows(plan, sizes, rows))
