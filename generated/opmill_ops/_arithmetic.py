@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="968c850ea1f93286")
+_library = _rt.Library(__name__, __file__, abi=5, digest="39936c7f18211978")
 
 
 _add_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="7a4fcc2aa3d07f0f")
+_library = _rt.Library(__name__, __file__, abi=5, digest="448f179405a659c6")
 
 
 _vecdot_op = _rt.Op(

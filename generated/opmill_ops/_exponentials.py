@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="df87e42fd7335bb9")
+_library = _rt.Library(__name__, __file__, abi=5, digest="db14d9cfeae4a10c")
 
 
 _exp_op = _rt.Op(

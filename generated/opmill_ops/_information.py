@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="e0eb2f167cc62b5c")
+_library = _rt.Library(__name__, __file__, abi=5, digest="7a25554a35969b22")
 
 
 _entropy_op = _rt.Op(

@@ -639,10 +639,10 @@ cdef api void kl_divergence_hess_logits_chain(Tile* tile) noexcept nogil:
         element_values=1, saves="e", prefetches=3)
 
 
-DIGEST = "e0eb2f167cc62b5c"
+DIGEST = "7a25554a35969b22"
 LAYOUTS = br"""{
   "entropy": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "stacks": true, "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "entropy_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [31, 64], "quick_fold": true, "stacks": true, "fragile": [2], "stages": [{"function": "entropy_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "entropy_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "entropy_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2]}},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["element input", "row input", "element output", "row value"], "cost": [33, 64], "stacks": true, "stages": [{"function": "entropy_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "entropy_grad_x_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 3], "writes": [2]}], "chain": {"function": "entropy_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2]}}
   },
   "kl_divergence": {

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="baf841813d979fa9")
+_library = _rt.Library(__name__, __file__, abi=5, digest="c99464bfdbd1e51b")
 
 
 _norm1_op = _rt.Op(

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="b5c9f9230cb9b5b7")
+_library = _rt.Library(__name__, __file__, abi=5, digest="0e16d453803f550b")
 
 
 _sum_op = _rt.Op(

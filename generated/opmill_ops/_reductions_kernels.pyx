@@ -393,14 +393,14 @@ cdef api void min_grad_x_chain(Tile* tile) noexcept nogil:
         element_values=0, saves="", prefetches=2)
 
 
-DIGEST = "b5c9f9230cb9b5b7"
+DIGEST = "0e16d453803f550b"
 LAYOUTS = br"""{
   "sum": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "sum_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 64], "quick_fold": true, "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "sum_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "sum_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 64], "stacks": true, "copies_upstream": true, "stages": [{"function": "sum_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "sum_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}], "chain": {"function": "sum_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [1], "writes": [2]}}
   },
   "mean": {
-    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}], "chain": {"function": "mean_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
+    "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [4, 70], "quick_fold": true, "stacks": true, "stages": [{"function": "sum_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "mean_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2], "writes": [1]}], "chain": {"function": "mean_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},
     "grad:x": {"operands": 3, "constants": 1, "slots": ["unused", "row input", "element output", "row value"], "cost": [4, 73], "stacks": true, "stages": [{"function": "mean_grad_x_rows_0", "over": "rows", "ways": 1, "reads": [1], "writes": [3]}, {"function": "mean_grad_x_sweep_1", "over": "elements", "ways": 4, "spaced": true, "reads": [3], "writes": [2]}], "chain": {"function": "mean_grad_x_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [1], "writes": [2]}}
   },
   "prod": {

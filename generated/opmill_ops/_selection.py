@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="bd1bf40813b2b67e")
+_library = _rt.Library(__name__, __file__, abi=5, digest="6ea1798734716304")
 
 
 _maximum_op = _rt.Op(

@@ -23,6 +23,8 @@ from opmill_codegen.model import OpSpec
 
 FOLD_CODES = {"sum": "+", "count": "#", "prod": "*", "max": ">", "max_abs": "|", "min": "<"}
 _AS_THE_RUNTIME_KNOWS_THEM = str.maketrans("#|", "+>")
+_QUICK_FOLDS = (["+"], ["|"])
+"""A lone sweep's lone fold, whose lanes combine in one instruction each."""
 
 # These mirror the sizes of the runtime's tables.
 LIMITS = {
@@ -251,6 +253,7 @@ class Layout:
             "slots": self.roles,
             "cost": [self._cost(Level.ELEMENT), self._cost(Level.ROW)],
             "light": self._has_light_sweeps(),
+            "quick_fold": [self.fold_codes(each) for each in self.usual_sweeps()] in _QUICK_FOLDS,
             # An older pack lacks this: across rows, its ways' row values must be adjacent.
             "stacks": bool(self.usual_sweeps()),
             "row_index": self._slots.get(ROW_INDEX),

@@ -5,8 +5,8 @@ cdef enum:
     MOST_STREAMS = 12  # that one sweep down columns does best with, up to Zen 3
     MOST_PARTED_INPUTS = 4  # likewise along rows, where each is a stream for every way
     ORDERED_ROW_BYTES = 3072  # beside which a row's end costs little
-    SUMMED_ROW_BYTES = 512  # or that of a light sum
-    LIGHT_SUM = 5  # in vector instructions, for each array that it reads
+    QUICK_ROW_BYTES = 512  # or that of a quick fold
+    QUICK_FOLD = 5  # in vector instructions, for each array that it reads
     LIGHT_MAP = 24  # in vector instructions
     TURN_LEAD = 12288  # in bytes, as are those of one line
     SHORTEST_LEAD = 512
@@ -71,20 +71,18 @@ cdef bint would_read_too_many_streams(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
-cdef inline bint is_light_sum(const Plan* plan, Sizes sizes) noexcept:
-    cdef const Stage* stage = plan.program.stages
-    return (
-        stage.fold_count == 1 and stage.kinds[0] == b"+"
-        and plan.program.element_cost <= LIGHT_SUM * count_whole_arrays(plan, sizes)
+cdef inline bint ends_rows_quickly(const Plan* plan, Sizes sizes) noexcept:
+    return plan.program.has_quick_fold and (
+        plan.program.element_cost <= QUICK_FOLD * count_whole_arrays(plan, sizes)
     )
 
 
 cdef bint reads_cached_rows_in_order(const Plan* plan, Sizes sizes) noexcept:
     """Zen 5 reads its last-level cache best in one stream, though not its memory."""
-    cdef Py_ssize_t shortest = SUMMED_ROW_BYTES if is_light_sum(plan, sizes) else ORDERED_ROW_BYTES
+    cdef Py_ssize_t least = QUICK_ROW_BYTES if ends_rows_quickly(plan, sizes) else ORDERED_ROW_BYTES
     return (
         not FOLLOWS_DISTANT_LINES and only_folds(plan.program) and streams_once(plan, sizes)
-        and footprint_of(plan, sizes) <= CACHE_BYTES and sizes.length * sizes.item >= shortest
+        and footprint_of(plan, sizes) <= CACHE_BYTES and sizes.length * sizes.item >= least
     )
 
 

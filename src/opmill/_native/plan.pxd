@@ -57,7 +57,7 @@ cdef struct Program:
     int reduction_count, remembered_count, spared_count
     int most_folds, sweep_ways, row_ways
     int element_cost, row_cost
-    bint keeps_values, has_light_sweeps, has_fragile_fold, can_stack
+    bint keeps_values, has_light_sweeps, has_quick_fold, has_fragile_fold, can_stack
     int running_sum_count
     Slot slots[MAX_SLOTS]
 

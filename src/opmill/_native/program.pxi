@@ -78,6 +78,7 @@ cdef int read_program(Program* program, dict layout, tuple modules) except -1:
     program.remembered_count = layout.get("remembers", 0)
     program.has_fragile_fold = "fragile" in layout
     program.has_light_sweeps = "light" in layout
+    program.has_quick_fold = "quick_fold" in layout
     program.can_stack = "stacks" in layout
     program.keeps_values = "element value" in layout["slots"]
     program.operand_count = layout["operands"] + ("row_index" in layout)
