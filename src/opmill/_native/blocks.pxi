@@ -59,16 +59,19 @@ cdef inline void fold_blocks(
 
 
 cdef inline void close_ranks(
-    real* results, const real* vectors, const Ways* ways, Py_ssize_t rows
+    const Work* work, const Stage* stage, const Ways* ways, Py_ssize_t lead, real* results
 ) noexcept nogil:
-    """Put the results in order. Each vector overwrites the spare lanes of the one before."""
+    """Put `piece_results` in order. Each vector overwrites the spare lanes of the one before."""
     cdef Py_ssize_t count = ways.count, apart = ways.apart, groups = ways.groups
-    for way in range(count):
-        for group in range(groups):
-            store(
-                results + (way * apart + group) * rows,
-                load(vectors + (group * count + way) * LANES),
-            )
+    cdef Py_ssize_t rows = work.plan.block_rows
+    for k in range(stage.fold_count):
+        line, vectors = results + k * work.row_pitch, work.piece_results + k * work.row_pitch + lead
+        for way in range(count):
+            for group in range(groups):
+                store(
+                    line + (way * apart + group) * rows,
+                    load(vectors + (group * count + way) * LANES),
+                )
 
 
 cdef void fold_small_blocks(
@@ -93,12 +96,9 @@ cdef void fold_distant_blocks(
     Py_ssize_t start, Py_ssize_t lead, real* results,
 ) noexcept nogil:
     """Each vector begins with `lead` spare lanes."""
-    cdef Py_ssize_t rows = work.plan.block_rows
-    aim_at_distant_blocks(batch, ways, rows * batch.steps)
+    aim_at_distant_blocks(batch, ways, work.plan.block_rows * batch.steps)
     fold_blocks(work, stage, batch, start - lead, work.piece_results)
-    for k in range(stage.fold_count):
-        line = k * work.row_pitch
-        close_ranks(results + line, work.piece_results + line + lead, ways, rows)
+    close_ranks(work, stage, ways, lead, results)
 
 
 cdef inline void add_strands(
@@ -137,16 +137,14 @@ cdef void fold_blocks_in_strands(
     Work* work, const Stage* stage, Batch* batch, const Ways* ways,
     const Window* window, real* results,
 ) noexcept nogil:
-    """A vector holds several lines. Those left over are a step of their own."""
+    """A vector holds several lines, as a wrapped one does. Those left over take another step."""
     cdef Py_ssize_t rows = work.plan.block_rows, strands = LANES // rows
     cdef Py_ssize_t left_over = window.length % strands
     aim_at_distant_blocks(batch, ways, rows * window.length)
     fold_strands(work, stage, batch, ways, window, 0, strands)
     if left_over:
         fold_strands(work, stage, batch, ways, window, window.length - left_over, left_over)
-    for k in range(stage.fold_count):
-        line = k * work.row_pitch
-        close_ranks(results + line, work.piece_results + line, ways, rows)
+    close_ranks(work, stage, ways, 0, results)
 
 
 cdef void sweep_blocks(

@@ -64,12 +64,15 @@ cdef inline void order_by_appeal(const Span** spans, int count, Py_ssize_t item)
                 spans[i], spans[j] = spans[j], spans[i]
 
 
-cdef inline int nest_spans(const Span** spans, const Box* a, const Box* b) noexcept nogil:
-    """List those of both, and return how many there are."""
+cdef inline int nest_spans(
+    const Span** spans, const Box* a, const Box* b, Py_ssize_t item
+) noexcept nogil:
+    """List those of both by their appeal, and return how many there are."""
     cdef int count = max(a.depth + b.depth, COPIED_SPANS)
     spans[0] = &single
     for k in range(a.depth):
         spans[count - 1 - b.depth - k] = &a.spans[k]
     for k in range(b.depth):
         spans[count - 1 - k] = &b.spans[k]
+    order_by_appeal(spans, count, item)
     return count

@@ -55,11 +55,11 @@ cdef bint has_ends_to_write_apart(
 cdef void write_between_ends(
     Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways
 ) noexcept nogil:
-    """Each end is a step or more, so that it overlaps none of the lines between. A tail and the next
-    head are fetched while those are written.
+    """Each end is a step or more, so that it overlaps none of the lines between. A tail and the
+    next head are fetched while those are written. This uses up the row values and lookouts.
     """
     cdef const View* view = &work.views[stage.writes[0]]
-    cdef Py_ssize_t width = ways.count * LANES, head, tail
+    cdef Py_ssize_t width = ways.count * LANES, longest_head = width + LANES - 1, head, tail
     cdef Ways one = Ways(ways.count, True, 0, 1, 0)
     for line in range(ways.groups):
         one.first_line, head = line, lanes_to_alignment(view.at + line * view.pitch)
@@ -68,7 +68,7 @@ cdef void write_between_ends(
         tail += width if tail else 0
         for k in range(stage.write_count):
             ends = work.views[stage.writes[k]].at + line * view.pitch + lanes - tail
-            for vector in range(whole_count(tail + width, LANES) + 2):
+            for vector in range(divide_up(tail + longest_head, LANES)):
                 fetch(ends + vector * LANES, 1, True)
         if head:
             run_lanes(work, stage, 0, head, &one, False, NULL)

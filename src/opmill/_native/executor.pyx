@@ -114,7 +114,7 @@ cdef void run_row_stage(Work* work, const Stage* stage, const Window* rows) noex
     if is_prefetching(work.plan, stage):
         aim_past_slices(work, stage, window.row + window.rows)
     if work.plan.reads_ahead and not work.plan.program.sweep_count:
-        fetch_next_copies(work, stage, &window)
+        fetch_next_copies(work.plan, &window)
     run_along(work, stage, window.length if by_lines else window.rows, &ways, work.piece_results)
     add_up_totals(work, stage, work.piece_results, ways.groups)
     for k in range(stage.write_count):

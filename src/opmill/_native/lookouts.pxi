@@ -86,17 +86,15 @@ cdef void aim_prefetches(Work* work, const Stage* stage, const Window* window) n
             aim_at_next_tile(work, stage, window)
 
 
-cdef inline void fetch_next_copies(
-    const Work* work, const Stage* stage, const Window* tile
-) noexcept nogil:
+cdef inline void fetch_next_copies(const Plan* plan, const Window* tile) noexcept nogil:
     """A map reads ahead in what it is shown, which for an input of another type is a copy."""
     cdef const Operand* operand
     cdef const char* following
     cdef Py_ssize_t row_bytes
-    for k in range(stage.read_count):
-        operand = &work.plan.operands[stage.reads[k]]
-        row_bytes = tile.length * TYPE_SIZES[operand.type]
-        if is_narrower(operand) and operand.across.flat == row_bytes:
+    for slot in range(plan.program.operand_count):
+        operand = &plan.operands[slot]
+        role, row_bytes = plan.program.slots[slot].role, tile.length * TYPE_SIZES[operand.type]
+        if role == ROW_INPUT and is_narrower(operand) and operand.across.flat == row_bytes:
             following = operand.data + (tile.row + tile.rows) * row_bytes
             for line in range(tile.rows * row_bytes // CACHE_LINE):
                 fetch(following + line * CACHE_LINE, 1, True)

@@ -141,5 +141,5 @@ cdef void write_places(const Plan* plan, int slot, real* sums) noexcept nogil:
                 box.depth += 1
                 pitch *= side.axes.sizes[axis]
     spans[1] = spans[2] = &single
-    count = nest_spans(spans, &boxes[1], &boxes[0])
+    count = nest_spans(spans, &boxes[1], &boxes[0], sizeof(real))
     copy_spans(output, sums, output.data, spans, count, 0, True)

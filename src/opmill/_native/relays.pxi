@@ -10,7 +10,8 @@ cdef enum:
 
 
 cdef inline bint is_convertible_in_vectors(const Operand* operand) noexcept nogil:
-    return LANES > 1 and not operand.swapped and REAL_TYPE != operand.type < OM_LONG_DOUBLE
+    cdef bint is_other_number = operand.type != REAL_TYPE and operand.type < OM_LONG_DOUBLE
+    return LANES > 1 and is_other_number and not operand.swapped
 
 
 cdef inline size_t reach(const Span* span) noexcept nogil:
@@ -36,8 +37,8 @@ cdef inline bint gains_by_relay(const Span* nest, Py_ssize_t size) noexcept nogi
 cdef void relay_part(
     const Operand* operand, real* tile, char* array, const Span* nest, bint outward
 ) noexcept nogil:
-    cdef real room[RELAY_LENGTH + CACHE_LINE]
-    cdef real* buffer = <real*>round_up(<Py_ssize_t>&room[0], CACHE_LINE)
+    cdef real room[RELAY_LENGTH + LANES]
+    cdef real* buffer = <real*>round_up(<Py_ssize_t>&room[0], sizeof(vec))
     cdef Box given
     cdef Span placed[COPIED_SPANS]
     cdef const Span* to_convert[COPIED_SPANS]
@@ -71,7 +72,7 @@ cdef void relay_in_parts(
     cdef Span* cut = &nest[2]
     cdef Py_ssize_t most = max(RELAY_LENGTH // plane, 1), start = 0
     if nest[2].count == 1:
-        cut, most = &nest[1], RELAY_LENGTH // run & -LANES
+        cut, most = &nest[1], (RELAY_LENGTH // run) & -LANES
     cdef Py_ssize_t count = cut.count
     while start < count:
         cut.count = min(most, count - start)

@@ -16,7 +16,7 @@ cdef struct Sizes:
     # How many rows lie among each other in memory: 1 if each is contiguous, and 0 for too many
     # to take at once, which are columns that lanes can run across.
     Py_ssize_t woven_rows
-    bint direct
+    bint direct  # nothing that grows with the tile is copied
 
 
 cdef bint has_one_stride(const Strides* strides, const Axes* axes, Py_ssize_t count) noexcept:
@@ -69,7 +69,7 @@ cdef bint needs_no_copies(const Plan* plan, bint along, Py_ssize_t item, bint by
             continue
         if plan.run_lanes and role == ELEMENT_INPUT and operand.along.flat == 0:  # just one line
             continue
-        if along and role == ELEMENT_INPUT and is_copied_once(plan, operand, item):
+        if along and not by_runs and role == ELEMENT_INPUT and is_copied_once(plan, operand, item):
             continue
         if by_runs and is_summed(plan, slot):  # a tile of runs is small enough to hold its terms
             continue

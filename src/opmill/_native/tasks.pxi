@@ -27,14 +27,15 @@ cdef inline Py_ssize_t most_chunks(const Plan* plan, Sizes sizes, double sweep_w
     return max(sizes.length // SHORTEST_CHUNK, 2 * is_worth_halving)
 
 
-cdef inline bint has_blocks_of_columns(const Plan* plan) noexcept:
-    return plan.lanes_across_rows and plan.cut_rows
+cdef inline bint has_several_matrices(const Plan* plan) noexcept:
+    """Of columns, as a middle axis makes."""
+    return plan.program.sweep_count and plan.lanes_across_rows and plan.cut_rows
 
 
 cdef void even_out_tiles(Plan* plan, Sizes sizes) noexcept:
-    """Over a task, or over a block of columns, as no tile reaches into the next."""
+    """Over a task, or over one matrix, as no tile reaches into the next."""
     cdef Py_ssize_t rows = plan.task_rows, unit = plan.task_unit
-    if has_blocks_of_columns(plan):
+    if has_several_matrices(plan):
         rows, unit = min(rows, count_columns(plan, sizes)), sizes.width
     cdef Py_ssize_t even_share = round_up(divide_up(rows, divide_up(rows, plan.tile_rows)), unit)
     if plan.lanes_across_rows and (plan.cut_rows or plan.across.count == 1):
@@ -85,7 +86,7 @@ cdef void divide_work(Plan* plan, Sizes sizes) noexcept:
         tasks = min(tasks, round_up(tiles, 2))
     if tiles >= FEW_TILES * tasks or plan.line_rows:
         unit = plan.tile_rows
-    if has_blocks_of_columns(plan) and sizes.rows >= 2 * tasks * count_columns(plan, sizes):
+    if has_several_matrices(plan) and sizes.rows >= 2 * tasks * count_columns(plan, sizes):
         unit = count_columns(plan, sizes)
     plan.task_unit, plan.tasks = unit, min(tasks, divide_up(sizes.rows, unit))
     plan.task_rows = round_up(divide_up(sizes.rows, plan.tasks), unit)

@@ -46,8 +46,7 @@ cdef void transfer(
             )
             if outward and rows.spans[0].array == 0:
                 rows.spans[0].count = 1  # the lanes of a spread row all hold the same
-            count = nest_spans(spans, &rows, &elements)
-            order_by_appeal(spans, count, TYPE_SIZES[operand.type])
+            count = nest_spans(spans, &rows, &elements, TYPE_SIZES[operand.type])
             copy_spans(
                 operand, tile + row * row_pitch + element * element_pitch,
                 data + rows.offset + elements.offset, spans, count, lead, outward,

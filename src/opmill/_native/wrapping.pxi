@@ -4,12 +4,13 @@
 
 cdef enum:
     FEWEST_WRAPPED_STEPS = 2  # how wide the longer lines are
-    MOST_WRAPPED_STEPS = 8
+    MOST_WRAPPED_STEPS = 8  # or twice as many, for huge columns
     FEWEST_WRAPPED_LINES = 32
     AMPLE_WRAPPED_LINES = 128  # beside which each strand's own work counts for little
     FEWEST_WRAPPED_ELEMENTS = 3072
     FEWEST_WRAPPED_KEPT_ELEMENTS = 8192
     LARGE_WRAPPED_BYTES = 4194304  # of one array, so that a value and its gradient agree
+    HUGE_WRAPPED_BYTES = 16777216
 
 
 cdef inline Py_ssize_t wasted_lanes(Py_ssize_t columns, Sizes sizes) noexcept:
@@ -65,7 +66,7 @@ cdef inline bint leaves_no_sliver(Py_ssize_t strands, Py_ssize_t columns, Sizes 
 cdef Py_ssize_t strands_of_whole_steps(Py_ssize_t columns, Sizes sizes) noexcept:
     """0 if there are none. Such lines can bypass the cache, which is worth wider ones."""
     cdef Py_ssize_t usual = MOST_WRAPPED_STEPS * sizes.width // columns
-    cdef bint is_huge = columns * sizes.length * sizes.item > 4 * LARGE_WRAPPED_BYTES
+    cdef bint is_huge = columns * sizes.length * sizes.item > HUGE_WRAPPED_BYTES
     cdef Py_ssize_t most = min(2 * usual if is_huge else usual, sizes.length // AMPLE_WRAPPED_LINES)
     cdef Py_ssize_t unit = sizes.width // min(columns & -columns, sizes.width)
     cdef Py_ssize_t strands = round_up(max(usual // 2, 2), unit)
