@@ -211,14 +211,19 @@ cdef void choose_prefetches(Plan* plan, Sizes sizes, double footprint) noexcept:
 
 cdef void choose_prefetches_of_chain(Plan* plan, Sizes sizes, double footprint) noexcept:
     """It fetches the next slice or tile itself. A lone fold is too quick, and leaves that to the
-    copies.
+    copies, but for a share beyond Zen 5's cache.
     """
     cdef bint is_large = footprint > 2 * CORE_CACHE_BYTES
+    cdef bint is_lone_fold = only_folds(plan.program)
     plan.line_lead = line_lead_for(plan, sizes)
-    plan.prefetches = is_large and not only_folds(plan.program)
-    plan.prefetches_slices = is_large and plan.slice_rows and not plan.prefetches
+    plan.prefetches_slices = is_large and is_lone_fold and plan.slice_rows
+    plan.leads_first_sweep = (
+        not FOLLOWS_DISTANT_LINES and plan.prefetches_slices and footprint > CACHE_BYTES
+        and plan.program.chain.prefetches
+    )
+    plan.prefetches = (is_large and not is_lone_fold) or plan.leads_first_sweep
     plan.reads_ahead = waits_on_memory(plan, sizes)
-    plan.prefetches_turns = plan.leads_first_sweep = plan.fetches_for_stores = False
+    plan.prefetches_turns = plan.fetches_for_stores = False
 
 
 cdef void stagger_ways(Plan* plan, Sizes sizes) noexcept:
