@@ -35,7 +35,7 @@ OM_INLINE void om_copy_streams(om_cursor *cursors, const om_stream *from, int co
 /* Left to itself, GCC keeps an offset for each way of each stream, and x86 has too few registers.
  * So the third way is found anew in each step, by an instruction that it cannot see into. */
 #ifdef __x86_64__
-enum { OM_MOST_SPACED_STREAMS = 2 }; /* with its prefetch, one that is written counts twice */
+enum { OM_MOST_SPACED_STREAMS = 1 };
 OM_INLINE void om_find_far_ways(om_cursor *cursors, int count) {
     OM_EACH(k, count)
         __asm__("lea (%1,%2,2), %0" : "=r"(cursors[k].far), "+r"(cursors[k].at) : "r"(cursors[k].way));

@@ -94,17 +94,21 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
     }                                                                                                    \
 }
 
-/* As a `for`, this would take on an inner loop's pragma, and GCC would unroll it. */
-#define OM_FOLD_STEPS(formula, kinds, count) {                                                          \
-    ptrdiff_t steps_left = (count);                                                                     \
-    om_start_folds(t, group, folds, kinds, FOLDS, WAYS, 0);                                             \
-    if (__builtin_expect(steps_left != 0, 1)) do { OM_STEP(formula, SPACING, 0) } while (--steps_left); \
+/* As a `for`, this would take on an inner loop's pragma, and GCC would unroll it. The empty asm
+ * keeps it from spending registers on the streams' starts, to work out their ends from the count. */
+#define OM_FOLD_STEPS(formula, kinds, count) {              \
+    ptrdiff_t steps_left = (count);                         \
+    om_start_folds(t, group, folds, kinds, FOLDS, WAYS, 0); \
+    if (__builtin_expect(steps_left != 0, 1)) do {          \
+        OM_STEP(formula, SPACING, 0)                        \
+        __asm__("" : "+r"(steps_left));                     \
+    } while (--steps_left);                                 \
 }
 
 /* Whole rows, along which the lanes run. The general loop would spend most of a short row on its
  * own branches. The last step is taken as ragged, even if it goes back by nothing.
- * A first sweep's `ahead` serves only down columns. Most rows have no whole block, but if GCC were
- * told so, it would keep that loop's counter in memory. */
+ * Whole blocks and the rest share one loop: on Zen 5, taking turns with two can halve the rate at
+ * which rows are fetched. A first sweep's `ahead` serves only down columns. */
 #define OM_WHOLE_ROWS(formula, kinds) {                                              \
     enum { PREFETCHES = ROW_READS ? PREFETCHES : 0 };                                \
     const om_tile copy = *t, *const t = &copy;                                       \
@@ -114,13 +118,13 @@ OM_INLINE int om_holds_nan(const vec *values, int count) {
         vec memory[2 * FOLDS + 1], before[WAYS * FOLDS + 1];                         \
         const om_sums sums = om_start_sums(memory, kinds, FOLDS);                    \
         if (ROW_READS) om_load_row_values(t, group, row_values, ROW_READS, WAYS, 1); \
-        for (ptrdiff_t block = 0; block < blocks; block++) {                         \
-            OM_FOLD_STEPS(formula, kinds, OM_SHORT_BLOCK)                            \
+        for (ptrdiff_t block = blocks;; block--) {                                   \
+            OM_FOLD_STEPS(formula, kinds, block ? OM_SHORT_BLOCK : rest)             \
+            if (!block) break;                                                       \
             om_settle_counts(folds, kinds, FOLDS, WAYS);                             \
             om_join_ways(folds, kinds, FOLDS, WAYS, APART);                          \
             om_merge_joined(sums, folds, kinds, FOLDS);                              \
         }                                                                            \
-        OM_FOLD_STEPS(formula, kinds, rest)                                          \
         om_go_back(reads, t->reads, READS);                                          \
         om_copy_folds(before, folds, FOLDS, WAYS);                                   \
         OM_STEP(formula, SPACING, 0)                                                 \
@@ -203,7 +207,7 @@ OM_INLINE int om_is_short_turn(const om_tile *t) {
         enum { MAY_FETCH_FOR_STORES = OM_MOST_WAYS > 1 && ((spaced) || PREFETCHES) };              \
         enum { ONLY_FOLDS = WAYS > 1 && (spaced) && !WRITES };                                     \
         enum { APART = (totals) || WAYS > OM_LANES ? 1 : WAYS };                                   \
-        enum { IS_CROWDED = READS + 2 * WRITES > OM_MOST_SPACED_STREAMS };                         \
+        enum { IS_CROWDED = READS + WRITES > OM_MOST_SPACED_STREAMS };                             \
         enum { SPACING = !(spaced) ? OM_ADJACENT : IS_CROWDED ? OM_CROWDED : OM_SPACED };          \
         om_tile *const t = (tile_);                                                                \
         const int bypasses_cache = t->bypasses_cache, prefetching = t->ahead != NULL;              \
