@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="d8e26aa2968a5617")
+_library = _rt.Library(__name__, __file__, abi=5, digest="49bec364e3869b84")
 
 
 _log_loss_op = _rt.Op(

@@ -21,7 +21,7 @@ cdef extern from "opmill_math.h" nogil:
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec log "om_log"(vec)
     vec log1p_unit "om_log1p_unit"(vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec power_by_steady "om_power_by_steady"(vec, vec)
     vec sign "om_sign"(vec)
     vec tanh "om_tanh"(vec)
@@ -581,8 +581,9 @@ cdef inline void weighted_cross_entropy_with_logits_grad_targets_map_formula(Ste
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
     cdef vec term = log1p_unit(odds)
-    cdef vec term_2 = weigh(pos_weight, maximum(-logits, number(0.0)) + term) - (maximum(logits, number(0.0)) + term)
-    write(step, 0, weigh(dout, term_2))
+    cdef vec term_2 = weigh(pos_weight, maximum_by_number(-logits, number(0.0)) + term)
+    cdef vec term_3 = weigh(dout, term_2 - (maximum_by_number(logits, number(0.0)) + term))
+    write(step, 0, term_3)
 
 cdef api void weighted_cross_entropy_with_logits_grad_targets_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_targets_map_formula,
@@ -653,8 +654,9 @@ cdef inline void weighted_cross_entropy_with_logits_grad_pos_weight_map_formula(
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec odds = exp_nonpositive(-abs(logits))
-    cdef vec term = weigh(targets, maximum(-logits, number(0.0)) + log1p_unit(odds))
-    write(step, 0, weigh(dout, where(isnan(logits), logits, term)))
+    cdef vec term = maximum_by_number(-logits, number(0.0)) + log1p_unit(odds)
+    cdef vec term_2 = weigh(dout, where(isnan(logits), logits, weigh(targets, term)))
+    write(step, 0, term_2)
 
 cdef api void weighted_cross_entropy_with_logits_grad_pos_weight_map(Tile* tile) noexcept nogil:
     run(tile, weighted_cross_entropy_with_logits_grad_pos_weight_map_formula,
@@ -1139,7 +1141,7 @@ cdef api void sigmoid_focal_loss_hess_logits_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "d8e26aa2968a5617"
+DIGEST = "49bec364e3869b84"
 LAYOUTS = br"""{
   "log_loss": {
     "value": {"operands": 4, "constants": 2, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 100], "checks": 1, "preparation": {"function": "log_loss_value_preparation", "over": "call", "ways": 1}, "stages": [{"function": "log_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

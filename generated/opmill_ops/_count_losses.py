@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="61189e73033bf4cb")
+_library = _rt.Library(__name__, __file__, abi=5, digest="4232a18aa568b325")
 
 
 _log_poisson_op = _rt.Op(

@@ -18,12 +18,12 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
-    vec clip "om_clip"(vec, vec, vec)
+    vec clip_by_number "om_clip_by_number"(vec, vec, vec)
     vec exp "om_exp"(vec)
     vec expm1 "om_expm1"(vec)
     vec expm1_small "om_expm1_small"(vec)
     vec log_of_normal "om_log_of_normal"(vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
 
@@ -106,7 +106,7 @@ cdef inline void log_poisson_grad_predictions_map_formula(Step* step) noexcept n
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
@@ -127,7 +127,7 @@ cdef inline void log_poisson_scaled_unweighted_grad_predictions_map_formula(Step
     cdef vec upstream = constant(step, 0)
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec out = where(equal(predictions, number(INFINITY)), rate + number(0.0) * labels, rate - weigh(labels, predictions))
@@ -166,7 +166,7 @@ cdef inline void log_poisson_hess_predictions_map_formula(Step* step) noexcept n
     cdef vec weights = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     write(step, 0, weigh(weights, term_2))
@@ -185,7 +185,7 @@ cdef inline void log_poisson_full_value_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum_by_number(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -206,7 +206,7 @@ cdef api void log_poisson_full_value_map(Tile* tile) noexcept nogil:
 cdef inline void log_poisson_full_unweighted_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
-    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum_by_number(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -228,7 +228,7 @@ cdef inline void log_poisson_full_total_map_formula(Step* step) noexcept nogil:
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum_by_number(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -255,7 +255,7 @@ cdef inline void log_poisson_full_grad_labels_map_formula(Step* step) noexcept n
     cdef vec predictions = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
-    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum_by_number(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec term = where(less_equal(labels, number(1.0)), -predictions, number(0.5) / labels - log_ratio)
     write(step, 0, weigh(dout, term))
@@ -275,11 +275,11 @@ cdef inline void log_poisson_full_grad_predictions_map_formula(Step* step) noexc
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
-    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum_by_number(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -304,7 +304,7 @@ cdef inline void log_poisson_full_lone_grad_predictions_map_formula(Step* step) 
     cdef vec labels = read(step, 3)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rate = exp(predictions)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), term + (number(1.0) - labels), rate - labels)
     cdef vec term_3 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * term_2, number(0.0))
@@ -326,7 +326,7 @@ cdef inline void log_poisson_full_grad_weights_map_formula(Step* step) noexcept 
     cdef vec predictions = read(step, 3)
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
-    cdef vec log_count = log_of_normal(maximum(labels, number(1.0)))
+    cdef vec log_count = log_of_normal(maximum_by_number(labels, number(1.0)))
     cdef vec log_ratio = predictions - log_count
     cdef vec deviance = where(equal(log_ratio, number(INFINITY)), number(INFINITY), labels * (expm1(log_ratio) - log_ratio))
     cdef vec least = number(0.5) * (number(1.8378770664093453) + log_count)
@@ -433,7 +433,7 @@ cdef inline void gamma_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * (term + (number(1.0) - labels)), number(1.0) - ratio)
@@ -456,7 +456,7 @@ cdef inline void gamma_loss_scaled_unweighted_grad_predictions_map_formula(Step*
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * (term + (number(1.0) - labels)), number(1.0) - ratio)
@@ -499,7 +499,7 @@ cdef inline void gamma_loss_hess_predictions_map_formula(Step* step) noexcept no
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec half = exp(number(-0.5) * predictions)
-    cdef vec term = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef mask holds = logical_and(equal(labels, number(0.0)), equal(half, number(INFINITY)))
     cdef vec ratio = where(holds, number(0.0), labels * half * half)
     cdef vec term_2 = where(less(abs(predictions), number(0.5)), half * half * (term + (number(1.0) - labels)), number(1.0) - ratio)
@@ -659,7 +659,7 @@ cdef inline void tweedie_loss_grad_predictions_map_formula(Step* step) noexcept 
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec decay = exp(term * predictions)
-    cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term_5 = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
     cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * (term_5 + (number(1.0) - labels)), rising - falling)
@@ -687,7 +687,7 @@ cdef inline void tweedie_loss_scaled_unweighted_grad_predictions_map_formula(Ste
     cdef vec predictions = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec decay = exp(term * predictions)
-    cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term_5 = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
     cdef vec term_6 = where(less(abs(predictions), number(0.5)), decay * (term_5 + (number(1.0) - labels)), rising - falling)
@@ -765,7 +765,7 @@ cdef inline void tweedie_loss_hess_predictions_map_formula(Step* step) noexcept 
     cdef vec predictions = read(step, 1)
     cdef vec labels = read(step, 2)
     cdef vec decay = exp(term * predictions)
-    cdef vec term_4 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term_4 = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef vec rising = exp(term_2 * predictions)
     cdef vec falling = weigh(labels, decay)
     cdef vec term_5 = where(less(abs(predictions), number(0.5)), decay * (term_4 + (number(1.0) - labels)), rising - falling)
@@ -778,7 +778,7 @@ cdef api void tweedie_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "61189e73033bf4cb"
+DIGEST = "4232a18aa568b325"
 LAYOUTS = br"""{
   "log_poisson": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 39], "stages": [{"function": "log_poisson_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

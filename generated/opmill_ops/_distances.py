@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="448f179405a659c6")
+_library = _rt.Library(__name__, __file__, abi=5, digest="7be46458f41c7fc7")
 
 
 _vecdot_op = _rt.Op(

@@ -14,7 +14,7 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
-    vec clip "om_clip"(vec, vec, vec)
+    vec clip_by_number "om_clip_by_number"(vec, vec, vec)
     vec copysign "om_copysign"(vec, vec)
     vec divide_by_steady "om_divide_by_steady"(vec, vec)
     vec sign "om_sign"(vec)
@@ -179,7 +179,7 @@ cdef inline void cosine_similarity_value_rows_2_formula(Step* step) noexcept nog
     cdef vec lengths_2 = length * length_2
     cdef vec term_8 = where(equal(lengths_2, number(0.0)), number(INFINITY), lengths_2)
     cdef vec cosine = where(is_infinite, term_3 / term_7, term_6 / term_8)
-    cdef vec out = clip(cosine, number(-1.0), number(1.0))
+    cdef vec out = clip_by_number(cosine, number(-1.0), number(1.0))
     write(step, 0, out)
 
 cdef api void cosine_similarity_value_rows_2(Tile* tile) noexcept nogil:
@@ -811,7 +811,7 @@ cdef api void manhattan_distance_joint_grad_chain(Tile* tile) noexcept nogil:
         element_values=0, saves="", prefetches=3)
 
 
-DIGEST = "448f179405a659c6"
+DIGEST = "7be46458f41c7fc7"
 LAYOUTS = br"""{
   "vecdot": {
     "value": {"operands": 3, "constants": 1, "slots": ["element input", "element input", "row output", "row value"], "cost": [8, 64], "quick_fold": true, "stacks": true, "fragile": [3], "stages": [{"function": "vecdot_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [3], "kinds": "+"}, {"function": "vecdot_value_rows_1", "over": "rows", "ways": 1, "reads": [3], "writes": [2]}], "chain": {"function": "vecdot_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1], "writes": [2, 3]}},

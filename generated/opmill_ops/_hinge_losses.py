@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="0ef1cb4d35f8b8c9")
+_library = _rt.Library(__name__, __file__, abi=5, digest="811f74930c506efc")
 
 
 _hinge_loss_op = _rt.Op(

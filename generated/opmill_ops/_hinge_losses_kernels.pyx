@@ -15,7 +15,7 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec heaviside "om_heaviside"(vec, vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec sign "om_sign"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -30,7 +30,7 @@ cdef inline void hinge_loss_value_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
@@ -49,7 +49,7 @@ cdef inline void hinge_loss_unweighted_total_map_formula(Step* step) noexcept no
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
     fold(step, 0, SUM, out)
@@ -69,7 +69,7 @@ cdef inline void hinge_loss_total_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
@@ -117,7 +117,7 @@ cdef inline void hinge_loss_grad_predictions_map_formula(Step* step) noexcept no
     cdef vec active = heaviside(shortfall, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), -weigh(side * active, dout), number(0.0))
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     write(step, 0, term)
@@ -143,7 +143,7 @@ cdef inline void hinge_loss_scaled_grad_predictions_map_formula(Step* step) noex
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
     write(step, 0, where(counts, -weigh(side * active, dout), number(0.0)))
@@ -166,7 +166,7 @@ cdef inline void hinge_loss_scaled_unweighted_grad_predictions_map_formula(Step*
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
     cdef vec active = heaviside(shortfall, number(0.0))
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
     write(step, 0, -weigh(side * active, upstream))
@@ -189,7 +189,7 @@ cdef inline void hinge_loss_grad_weights_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
     cdef vec shortfall = number(1.0) - side * predictions
-    cdef vec out = maximum(shortfall, number(0.0))
+    cdef vec out = maximum_by_number(shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     cdef vec term = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
     write(step, 0, weigh(upstream, term))
@@ -230,7 +230,7 @@ cdef inline void squared_hinge_loss_value_map_formula(Step* step) noexcept nogil
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef vec weighted = where(counts, weights * out, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
@@ -249,7 +249,7 @@ cdef inline void squared_hinge_loss_unweighted_total_map_formula(Step* step) noe
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
@@ -269,7 +269,7 @@ cdef inline void squared_hinge_loss_total_map_formula(Step* step) noexcept nogil
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
@@ -294,7 +294,7 @@ cdef inline void squared_hinge_loss_grad_labels_map_formula(Step* step) noexcept
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = where(logical_and(counts, not_equal(upstream, number(0.0))), weights * upstream, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec term = where(not_equal(dout, number(0.0)), number(-4.0) * dout * weigh(shortfall, predictions), number(0.0))
     write(step, 0, term)
 
@@ -314,7 +314,7 @@ cdef inline void squared_hinge_loss_grad_predictions_map_formula(Step* step) noe
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), number(-2.0) * dout * side * shortfall, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
@@ -340,7 +340,7 @@ cdef inline void squared_hinge_loss_scaled_grad_predictions_map_formula(Step* st
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec term = where(counts, number(-2.0) * dout * side * shortfall, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
@@ -372,7 +372,7 @@ cdef inline void squared_hinge_loss_scaled_unweighted_grad_predictions_map_formu
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, holds)
@@ -395,7 +395,7 @@ cdef inline void squared_hinge_loss_grad_weights_map_formula(Step* step) noexcep
     cdef vec offset = read(step, 4)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec out = shortfall * shortfall
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     cdef vec term = where(logical_or(counts, logical_and(isfinite(out), holds)), out - offset, number(0.0))
@@ -415,7 +415,7 @@ cdef inline void squared_hinge_loss_hess_predictions_map_formula(Step* step) noe
     cdef vec predictions = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec side = number(2.0) * labels - number(1.0)
-    cdef vec shortfall = maximum(number(1.0) - side * predictions, number(0.0))
+    cdef vec shortfall = maximum_by_number(number(1.0) - side * predictions, number(0.0))
     cdef vec term = where(counts, number(-2.0) * weights * side * shortfall, number(0.0))
     cdef mask holds = logical_or(equal(labels, number(0.0)), equal(labels, number(1.0)))
     require(step, 1, logical_or(holds, logical_not(counts)))
@@ -428,7 +428,7 @@ cdef api void squared_hinge_loss_hess_predictions_map(Tile* tile) noexcept nogil
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "0ef1cb4d35f8b8c9"
+DIGEST = "811f74930c506efc"
 LAYOUTS = br"""{
   "hinge_loss": {
     "value": {"operands": 4, "constants": 1, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 29], "checks": 1, "checks_values": true, "stages": [{"function": "hinge_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 0, 1], "writes": [3]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="00792587cfa17a5d")
+_library = _rt.Library(__name__, __file__, abi=5, digest="9af0550ecb10a292")
 
 
 _var_op = _rt.Op(

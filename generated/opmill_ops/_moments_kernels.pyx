@@ -16,7 +16,7 @@ cdef extern from "opmill_math.h" nogil:
     vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
     vec divide_by_steady "om_divide_by_steady"(vec, vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec sqrt "om_sqrt"(vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -28,7 +28,7 @@ cdef extern from "opmill_math.h" nogil:
 cdef inline void var_value_preparation_formula(Step* step) noexcept nogil:
     cdef vec ddof = constant(step, 0)
     cdef vec row_size = constant(step, 1)
-    cdef vec freedom = maximum(row_size - ddof, number(0.0))
+    cdef vec freedom = maximum_by_number(row_size - ddof, number(0.0))
     write(step, 0, freedom)
 
 cdef api void var_value_preparation(Tile* tile) noexcept nogil:
@@ -85,9 +85,9 @@ cdef inline void var_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec out = where(equal(term, term_2), number(0.0), term_7) / freedom
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec out = where(equal(term, term_2), number(0.0), term_6 * term_7) / freedom
     write(step, 0, out)
 
 cdef api void var_value_rows_2(Tile* tile) noexcept nogil:
@@ -118,7 +118,7 @@ cdef api void var_value_chain(Tile* tile) noexcept nogil:
 cdef inline void var_grad_x_preparation_formula(Step* step) noexcept nogil:
     cdef vec ddof = constant(step, 0)
     cdef vec row_size = constant(step, 1)
-    cdef vec freedom = maximum(row_size - ddof, number(0.0))
+    cdef vec freedom = maximum_by_number(row_size - ddof, number(0.0))
     write(step, 0, number(2.0) / freedom)
 
 cdef api void var_grad_x_preparation(Tile* tile) noexcept nogil:
@@ -238,9 +238,9 @@ cdef inline void std_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec term_8 = where(equal(term, term_2), number(0.0), term_7) / freedom
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec term_8 = where(equal(term, term_2), number(0.0), term_6 * term_7) / freedom
     cdef vec out = sqrt(term_8)
     write(step, 0, out)
 
@@ -309,7 +309,7 @@ cdef inline void std_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term / row_size
-    cdef vec term_6 = maximum(term_4 - weigh(term, residue), number(0.0))
+    cdef vec term_6 = maximum_by_number(term_4 - weigh(term, residue), number(0.0))
     cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
     cdef vec term_8 = where(equal(term_2, term_3), number(0.0), term_6 * term_7)
     cdef vec out = sqrt(term_8 / freedom)
@@ -381,9 +381,9 @@ cdef inline void layer_norm_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_2 = read(step, 1)
     cdef vec term_3 = read(step, 2)
     cdef vec residue = term / row_size
-    cdef vec term_4 = maximum(term_2 - weigh(term, residue), number(0.0)) / row_size
+    cdef vec term_4 = maximum_by_number(term_2 - weigh(term, residue), number(0.0))
     cdef vec term_5 = where(rare(equal(term_3, number(INFINITY))), number(0.0), epsilon)
-    cdef vec variance = term_4 + term_5
+    cdef vec variance = term_4 / row_size + term_5
     cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
     write(step, 0, residue)
     write(step, 1, inverse)
@@ -467,9 +467,9 @@ cdef inline void layer_norm_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term_6 = where(not_equal(term, number(0.0)), term / row_size, number(0.0))
     cdef vec term_7 = where(not_equal(term_2, number(0.0)), term_2 / row_size, number(0.0))
     cdef vec residue = term_3 / row_size
-    cdef vec term_8 = maximum(term_4 - weigh(term_3, residue), number(0.0)) / row_size
+    cdef vec term_8 = maximum_by_number(term_4 - weigh(term_3, residue), number(0.0))
     cdef mask holds = rare(equal(term_5, number(INFINITY)))
-    cdef vec variance = term_8 + where(holds, number(0.0), epsilon)
+    cdef vec variance = term_8 / row_size + where(holds, number(0.0), epsilon)
     cdef vec inverse = where(equal(variance, number(0.0)), number(0.0), number(1.0) / sqrt(variance))
     write(step, 0, term_6)
     write(step, 1, weigh(term_7 - weigh(term_6, residue), inverse))
@@ -654,7 +654,7 @@ cdef api void layer_norm_joint_grad_chain(Tile* tile) noexcept nogil:
         element_values=0, saves="fg", prefetches=3)
 
 
-DIGEST = "00792587cfa17a5d"
+DIGEST = "9af0550ecb10a292"
 LAYOUTS = br"""{
   "var": {
     "value": {"operands": 2, "constants": 3, "slots": ["element input", "row output", "row value", "row value", "row value", "row value", "row value", "row value", "row value"], "cost": [24, 165], "light": true, "stacks": true, "fragile": [7], "remembers": 6, "preparation": {"function": "var_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "var_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2, 3, 4, 5], "kinds": "><++"}, {"function": "var_value_rows_1", "over": "rows", "ways": 1, "reads": [5, 4], "writes": [6]}, {"function": "var_value_sweep_2", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0, 4, 6], "folds": [7, 8], "kinds": "++"}, {"function": "var_value_rows_2", "over": "rows", "ways": 1, "reads": [2, 3, 7, 8, 4], "writes": [1]}], "chain": {"function": "var_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1, 2, 3, 4, 5, 7, 8]}},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="1ff87f8250f42712")
+_library = _rt.Library(__name__, __file__, abi=5, digest="e97e7559924bc946")
 
 
 _negative_binomial_loss_op = _rt.Op(

@@ -15,7 +15,7 @@ cdef extern from "opmill_math.h" nogil:
     mask logical_or "om_logical_or"(mask, mask)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
-    vec clip "om_clip"(vec, vec, vec)
+    vec clip_by_number "om_clip_by_number"(vec, vec, vec)
     vec digamma "om_digamma"(vec)
     vec exp "om_exp"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
@@ -26,6 +26,7 @@ cdef extern from "opmill_math.h" nogil:
     vec log1p "om_log1p"(vec)
     vec log1p_unit "om_log1p_unit"(vec)
     vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec minimum "om_minimum"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
@@ -39,7 +40,7 @@ cdef inline void negative_binomial_loss_value_preparation_formula(Step* step) no
     cdef vec shape = number(1.0) / dispersion
     cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
     cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(3.0))
+    cdef vec u_2 = number(1.0) / maximum_by_number(shape, number(3.0))
     cdef vec v_2 = u_2 * u_2
     cdef vec term_3 = number(0.7369752856323841) + number(0.047705757938237905) * v_2
     cdef vec term_4 = number(0.6985569029101752) + v_2 * (number(1.4428811351169528) + v_2 * term_3)
@@ -59,65 +60,88 @@ cdef api void negative_binomial_loss_value_preparation(Tile* tile) noexcept nogi
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 cdef inline void negative_binomial_loss_value_map_phase_0(Step* step) noexcept nogil:
+    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
     cdef vec trials = labels + shape
+    cdef mask holds = equal(labels, number(0.0))
+    cdef vec smaller = minimum(labels, shape)
+    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
+    cdef vec bend = number(40.0) + log(trials / unit)
+    cdef vec curved = minimum(lead, bend)
+    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec excess = growth / trials
     carry(step, 0, trials)
-    carry(step, 1, labels)
-    call_once(step, 1, lgamma_batch)
-    carry(step, 2, trials)
-    call_once(step, 2, lgamma_batch)
+    carry(step, 1, smaller)
+    carry(step, 2, lead)
+    carry(step, 3, bend)
+    carry(step, 4, curved)
+    carry(step, 5, growth)
+    carry(step, 6, excess)
+    carry(step, 7, log1p(excess))
+    carry(step, 8, log(number(6.283185307179586) * labels))
+    carry(step, 9, log1p(dispersion * labels))
+    carry(step, 10, log(labels))
+    carry(step, 11, log(trials))
+    carry(step, 12, labels)
+    call_once(step, 12, lgamma_batch)
+    carry(step, 13, trials)
+    call_once(step, 13, lgamma_batch)
 
 cdef inline void negative_binomial_loss_value_map_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec trials = carried(step, 0)
-    cdef vec term_2 = carried(step, 1)
-    cdef vec term_3 = carried(step, 2)
+    cdef vec smaller = carried(step, 1)
+    cdef vec lead = carried(step, 2)
+    cdef vec bend = carried(step, 3)
+    cdef vec curved = carried(step, 4)
+    cdef vec growth = carried(step, 5)
+    cdef vec excess = carried(step, 6)
+    cdef vec term_2 = carried(step, 7)
+    cdef vec term_3 = carried(step, 8)
+    cdef vec term_4 = carried(step, 9)
+    cdef vec term_5 = carried(step, 10)
+    cdef vec term_6 = carried(step, 11)
+    cdef vec term_7 = carried(step, 12)
+    cdef vec term_8 = carried(step, 13)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
-    cdef mask holds_2 = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
-    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds_2, number(1.0), smaller)
-    cdef vec bend = number(40.0) + log(trials / unit)
-    cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
-    cdef vec excess = growth / trials
-    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
-    cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
+    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * term_2)
+    cdef vec straight = maximum(labels, shape) * maximum_by_number(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_4 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_5 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
-    cdef vec term_6 = term_5 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(3.0))
+    cdef vec term_9 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_7)
+    cdef vec term_10 = term_9 - (labels - number(0.5)) * term_5 + labels - number(0.9189385332046727)
+    cdef vec u = number(1.0) / maximum_by_number(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_7 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_8 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_7)
-    cdef vec top = number(0.08333333333333308) + v * term_8
-    cdef vec term_9 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_10 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_9)
-    cdef vec bottom = number(1.0) + v * term_10
-    cdef vec term_11 = where(less(labels, number(3.0)), term_6, u * top / bottom)
-    cdef vec term_12 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
-    cdef vec term_13 = term_12 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec term_11 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_12 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_11)
+    cdef vec top = number(0.08333333333333308) + v * term_12
+    cdef vec term_13 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_14 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_13)
+    cdef vec bottom = number(1.0) + v * term_14
+    cdef vec term_15 = where(less(labels, number(3.0)), term_10, u * top / bottom)
+    cdef vec term_16 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_8)
+    cdef vec term_17 = term_16 - (trials - number(0.5)) * term_6 + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum_by_number(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_15 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_14)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_15
-    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_17 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_16)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_17
-    cdef vec term_18 = where(less(trials, number(3.0)), term_13, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_11 + term - term_18
-    cdef vec least = number(0.5) * term_4 + stirling_errors
-    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
+    cdef vec term_18 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_19 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_18)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_19
+    cdef vec term_20 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_21 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_20)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_21
+    cdef vec term_22 = where(less(trials, number(3.0)), term_17, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_15 + term - term_22
+    cdef vec least = number(0.5) * (term_3 + term_4) + stirling_errors
+    cdef vec term_23 = deviance + where(equal(labels, number(0.0)), number(0.0), least)
+    cdef vec out = where(holds, number(INFINITY), term_23)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -128,7 +152,7 @@ cdef inline void negative_binomial_loss_value_map_parts(Step* step, int part) no
 cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
     run_in_phases(tile, negative_binomial_loss_value_map_formula,
         negative_binomial_loss_value_map_parts,
-        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        parts="", holds="", hasty=False, phases=1, carries=14, ways=2,
         constants=4, reads=3, row_reads=0, writes=1, folds="",
         totals=False, prefetches=0, spaced=False, hoists=False)
 
@@ -137,63 +161,86 @@ cdef api void negative_binomial_loss_value_map(Tile* tile) noexcept nogil:
 # It also runs negative_binomial_loss_value_preparation.
 
 cdef inline void negative_binomial_loss_unweighted_total_map_phase_0(Step* step) noexcept nogil:
+    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec labels = read(step, 0)
+    cdef vec predictions = read(step, 1)
     cdef vec trials = labels + shape
+    cdef mask holds = equal(labels, number(0.0))
+    cdef vec smaller = minimum(labels, shape)
+    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
+    cdef vec bend = number(40.0) + log(trials / unit)
+    cdef vec curved = minimum(lead, bend)
+    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec excess = growth / trials
     carry(step, 0, trials)
-    carry(step, 1, labels)
-    call_once(step, 1, lgamma_batch)
-    carry(step, 2, trials)
-    call_once(step, 2, lgamma_batch)
+    carry(step, 1, smaller)
+    carry(step, 2, lead)
+    carry(step, 3, bend)
+    carry(step, 4, curved)
+    carry(step, 5, growth)
+    carry(step, 6, excess)
+    carry(step, 7, log1p(excess))
+    carry(step, 8, log(number(6.283185307179586) * labels))
+    carry(step, 9, log1p(dispersion * labels))
+    carry(step, 10, log(labels))
+    carry(step, 11, log(trials))
+    carry(step, 12, labels)
+    call_once(step, 12, lgamma_batch)
+    carry(step, 13, trials)
+    call_once(step, 13, lgamma_batch)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
     cdef vec labels = read(step, 0)
     cdef vec predictions = read(step, 1)
     cdef vec trials = carried(step, 0)
-    cdef vec term_2 = carried(step, 1)
-    cdef vec term_3 = carried(step, 2)
+    cdef vec smaller = carried(step, 1)
+    cdef vec lead = carried(step, 2)
+    cdef vec bend = carried(step, 3)
+    cdef vec curved = carried(step, 4)
+    cdef vec growth = carried(step, 5)
+    cdef vec excess = carried(step, 6)
+    cdef vec term_2 = carried(step, 7)
+    cdef vec term_3 = carried(step, 8)
+    cdef vec term_4 = carried(step, 9)
+    cdef vec term_5 = carried(step, 10)
+    cdef vec term_6 = carried(step, 11)
+    cdef vec term_7 = carried(step, 12)
+    cdef vec term_8 = carried(step, 13)
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
-    cdef mask holds_2 = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
-    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds_2, number(1.0), smaller)
-    cdef vec bend = number(40.0) + log(trials / unit)
-    cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
-    cdef vec excess = growth / trials
-    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
-    cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
+    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * term_2)
+    cdef vec straight = maximum(labels, shape) * maximum_by_number(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_4 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_5 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
-    cdef vec term_6 = term_5 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(3.0))
+    cdef vec term_9 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_7)
+    cdef vec term_10 = term_9 - (labels - number(0.5)) * term_5 + labels - number(0.9189385332046727)
+    cdef vec u = number(1.0) / maximum_by_number(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_7 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_8 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_7)
-    cdef vec top = number(0.08333333333333308) + v * term_8
-    cdef vec term_9 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_10 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_9)
-    cdef vec bottom = number(1.0) + v * term_10
-    cdef vec term_11 = where(less(labels, number(3.0)), term_6, u * top / bottom)
-    cdef vec term_12 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
-    cdef vec term_13 = term_12 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec term_11 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_12 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_11)
+    cdef vec top = number(0.08333333333333308) + v * term_12
+    cdef vec term_13 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_14 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_13)
+    cdef vec bottom = number(1.0) + v * term_14
+    cdef vec term_15 = where(less(labels, number(3.0)), term_10, u * top / bottom)
+    cdef vec term_16 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_8)
+    cdef vec term_17 = term_16 - (trials - number(0.5)) * term_6 + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum_by_number(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_15 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_14)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_15
-    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_17 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_16)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_17
-    cdef vec term_18 = where(less(trials, number(3.0)), term_13, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_11 + term - term_18
-    cdef vec least = number(0.5) * term_4 + stirling_errors
-    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
+    cdef vec term_18 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_19 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_18)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_19
+    cdef vec term_20 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_21 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_20)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_21
+    cdef vec term_22 = where(less(trials, number(3.0)), term_17, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_15 + term - term_22
+    cdef vec least = number(0.5) * (term_3 + term_4) + stirling_errors
+    cdef vec term_23 = deviance + where(equal(labels, number(0.0)), number(0.0), least)
+    cdef vec out = where(holds, number(INFINITY), term_23)
     fold(step, 0, SUM, out)
 
 cdef inline void negative_binomial_loss_unweighted_total_map_parts(Step* step, int part) noexcept nogil:
@@ -203,7 +250,7 @@ cdef inline void negative_binomial_loss_unweighted_total_map_parts(Step* step, i
 cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept nogil:
     run_in_phases(tile, negative_binomial_loss_unweighted_total_map_formula,
         negative_binomial_loss_unweighted_total_map_parts,
-        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        parts="", holds="", hasty=False, phases=1, carries=14, ways=2,
         constants=4, reads=2, row_reads=0, writes=0, folds="+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
@@ -212,65 +259,88 @@ cdef api void negative_binomial_loss_unweighted_total_map(Tile* tile) noexcept n
 # It also runs negative_binomial_loss_value_preparation.
 
 cdef inline void negative_binomial_loss_total_map_phase_0(Step* step) noexcept nogil:
+    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec labels = read(step, 1)
+    cdef vec predictions = read(step, 2)
     cdef vec trials = labels + shape
+    cdef mask holds = equal(labels, number(0.0))
+    cdef vec smaller = minimum(labels, shape)
+    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
+    cdef vec bend = number(40.0) + log(trials / unit)
+    cdef vec curved = minimum(lead, bend)
+    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec excess = growth / trials
     carry(step, 0, trials)
-    carry(step, 1, labels)
-    call_once(step, 1, lgamma_batch)
-    carry(step, 2, trials)
-    call_once(step, 2, lgamma_batch)
+    carry(step, 1, smaller)
+    carry(step, 2, lead)
+    carry(step, 3, bend)
+    carry(step, 4, curved)
+    carry(step, 5, growth)
+    carry(step, 6, excess)
+    carry(step, 7, log1p(excess))
+    carry(step, 8, log(number(6.283185307179586) * labels))
+    carry(step, 9, log1p(dispersion * labels))
+    carry(step, 10, log(labels))
+    carry(step, 11, log(trials))
+    carry(step, 12, labels)
+    call_once(step, 12, lgamma_batch)
+    carry(step, 13, trials)
+    call_once(step, 13, lgamma_batch)
 
 cdef inline void negative_binomial_loss_total_map_formula(Step* step) noexcept nogil:
-    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
     cdef vec term = constant(step, 3)
     cdef vec weights = read(step, 0)
     cdef vec labels = read(step, 1)
     cdef vec predictions = read(step, 2)
     cdef vec trials = carried(step, 0)
-    cdef vec term_2 = carried(step, 1)
-    cdef vec term_3 = carried(step, 2)
+    cdef vec smaller = carried(step, 1)
+    cdef vec lead = carried(step, 2)
+    cdef vec bend = carried(step, 3)
+    cdef vec curved = carried(step, 4)
+    cdef vec growth = carried(step, 5)
+    cdef vec excess = carried(step, 6)
+    cdef vec term_2 = carried(step, 7)
+    cdef vec term_3 = carried(step, 8)
+    cdef vec term_4 = carried(step, 9)
+    cdef vec term_5 = carried(step, 10)
+    cdef vec term_6 = carried(step, 11)
+    cdef vec term_7 = carried(step, 12)
+    cdef vec term_8 = carried(step, 13)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef mask holds = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
-    cdef mask holds_2 = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds_2, number(1.0), labels))
-    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds_2, number(1.0), smaller)
-    cdef vec bend = number(40.0) + log(trials / unit)
-    cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
-    cdef vec excess = growth / trials
-    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
-    cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
+    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * term_2)
+    cdef vec straight = maximum(labels, shape) * maximum_by_number(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_4 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_5 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
-    cdef vec term_6 = term_5 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(3.0))
+    cdef vec term_9 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_7)
+    cdef vec term_10 = term_9 - (labels - number(0.5)) * term_5 + labels - number(0.9189385332046727)
+    cdef vec u = number(1.0) / maximum_by_number(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_7 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_8 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_7)
-    cdef vec top = number(0.08333333333333308) + v * term_8
-    cdef vec term_9 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_10 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_9)
-    cdef vec bottom = number(1.0) + v * term_10
-    cdef vec term_11 = where(less(labels, number(3.0)), term_6, u * top / bottom)
-    cdef vec term_12 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
-    cdef vec term_13 = term_12 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec term_11 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_12 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_11)
+    cdef vec top = number(0.08333333333333308) + v * term_12
+    cdef vec term_13 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_14 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_13)
+    cdef vec bottom = number(1.0) + v * term_14
+    cdef vec term_15 = where(less(labels, number(3.0)), term_10, u * top / bottom)
+    cdef vec term_16 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_8)
+    cdef vec term_17 = term_16 - (trials - number(0.5)) * term_6 + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum_by_number(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_15 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_14)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_15
-    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_17 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_16)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_17
-    cdef vec term_18 = where(less(trials, number(3.0)), term_13, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_11 + term - term_18
-    cdef vec least = number(0.5) * term_4 + stirling_errors
-    cdef vec out = where(holds, number(INFINITY), deviance + where(holds_2, number(0.0), least))
+    cdef vec term_18 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_19 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_18)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_19
+    cdef vec term_20 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_21 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_20)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_21
+    cdef vec term_22 = where(less(trials, number(3.0)), term_17, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_15 + term - term_22
+    cdef vec least = number(0.5) * (term_3 + term_4) + stirling_errors
+    cdef vec term_23 = deviance + where(equal(labels, number(0.0)), number(0.0), least)
+    cdef vec out = where(holds, number(INFINITY), term_23)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
@@ -282,7 +352,7 @@ cdef inline void negative_binomial_loss_total_map_parts(Step* step, int part) no
 cdef api void negative_binomial_loss_total_map(Tile* tile) noexcept nogil:
     run_in_phases(tile, negative_binomial_loss_total_map_formula,
         negative_binomial_loss_total_map_parts,
-        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        parts="", holds="", hasty=False, phases=1, carries=14, ways=2,
         constants=4, reads=3, row_reads=0, writes=0, folds="+#+",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
@@ -317,8 +387,8 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec term_3 = log1p(where(holds, labels, term / trials))
     cdef vec few_slope = term_3 - log1p(dispersion * labels) + maximum(-predictions, term_2)
     cdef vec log_odds = predictions + term_2
-    cdef vec many_slope = term_3 + maximum(-log_odds, number(0.0))
-    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec many_slope = term_3 + maximum_by_number(-log_odds, number(0.0))
+    cdef vec u_3 = number(1.0) / maximum_by_number(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
     cdef vec term_4 = number(0.6916483525473391) + number(-0.017956639291889606) * v_3
     cdef vec term_5 = number(3.588503367176963) + v_3 * (number(3.6035160600295466) + v_3 * term_4)
@@ -328,7 +398,7 @@ cdef inline void negative_binomial_loss_grad_labels_map_formula(Step* step) noex
     cdef vec bottom_4 = number(1.0) + v_3 * term_7
     cdef vec term_8 = where(less(trials, number(3.0)), log(trials) - digamma(trials), number(0.5) * u_3 + v_3 * top_4 / bottom_4)
     cdef vec term_9 = labels + number(1.0)
-    cdef vec u_4 = number(1.0) / maximum(term_9, number(3.0))
+    cdef vec u_4 = number(1.0) / maximum_by_number(term_9, number(3.0))
     cdef vec v_4 = u_4 * u_4
     cdef vec term_10 = number(0.6916483525473391) + number(-0.017956639291889606) * v_4
     cdef vec term_11 = number(3.588503367176963) + v_4 * (number(3.6035160600295466) + v_4 * term_10)
@@ -351,14 +421,42 @@ cdef api void negative_binomial_loss_grad_labels_map(Tile* tile) noexcept nogil:
 # It also runs negative_binomial_loss_value_preparation.
 
 cdef inline void negative_binomial_loss_grad_predictions_map_phase_0(Step* step) noexcept nogil:
+    cdef vec dispersion = constant(step, 0)
     cdef vec shape = constant(step, 2)
+    cdef vec predictions = read(step, 2)
     cdef vec labels = read(step, 3)
     cdef vec trials = labels + shape
+    cdef vec term = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
+    cdef vec term_2 = abs(predictions)
+    cdef vec root_odds = exp_nonpositive(number(-0.5) * term_2)
+    cdef mask holds = equal(labels, number(0.0))
+    cdef vec smaller = minimum(labels, shape)
+    cdef vec unit = where(holds, number(1.0), smaller)
+    cdef vec log_ratio = predictions - log(where(holds, number(1.0), labels))
+    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
+    cdef vec bend = number(40.0) + log(trials / unit)
+    cdef vec curved = minimum(lead, bend)
+    cdef vec growth = where(holds, exp(curved), smaller * expm1(curved))
+    cdef vec excess = growth / trials
     carry(step, 0, trials)
-    carry(step, 1, labels)
-    call_once(step, 1, lgamma_batch)
-    carry(step, 2, trials)
-    call_once(step, 2, lgamma_batch)
+    carry(step, 1, term)
+    carry(step, 2, term_2)
+    carry(step, 3, root_odds)
+    carry(step, 4, smaller)
+    carry(step, 5, lead)
+    carry(step, 6, bend)
+    carry(step, 7, curved)
+    carry(step, 8, growth)
+    carry(step, 9, excess)
+    carry(step, 10, log1p(excess))
+    carry(step, 11, log(number(6.283185307179586) * labels))
+    carry(step, 12, log1p(dispersion * labels))
+    carry(step, 13, log(labels))
+    carry(step, 14, log(trials))
+    carry(step, 15, labels)
+    call_once(step, 15, lgamma_batch)
+    carry(step, 16, trials)
+    call_once(step, 16, lgamma_batch)
 
 cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step) noexcept nogil:
     cdef vec dispersion = constant(step, 0)
@@ -371,58 +469,60 @@ cdef inline void negative_binomial_loss_grad_predictions_map_formula(Step* step)
     cdef vec trials = carried(step, 0)
     cdef vec term_2 = carried(step, 1)
     cdef vec term_3 = carried(step, 2)
+    cdef vec root_odds = carried(step, 3)
+    cdef vec smaller = carried(step, 4)
+    cdef vec lead = carried(step, 5)
+    cdef vec bend = carried(step, 6)
+    cdef vec curved = carried(step, 7)
+    cdef vec growth = carried(step, 8)
+    cdef vec excess = carried(step, 9)
+    cdef vec term_4 = carried(step, 10)
+    cdef vec term_5 = carried(step, 11)
+    cdef vec term_6 = carried(step, 12)
+    cdef vec term_7 = carried(step, 13)
+    cdef vec term_8 = carried(step, 14)
+    cdef vec term_9 = carried(step, 15)
+    cdef vec term_10 = carried(step, 16)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
-    cdef vec term_4 = abs(predictions)
-    cdef vec term_5 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
     cdef mask holds = less(predictions, number(0.0))
-    cdef vec root_odds = exp_nonpositive(number(-0.5) * term_4)
     cdef vec odds = root_odds * root_odds
     cdef vec down = where(holds, number(1.0), odds)
     cdef vec up = where(holds, odds, number(1.0))
-    cdef vec surplus = where(less(term_4, number(0.5)), (term_5 + (number(1.0) - labels)) * down, up - labels * down)
+    cdef vec surplus = where(less(term_3, number(0.5)), (term_2 + (number(1.0) - labels)) * down, up - labels * down)
     cdef vec spread = down + dispersion * up
-    cdef vec term_6 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
+    cdef vec term_11 = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * surplus / spread, number(0.0))
     cdef mask holds_2 = logical_and(equal(labels, number(INFINITY)), isfinite(predictions))
-    cdef mask holds_3 = equal(labels, number(0.0))
-    cdef vec log_ratio = predictions - log(where(holds_3, number(1.0), labels))
-    cdef vec lead = where(less(labels, shape), log_ratio, -log_ratio)
-    cdef vec smaller = minimum(labels, shape)
-    cdef vec unit = where(holds_3, number(1.0), smaller)
-    cdef vec bend = number(40.0) + log(trials / unit)
-    cdef vec curved = minimum(lead, bend)
-    cdef vec growth = where(holds_3, exp(curved), smaller * expm1(curved))
-    cdef vec excess = growth / trials
-    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
-    cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
+    cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * term_4)
+    cdef vec straight = maximum(labels, shape) * maximum_by_number(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
-    cdef vec term_7 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
-    cdef vec term_8 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_2)
-    cdef vec term_9 = term_8 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(3.0))
+    cdef vec term_12 = where(equal(labels, number(-INFINITY)), number(INFINITY), term_9)
+    cdef vec term_13 = term_12 - (labels - number(0.5)) * term_7 + labels - number(0.9189385332046727)
+    cdef vec u = number(1.0) / maximum_by_number(labels, number(3.0))
     cdef vec v = u * u
-    cdef vec term_10 = number(0.7369752856323841) + number(0.047705757938237905) * v
-    cdef vec term_11 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_10)
-    cdef vec top = number(0.08333333333333308) + v * term_11
-    cdef vec term_12 = number(9.356879835429647) + number(0.766898634462116) * v
-    cdef vec term_13 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_12)
-    cdef vec bottom = number(1.0) + v * term_13
-    cdef vec term_14 = where(less(labels, number(3.0)), term_9, u * top / bottom)
-    cdef vec term_15 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_3)
-    cdef vec term_16 = term_15 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec term_14 = number(0.7369752856323841) + number(0.047705757938237905) * v
+    cdef vec term_15 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_14)
+    cdef vec top = number(0.08333333333333308) + v * term_15
+    cdef vec term_16 = number(9.356879835429647) + number(0.766898634462116) * v
+    cdef vec term_17 = number(8.416016168253357) + v * (number(17.585583684563808) + v * term_16)
+    cdef vec bottom = number(1.0) + v * term_17
+    cdef vec term_18 = where(less(labels, number(3.0)), term_13, u * top / bottom)
+    cdef vec term_19 = where(equal(trials, number(-INFINITY)), number(INFINITY), term_10)
+    cdef vec term_20 = term_19 - (trials - number(0.5)) * term_8 + trials - number(0.9189385332046727)
+    cdef vec u_3 = number(1.0) / maximum_by_number(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
-    cdef vec term_17 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
-    cdef vec term_18 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_17)
-    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_18
-    cdef vec term_19 = number(9.356879835429647) + number(0.766898634462116) * v_3
-    cdef vec term_20 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_19)
-    cdef vec bottom_3 = number(1.0) + v_3 * term_20
-    cdef vec term_21 = where(less(trials, number(3.0)), term_16, u_3 * top_3 / bottom_3)
-    cdef vec stirling_errors = term_14 + term - term_21
-    cdef vec least = number(0.5) * term_7 + stirling_errors
-    cdef vec out = where(holds_2, number(INFINITY), deviance + where(holds_3, number(0.0), least))
-    write(step, 0, term_6)
+    cdef vec term_21 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
+    cdef vec term_22 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_21)
+    cdef vec top_3 = number(0.08333333333333308) + v_3 * term_22
+    cdef vec term_23 = number(9.356879835429647) + number(0.766898634462116) * v_3
+    cdef vec term_24 = number(8.416016168253357) + v_3 * (number(17.585583684563808) + v_3 * term_23)
+    cdef vec bottom_3 = number(1.0) + v_3 * term_24
+    cdef vec term_25 = where(less(trials, number(3.0)), term_20, u_3 * top_3 / bottom_3)
+    cdef vec stirling_errors = term_18 + term - term_25
+    cdef vec least = number(0.5) * (term_5 + term_6) + stirling_errors
+    cdef vec term_26 = deviance + where(equal(labels, number(0.0)), number(0.0), least)
+    cdef vec out = where(holds_2, number(INFINITY), term_26)
+    write(step, 0, term_11)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
 
@@ -433,7 +533,7 @@ cdef inline void negative_binomial_loss_grad_predictions_map_parts(Step* step, i
 cdef api void negative_binomial_loss_grad_predictions_map(Tile* tile) noexcept nogil:
     run_in_phases(tile, negative_binomial_loss_grad_predictions_map_formula,
         negative_binomial_loss_grad_predictions_map_parts,
-        parts="", holds="", hasty=False, phases=1, carries=3, ways=2,
+        parts="", holds="", hasty=False, phases=1, carries=17, ways=2,
         constants=4, reads=4, row_reads=0, writes=1, folds="+#",
         totals=True, prefetches=0, spaced=False, hoists=False)
 
@@ -459,7 +559,7 @@ cdef inline void negative_binomial_loss_lone_grad_predictions_map_formula(Step* 
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec dout = weights * upstream
     cdef vec term = abs(predictions)
-    cdef vec term_2 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term_2 = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef mask holds = less(predictions, number(0.0))
     cdef vec root_odds = exp_nonpositive(number(-0.5) * term)
     cdef vec odds = root_odds * root_odds
@@ -484,7 +584,7 @@ cdef inline void negative_binomial_loss_grad_weights_preparation_formula(Step* s
     cdef vec shape = number(1.0) / dispersion
     cdef vec term = where(equal(shape, number(-INFINITY)), number(INFINITY), lgamma(shape))
     cdef vec term_2 = term - (shape - number(0.5)) * log(shape) + shape - number(0.9189385332046727)
-    cdef vec u_2 = number(1.0) / maximum(shape, number(3.0))
+    cdef vec u_2 = number(1.0) / maximum_by_number(shape, number(3.0))
     cdef vec v_2 = u_2 * u_2
     cdef vec term_3 = number(0.7369752856323841) + number(0.047705757938237905) * v_2
     cdef vec term_4 = number(0.6985569029101752) + v_2 * (number(1.4428811351169528) + v_2 * term_3)
@@ -523,12 +623,12 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     cdef vec growth = where(holds_2, exp(curved), smaller * expm1(curved))
     cdef vec excess = growth / trials
     cdef vec log_term = where(less(abs(excess), number(1e-17)), growth, trials * log1p(excess))
-    cdef vec straight = maximum(labels, shape) * maximum(lead - bend, number(0.0))
+    cdef vec straight = maximum(labels, shape) * maximum_by_number(lead - bend, number(0.0))
     cdef vec deviance = log_term - weigh(smaller, curved) + straight
     cdef vec term_2 = log(number(6.283185307179586) * labels) + log1p(dispersion * labels)
     cdef vec term_3 = where(equal(labels, number(-INFINITY)), number(INFINITY), lgamma(labels))
     cdef vec term_4 = term_3 - (labels - number(0.5)) * log(labels) + labels - number(0.9189385332046727)
-    cdef vec u = number(1.0) / maximum(labels, number(3.0))
+    cdef vec u = number(1.0) / maximum_by_number(labels, number(3.0))
     cdef vec v = u * u
     cdef vec term_5 = number(0.7369752856323841) + number(0.047705757938237905) * v
     cdef vec term_6 = number(0.6985569029101752) + v * (number(1.4428811351169528) + v * term_5)
@@ -539,7 +639,7 @@ cdef inline void negative_binomial_loss_grad_weights_map_formula(Step* step) noe
     cdef vec term_9 = where(less(labels, number(3.0)), term_4, u * top / bottom)
     cdef vec term_10 = where(equal(trials, number(-INFINITY)), number(INFINITY), lgamma(trials))
     cdef vec term_11 = term_10 - (trials - number(0.5)) * log(trials) + trials - number(0.9189385332046727)
-    cdef vec u_3 = number(1.0) / maximum(trials, number(3.0))
+    cdef vec u_3 = number(1.0) / maximum_by_number(trials, number(3.0))
     cdef vec v_3 = u_3 * u_3
     cdef vec term_12 = number(0.7369752856323841) + number(0.047705757938237905) * v_3
     cdef vec term_13 = number(0.6985569029101752) + v_3 * (number(1.4428811351169528) + v_3 * term_12)
@@ -571,7 +671,7 @@ cdef inline void negative_binomial_loss_hess_predictions_map_formula(Step* step)
     cdef vec labels = read(step, 2)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec term = abs(predictions)
-    cdef vec term_2 = expm1_small(clip(predictions, number(-0.5), number(0.5)))
+    cdef vec term_2 = expm1_small(clip_by_number(predictions, number(-0.5), number(0.5)))
     cdef mask holds = less(predictions, number(0.0))
     cdef vec root_odds = exp_nonpositive(number(-0.5) * term)
     cdef vec odds = root_odds * root_odds
@@ -590,7 +690,7 @@ cdef api void negative_binomial_loss_hess_predictions_map(Tile* tile) noexcept n
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "1ff87f8250f42712"
+DIGEST = "e97e7559924bc946"
 LAYOUTS = br"""{
   "negative_binomial_loss": {
     "value": {"operands": 4, "constants": 4, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 503], "checks": 1, "preparation": {"function": "negative_binomial_loss_value_preparation", "over": "call", "ways": 1, "writes": [2, 3]}, "stages": [{"function": "negative_binomial_loss_value_map", "over": "rows", "ways": 2, "reads": [2, 0, 1], "writes": [3]}]},

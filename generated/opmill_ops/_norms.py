@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="c99464bfdbd1e51b")
+_library = _rt.Library(__name__, __file__, abi=5, digest="1a765a115fbbacd1")
 
 
 _norm1_op = _rt.Op(

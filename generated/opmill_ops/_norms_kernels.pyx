@@ -18,7 +18,7 @@ cdef extern from "opmill_math.h" nogil:
     vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
     vec divide_by_steady "om_divide_by_steady"(vec, vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec power_by_steady "om_power_by_steady"(vec, vec)
     vec sign "om_sign"(vec)
     vec sqrt "om_sqrt"(vec)
@@ -257,7 +257,7 @@ cdef api void norm_max_value_sweep_1(Tile* tile) noexcept nogil:
 
 cdef inline void norm_max_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
-    cdef vec out = maximum(term, number(0.0))
+    cdef vec out = maximum_by_number(term, number(0.0))
     write(step, 0, out)
 
 cdef api void norm_max_value_rows_1(Tile* tile) noexcept nogil:
@@ -284,7 +284,7 @@ cdef api void norm_max_value_chain(Tile* tile) noexcept nogil:
 
 cdef inline void norm_max_grad_x_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
-    cdef vec out = maximum(term, number(0.0))
+    cdef vec out = maximum_by_number(term, number(0.0))
     cdef vec term_2 = where(not_equal(out, number(0.0)), number(1.0), number(0.0))
     write(step, 0, out)
     write(step, 1, term_2)
@@ -366,7 +366,7 @@ cdef api void norm_p_value_preparation(Tile* tile) noexcept nogil:
 
 cdef inline void norm_p_value_rows_1_formula(Step* step) noexcept nogil:
     cdef vec term = read(step, 0)
-    cdef vec top = maximum(term, number(0.0))
+    cdef vec top = maximum_by_number(term, number(0.0))
     write(step, 0, top)
 
 cdef api void norm_p_value_rows_1(Tile* tile) noexcept nogil:
@@ -402,7 +402,7 @@ cdef inline void norm_p_value_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 2)
     cdef vec term_2 = read(step, 0)
     cdef vec term_3 = read(step, 1)
-    cdef vec top = maximum(term_2, number(0.0))
+    cdef vec top = maximum_by_number(term_2, number(0.0))
     cdef vec total = where(equal(top, number(0.0)), number(1.0), term_3)
     cdef vec out = top * power_by_steady(total, term)
     write(step, 0, out)
@@ -433,7 +433,7 @@ cdef inline void norm_p_grad_x_rows_2_formula(Step* step) noexcept nogil:
     cdef vec term = constant(step, 3)
     cdef vec term_2 = read(step, 0)
     cdef vec term_3 = read(step, 1)
-    cdef vec top = maximum(term_2, number(0.0))
+    cdef vec top = maximum_by_number(term_2, number(0.0))
     cdef vec total = where(equal(top, number(0.0)), number(1.0), term_3)
     write(step, 0, power_by_steady(total, term))
 
@@ -470,7 +470,7 @@ cdef api void norm_p_grad_x_sweep_3(Tile* tile) noexcept nogil:
         totals=False, prefetches=1, spaced=True, hoists=False)
 
 
-DIGEST = "c99464bfdbd1e51b"
+DIGEST = "1a765a115fbbacd1"
 LAYOUTS = br"""{
   "norm1": {
     "value": {"operands": 2, "constants": 1, "slots": ["element input", "row output", "row value"], "cost": [5, 64], "quick_fold": true, "stacks": true, "stages": [{"function": "norm1_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 1, "spaced": true, "reads": [0], "folds": [2], "kinds": "+"}, {"function": "norm1_value_rows_1", "over": "rows", "ways": 1, "reads": [2], "writes": [1]}], "chain": {"function": "norm1_value_chain", "over": "elements", "ways": 4, "prefetches": 1, "reads": [0], "writes": [1]}},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="b3377d9745c6819b")
+_library = _rt.Library(__name__, __file__, abi=5, digest="09d9ddd830f46ab2")
 
 
 _relu_op = _rt.Op(

@@ -13,7 +13,7 @@ cdef extern from "opmill_math.h" nogil:
     mask less_equal "om_less_equal"(vec, vec)
     mask not_equal "om_not_equal"(vec, vec)
     vec abs "om_abs"(vec)
-    vec clip "om_clip"(vec, vec, vec)
+    vec clip_by_number "om_clip_by_number"(vec, vec, vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec expm1 "om_expm1"(vec)
     vec heaviside "om_heaviside"(vec, vec)
@@ -67,7 +67,7 @@ cdef api void relu_hess_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void relu6_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = clip(x, number(0.0), number(6.0))
+    cdef vec out = clip_by_number(x, number(0.0), number(6.0))
     write(step, 0, out)
 
 cdef api void relu6_value_map(Tile* tile) noexcept nogil:
@@ -107,7 +107,7 @@ cdef api void relu6_hess_x_map(Tile* tile) noexcept nogil:
 
 cdef inline void hard_tanh_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
-    cdef vec out = clip(x, number(-1.0), number(1.0))
+    cdef vec out = clip_by_number(x, number(-1.0), number(1.0))
     write(step, 0, out)
 
 cdef api void hard_tanh_value_map(Tile* tile) noexcept nogil:
@@ -287,7 +287,7 @@ cdef api void selu_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "b3377d9745c6819b"
+DIGEST = "09d9ddd830f46ab2"
 LAYOUTS = br"""{
   "relu": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 9], "stages": [{"function": "relu_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="f70457092c097912")
+_library = _rt.Library(__name__, __file__, abi=5, digest="128b67191b898ed7")
 
 
 _pseudo_huber_loss_op = _rt.Op(

@@ -19,7 +19,7 @@ cdef extern from "opmill_math.h" nogil:
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec expm1 "om_expm1"(vec)
     vec log1p "om_log1p"(vec)
-    vec minimum "om_minimum"(vec, vec)
+    vec minimum_by_number "om_minimum_by_number"(vec, vec)
     vec sqrt "om_sqrt"(vec)
     vec tanh "om_tanh"(vec)
     vec weigh "om_weigh"(vec, vec)
@@ -245,7 +245,7 @@ cdef inline void log_cosh_loss_value_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec term = abs(error)
-    cdef vec curved = minimum(term, number(20.0))
+    cdef vec curved = minimum_by_number(term, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
@@ -265,7 +265,7 @@ cdef inline void log_cosh_loss_unweighted_total_map_formula(Step* step) noexcept
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
     cdef vec term = abs(error)
-    cdef vec curved = minimum(term, number(20.0))
+    cdef vec curved = minimum_by_number(term, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
@@ -286,7 +286,7 @@ cdef inline void log_cosh_loss_total_map_formula(Step* step) noexcept nogil:
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec term = abs(error)
-    cdef vec curved = minimum(term, number(20.0))
+    cdef vec curved = minimum_by_number(term, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
@@ -331,7 +331,7 @@ cdef inline void log_cosh_loss_grad_predictions_map_formula(Step* step) noexcept
     cdef vec error = predictions - labels
     cdef vec term = where(logical_and(counts, not_equal(upstream, number(0.0))), dout * tanh(error), number(0.0))
     cdef vec term_2 = abs(error)
-    cdef vec curved = minimum(term_2, number(20.0))
+    cdef vec curved = minimum_by_number(term_2, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term_2 - curved)
@@ -373,7 +373,7 @@ cdef inline void log_cosh_loss_scaled_unweighted_grad_predictions_map_formula(St
     cdef vec labels = read(step, 1)
     cdef vec error = predictions - labels
     cdef vec term = abs(error)
-    cdef vec curved = minimum(term, number(20.0))
+    cdef vec curved = minimum_by_number(term, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
@@ -397,7 +397,7 @@ cdef inline void log_cosh_loss_grad_weights_map_formula(Step* step) noexcept nog
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec error = predictions - labels
     cdef vec term = abs(error)
-    cdef vec curved = minimum(term, number(20.0))
+    cdef vec curved = minimum_by_number(term, number(20.0))
     cdef vec growth = expm1(curved)
     cdef vec cosh_less_1 = number(0.5) * growth * (growth / (number(1.0) + growth))
     cdef vec out = log1p(cosh_less_1) + (term - curved)
@@ -683,7 +683,7 @@ cdef api void cauchy_loss_hess_predictions_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "f70457092c097912"
+DIGEST = "128b67191b898ed7"
 LAYOUTS = br"""{
   "pseudo_huber_loss": {
     "value": {"operands": 4, "constants": 3, "slots": ["row input", "row input", "row input", "row output"], "cost": [0, 36], "checks": 1, "preparation": {"function": "pseudo_huber_loss_value_preparation", "over": "call", "ways": 1, "writes": [2]}, "stages": [{"function": "pseudo_huber_loss_value_map", "over": "rows", "ways": 4, "reads": [2, 1, 0], "writes": [3]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="75de2d712c460b0d")
+_library = _rt.Library(__name__, __file__, abi=5, digest="7074d015d9d72e1f")
 
 
 _cosine_distance_op = _rt.Op(

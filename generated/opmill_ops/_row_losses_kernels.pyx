@@ -18,7 +18,7 @@ cdef extern from "opmill_math.h" nogil:
     mask rare "om_rare"(mask)
     vec abs "om_abs"(vec)
     vec copysign "om_copysign"(vec, vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec weigh "om_weigh"(vec, vec)
     vec where "om_where"(mask, vec, vec)
     void widen_if "om_widen_if"(mask)
@@ -319,9 +319,9 @@ cdef inline void mean_pairwise_squared_error_value_rows_2_formula(Step* step) no
     cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6 * term_7)
     cdef vec weighted = where(counts, weights * out, number(0.0))
     write(step, 0, weighted)
 
@@ -363,10 +363,10 @@ cdef inline void mean_pairwise_squared_error_unweighted_total_rows_2_formula(Ste
     cdef vec term_4 = read(step, 3)
     cdef vec term_5 = read(step, 4)
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
-    fold_product(step, 0, factor, where(equal(term, term_2), number(0.0), term_7))
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6 * term_7)
+    fold_product(step, 0, factor, where(equal(term, term_2), number(0.0), term_6 * term_7))
 
 cdef api void mean_pairwise_squared_error_unweighted_total_rows_2(Tile* tile) noexcept nogil:
     run(tile, mean_pairwise_squared_error_unweighted_total_rows_2_formula,
@@ -408,9 +408,9 @@ cdef inline void mean_pairwise_squared_error_total_rows_2_formula(Step* step) no
     cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6 * term_7)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
     fold(step, 2, SUM, weights)
@@ -591,9 +591,9 @@ cdef inline void mean_pairwise_squared_error_grad_predictions_rows_2_formula(Ste
     cdef vec term_5 = read(step, 5)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6 * term_7)
     write(step, 0, residue)
     fold_product(step, 0, weights, where(counts, out, number(0.0)))
     fold_count(step, 1, counts)
@@ -688,9 +688,9 @@ cdef inline void mean_pairwise_squared_error_grad_weights_rows_2_formula(Step* s
     cdef vec offset = read(step, 7)
     cdef mask counts = not_equal(weights, number(0.0))
     cdef vec residue = term_4 / row_size
-    cdef vec term_6 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
-    cdef vec term_7 = maximum(term_3 - weigh(term_4, residue), number(0.0)) * term_6
-    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_7)
+    cdef vec term_6 = maximum_by_number(term_3 - weigh(term_4, residue), number(0.0))
+    cdef vec term_7 = where(rare(equal(term_5, number(INFINITY))), number(INFINITY), number(1.0))
+    cdef vec out = factor * where(equal(term, term_2), number(0.0), term_6 * term_7)
     cdef vec term_8 = where(logical_or(counts, isfinite(out)), out - offset, number(0.0))
     write(step, 0, weigh(upstream, term_8))
 
@@ -819,7 +819,7 @@ cdef api void mean_pairwise_squared_error_hess_predictions_chain(Tile* tile) noe
         element_values=1, saves="", prefetches=3)
 
 
-DIGEST = "75de2d712c460b0d"
+DIGEST = "7074d015d9d72e1f"
 LAYOUTS = br"""{
   "cosine_distance": {
     "value": {"operands": 4, "constants": 1, "slots": ["element input", "element input", "row input", "row output", "row value"], "cost": [10, 72], "quick_fold": true, "stacks": true, "stages": [{"function": "cosine_distance_value_sweep_1", "over": "elements", "ways": 4, "prefetches": 2, "spaced": true, "reads": [0, 1], "folds": [4], "kinds": "+"}, {"function": "cosine_distance_value_rows_1", "over": "rows", "ways": 1, "prefetches": 2, "reads": [2, 4], "writes": [3]}], "chain": {"function": "cosine_distance_value_chain", "over": "elements", "ways": 4, "prefetches": 2, "reads": [0, 1, 2], "writes": [3]}},

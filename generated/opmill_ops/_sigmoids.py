@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="028c53ac660f4b95")
+_library = _rt.Library(__name__, __file__, abi=5, digest="4b52a8cc2288477b")
 
 
 _sigmoid_op = _rt.Op(

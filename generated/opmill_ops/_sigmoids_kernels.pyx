@@ -14,8 +14,8 @@ cdef extern from "opmill_math.h" nogil:
     vec abs "om_abs"(vec)
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec log1p_unit "om_log1p_unit"(vec)
-    vec maximum "om_maximum"(vec, vec)
-    vec minimum "om_minimum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
+    vec minimum_by_number "om_minimum_by_number"(vec, vec)
     vec sign "om_sign"(vec)
     vec tanh "om_tanh"(vec)
     vec weigh "om_weigh"(vec, vec)
@@ -73,7 +73,7 @@ cdef api void sigmoid_hess_x_map(Tile* tile) noexcept nogil:
 cdef inline void softplus_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec odds = exp_nonpositive(-abs(x))
-    cdef vec out = maximum(x, number(0.0)) + log1p_unit(odds)
+    cdef vec out = maximum_by_number(x, number(0.0)) + log1p_unit(odds)
     write(step, 0, out)
 
 cdef api void softplus_value_map(Tile* tile) noexcept nogil:
@@ -117,7 +117,7 @@ cdef api void softplus_hess_x_map(Tile* tile) noexcept nogil:
 cdef inline void log_sigmoid_value_map_formula(Step* step) noexcept nogil:
     cdef vec x = read(step, 0)
     cdef vec odds = exp_nonpositive(-abs(x))
-    cdef vec out = minimum(x, number(0.0)) - log1p_unit(odds)
+    cdef vec out = minimum_by_number(x, number(0.0)) - log1p_unit(odds)
     write(step, 0, out)
 
 cdef api void log_sigmoid_value_map(Tile* tile) noexcept nogil:
@@ -199,7 +199,7 @@ cdef api void softsign_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "028c53ac660f4b95"
+DIGEST = "4b52a8cc2288477b"
 LAYOUTS = br"""{
   "sigmoid": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 31], "stages": [{"function": "sigmoid_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 from opmill import _generated as _rt
 
-_library = _rt.Library(__name__, __file__, abi=5, digest="43068ef5c75f58f0")
+_library = _rt.Library(__name__, __file__, abi=5, digest="25551fa4911e2332")
 
 
 _sin_op = _rt.Op(

@@ -19,7 +19,7 @@ cdef extern from "opmill_math.h" nogil:
     vec exp_nonpositive "om_exp_nonpositive"(vec)
     vec log "om_log"(vec)
     vec log1p "om_log1p"(vec)
-    vec maximum "om_maximum"(vec, vec)
+    vec maximum_by_number "om_maximum_by_number"(vec, vec)
     vec sin "om_sin"(vec)
     vec tetragamma "om_tetragamma"(vec)
     vec trigamma "om_trigamma"(vec)
@@ -243,7 +243,7 @@ cdef inline void log_ndtr_hess_x_map_formula(Step* step) noexcept nogil:
     cdef vec tail = scaled_tail * term_2
     cdef vec term_3 = number(2.5066282746310002) * where(holds, scaled_tail, number(1.0) - tail)
     cdef vec slope = where(holds, number(1.0), term_2) / term_3
-    cdef vec v = number(1.0) / maximum(term, number(4.0))
+    cdef vec v = number(1.0) / maximum_by_number(term, number(4.0))
     cdef vec term_4 = number(1171485.3224017033) + number(198637.17797440288) * v
     cdef vec term_5 = number(973213.7401040486) + v * (number(1712861.1560096864) + v * term_4)
     cdef vec term_6 = number(34588.485288892065) + v * (number(257931.34412415323) + v * term_5)
@@ -387,7 +387,7 @@ cdef api void digamma_hess_x_map(Tile* tile) noexcept nogil:
         totals=False, prefetches=0, spaced=False, hoists=False)
 
 
-DIGEST = "43068ef5c75f58f0"
+DIGEST = "25551fa4911e2332"
 LAYOUTS = br"""{
   "sin": {
     "value": {"operands": 2, "constants": 1, "slots": ["row input", "row output"], "cost": [0, 46], "stages": [{"function": "sin_value_map", "over": "rows", "ways": 4, "reads": [0], "writes": [1]}]},

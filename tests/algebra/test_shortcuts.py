@@ -99,7 +99,8 @@ def test_which_sweeps_only_the_widest_type_runs(forward, rare):
     [("clip(x, -0.5, 0.25)", True), ("clip(x, -1, 0.5)", False), ("clip(x, 0, -2)", False)],
 )
 def test_the_short_expm1_needs_a_small_argument(argument, is_cheap):
-    assert bool(narrow_variants([load_op(f"expm1({argument})").forward])) == is_cheap
+    forward = load_op(f"expm1({argument})").forward
+    assert (forward in narrow_variants([forward])) == is_cheap
 
 
 @pytest.mark.parametrize(

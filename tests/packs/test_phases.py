@@ -15,6 +15,7 @@ FORMULAS = {
     "nested": "where(x > 1, x * carry, lgamma(1 + where(x > 1, 1, x * carry) ** k)) + x ** carry",
     "beside_a_part": "x ** k * lgamma(carry)",
     "hasty": "carry / (1 + exp(-x)) ** 2 * (1 + exp(x)) ** k",
+    "heavy": "lgamma(1 + x ** k) + tanh(x ** k) * arcsinh(x * carry) + tan(x / 4) * erf(x)",
 }
 FOLDED = "sum(x * carry) + sum((x * carry) ** k) + max(abs(x)) * sum(digamma(abs(x)))"
 DTYPES = [np.float32, np.float64]
@@ -44,6 +45,16 @@ def test_a_phase_makes_every_call_that_waits_for_no_other(forward, expected):
     layout = layouts_of(load_op(forward, OPTION, inputs=INPUTS))[0]
     phases = layout.phases[layout.stages[-1]]
     assert [sorted(call.kind for call in phase.calls) for phase in phases] == expected
+
+
+@pytest.mark.parametrize(
+    ("forward", "expected"),
+    [("x ** k * tanh(x)", [set()]), (FORMULAS["heavy"], [{"tan", "arcsinh"}, {"tanh"}])],
+)
+def test_only_a_heavy_formula_starts_its_costly_functions_early(forward, expected):
+    layout = layouts_of(load_op(forward, OPTION, inputs=INPUTS))[0]
+    computed = [{node.kind for node in each.computes} for each in layout.phases[layout.stages[-1]]]
+    assert [kinds & {"tan", "arcsinh", "tanh"} for kinds in computed] == expected
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -9,7 +9,7 @@ from opmill_codegen.algebra.complements import without_cancellation
 from opmill_codegen.algebra.graph import Level, Node, rewrite, symbol, walk
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.primitives import PARAMETERS
-from opmill_codegen.algebra.simplify import ZERO, build, fold, unsigned
+from opmill_codegen.algebra.simplify import build, fold, unsigned
 from opmill_codegen.algebra.syntax import FormulaError
 
 MAX_NODES = 20_000
@@ -29,6 +29,8 @@ class Function:
     has_rows: bool = False
     written_gradients: dict[Node, Node] = field(default_factory=dict)
     written_hessians: dict[Node, Node] = field(default_factory=dict)
+    held: set[Node] = field(default_factory=set)
+    """The parameters that pass on no gradient, whatever the body does with them."""
     names: dict[Node, str] = field(default_factory=dict)
     pullbacks: dict[Node, Node] = field(default_factory=dict)
     """The differentiator's cache."""
@@ -48,10 +50,6 @@ class Function:
     @property
     def has_written_derivatives(self) -> bool:
         return bool(self.written_gradients or self.written_hessians)
-
-    @property
-    def has_null_gradient(self) -> bool:
-        return ZERO in self.pullbacks.values()
 
     @property
     def dout(self) -> Node:
@@ -76,7 +74,7 @@ class Function:
 
 def is_call_of(node: Node, arity: int, form: str) -> bool:
     """Whether it calls a function with that formula in `PARAMETERS`, and no `null` gradient."""
-    if not isinstance(node, Call) or len(node.args) != arity or node.function.has_null_gradient:
+    if not isinstance(node, Call) or len(node.args) != arity or node.function.held:
         return False
     parameters = dict(zip(PARAMETERS, node.function.parameters, strict=False))
     return node.function.inlined()[0] is formula(form, **parameters)

@@ -6,7 +6,9 @@ from opmill_codegen.algebra.calls import Function, Inliner, open_calls
 from opmill_codegen.algebra.chain import plus
 from opmill_codegen.algebra.graph import Level, Node
 from opmill_codegen.algebra.kinks import one_sided
+from opmill_codegen.algebra.like_terms import images_with_gathered_terms
 from opmill_codegen.algebra.masking import mask_whole
+from opmill_codegen.algebra.mirrors import with_linked_mirrors
 from opmill_codegen.algebra.reverse import (
     UNIT,
     derived_pullback,
@@ -40,7 +42,9 @@ def final_hessian(function: Function, parameter: Node, inliner: Inliner) -> Node
     written = function.written_hessians.get(parameter)
     if written is not None:
         return inliner.inline(summed_for(parameter, fold("weigh", function.dout, written)))
-    diagonal = _own_derivative(pullback(function, parameter), parameter)
+    slope = with_linked_mirrors(pullback(function, parameter), {})
+    slope = images_with_gathered_terms([slope], function.body)[slope]
+    diagonal = _own_derivative(slope, parameter)
     return _times_dout(function, one_sided(inliner.inline(diagonal), parameter, inliner))
 
 

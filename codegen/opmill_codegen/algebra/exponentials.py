@@ -33,7 +33,7 @@ def with_direct_exponents(body: Node, names: dict[Node, str]) -> Node:
 
 def _inlined_power(call: Node, growths: Growths) -> Node | None:
     """A call that merely raises an exponential to a power, so that later rules can see that."""
-    if not isinstance(call, Call) or call.function.has_rows or call.function.has_null_gradient:
+    if not isinstance(call, Call) or call.function.has_rows or call.function.held:
         return None
     if not any(map(growths.of_power, call.args)):
         return None

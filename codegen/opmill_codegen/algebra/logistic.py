@@ -23,16 +23,11 @@ from opmill_codegen.algebra.calls import (
     substitute,
 )
 from opmill_codegen.algebra.graph import Level, Node, both_orders, symbol, walk
+from opmill_codegen.algebra.mirrors import is_logistic
 from opmill_codegen.algebra.parsing import formula
 from opmill_codegen.algebra.quotients import other_share
 from opmill_codegen.algebra.simplify import ONE, fold
-from opmill_codegen.algebra.softplus import (
-    ARGUMENT,
-    LOGISTIC,
-    SLOPE,
-    has_form,
-    logistic_and_integral,
-)
+from opmill_codegen.algebra.softplus import ARGUMENT, logistic_and_integral
 
 _OTHER = symbol("b", Level.ELEMENT)
 # Equal infinities are 0 apart.
@@ -152,9 +147,9 @@ class _Rewriter:
         function = call.function
         if function.has_rows:
             return None
-        if len(call.args) == 1 and has_form(function, LOGISTIC, SLOPE):
+        if is_logistic(call):
             return call.args[0]
-        if function.has_null_gradient or function.has_written_derivatives:
+        if function.held or function.has_written_derivatives:
             return None
         if function not in self._callees:
             callee = _Rewriter(function.body, self._callees)

@@ -100,6 +100,8 @@ def _can_ignore_arguments(function: Function) -> bool:
 
 def pullback(function: Function, parameter: Node) -> Node:
     """The gradient that callers use: for a `dout` of 1, unless the function mixes elements."""
+    if parameter in function.held:
+        return ZERO
     if parameter not in function.pullbacks:
         function.pullbacks[parameter] = _with_written_hessian(
             function, parameter, _pullback(function, parameter)

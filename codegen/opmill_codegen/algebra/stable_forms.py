@@ -16,6 +16,7 @@ from opmill_codegen.algebra.graph import Node, walk
 from opmill_codegen.algebra.halves import with_whole_logistics
 from opmill_codegen.algebra.logarithms import LogarithmFinder, with_direct_logarithms
 from opmill_codegen.algebra.logistic import with_stable_logistics
+from opmill_codegen.algebra.mirrors import with_linked_mirrors
 from opmill_codegen.algebra.simplify import fold
 
 _WEIGHTED_LOGARITHM = "0 if a == 0 and (b <= 0 or b == inf) else a * log(b)"
@@ -27,7 +28,8 @@ _LARGEST_OPENED_BODY = _LARGEST_REWRITTEN_BODY // 4  # an opened call is longer
 
 def with_stable_forms(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:
     """`names` gains the values that replace named ones."""
-    return _after_all_rewrites(_with_logarithms_in_view(body, names, find), names, find)
+    body = _after_all_rewrites(_with_logarithms_in_view(body, names, find), names, find)
+    return with_linked_mirrors(body, names)
 
 
 def _after_all_rewrites(body: Node, names: dict[Node, str], find: LogarithmFinder) -> Node:

@@ -13,7 +13,6 @@ from opmill._differences import Mismatch, worst_mismatch
 from opmill_codegen.algebra.calls import Call
 from opmill_codegen.algebra.graph import Level, walk
 from opmill_codegen.algebra.printing import format_formula
-from opmill_codegen.algebra.simplify import ZERO
 from opmill_codegen.algebra.syntax import FormulaError
 from opmill_codegen.checking.branches import across_branches
 from opmill_codegen.checking.frame import Arguments, Array, Frame, frame_of
@@ -180,7 +179,7 @@ def _describe(spec: OpSpec, entry: Input, frame: Frame, mismatch: Mismatch, what
 
 def _is_held_by_a_callee(spec: OpSpec, entry: Input) -> bool:
     return any(
-        call.function.pullbacks.get(parameter) is ZERO and entry.node in walk([argument])
+        parameter in call.function.held and entry.node in walk([argument])
         for call in walk([spec.definition.body])
         if isinstance(call, Call)
         for parameter, argument in call.function.bind(call.args).items()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from opmill_codegen.algebra.graph import element_nodes, walk
+from opmill_codegen.algebra.like_terms import images_with_gathered_terms
 from opmill_codegen.lowering.branches import images_with_shared_branches
 from opmill_codegen.lowering.factors import images_with_gathered_factors
 from opmill_codegen.lowering.guards import images_with_lean_guards
@@ -22,10 +23,13 @@ def kernels_of(op: OpSpec) -> list[Kernel]:
 
 
 def _finished(op: OpSpec, kernel: Kernel) -> Kernel:
+    is_derived = not any(each.written for each in (*op.gradients.values(), *op.hessians.values()))
+    if is_derived:
+        kernel = rewritten(kernel, images_with_gathered_terms(kernel.roots(), op.forward), {})
     kernel = _with_shared_powers(op, rewritten(kernel, images_with_picks(kernel.roots()), {}))
     for images_of in (images_with_shared_reciprocals, images_with_lean_guards):
         kernel = rewritten(kernel, images_of(kernel.roots(), op.forward), {})
-    if not any(each.written for each in (*op.gradients.values(), *op.hessians.values())):
+    if is_derived:
         kernel = rewritten(kernel, images_with_gathered_factors(kernel, op.forward), {})
     kernel = rewritten(kernel, images_with_parted_log_chances(kernel.roots()), {})
     # A memo is matched by the nodes of its reductions, which must therefore stay as they are.

@@ -74,7 +74,7 @@ class Layout:
         calls = {s: branching_calls(s, self.parts[s], self.usually_needed) for s in self.stages}
         self._ways = ways_of(self.parts, calls) if kernel.is_hot else {}
         self.phases = {
-            stage: phases_of(stage, self.parts[stage], calls[stage] if self.ways(stage) > 1 else [])
+            stage: phases_of(stage, self.parts[stage], calls[stage], self.ways(stage))
             for stage in self.stages
         }
         self.constants = [*(attr.node for attr in op.attrs), *kernel.options, ROW_SIZE]

@@ -10,11 +10,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from opmill_codegen.algebra.graph import Level, Node
+from opmill_codegen.algebra.primitives import PRIMITIVES, cost_of
 from opmill_codegen.algebra.simplify import is_condition
 from opmill_codegen.lowering.parts import Part, held_by, still_to_compute
 from opmill_codegen.lowering.stages import Stage, is_literal
 
 BRANCHING_KINDS = ("power", "power_below", "lgamma", "digamma", "trigamma")
+_COSTLY = PRIMITIVES["exp"].cost
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,18 @@ def branching_calls(stage: Stage, parts: Sequence[Part], usually_needed: set[Nod
     ]
 
 
-def phases_of(stage: Stage, parts: Sequence[Part], calls: list[Node]) -> list[Phase]:
-    """Each makes all the calls that wait for no other, and works out only what they need."""
+def phases_of(stage: Stage, parts: Sequence[Part], calls: list[Node], ways: int) -> list[Phase]:
+    """Each makes all the calls that wait for no other, and works out what they need.
+
+    Two ways are too few to hide a costly function at the end, so there it starts as soon as it can.
+    """
     known, terms = set(held_by(parts)), stage.terms()
     drafts = []
-    while waiting := [call for call in calls if call not in known]:
-        ready = _free_of_each_other(waiting, stage, known)
-        computes = still_to_compute(_arguments(ready), stage, known)
+    while waiting := [call for call in calls if call not in known and ways > 1]:
+        free = _free_of(waiting, stage, known)
+        ready = [call for call in waiting if call in free]
+        early = [n for n in free if ways == 2 and n not in ready and cost_of(n) >= _COSTLY]
+        computes = still_to_compute([*_arguments(ready), *early], stage, known)
         portable = [n for n in computes if not (is_condition(n) or is_literal(n) or n in terms)]
         known.update(ready, portable)
         drafts.append(Phase(computes, portable, ready))
@@ -67,12 +74,13 @@ def carried_places(phases: Iterable[Phase]) -> list[Node]:
     ]
 
 
-def _free_of_each_other(calls: list[Node], stage: Stage, known: set[Node]) -> list[Node]:
-    awaited = set(calls)
-    for node in still_to_compute(calls, stage, known):
+def _free_of(calls: list[Node], stage: Stage, known: set[Node]) -> list[Node]:
+    """What is still to compute, and waits for none of these."""
+    awaited, nodes = set(calls), still_to_compute(stage.roots(), stage, known)
+    for node in nodes:
         if not awaited.isdisjoint(node.args):
             awaited.add(node)
-    return [call for call in calls if awaited.isdisjoint(call.args)]
+    return [node for node in nodes if awaited.isdisjoint(node.args)]
 
 
 def _arguments(nodes: Iterable[Node]) -> list[Node]:

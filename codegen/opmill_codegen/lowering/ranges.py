@@ -55,7 +55,7 @@ def narrow_variants(roots: Iterable[Node], checks: Iterable[Node] = ()) -> dict[
                 variants[node] = name
         elif node.kind in VARIANTS_FOR_NUMBERS:
             bounds = {_unsigned(arg) for arg in node.args[1:] if not is_finite_constant(arg)}
-            if bounds and bounds <= numbers:
+            if bounds <= numbers:
                 variants[node] = VARIANTS_FOR_NUMBERS[node.kind]
         elif node.kind == "divide" and node.args[1].level < node.level is Level.ELEMENT:
             variants[node] = STEADY_DIVISION

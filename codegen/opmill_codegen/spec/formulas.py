@@ -136,7 +136,7 @@ class FormulaReader:
                 with self._problems.collect(), blaming(gradient):
                     function.written_gradients[entry.node] = as_number(self._parse(gradient))
             elif entry.name in self._op.gradients or entry.dtype in ("integer", "bool"):
-                function.pullbacks[entry.node] = ZERO
+                function.held.add(entry.node)
             if hessian := self._op.hessians.get(entry.name):
                 with self._problems.collect(), blaming(hessian):
                     function.written_hessians[entry.node] = self._read_hessian(hessian, function)
