@@ -1,5 +1,5 @@
-# Stores that bypass the cache, which must fill whole lines of it. caches.pxi decides whether a call
-# tries them.
+# Stores that bypass the cache, which must fill whole lines of it. stores.pxi and trials.pxi decide
+# whether a call makes them.
 
 
 cdef inline bint writes_in_place(const Work* work, int slot) noexcept nogil:
@@ -37,6 +37,8 @@ cdef bint has_ends_to_write_apart(
     const Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways
 ) noexcept nogil:
     """Only a stage without folds can go in parts, and all its outputs must part alike."""
+    if not (work.plan.bypasses_cache and work.plan.may_bypass_between_ends):
+        return False
     cdef bint is_long = ways.share_line and lanes * sizeof(real) >= SHORTEST_BYPASSED_RUN
     if stage.fold_count or not (stage.write_count and is_long):
         return False

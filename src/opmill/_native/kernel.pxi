@@ -259,6 +259,7 @@ cdef class Kernel:
         if plan.work < WORK_WITHOUT_GIL:
             run_plan(plan, outcome)
         else:
+            begin_lap(plan)
             with nogil:
                 run_plan(plan, outcome)
         if outcome.out_of_memory:

@@ -209,7 +209,7 @@ cdef inline void run_lanes(
 cdef void run_along(
     Work* work, const Stage* stage, Py_ssize_t lanes, const Ways* ways, real* results
 ) noexcept nogil:
-    if work.plan.bypasses_between_ends and has_ends_to_write_apart(work, stage, lanes, ways):
+    if has_ends_to_write_apart(work, stage, lanes, ways):
         write_between_ends(work, stage, lanes, ways)
     else:
         run_lanes(work, stage, 0, lanes, ways, bypasses_cache(work, stage, lanes), results)

@@ -109,6 +109,13 @@ cdef enum SumLines:
     PLAIN_SUMS = 1
     SUMS_AND_ERRORS = 2
 
+cdef struct Trials:
+    # Of the other kind of store, with pauses between them.
+    int laps_left  # of this trial or pause, or 0 if there are none
+    int pause, wins
+    double lap_began, last_lap
+    double lap_to_beat  # 0 in a pause
+
 cdef struct Plan:
     const Program* program
     const Executor* executors[PRECISIONS]
@@ -127,7 +134,8 @@ cdef struct Plan:
     bint maps_without_copies, is_plain_map
     bint chains  # the program's chain runs in place of its stages, unless a tile is widened
     bint prefetches, prefetches_turns, prefetches_slices, fetches_for_stores, bypasses_cache
-    bint bypasses_between_ends  # of a long run that starts or ends within a cache line
+    bint may_bypass_between_ends  # of a long run that starts or ends within a cache line
+    Trials trials
     bint leads_first_sweep, reads_ahead, reads_in_streams, spreads_turns
     Py_ssize_t line_lead  # 0, or how many bytes ahead a sweep down columns prefetches in each line
     int most_streams  # 0, or how many lines a turn may take of all its operands together

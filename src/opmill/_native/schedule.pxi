@@ -211,8 +211,8 @@ cdef bint is_plain_map(const Plan* plan) noexcept:
         ):
             return False
     return (
-        plan.maps_without_copies and program.stage_count == 1 and not plan.bypasses_cache
-        and plan.task_rows <= plan.tile_rows
+        plan.maps_without_copies and program.stage_count == 1 and plan.task_rows <= plan.tile_rows
+        and not (plan.bypasses_cache or plan.trials.laps_left)
     )
 
 
