@@ -55,13 +55,17 @@ def _product_of_others(factor: Node) -> Node:
     )
 
 
-def is_norm(node: Node) -> bool:
-    """Whether `node` is a root of squares or magnitudes: at 0 it has a kink, not a pole."""
+def is_root(node: Node) -> bool:
+    """Whether its slope at 0 can be infinite, though its value is 0."""
     if node.kind == "power":
         exponent = node.args[1]
-        if is_constant(exponent) and not 0 < exponent.value < 1:
-            return False
-    elif node.kind != "sqrt":
+        return not is_constant(exponent) or 0 < exponent.value < 1
+    return node.kind == "sqrt"
+
+
+def is_norm(node: Node) -> bool:
+    """Whether `node` is a root of squares or magnitudes: at 0 it has a kink, not a pole."""
+    if not is_root(node):
         return False
     base = Inliner({}).inline(node.args[0])
     magnitudes: set[Node] = set()

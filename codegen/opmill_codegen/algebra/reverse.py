@@ -12,6 +12,7 @@ from opmill_codegen.algebra.chain import Adjoint, is_tame
 from opmill_codegen.algebra.graph import REDUCTIONS, Level, Node, walk
 from opmill_codegen.algebra.masking import mask_products
 from opmill_codegen.algebra.partials import partial, switches
+from opmill_codegen.algebra.radicands import freedom_of
 from opmill_codegen.algebra.shifts import idle_shifts
 from opmill_codegen.algebra.shortcuts import Shortcuts
 from opmill_codegen.algebra.simplify import ONE, ZERO, fold, is_condition, is_zero
@@ -42,10 +43,13 @@ def propagate(
             _accumulate(adjoints, node, unsummed[node].summed())
         if node not in adjoints or stop(node):
             continue
+        adjoint, freedom = adjoints[node], freedom_of(node, target)
+        if freedom is not ONE:
+            adjoint = adjoint.settled().times(freedom)
         for position, arg in enumerate(node.args):
             if arg not in active or is_condition(arg):
                 continue
-            for source, flow in _flows(node, position, adjoints[node], shortcuts):
+            for source, flow in _flows(node, position, adjoint, shortcuts):
                 spreads = sums and source.level < _argument_level(node, position)
                 _accumulate(unsummed if spreads else adjoints, source, flow)
     return {node: adjoint.settled() for node, adjoint in adjoints.items()}
