@@ -12,6 +12,7 @@ cdef extern from "lanes.h" nogil:
     enum:
         LANES "OM_LANES"
         MOST_WAYS "OM_MOST_WAYS"
+        WIDEST_STEP "OM_WIDEST_STEP"
         PRECISION "OM_PRECISION"
         CACHE_LINE "OM_CACHE_LINE"
         MOST_PREFETCHES "OM_MOST_PREFETCHES"

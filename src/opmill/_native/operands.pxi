@@ -22,9 +22,14 @@ cdef inline bint is_worth_aligning(const Plan* plan, const Operand* operand) noe
     )
 
 
+cdef inline bint may_underflow(const Operand* operand) noexcept nogil:
+    """As it is converted."""
+    return REAL_TYPE < operand.type <= OM_LONG_DOUBLE
+
+
 cdef inline bint take_underflow(Work* work, const Operand* operand) noexcept nogil:
-    """Whether there was one since the last look, if converting this operand can cause any."""
-    if not REAL_TYPE < operand.type <= OM_LONG_DOUBLE:
+    """Whether there was one since the last look, if this operand can cause any."""
+    if not may_underflow(operand):
         return False
     cdef int raised = take_flags(FE_UNDERFLOW)
     work.raised |= raised & work.watched

@@ -6,6 +6,7 @@ from libc.string cimport memset
 cdef enum:
     MAX_AXES = 64
     MAX_OPERANDS = 64
+    MOST_PLAIN_OPERANDS = 12  # each has room for a step on the stack
     MAX_SLOTS = 384
     MAX_TOTALS = 3
     MAX_TASKS = 256

@@ -203,15 +203,25 @@ cdef bint suits_lines(const Plan* plan, Sizes sizes) noexcept:
     return fewest_steps * sizes.width <= innermost_size(&plan.across) <= LONGEST_LINE
 
 
+cdef bint is_plain_operand(const Plan* plan, int slot) noexcept:
+    """Of a map without copies, in which a single number may still need converting."""
+    cdef const Operand* operand = &plan.operands[slot]
+    if plan.program.slots[slot].role == ROW_OUTPUT:
+        return needs_no_conversion(operand, plan.executors[plan.precision].type)
+    # Spaced ways would be aimed past a single number.
+    return not (
+        plan.program.slots[slot].exact or (operand.across.flat == 0 and plan.program.stages.spaced)
+    )
+
+
 cdef bint is_plain_map(const Plan* plan) noexcept:
     cdef const Program* program = plan.program
     for slot in range(program.operand_count):
-        if program.slots[slot].role != UNUSED and (
-            plan.operands[slot].across.flat == 0 or program.slots[slot].exact
-        ):
+        if program.slots[slot].role != UNUSED and not is_plain_operand(plan, slot):
             return False
     return (
         plan.maps_without_copies and program.stage_count == 1 and plan.task_rows <= plan.tile_rows
+        and program.operand_count <= MOST_PLAIN_OPERANDS
         and not (plan.bypasses_cache or plan.trials.laps_left)
     )
 
