@@ -143,12 +143,16 @@ cdef inline bint prefetches_for_first_sweep(const Plan* plan, Sizes sizes) noexc
 
 
 cdef bint gains_by_reading_ahead(const Plan* plan, Sizes sizes, double footprint) noexcept:
-    """Zen 5's own prefetchers keep too short a lead, unless a map's stores set its pace."""
-    cdef bint is_writing_map = plan.program.sweep_count == 0 and count_outputs(plan) > 0
-    return (
-        not FOLLOWS_DISTANT_LINES and (sizes.direct or plan.program.sweep_count == 0)
-        and footprint > 2 * (CACHE_BYTES if is_writing_map else CORE_CACHE_BYTES)
-    )
+    """Zen 5's own prefetchers keep too short a lead, unless a map's stores set its pace, or it
+    reads several arrays from the last-level cache.
+    """
+    cdef bint is_map = plan.program.sweep_count == 0
+    cdef double least = 2 * CORE_CACHE_BYTES
+    if is_map and count_outputs(plan):
+        least = 2 * CACHE_BYTES
+    elif is_map and sizes.direct and count_whole_arrays(plan, sizes) >= 2:
+        least = CACHE_BYTES / 2
+    return not FOLLOWS_DISTANT_LINES and (sizes.direct or is_map) and footprint > least
 
 
 cdef bint gains_by_leading_lines(const Plan* plan, Sizes sizes) noexcept:
