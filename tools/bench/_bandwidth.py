@@ -16,6 +16,7 @@ REDUCTIONS = [
         for length in (1024, 100, 10)
         for axis in (1, 0)
     ),
+    Case("norm2", (1024, _SIZE // 1024), axis=0),
 ]
 _READER = {"reader": Entrant("reader", threads=1, is_checked=False)}
 
