@@ -4,6 +4,9 @@ cdef enum:
     STACKED_BLOCK_BYTES = 65536
     MOST_STACKED_LINES = 128
     FLAT_BLOCK = 4  # in lines
+    MOST_BUNDLED_STEPS = 8  # in a line
+    FEWEST_BUNDLED_BLOCKS = 64  # beside which the last bundle's overlap costs little
+    FOLDED_BLOCK_BYTES = 4096
     # Beyond the cache, prefetching in the order of the addresses pays for larger blocks.
     STREAMED_BLOCK_BYTES = 524288
     MOST_STREAMED_LINES = 256
@@ -62,6 +65,23 @@ cdef bint suits_stacks(const Plan* plan, Sizes sizes) noexcept:
     )
 
 
+cdef bint chains_better_in_bundles(const Plan* plan, Sizes sizes, Py_ssize_t width) noexcept:
+    """With vectors narrower than AVX-512's. A lone fold needs the next bundle to be near, and
+    only lines of whole steps, side by side, can be written past the cache.
+    """
+    cdef Py_ssize_t line = plan.stack_rows
+    if not plan.chains or sizes.vector_bytes == CACHE_LINE or line > MOST_BUNDLED_STEPS * width:
+        return False
+    if plan.across.sizes[0] < FEWEST_BUNDLED_BLOCKS:
+        return False
+    if only_folds(plan.program):
+        return (
+            line * sizes.length * sizes.item <= FOLDED_BLOCK_BYTES
+            and footprint_of(plan, sizes) <= CACHE_BYTES
+        )
+    return line % width != 0
+
+
 cdef bint suits_bundles(const Plan* plan, Sizes sizes, Py_ssize_t width) noexcept:
     """Whether each way should have a block of its own. Side by side they may leave many lanes
     idle, and a chain's call would cost much of a flat block's work.
@@ -70,7 +90,10 @@ cdef bint suits_bundles(const Plan* plan, Sizes sizes, Py_ssize_t width) noexcep
     cdef bint is_flat = plan.chains and sizes.length <= FLAT_BLOCK and not (
         only_folds(plan.program) and waits_on_memory(plan, sizes)
     )
-    return line != width and (line < 4 * width if is_flat else 2 * line <= 3 * width)
+    return line != width and (
+        (line < 4 * width if is_flat else 2 * line <= 3 * width)
+        or chains_better_in_bundles(plan, sizes, width)
+    )
 
 
 cdef void size_stacks(Plan* plan, Sizes sizes) noexcept:
