@@ -36,15 +36,26 @@ cdef inline bint take_underflow(Work* work, const Operand* operand) noexcept nog
     return raised != 0
 
 
-cdef inline void bind_number(Work* work, int slot, Py_ssize_t width) noexcept nogil:
-    cdef const Operand* operand = &work.plan.operands[slot]
-    cdef real* buffer = work.buffers[slot]
+cdef inline bint spread_number(
+    const Operand* operand, real* step, Py_ssize_t width, int* raised
+) noexcept nogil:
+    """False if it is too small to be held exactly. Flags that it clears are added to `raised`."""
     cdef real number = convert(operand.data, operand.type, operand.swapped)
-    fill(buffer, width, splat(number))
-    if -TINY < number < TINY:  # spares most numbers a look at the flags
-        take_underflow(work, operand)
-        buffer[0] = convert(operand.data, operand.type, operand.swapped)
-        work.rounded |= take_underflow(work, operand)
+    fill(step, width, splat(number))
+    if not (-TINY < number < TINY and may_underflow(operand)):  # spares most a look at the flags
+        return True
+    raised[0] |= take_flags(FE_UNDERFLOW)
+    step[0] = convert(operand.data, operand.type, operand.swapped)
+    cdef int underflow = take_flags(FE_UNDERFLOW)
+    raised[0] |= underflow
+    return not underflow
+
+
+cdef inline void bind_number(Work* work, int slot, Py_ssize_t width) noexcept nogil:
+    cdef real* buffer = work.buffers[slot]
+    cdef int raised = 0
+    work.rounded |= not spread_number(&work.plan.operands[slot], buffer, width, &raised)
+    work.raised |= raised & work.watched
     work.views[slot] = View(buffer, 0, True, True)
     if work.plan.program.slots[slot].exact:
         work.rounded |= may_be_rounded(buffer, LANES)

@@ -2,26 +2,16 @@
 # scratch memory and no views, and setting those up would be up to half of a small call's time.
 
 
-cdef inline bint spread_number(const Operand* operand, real* step) noexcept nogil:
-    """False if it is too small to be held exactly."""
-    cdef real number = convert(operand.data, operand.type, operand.swapped)
-    fill(step, WIDEST_STEP, splat(number))
-    if -TINY < number < TINY and may_underflow(operand):
-        take_flags(FE_UNDERFLOW)
-        step[0] = convert(operand.data, operand.type, operand.swapped)
-        return not take_flags(FE_UNDERFLOW)
-    return True
-
-
 cdef inline bint aim_plainly(
     Stream* stream, const Operand* operand, Py_ssize_t start, Py_ssize_t count, Py_ssize_t width,
     real* step, bint is_input,
 ) noexcept nogil:
     """`step` stands in for an operand that is shorter than one."""
     cdef real* at = <real*>operand.data + start
+    cdef int unwatched = 0
     if is_input and operand.across.flat == 0:
         stream[0] = Stream(step, 0, 0, 0, 0)
-        return spread_number(operand, step)
+        return spread_number(operand, step, WIDEST_STEP, &unwatched)
     if count >= width:
         stream[0] = Stream(at, width, LANES, -count & (width - 1), 0)
         return True
